@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from benchmarks.common import parser, print_table
 from benchmarks.taxonomy import MIND, labelled_items
+from benchmarks.texts import MIND_NAMES
 from gist_data.config import Embedding
 from gist_data.demo.platform import FIRST_DAY, Platform, write_platform
 from gist_data.demo.videos import TOPICS
@@ -19,31 +20,6 @@ from gist_data.evaluation.judges import EmbeddingJudge
 from gist_data.evidence import SIGNALS, EvidenceRule
 from gist_data.phrases import phrases
 
-# MIND's subcategories that are a subject and have 12 articles or more, under model-written names.
-NAMES = {
-    "football_nfl": "NFL football",
-    "newspolitics": "US politics",
-    "newscrime": "crime news",
-    "weathertopstories": "weather events",
-    "baseball_mlb": "MLB baseball",
-    "newsworld": "world news",
-    "football_ncaa": "college football",
-    "basketball_nba": "NBA basketball",
-    "newsscienceandtechnology": "science and technology",
-    "autosnews": "car news",
-    "travelarticle": "travel destinations",
-    "finance-companies": "company business news",
-    "health-news": "health news",
-    "basketball_ncaa": "college basketball",
-    "icehockey_nhl": "NHL ice hockey",
-    "finance-real-estate": "real estate",
-    "mma": "mixed martial arts",
-    "recipes": "cooking recipes",
-    "golf": "professional golf",
-    "racing": "motor racing",
-    "movienews": "movie news",
-    "lifestyleroyals": "the royal family",
-}
 THRESHOLDS = (0.1, 0.15, 0.2, 0.25, 0.3, 0.35)
 
 
@@ -62,7 +38,7 @@ def specificity(judge: EmbeddingJudge, labels: pd.Series, names: dict[str, str])
     rng, found = np.random.default_rng(0), []
     for label, name in list(names.items()) * 50:
         hidden = rng.choice(np.flatnonzero(labels == label), 5, replace=False)
-        others = rng.choice(np.flatnonzero(labels.isin(NAMES) & (labels != label)), 45, replace=False)
+        others = rng.choice(np.flatnonzero(labels.isin(MIND_NAMES) & (labels != label)), 45, replace=False)
         found.append(identify(judge, name, hidden, others, rng)[0] / 5)
     return float(np.mean(found))
 
@@ -104,16 +80,16 @@ def main() -> None:
     labels, texts = items["source_category"], items["item_text"]
     catalogue = Catalogue(items["item_id"].tolist(), texts.tolist(), Embedder(Embedding()))
     judge, plain = EmbeddingJudge(catalogue), EmbeddingJudge(catalogue, feedback_weight=0)
-    choosing, held_out = (dict(list(NAMES.items())[start::2]) for start in (0, 1))
+    choosing, held_out = (dict(list(MIND_NAMES.items())[start::2]) for start in (0, 1))
     print_table(
         ("Threshold", "Off-subject kept, first half", "The same, second half", "Its precision", "Its recall"),
         ((own, rates(judge, labels, choosing, own)[0], *rates(judge, labels, held_out, own)) for own in THRESHOLDS),
     )
-    words = {label: frequent_words(texts[labels == label]) for label in NAMES}
+    words = {label: frequent_words(texts[labels == label]) for label in MIND_NAMES}
     print_table(
         ("Specificity", "Good name", "Five frequent words"),
         (
-            (title, specificity(own, labels, NAMES), specificity(own, labels, words))
+            (title, specificity(own, labels, MIND_NAMES), specificity(own, labels, words))
             for title, own in (("The name's embedding alone", plain), ("With its nearest items (the judge)", judge))
         ),
     )

@@ -1,15 +1,11 @@
-"""Discovered categories against MIND's and KuaiRec's own, with the names that they get, and embedding speed."""
-
-import os
-import tempfile
-import time
-from pathlib import Path
+"""The categories that embeddings give on MIND's articles and KuaiRec's captions, to read, and the speed of bf16."""
 
 import pandas as pd
 from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.common import DATA, parser, print_table
-from gist_data.config import MULTILINGUAL_EMBEDDING_MODEL, Config, Embedding
+from benchmarks.labels import texts_a_second
+from gist_data.config import MULTILINGUAL_EMBEDDING_MODEL, Config, Embedding, TaxonomySettings
 from gist_data.embeddings import Embedder
 from gist_data.sources.items import read_items
 from gist_data.taxonomy.discover import discover
@@ -40,7 +36,7 @@ def labelled_items(settings: dict[str, object]) -> pd.DataFrame:
 
 def agreement(items: pd.DataFrame, embedding: Embedding, *, show_names: bool) -> float:
     texts, embedder = items["item_text"].tolist(), Embedder(embedding)
-    taxonomy = discover(texts, embedder, categories=30, min_fit=0.15)
+    taxonomy = discover(texts, embedder, TaxonomySettings(categories=30))
     assigned = taxonomy.assign(embedder.blocks(texts))
     if show_names:
         rows = [(own, items["source_category"][assigned == own.id]) for own in taxonomy.categories]
@@ -51,13 +47,6 @@ def agreement(items: pd.DataFrame, embedding: Embedding, *, show_names: bool) ->
     return normalized_mutual_info_score(items["source_category"], assigned)
 
 
-def texts_a_second(texts: list[str], embedding: Embedding) -> float:
-    embedder = Embedder(embedding)
-    embedder.prepare(["load the model first"])
-    started = time.perf_counter()
-    return embedder.prepare(texts) / (time.perf_counter() - started)
-
-
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--names", action="store_true", help="print the categories")
@@ -65,13 +54,10 @@ def main() -> None:
     options = arguments.parse_args()
     mind = labelled_items(MIND)
     if options.speed:
-        with tempfile.TemporaryDirectory() as cache:
-            os.environ["GIST_DATA_CACHE"] = str(Path(cache))
-            both = (Embedding(), Embedding(precision="bf16"))
-            rows = [
-                (own.precision, texts_a_second(mind["item_text"].tolist(), own), agreement(mind, own, show_names=False))
-                for own in both
-            ]
+        rows = [
+            (own.precision, texts_a_second(mind["item_text"].tolist(), own), agreement(mind, own, show_names=False))
+            for own in (Embedding(), Embedding(precision="bf16"))
+        ]
         return print_table(("Precision", "MIND articles a second", "NMI"), rows)
     rows = [
         ("MIND's subcategories", agreement(mind, Embedding(), show_names=options.names)),

@@ -24,9 +24,11 @@ from gist_data.evidence import EvidenceRule
 
 CONFIG_FORMAT = 1
 MAX_CATEGORIES = 2_000
+MAX_LABELLED_ITEMS = 2_000_000
 DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
+LabelSource = Literal["column", "llm", "embedding"]
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -104,6 +106,7 @@ class Items(Source):
     id: str | None = None
     text: Names = Field(["caption"], min_length=1)
     category: str | None = None
+    parent: str | None = None
     domain: str | None = None
     fillers: Names = []
     deny: Names = []
@@ -129,12 +132,14 @@ class Embedding(Section):
         return folder if Path(folder).is_dir() else model
 
 
-class Taxonomy(Section):
+class TaxonomySettings(Section):
     categories: int | None = Field(None, ge=2, le=MAX_CATEGORIES)
     path: Location | None = None
     keep: str | None = None
     min_fit: float = Field(0.15, ge=-1, le=1)
+    stop_words: Names = []
     llm: Endpoint | None = None
+    label_items: int | None = Field(None, ge=1, le=MAX_LABELLED_ITEMS)
 
 
 class Window(Section):
@@ -206,7 +211,7 @@ class Config(Section):
     items: Items = Items()
     captions: Captions | None = None
     embedding: Embedding = Embedding()
-    taxonomy: Taxonomy = Taxonomy()
+    taxonomy: TaxonomySettings = TaxonomySettings()
     window: Window = Window()
     panels: Panels = Panels()
     cohorts: Cohorts = Cohorts()
@@ -215,6 +220,10 @@ class Config(Section):
     privacy: Privacy = Privacy()
     validity: Validity = Validity()
     engine: Engine = Engine()
+
+    @property
+    def label_source(self) -> LabelSource:
+        return "column" if self.items.category else "llm" if self.taxonomy.label_items else "embedding"
 
     @field_validator("name")
     @classmethod
@@ -232,8 +241,12 @@ class Config(Section):
         }
         if len(sources := [name for name, value in given.items() if value]) > 1:
             raise ValueError(f"{' and '.join(sources)} each decide the categories. Keep one")
-        if self.taxonomy.keep and self.taxonomy.path:
-            raise ValueError("taxonomy.path already fixes the category ids. Remove taxonomy.keep")
+        if self.items.parent and not self.items.category:
+            raise ValueError("items.parent names the parents of items.category. Set that too")
+        if self.taxonomy.label_items and not self.taxonomy.llm:
+            raise ValueError("taxonomy.label_items needs a model. Add [taxonomy.llm], with model and base_url")
+        if self.taxonomy.label_items and self.items.category:
+            raise ValueError("items.category and taxonomy.label_items each decide the labels. Keep one")
         if not self.events.time and (self.window.next or self.window.start):
             raise ValueError("window.start and window.next need a time column. Set events.time")
         if self.captions and self.items.path:

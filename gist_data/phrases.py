@@ -12,21 +12,17 @@ _HAN = re.compile(r"[\u3400-\u9fff]")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 _HASHTAG = re.compile(r"#\w+")
 
-# Words about the medium, the platform or the sentence, which name no topic.
+# Words about the medium or the sentence, which name no topic anywhere. A platform's own go in taxonomy.stop_words.
 _FILLER = """
-fyp fypage foryou foryoupage fy viral trending trend explore explorepage reels reel shorts tiktok instagram instagood
-follow like likes share subscribe video videos clip clips footage shot shots scene frame frames camera close-up closeup
-view image images photo photos picture shows showing shown features featuring appears seen captures person people
-someone man woman men women young background foreground screen text says said say new just best good great make makes
-made year years day days week time today things thing know need way ways got gets going want did does don't it's here's
-i'm you're what's that's won't can't isn't vs genres listed imax monday tuesday wednesday thursday friday saturday
-sunday according look looks big little old really ii iii la le les el los las der das und et en du di da des il au aux
+viral trending follow like likes share subscribe video videos clip clips footage image images photo photos picture
+shows showing shown appears seen person people someone man woman men women says said say new just best good great make
+makes made year years day days week time today things thing know need way ways got gets going want did does don't it's
+here's i'm i've you're what's that's won't can't isn't look looks big little old really
+ii iii la le les el los las der das und et en du di da des il au aux
 """.split()  # noqa: SIM905
 _CHINESE_FILLER = """
-快手 热门 感谢 官方 视频 作品 关注 点赞 双击 我要 上热门 推广 助手 小助手 支持 大大 大家 一个 一下 一起 什么 怎么 这个
-那个 这样 这么 我们 你们 他们 自己 就是 不是 没有 可以 知道 今天 真的 还是 喜欢 看看 看到 最后 原创 创作者 中心 服务
-计划 挑战 老铁 谢谢 不要 如果 因为 所以 时候 觉得 这是 这种 一定 有没有 是不是 朋友 生活 记录 分享 话题 剪辑 精彩 完整
-平台 服务中心 高清 商家 道具 一键 出片 用户 粉丝 账号 活动 能量 绿色 有点 老铁们 大力支持
+视频 大家 一个 一下 一起 什么 怎么 这个 那个 这样 这么 我们 你们 他们 自己 就是 不是 没有 可以 知道 今天 真的 还是 喜欢
+看看 看到 最后 谢谢 不要 如果 因为 所以 时候 觉得 这是 这种 一定 有没有 是不是 有点
 """.split()  # noqa: SIM905
 
 

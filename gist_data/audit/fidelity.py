@@ -89,13 +89,16 @@ def _measures(sides: Sides, rule: EvidenceRule, viewers: NDArray, has_times: boo
         return interests[id(side)]
 
     paired = np.argsort(-interests_of(sides.members).sum(axis=0), kind="stable")[:_PAIRED_CATEGORIES]
-    popularity_edges = np.unique(np.quantile(viewers[sides.members.item], [0.2, 0.4, 0.6, 0.8], method="lower"))
+    sure_views = viewers[sides.members.item[sides.members.is_sure]]
+    popularity_edges = np.unique(np.quantile(sure_views, [0.2, 0.4, 0.6, 0.8], method="lower"))
 
     def popularity(side: Side) -> NDArray:
-        counts = viewers[side.item] + (
-            side is sides.control
-        )  # a member is one of an item's viewers, and so is made a control user
-        return _shares(side, np.searchsorted(popularity_edges, counts), len(popularity_edges) + 1)
+        """Among the items with a sure label. Owners with none get a row of zeros, which the others make up for."""
+        counts = viewers[side.item] + (side is sides.control)  # a member counts among an item's viewers, so they do too
+        bands = len(popularity_edges) + 1
+        shares = _shares(side, np.where(side.is_sure, np.searchsorted(popularity_edges, counts), bands), bands + 1)
+        sure_share = 1 - shares[:, bands:]
+        return shares[:, :bands] / np.maximum(sure_share * np.mean(sure_share > 0), 1e-9)
 
     variation, ks = "total variation", "Kolmogorov-Smirnov"
     measures = [

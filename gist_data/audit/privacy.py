@@ -97,7 +97,7 @@ class _Targets:
     is_member: NDArray
     groups: dict[str, NDArray]
     tastes: sparse.csr_array
-    rare_items: sparse.csr_array
+    rare_items: list[sparse.csr_array]  # among all of their items, and among those with a sure label
     has_hidden_interest: NDArray
     hidden: NDArray
 
@@ -122,30 +122,39 @@ class _Targets:
                 "most_unusual": top(oddness),
             },
             tastes=tastes,
-            rare_items=attacks.rare_items(sparse.vstack([side.items(item_count) for side in real], format="csr"), rng),
+            rare_items=[
+                attacks.rare_items(
+                    sparse.vstack([side.items(item_count, only_sure=only_sure) for side in real], format="csr"), rng
+                )
+                for only_sure in ([False] if all(side.is_sure.all() for side in real) else [False, True])
+            ],
             has_hidden_interest=interests.sum(axis=1) >= 2,
             hidden=(interests * rng.random(interests.shape)).argmax(axis=1),
         )
 
     def attack(self, release: Side) -> list[dict[str, Any]]:
-        released_items = release.items(self.rare_items.shape[1])
+        """An attack with several ways to score is judged by the way that does best."""
+        released_items = release.items(self.rare_items[0].shape[1])
         membership = {
-            "rare_item_overlap": attacks.rare_item_overlap(self.rare_items, released_items),
-            "rare_item_presence": attacks.rare_item_presence(self.rare_items, released_items),
-            "category_profile": attacks.category_profile(self.tastes, release),
+            "rare_item_overlap": [attacks.rare_item_overlap(rare, released_items) for rare in self.rare_items],
+            "rare_item_presence": [attacks.rare_item_presence(rare, released_items) for rare in self.rare_items],
+            "category_profile": [attacks.category_profile(self.tastes, release)],
         }
         tests = [
-            (attack, group, scores, rows, BOUNDS[group])
-            for attack, scores in membership.items()
+            (attack, group, ways, rows, BOUNDS[group])
+            for attack, ways in membership.items()
             for group, rows in self.groups.items()
         ]
         inferred = attacks.hidden_interest(self.tastes, self.hidden, release)
-        tests.append(("hidden_interest", "everyone", inferred, self.has_hidden_interest, HIDDEN_INTEREST_BOUND))
+        tests.append(("hidden_interest", "everyone", [inferred], self.has_hidden_interest, HIDDEN_INTEREST_BOUND))
         return [
             {"attack": attack, "group": group}
-            | measure(scores.round(5)[rows & self.is_member], scores.round(5)[rows & ~self.is_member], bound)
-            for attack, group, scores, rows, bound in tests
+            | max((self._measure(scores, rows, bound) for scores in ways), key=lambda result: result["auc"] or 0)
+            for attack, group, ways, rows, bound in tests
         ]
+
+    def _measure(self, scores: NDArray, rows: NDArray, bound: float) -> dict[str, Any]:
+        return measure(scores.round(5)[rows & self.is_member], scores.round(5)[rows & ~self.is_member], bound)
 
 
 def _reason(worst: dict[str, Any]) -> str:

@@ -16,11 +16,15 @@ FEWEST_USERS = 10  # on a side, for any figure about it to be computed or publis
 
 @dataclass(frozen=True)
 class Side:
-    """One entry an event, sorted by owner. Owners are numbered from 0; `category` indexes `category_ids`."""
+    """One entry an event, sorted by owner. Owners are numbered from 0; `category` indexes `category_ids`.
+
+    `is_sure` marks the events on items with a sure label. Histories hold no others.
+    """
 
     owner: NDArray
     item: NDArray
     category: NDArray
+    is_sure: NDArray
     signal: NDArray
     second: NDArray
     category_ids: NDArray
@@ -34,6 +38,10 @@ class Side:
         place = np.arange(len(owner)) - (np.cumsum(self.lengths) - self.lengths)[owner]
         pace = np.minimum(max_events / self.lengths, 1)[owner]
         return self._rows(np.flatnonzero(np.floor((place + 1) * pace) > np.floor(place * pace)))
+
+    def only(self, is_kept: NDArray) -> "Side":
+        """Those events. Owners who are left with none drop out, and the others are numbered anew."""
+        return self._rows(np.flatnonzero(is_kept), np.unique(self.owner[is_kept], return_inverse=True)[1])
 
     def regrouped(self, group_of_owner: NDArray) -> "Side":
         groups = np.unique(group_of_owner, return_inverse=True)[1][self.owner]
@@ -56,11 +64,11 @@ class Side:
         shares = (1 / self.lengths).astype(np.float32)[self.owner]
         return sparse.csr_array((shares, (self.owner, columns)), (len(self), 2 * len(self.category_ids)))
 
-    def items(self, item_count: int) -> sparse.csr_array:
+    def items(self, item_count: int, *, only_sure: bool = False) -> sparse.csr_array:
         """1 where an owner has an item."""
-        matrix = sparse.csr_array(
-            (np.ones(len(self.item), np.float32), (self.owner, self.item)), (len(self), item_count)
-        )
+        rows = self.is_sure if only_sure else slice(None)
+        owner, item = self.owner[rows], self.item[rows]
+        matrix = sparse.csr_array((np.ones(len(item), np.float32), (owner, item)), (len(self), item_count))
         matrix.data[:] = 1
         return matrix
 
@@ -77,9 +85,9 @@ class Side:
 
     def _rows(self, rows: NDArray, owner: NDArray | None = None) -> "Side":
         owner = self.owner[rows] if owner is None else owner
-        return Side(
-            owner, self.item[rows], self.category[rows], self.signal[rows], self.second[rows], self.category_ids
-        )
+        columns = (self.item, self.category, self.is_sure, self.signal, self.second)
+        item, category, is_sure, signal, second = (column[rows] for column in columns)
+        return Side(owner, item, category, is_sure, signal, second, self.category_ids)
 
 
 @dataclass(frozen=True)
@@ -102,6 +110,7 @@ def load_sides(warehouse: Warehouse, period: int) -> Sides:
             owner=(np.cumsum(np.diff(rows["rank"].to_numpy(), prepend=-1) != 0) - 1).astype(np.int32),
             item=rows["item_key"].to_numpy(),
             category=np.searchsorted(category_ids, rows["category_id"].to_numpy()).astype(np.int16),
+            is_sure=rows["is_sure"].to_numpy(),
             signal=rows["signal"].to_numpy(),
             second=rows["second"].to_numpy(),
             category_ids=category_ids,

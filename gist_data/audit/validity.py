@@ -1,5 +1,6 @@
 """The validity audit: do profilers score and rank on histories as they do on real users?"""
 
+import dataclasses
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -43,9 +44,9 @@ def audit_validity(
 ) -> dict[str, Any]:
     """`chats` join the panel, and are sent real histories."""
     unmeasured: dict[str, Any] = {"verdict": "not_measured", "rank_agreement": None, "profilers": []}
-    if len(sides.control) < FEWEST_USERS:
+    if len(sides.control.only(sides.control.is_sure)) < FEWEST_USERS:
         return unmeasured | {"reason": "The control has too few users to compare with."}
-    benchmarks = _benchmarks(warehouse, sides, rule, embedder)
+    benchmarks = _benchmarks(warehouse, _on_sure_items(sides, rng), rule, embedder)
     if min(len(benchmark.cases) for benchmark in benchmarks) < FEWEST_USERS:
         return unmeasured | {"reason": f"Fewer than {FEWEST_USERS} histories or control users have an interest."}
     judge = EmbeddingJudge(benchmarks[0].catalogue)
@@ -90,6 +91,23 @@ def rank_agreement(first: NDArray, second: NDArray) -> float:
     """Spearman's correlation; 0 where one side ranks nobody."""
     ranks = [rankdata(scores) for scores in (first, second)]
     return float(np.corrcoef(*ranks)[0, 1]) if all(np.ptp(side) for side in ranks) else 0.0
+
+
+def _on_sure_items(sides: Sides, rng: np.random.Generator) -> Sides:
+    """The control's events on items with a sure label, and as large a part of each category in the histories."""
+    members, histories = sides.members, sides.histories
+    if members.is_sure.all() and sides.control.is_sure.all():
+        return sides
+    width = len(members.category_ids)
+    events = np.maximum(np.bincount(members.category, minlength=width), 1)
+    sure_share = np.bincount(members.category, members.is_sure, width) / events
+    is_kept = rng.random(len(histories.item)) < sure_share[histories.category]
+    return dataclasses.replace(
+        sides,
+        control=sides.control.only(sides.control.is_sure),
+        histories=histories.only(is_kept),
+        history_cohorts=sides.history_cohorts[np.unique(histories.owner[is_kept])],
+    )
 
 
 def _benchmarks(warehouse: Warehouse, sides: Sides, rule: EvidenceRule, embedder: Embedder) -> list[Benchmark]:

@@ -80,8 +80,8 @@ def taxonomy(
     """List the categories that a build would use, without publishing anything."""
     from gist_data.pipeline.build import Request, open_build
     from gist_data.pipeline.project import Project
-    from gist_data.pipeline.records import TAXONOMY_FILE
     from gist_data.pipeline.stages import STAGES
+    from gist_data.taxonomy.tables import TAXONOMY_FILE
     from gist_data.warehouse import statement
 
     if out and out.exists() and not force:
@@ -94,7 +94,9 @@ def taxonomy(
             write_text(out, (project.work / TAXONOMY_FILE).read_text(encoding="utf-8"))
     if as_json:
         return show_json({"categories": categories})
-    show_table(("id", "name", "parent", "items"), (list(row.values()) for row in categories), text_columns=(1, 2))
+    show_table(
+        ("id", "name", "parent", "items", "sure"), (list(row.values()) for row in categories), text_columns=(1, 2)
+    )
     if out:
         show(f"Wrote {out}. Rename, merge or delete its rows, then set taxonomy.path to it.")
 

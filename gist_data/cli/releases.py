@@ -39,7 +39,11 @@ def diff(old: ReleasePath, new: ReleasePath, as_json: AsJson = False) -> None:
             show(f"The {section} are the same.")
     taxonomy = result["taxonomy"]
     if taxonomy["same_categories"]:
-        show("Category ids mean the same in both.")
+        show(
+            "Category ids mean the same in both."
+            if taxonomy["same_ids"]
+            else "The categories are the same, under other ids."
+        )
         for kind, names in (
             ("Added", taxonomy["added"]),
             ("Removed", taxonomy["removed"]),

@@ -68,8 +68,14 @@ def preview(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> Non
         window = f" in the window from {result['window_start']}" if result["window_start"] else ""
         show(
             f"Cohorts:      about {result['expected_cohorts']:,}, "
-            f"from {result['eligible_users']:,} eligible users{window}\n"
+            f"from {result['eligible_users']:,} eligible users{window}"
         )
+        if labelling := result["labelling"]:
+            show(
+                f"Labelling:    about {labelling['items']:,} items in {labelling['requests']:,} requests, with "
+                f"{labelling['input_tokens']:,} tokens in and {labelling['output_tokens']:,} out, less what is stored"
+            )
+        show()
         show_table(
             ("signal", "events", "share"),
             ([name, count, f"{count / max(kept, 1):.1%}"] for name, count in result["signals"].items()),

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gist_data.demo.videos import make_videos
+from gist_data.demo.videos import TOPICS, make_videos
 from gist_data.demo.viewers import Tastes, make_tastes, make_views
 from gist_data.errors import GistError
 from gist_data.files import write_text
@@ -35,6 +35,8 @@ implicit_negative = "watch_ms < 3000"
 path = "captions.jsonl"
 id = "video_id"
 text = ["caption"]
+category = "category"  # the platform labels most videos; a classifier places the rest
+parent = "area"
 
 [window]
 days = 30
@@ -61,9 +63,10 @@ def write_platform(folder: Path, *, users: int = 4_000, videos: int = 4_200, see
 
     rng = np.random.default_rng(seed)
     catalogue = make_videos(videos, rng)
-    tastes = make_tastes(users, _MONTHS, rng)
+    tastes = make_tastes(users, len(TOPICS), _MONTHS, rng)
     views = make_views(tastes, catalogue, FIRST_DAY, rng)
-    write_text(folder / "captions.jsonl", catalogue[["video_id", "caption"]].to_json(orient="records", lines=True))
+    known = catalogue[["video_id", "caption", "category", "area"]]
+    write_text(folder / "captions.jsonl", known.to_json(orient="records", lines=True, force_ascii=False))
     (folder / "logs").mkdir(exist_ok=True)
     for month, rows in views.groupby(views["ts"].dt.to_period("M")):
         draft = folder / "logs" / ".draft"

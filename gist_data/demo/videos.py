@@ -1,4 +1,4 @@
-"""The simulated catalogue: videos with a topic, a length, a popularity and a caption like a vision model's."""
+"""The simulated catalogue: videos with a topic, a length, a popularity, a caption and, mostly, the platform's label."""
 
 import tomllib
 from pathlib import Path
@@ -6,42 +6,44 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-TOPICS = tomllib.loads(Path(__file__).with_name("topics.toml").read_text(encoding="utf-8"))
+_WORDS = tomllib.loads(Path(__file__).with_name("topics.toml").read_text(encoding="utf-8"))
+TOPICS = _WORDS["topics"]
 
-_OPENINGS = ("", "", "", "The video shows how ", "In this clip, ", "In a vertical video, ", "In handheld footage, ")
-_SUBJECTS = ("a man", "a woman", "a young man", "a young woman", "a person", "someone", "an older man", "a teenager")
-_LOOKS = ("", "", "", "", " in a grey hoodie", " with curly hair", " wearing glasses", " in a striped shirt")
-_ENDINGS = (
-    "",
-    "",
-    "",
-    " Text is overlaid on the screen.",
-    " The camera slowly zooms in.",
-    " #fyp #viral",
-    " #trending",
-)
+# For each kind of caption: its share of the videos, and the share of those that the platform labels.
+_KINDS = {"plain": (0.35, 0.9), "insider": (0.45, 0.85), "shared": (0.1, 0.5), "says_little": (0.1, 0.3)}
 
 
 def make_videos(count: int, rng: np.random.Generator) -> pd.DataFrame:
-    """One row a video. `topic` indexes TOPICS."""
-    topic = rng.permutation(np.arange(count) % len(TOPICS))
-    vocabularies = list(TOPICS.values())
+    """One row a video. `topic` is the truth, and indexes TOPICS. `category` and `area` are the platform's labels."""
+    names = list(TOPICS)
+    topics = rng.permutation(np.arange(count) % len(names))
+    shares, labelled_shares = np.array(list(_KINDS.values())).T
+    kinds = rng.choice(len(_KINDS), count, p=shares)
+    is_labelled = rng.random(count) < labelled_shares[kinds]
+    owners: dict[str, str] = {}
     return pd.DataFrame(
         {
             "video_id": [f"v{number:06x}" for number in rng.choice(16**6, count, replace=False)],
-            "topic": topic,
+            "topic": topics,
+            "caption": [
+                _caption(names[topic], list(_KINDS)[kind], owners, rng)
+                for topic, kind in zip(topics, kinds, strict=True)
+            ],
+            "category": pd.Series(names[topic] for topic in topics).where(is_labelled),
+            "area": pd.Series(TOPICS[names[topic]]["area"] for topic in topics).where(is_labelled),
             "duration_ms": (1000 * np.clip(rng.lognormal(3.1, 0.5, count), 8, 120)).astype(int),
             "popularity": rng.lognormal(0, 1, count),
-            "caption": [_caption(vocabularies[index], rng) for index in topic],
         }
     )
 
 
-def _caption(words: dict[str, list[str]], rng: np.random.Generator) -> str:
-    def any_of(options: tuple[str, ...] | list[str]) -> str:
+def _caption(topic: str, kind: str, owners: dict[str, str], rng: np.random.Generator) -> str:
+    """No caption stands under two topics, so each has one truth."""
+
+    def any_of(options: list[str]) -> str:
         return options[rng.integers(len(options))]
 
-    place = f" {any_of(words['places'])}" if rng.random() < 0.8 else ""
-    detail = f" {any_of(words['details'])}." if rng.random() < 0.8 else ""
-    scene = f"{any_of(_OPENINGS)}{any_of(_SUBJECTS)}{any_of(_LOOKS)} {any_of(words['actions'])}{place}."
-    return scene[0].upper() + scene[1:] + detail + any_of(_ENDINGS)
+    things = TOPICS[topic] | {"shared": _WORDS["areas"][TOPICS[topic]["area"]], "says_little": _WORDS["says_little"]}
+    text = any_of(_WORDS["frames"]).format(any_of(things[kind]), day=rng.integers(2, 60)) + any_of(_WORDS["endings"])
+    text = text[0].upper() + text[1:]
+    return text if owners.setdefault(text, topic) == topic else _caption(topic, "insider", owners, rng)

@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gist_data.demo.videos import TOPICS
-
 MONTH_DAYS = 30
 _COMMUNITIES, _DRIFTING_COMMUNITIES = 12, 4
 _HOURLY_ACTIVITY = np.array([3, 2, 1, 1, 1, 1, 2, 4, 5, 4, 4, 5, 7, 6, 5, 5, 6, 7, 9, 11, 13, 13, 10, 6])
@@ -28,9 +26,8 @@ class Tastes:
     is_drifting: NDArray
 
 
-def make_tastes(users: int, months: int, rng: np.random.Generator) -> Tastes:
+def make_tastes(users: int, topics: int, months: int, rng: np.random.Generator) -> Tastes:
     """Users belong to communities with favourite topics. Most members of some communities move on each month."""
-    topics = len(TOPICS)
     appeal = rng.permutation(1 / np.arange(6, topics + 6))
     favourites = np.tile(0.3 * appeal / appeal.sum(), (_COMMUNITIES, 1))
     for weights, own in zip(favourites, np.resize(rng.permutation(topics), (_COMMUNITIES, 3)), strict=True):
@@ -54,7 +51,7 @@ def make_tastes(users: int, months: int, rng: np.random.Generator) -> Tastes:
 
 def make_views(tastes: Tastes, videos: pd.DataFrame, start: pd.Timestamp, rng: np.random.Generator) -> pd.DataFrame:
     """One row a view, in order of time."""
-    users = len(tastes.user_ids)
+    users, topics = tastes.dislikes.shape
     activity = np.minimum(rng.lognormal(4.4, 0.95, users), 3_000)
     eagerness = rng.gamma(2, 0.5, users)  # some press like on everything, and some never do
     months = []
@@ -62,7 +59,7 @@ def make_views(tastes: Tastes, videos: pd.DataFrame, start: pd.Timestamp, rng: n
         lengths = rng.poisson(activity * rng.lognormal(0, 0.2, users))
         user = np.repeat(np.arange(users), lengths)
         topic = np.repeat(
-            np.tile(np.arange(len(TOPICS)), users), rng.multinomial(lengths, _feed(interests, tastes, rng)).ravel()
+            np.tile(np.arange(topics), users), rng.multinomial(lengths, _feed(interests, tastes, rng)).ravel()
         )
         order = np.lexsort((rng.random(len(user)), user))
         topic = topic[order]
@@ -96,7 +93,7 @@ def _top(scores: NDArray, count: NDArray) -> NDArray:
 def _feed(interests: NDArray, tastes: Tastes, rng: np.random.Generator) -> NDArray:
     """What the recommender shows: mostly interests, some of everything, and disliked topics that it keeps trying."""
     strength = interests * rng.gamma(5, size=interests.shape)
-    shares = 0.65 * strength / strength.sum(axis=1, keepdims=True) + 0.3 / len(TOPICS) + 0.06 * tastes.dislikes
+    shares = 0.65 * strength / strength.sum(axis=1, keepdims=True) + 0.3 / interests.shape[1] + 0.06 * tastes.dislikes
     return shares / shares.sum(axis=1, keepdims=True)
 
 

@@ -15,7 +15,7 @@ from gist_data.evaluation.history import Catalogue, History
 from gist_data.evidence import EvidenceRule, count_signals, positives
 from gist_data.files import content_seed
 from gist_data.phrases import phrases, without_overlaps
-from gist_data.taxonomy.discover import find_centres
+from gist_data.taxonomy.clusters import nearest_neighbours, ward_clusters
 
 BASELINES = ("baseline/clusters", "baseline/keywords", "baseline/popular", "baseline/random")
 GUESSES = 5
@@ -24,6 +24,7 @@ _POPULAR_ITEMS, _POPULAR_TOPICS = 2_000, 30
 _NAMED_ITEMS = 30
 _COMMON_WORD = 0.25
 _SAME_TOPIC_QUANTILE = 0.93
+_NEIGHBOURS = 15
 
 
 class Baselines:
@@ -109,6 +110,16 @@ class Baselines:
     def _popular_names(self) -> list[str]:
         items = np.argsort(-self._popularity, kind="stable")[:_POPULAR_ITEMS]
         vectors = self._catalogue.directions[items]
-        topic = (vectors @ unit(find_centres(vectors, min(_POPULAR_TOPICS, len(items) // 5 + 1))).T).argmax(axis=1)
+        topic = (vectors @ unit(_topic_centres(vectors, min(_POPULAR_TOPICS, len(items) // 5 + 1))).T).argmax(axis=1)
         most_liked = np.argsort(-np.bincount(topic, self._popularity[items]), kind="stable")[:GUESSES]
         return [self.name_for(items[topic == index]) for index in most_liked]
+
+
+def _topic_centres(vectors: NDArray, topics: int) -> NDArray:
+    """Unit centres of Ward's clusters, each the nearest one for some vector."""
+    smoothed = unit(vectors - vectors.mean(axis=0))
+    if (count := min(_NEIGHBOURS, len(vectors) // (3 * topics))) >= 2:
+        smoothed = unit(unit(smoothed[nearest_neighbours(smoothed, count)].sum(axis=1)) + 0.3 * smoothed)
+    labels = ward_clusters(smoothed, topics)
+    centres = unit(np.array([vectors[labels == label].mean(axis=0) for label in np.unique(labels)]))
+    return centres[np.unique((vectors @ centres.T).argmax(axis=1))]

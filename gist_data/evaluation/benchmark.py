@@ -15,6 +15,7 @@ from gist_data.errors import GistError
 from gist_data.evaluation.history import Catalogue, History, split_histories
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule, count_signals, is_positive
 from gist_data.files import content_seed
+from gist_data.release.labels import LabelOrigin
 from gist_data.release.read import Release
 
 
@@ -35,6 +36,7 @@ class Benchmark:
     category_names: dict[int, str]
     cases: list[Case]
     rule: EvidenceRule
+    labels: LabelOrigin | None = None
 
     @cached_property
     def popularity(self) -> NDArray:
@@ -98,6 +100,7 @@ def from_release(release: Release, embedding_model: str | None = None) -> Benchm
             for row in release.labels("histories").itertuples()
         ],
         rule=EvidenceRule(**settings["oracle"]),
+        labels=release.label_origin,
     )
 
 

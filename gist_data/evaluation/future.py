@@ -108,6 +108,7 @@ class FutureTask:
             },
             **describe_variant(settings, template=self._template if chat else None),
             usage=usage_of(chat),
+            labels=benchmark.labels,
             outcomes=outcomes,
         )
 

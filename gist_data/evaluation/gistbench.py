@@ -9,13 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from gist_data.config import Embedding, Engine, Source, Taxonomy
+from gist_data.config import Embedding, Engine, Source, TaxonomySettings
 from gist_data.embeddings import Embedder
 from gist_data.errors import GistError
 from gist_data.evaluation.benchmark import Benchmark, Case, catalogue_of, histories_of, oracle_of
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule
 from gist_data.files import csv_text, digest, file_digest, read_json, read_versioned, write_json, write_text
 from gist_data.progress import say, warn
+from gist_data.release.labels import LabelOrigin
 from gist_data.release.read import EVENT_COLUMNS, Release
 from gist_data.sources.locate import locate
 from gist_data.sources.tables import VIEW, Table, open_table, reading
@@ -46,12 +47,12 @@ def with_derived_labels(benchmark: Benchmark, taxonomy_path: Path | None, result
     path = results / "derived" / f"{identity}.json"
     if not path.exists():
         say(f"Deriving a taxonomy and an oracle for {benchmark.title}")
-        min_fit = Taxonomy().min_fit
+        settings = TaxonomySettings()
         if taxonomy_path:
             supplied = read_taxonomy(str(taxonomy_path), catalogue.embedder)
-            taxonomy = anchor_by_names(supplied, catalogue.texts, catalogue.embedder, min_fit=min_fit)
+            taxonomy = anchor_by_names(supplied, catalogue.texts, catalogue.embedder, min_fit=settings.min_fit)
         else:
-            taxonomy = discover(catalogue.texts, catalogue.embedder, categories=None, min_fit=min_fit)
+            taxonomy = discover(catalogue.texts, catalogue.embedder, settings)
         assigned = taxonomy.assign(catalogue.embedder.blocks(catalogue.texts))
         cases = dataclasses.replace(benchmark, item_categories=assigned).with_rule(benchmark.rule).cases
         document = {
@@ -65,6 +66,7 @@ def with_derived_labels(benchmark: Benchmark, taxonomy_path: Path | None, result
     return dataclasses.replace(
         benchmark,
         id=identity,
+        labels=LabelOrigin(source="embedding"),
         item_categories=np.array([stored["items"][item_id] for item_id in catalogue.ids]),
         category_names={int(number): name for number, name in stored["taxonomy"].items()},
         cases=[

@@ -163,6 +163,7 @@ class InterestsTask:
             outcomes=verify_answers(protocol, benchmark, self._cases, answers, judge.concurrency),
             usage=usage_of(chat_profiler.chat if chat_profiler else None),
             judge_usage=usage_of(judge.chat if isinstance(judge, LlmJudge) else None),
+            labels=benchmark.labels,
             left_out=self._left_out,
             category_names=benchmark.category_names,
             examples=[

@@ -218,8 +218,8 @@ def _compare(
 
 def _notes(runs: list[Run], rows: list[dict[str, Any]]) -> list[str]:
     settings, notes = runs[0].board, []
-    if any(run.model == "baseline/clusters" for run in runs):
-        notes.append("baseline/clusters shares the taxonomy's embedding model, which favours it.")
+    if labels := next((run.labels for run in runs if run.labels), None):
+        notes.append(labels.in_words)
     if runs[0].left_out:
         notes.append(f"{runs[0].left_out:,} histories have an empty oracle and are left out.")
     if settings.get("oracle") == POOLED:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from gist_data.errors import GistError
 from gist_data.evaluation.metrics import Claim
 from gist_data.files import digest, read_versioned, write_text
+from gist_data.release.labels import LabelOrigin
 
 RESULTS_FORMAT = 1
 
@@ -45,6 +46,7 @@ class Run(BaseModel):
     changes: list[str]  # where the variant differs from the defaults, for the row's label
     usage: dict[str, Any] = {}
     judge_usage: dict[str, Any] = {}
+    labels: LabelOrigin | None = None
     left_out: int = 0  # histories with an empty oracle
     category_names: dict[int, str] = {}
     examples: list[Example] = []

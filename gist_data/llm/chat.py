@@ -49,7 +49,7 @@ class Chat:
         self.endpoint = endpoint
         self.price = price
         self.usage = Usage()
-        self._replies = replies
+        self.replies = replies
         self._overflow_fix = overflow_fix
         self._key_variable = key_variable
         self._budget = budget or Budget()
@@ -64,13 +64,18 @@ class Chat:
         self._has_answered = False
         self._failures_in_a_row = 0
 
+    @property
+    def identity(self) -> str:
+        """The same for chats that would give the same replies."""
+        return digest(self._url, self.endpoint.model, self._options)
+
     def has_reply(self, content: Any, schema: dict[str, Any] | None = None) -> bool:
-        return bool(self._replies.get([self._key(content, schema)]))
+        return bool(self.replies.get([self._key(content, schema)]))
 
     def ask(self, content: Any, schema: dict[str, Any] | None = None, *, read: Callable[[str], Any] = str) -> Any:
         """What `read` makes of the reply. When it raises RequestFailedError, the reply is not stored."""
         key = self._key(content, schema)
-        stored = self._replies.get([key]).get(key)
+        stored = self.replies.get([key]).get(key)
         reply = json.loads(stored) if stored else self._send(content, schema)
         with self._lock:
             self.usage.input_tokens += reply["input_tokens"]
@@ -78,7 +83,7 @@ class Chat:
             self.usage.cut_off_replies += reply["is_cut_off"]
         outcome = read(reply["text"])
         if not stored:
-            self._replies.put({key: json.dumps(reply).encode()})
+            self.replies.put({key: json.dumps(reply).encode()})
         return outcome
 
     def _key(self, content: Any, schema: dict[str, Any] | None) -> str:

@@ -15,6 +15,7 @@ from gist_data.warehouse import statement
 
 # The last stage whose tables each suite covers.
 SUITE_STAGES = dict(zip(SUITES, ("events", "item_pools", "taxonomy", "cohorts", "oracle", "splits"), strict=True))
+_FEWEST_CATEGORIES_IN_USE, _LARGEST_SHARE_OF_HISTORIES = 8, 0.6
 _CONTACT_PATTERN = r"[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+\.[A-Za-z0-9-]+|https?://[!-~]"
 
 
@@ -55,6 +56,38 @@ def check_audit(build: Build, audit: str) -> Verdict:
     return Verdict(
         False, blocks, f"{message} {'Nothing was released, as privacy.block_inconclusive asks. ' * blocks}{fix}"
     )
+
+
+def check_variety(build: Build) -> Verdict:
+    """Warns when the same guess would do for most histories."""
+    histories = build.facts("histories")["histories"]
+    build.ensure("oracle")
+    shares = build.warehouse.rows(
+        "select category_name, count(*) / $histories from oracle join categories using (category_id) "
+        "where period = 0 group by all order by 2 desc, 1",
+        histories=histories,
+    )
+    if len(shares) < _FEWEST_CATEGORIES_IN_USE:
+        cause = f"only {len(shares)} of its categories are anyone's interest"
+    elif shares[0][1] > _LARGEST_SHARE_OF_HISTORIES:
+        cause = f"'{shares[0][0]}' is an interest of {shares[0][1]:.0%} of the histories"
+    else:
+        return Verdict(
+            True, False, f"{len(shares)} categories are in use, none in over {shares[0][1]:.0%} of histories."
+        )
+    return Verdict(False, False, f"This benchmark can hardly tell users apart: {cause}. {_how_to_get_variety(build)}")
+
+
+def _how_to_get_variety(build: Build) -> str:
+    config, categories = build.config, build.facts("taxonomy")["categories"]
+    if build.facts("histories")["histories"] < 3 * _FEWEST_CATEGORIES_IN_USE <= 3 * categories:
+        return "There are few histories: use a larger log, or lower cohorts.min_events."
+    if config.items.category:
+        return "Name a finer column in items.category, or remove it to have categories found."
+    if config.taxonomy.path:
+        return "Split the broad categories of taxonomy.path."
+    finer = f"taxonomy.categories = {max(2 * categories, 3 * _FEWEST_CATEGORIES_IN_USE)}"
+    return f"Remove taxonomy.keep and set {finer}." if build.kept_version else f"Set {finer}."
 
 
 def require_all(build: Build) -> None:

@@ -5,10 +5,10 @@ import math
 from typing import Any
 
 from gist_data import __version__
-from gist_data.files import digest, file_digest
 from gist_data.pipeline.build import Build
-from gist_data.pipeline.records import TAXONOMY_FILE, read_record
+from gist_data.pipeline.records import read_record
 from gist_data.pipeline.stages import window_start
+from gist_data.release.labels import LabelOrigin
 from gist_data.release.read import RELEASE_FORMAT, SPLITS
 
 
@@ -31,6 +31,7 @@ def manifest_of(build: Build, version: str) -> dict[str, Any]:
         "key_id": build.key.id,
         "canary": f"gist-data canary, do not train on this: {build.facts('histories')['canary']}",
         "taxonomy_id": taxonomy_id(build),
+        "labels": _label_origin(build).model_dump(exclude_none=True),
         "settings": {
             "window": config.window.model_dump(exclude={"start"})
             | {"start": start and str(start), "end": end and str(end), "has_times": bool(config.events.time)}
@@ -44,6 +45,7 @@ def manifest_of(build: Build, version: str) -> dict[str, Any]:
                 "categories": config.taxonomy.categories,
                 "kept_from": build.kept_version,
                 "min_fit": config.taxonomy.min_fit,
+                "label_items": config.taxonomy.label_items,
             },
             "oracle": config.oracle.model_dump(),
             "splits": config.splits.model_dump(),
@@ -59,11 +61,19 @@ def manifest_of(build: Build, version: str) -> dict[str, Any]:
 
 def taxonomy_id(build: Build) -> str:
     """Equal in two releases when a category id means the same in both."""
-    if build.kept_version and (kept := read_record(build.project, build.kept_version)):
+    facts = build.facts("taxonomy")
+    if facts["continues_kept"] and (kept := read_record(build.project, str(build.kept_version))):
         return kept.taxonomy_id
-    if build.config.taxonomy.path:
-        return digest(build.warehouse.rows("select category_id, category_name from categories order by all"))[:16]
-    return file_digest(build.project.work / TAXONOMY_FILE)[:16]
+    return facts["identity"]
+
+
+def _label_origin(build: Build) -> LabelOrigin:
+    config, facts = build.config, build.facts("taxonomy")
+    origin = LabelOrigin(source=config.label_source, sure_share=round(facts["sure_items"] / facts["common_items"], 2))
+    if config.taxonomy.llm and origin.source == "llm":
+        origin.model = config.taxonomy.llm.model.rpartition("/")[2]
+        origin.agreement = facts["agreement"] and round(facts["agreement"], 2)
+    return origin
 
 
 def _counts(build: Build) -> dict[str, Any]:

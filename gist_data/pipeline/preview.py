@@ -7,11 +7,15 @@ from typing import Any
 
 from gist_data.errors import GistError
 from gist_data.pipeline.project import Project
+from gist_data.pipeline.records import kept_version
 from gist_data.shards import Workers
 from gist_data.sources.events import read_events
 from gist_data.sources.items import read_items
 from gist_data.synthesis.windows import choose_start, make_panels, make_windows, require_a_cohort, shortfall
-from gist_data.warehouse import Warehouse
+from gist_data.taxonomy.llm.estimate import Estimate, estimate_labelling
+from gist_data.taxonomy.llm.verdicts import read_verdicts
+from gist_data.taxonomy.tables import supplied_taxonomy
+from gist_data.warehouse import Warehouse, statement
 
 
 def preview(project: Project) -> dict[str, Any]:
@@ -27,12 +31,16 @@ def preview(project: Project) -> dict[str, Any]:
         catalogue = read_items(config, captions_path=str(captions) if config.captions else None)
         summary = read_events(config, catalogue.items, workers, user_secret="preview", with_examples=True)
         warnings, start, eligible = [*catalogue.warnings(), *summary.warnings()], None, {"member": 0}
+        labelling = None
         if summary.events_kept:
             shards = range(summary.shards)
             start = choose_start(warehouse, workers, config, shards)
             make_windows(warehouse, workers, config, shards, start)
             warnings += filter(None, [shortfall(config, start, summary.first_time, summary.last_time)])
             eligible = make_panels(warehouse, config)
+            if config.taxonomy.label_items:
+                warehouse.put("items", catalogue.items)
+                labelling = dataclasses.asdict(_labelling(project, warehouse, config.taxonomy.label_items))
             try:
                 require_a_cohort(eligible["member"], config)
             except GistError as error:
@@ -43,6 +51,20 @@ def preview(project: Project) -> dict[str, Any]:
         "window_start": start and str(start),
         "eligible_users": sum(eligible.values()),
         "expected_cohorts": eligible["member"] // config.cohorts.min_users,
+        "labelling": labelling,
         "warnings": warnings,
         "refusal": summary.refusal(config.events.max_bad_share),
     }
+
+
+def _labelling(project: Project, warehouse: Warehouse, count: int) -> Estimate:
+    config, kept = project.config, kept_version(project, None)
+    items = warehouse.frame(statement("taxonomy/watched_items"), min_viewers=config.items.min_viewers)
+    commonest = items[items["is_common"]].sort_values("viewers", ascending=False, kind="stable")
+    supplied = supplied_taxonomy(config, project.records / kept if kept else None, None)
+    return estimate_labelling(
+        commonest["item_text"].unique().tolist(),
+        count=count,
+        categories=supplied.taxonomy.categories if supplied.taxonomy else config.taxonomy.categories,
+        kept=read_verdicts(supplied.verdicts) if supplied.verdicts else {},
+    )

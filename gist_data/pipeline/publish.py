@@ -16,7 +16,7 @@ from gist_data.pipeline.audits import AUDITS
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.gates import require_all
 from gist_data.pipeline.manifest import manifest_of
-from gist_data.pipeline.records import MEMBER_SKETCH, RECORD_FILE, TAXONOMY_FILE, TWIN_FOLDER, Record, all_records
+from gist_data.pipeline.records import MEMBER_SKETCH, RECORD_FILE, TWIN_FOLDER, Record, all_records
 from gist_data.pipeline.stages import input_files, window_start
 from gist_data.progress import say, warn
 from gist_data.release.describe import describe
@@ -25,6 +25,7 @@ from gist_data.release.tables import write_tables
 from gist_data.release.verify import stated_checksums, verify, write_checksums
 from gist_data.shards import empty_folder
 from gist_data.synthesis.windows import periods
+from gist_data.taxonomy.tables import TAXONOMY_FILE, VERDICTS_FILE
 
 _LIBRARIES = ("duckdb", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "sentence-transformers", "torch")
 
@@ -140,11 +141,13 @@ def _record(build: Build, manifest: dict[str, Any], fingerprint: str, checksums:
 
 
 def _write_record(build: Build, record: Record, manifest: dict[str, Any]) -> Path:
-    """With the taxonomy to keep, and the twin: the same cohorts drawn afresh, as a release that is never published."""
+    """With the labels to keep, and the twin: the same cohorts drawn afresh, as a release that is never published."""
     draft = build.project.records / ".draft"
     empty_folder(str(draft))
     write_text(draft / RECORD_FILE, record.model_dump_json() + "\n")
     shutil.copyfile(build.project.work / TAXONOMY_FILE, draft / TAXONOMY_FILE)
+    if build.config.label_source == "llm":
+        shutil.copyfile(build.project.work / VERDICTS_FILE, draft / VERDICTS_FILE)
     settings = manifest["settings"] | {"window": manifest["settings"]["window"] | {"next": False}}
     twin: dict[str, Any] = manifest | {"settings": settings, "counts": {}}
     _write_tables(build, draft / TWIN_FOLDER, twin, events="twin_events", oracle="twin_oracle", period_count=1)

@@ -14,7 +14,7 @@ from gist_data.release.read import Release
 from gist_data.release.verify import content_id
 
 RECORD_FORMAT = 1
-RECORD_FILE, TAXONOMY_FILE, TWIN_FOLDER = "record.json", "taxonomy.csv", "twin"
+RECORD_FILE, TWIN_FOLDER = "record.json", "twin"
 PREVIOUS = "previous"
 MEMBER_SKETCH = 2_000
 

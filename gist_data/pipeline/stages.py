@@ -12,7 +12,6 @@ from gist_data.evidence import SIGNALS
 from gist_data.files import file_digest
 from gist_data.pipeline import audits
 from gist_data.pipeline.build import Build, Facts, Stage
-from gist_data.pipeline.records import TAXONOMY_FILE
 from gist_data.progress import say, warn
 from gist_data.sources.events import read_events
 from gist_data.sources.hashtags import llm_hashtags, offline_hashtags
@@ -24,8 +23,9 @@ from gist_data.synthesis.labels import make_oracle, make_splits
 from gist_data.synthesis.pools import make_item_pools
 from gist_data.synthesis.profiles import make_profiles, make_samples
 from gist_data.synthesis.windows import choose_start, make_panels, make_windows, require_a_cohort, shortfall
-from gist_data.taxonomy.tables import embed_items, excluded_category_ids, make_taxonomy
+from gist_data.taxonomy.tables import TAXONOMY_FILE, VERDICTS_FILE, embed_items, excluded_category_ids, make_labels
 
+_LABELLER_MAX_TOKENS = 4_000
 _POOL_SETTINGS = {"min_viewers", "style", "llm"}  # of [items], but not needed to read them
 
 
@@ -128,35 +128,37 @@ def _embedding_inputs(build: Build) -> Any:
     return build.embedder.name, build.embedder.revision, config.embedding.precision, config.items.min_viewers
 
 
-def _kept_taxonomy(build: Build) -> Path | None:
-    return build.project.records / build.kept_version / TAXONOMY_FILE if build.kept_version else None
+def _kept_record(build: Build) -> Path | None:
+    return build.project.records / build.kept_version if build.kept_version else None
 
 
 def _taxonomy_inputs(build: Build) -> Any:
-    settings, kept = build.config.taxonomy, _kept_taxonomy(build)
+    settings, kept = build.config.taxonomy, _kept_record(build)
+    kept_files = [kept / name for name in (TAXONOMY_FILE, VERDICTS_FILE)] if kept else []
     return (
-        settings.categories,
-        settings.min_fit,
+        settings.model_dump(exclude={"path", "keep", "llm"}),
         _model(settings.llm),
         _files(build, "taxonomy."),
-        kept and file_digest(kept),
+        [file_digest(path) for path in kept_files if path.exists()],
     )
 
 
 def _taxonomy(build: Build) -> Facts:
-    endpoint = build.config.taxonomy.llm
-    facts = make_taxonomy(
+    config, endpoint = build.config, build.config.taxonomy.llm
+    if config.items.category in config.items.text:
+        warn("items.text holds the column of items.category, so every text gives its label away. Remove it there.")
+    facts = make_labels(
         build.warehouse,
-        build.config,
+        config,
         build.embedder,
-        kept=_kept_taxonomy(build),
-        chat=build.chat(endpoint) if endpoint else None,
-        export=build.project.work / TAXONOMY_FILE,
+        kept=_kept_record(build),
+        chat=build.chat(endpoint, max_tokens=_LABELLER_MAX_TOKENS) if endpoint else None,
+        folder=build.project.work,
     )
     origin = f" kept from {build.kept_version}" if build.kept_version else ""
     say(
-        f"  {facts['categories']} categories{origin}; "
-        f"{facts['unassigned_items']:,} of {facts['common_items']:,} items fit none"
+        f"  {facts['categories']} categories{origin}; of {facts['common_items']:,} items, {facts['sure_items']:,} have "
+        f"a sure label and {facts['unassigned_items']:,} fit none"
     )
     return facts
 
@@ -264,7 +266,7 @@ _STAGES = [
     Stage(
         "taxonomy",
         "taxonomy",
-        "Interest categories. Each item is in one, or in none.",
+        "Interest categories, and each item's label. Only items with a sure label are released.",
         ("embeddings",),
         _taxonomy,
         _taxonomy_inputs,
@@ -273,7 +275,7 @@ _STAGES = [
     Stage(
         "item_pools",
         "synthesis",
-        "The items that histories may hold. Each has enough viewers, and a random id.",
+        "The items that histories may hold. Each has a sure label, enough viewers and a random id.",
         ("panels", "taxonomy"),
         _item_pools,
         lambda build: (

@@ -30,10 +30,9 @@ def describe(release: Release, audit: dict[str, Any]) -> None:
     folder, manifest = release.folder, release.manifest
     splits = [split for split in SPLITS if manifest["counts"]["splits"][split]["histories"]]
     columns = dict(zip(EVENT_COLUMNS, _COLUMN_MEANINGS, strict=True))
-    write_text(folder / "README.md", render("card.md", manifest=manifest, audit=audit, splits=splits, columns=columns))
-    write_text(
-        folder / "report.html", render("report.html", manifest=manifest, audit=audit, **_contents(release, splits[0]))
-    )
+    shown = {"manifest": manifest, "audit": audit, "labels": release.label_origin}
+    write_text(folder / "README.md", render("card.md", **shown, splits=splits, columns=columns))
+    write_text(folder / "report.html", render("report.html", **shown, **_contents(release, splits[0])))
     write_json(folder / "croissant.json", _croissant(folder, manifest, splits, columns))
 
 

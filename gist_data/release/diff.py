@@ -4,9 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from gist_data.evidence import UNASSIGNED
 from gist_data.release.read import Release
 
 _LARGEST_SHIFTS = 5
+_FEWEST_SHARED_TEXTS, _SAME_ITEMS_SHARE = 30, 0.9
 _SETTINGS_THAT_MOVE_SCORES = (
     "oracle.",
     "embedding.model",
@@ -31,16 +33,18 @@ def changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, list[Any]]:
 
 
 def diff(old: Release, new: Release) -> dict[str, Any]:
-    pair = (old, new)
-    names = [dict(release.taxonomy()[["category_id", "category_name"]].itertuples(index=False)) for release in pair]
-    settings = changes(*(release.manifest["settings"] | {"key_id": release.manifest["key_id"]} for release in pair))
-    same_categories = old.manifest["taxonomy_id"] == new.manifest["taxonomy_id"]
-    (old_categories, old_signals), (new_categories, new_signals) = (
-        _mixes(*own) for own in zip(pair, names, strict=True)
-    )
-    if same_categories:
-        old_categories = old_categories.rename({name: names[1].get(number, name) for number, name in names[0].items()})
-    comparable, reason = _comparability(old, new, settings, same_categories)
+    old_names, new_names = (dict(own.taxonomy()[["category_id", "category_name"]].to_numpy()) for own in (old, new))
+    settings = changes(_settings(old), _settings(new))
+    if old.manifest["taxonomy_id"] == new.manifest["taxonomy_id"]:
+        new_ids = {number: number for number in old_names}
+    else:
+        new_ids = _matched_by_items(old, new)
+    # Where nothing else ties a category to a new one, its name does.
+    successors = {name: name for name in old_names.values() if name in new_names.values()}
+    successors |= {old_names[number]: new_names[own] for number, own in new_ids.items() if own in new_names}
+    (old_categories, old_signals), (new_categories, new_signals) = _mixes(old, old_names), _mixes(new, new_names)
+    old_categories = old_categories.groupby(lambda name: successors.get(name, name)).sum()
+    comparable, reason = _comparability(old, new, settings, same_categories=bool(new_ids))
     return {
         "old": old.title,
         "new": new.title,
@@ -50,28 +54,58 @@ def diff(old: Release, new: Release) -> dict[str, Any]:
         "settings": settings,
         "sizes": changes(old.manifest["counts"], new.manifest["counts"]),
         "taxonomy": {
-            "same_categories": same_categories,
-            "added": [name for number, name in names[1].items() if number not in names[0]],
-            "removed": [name for number, name in names[0].items() if number not in names[1]],
-            "renamed": [
-                [name, names[1][number]] for number, name in names[0].items() if names[1].get(number, name) != name
-            ],
+            "same_categories": bool(new_ids),
+            "same_ids": bool(new_ids) and all(number == own for number, own in new_ids.items()),
+            "added": [name for name in new_names.values() if name not in successors.values()],
+            "removed": [name for name in old_names.values() if name not in successors],
+            "renamed": [[name, successor] for name, successor in successors.items() if successor != name],
         },
         "mix": {"categories": _shift(old_categories, new_categories), "signals": _shift(old_signals, new_signals)},
     }
 
 
-def _comparability(old: Release, new: Release, settings: dict[str, Any], same_categories: bool) -> tuple[str, str]:
+def _settings(release: Release) -> dict[str, Any]:
+    return release.manifest["settings"] | {"key_id": release.manifest["key_id"]}
+
+
+def _matched_by_items(old: Release, new: Release) -> dict[int, int]:
+    """The new id for each old one, where the texts that both releases hold show the same categories. Else empty."""
+    before, after = _categories_of_texts(old), _categories_of_texts(new)
+    shared = before.index.intersection(after.index)
+    if len(shared) < _FEWEST_SHARED_TEXTS:
+        return {}
+    table = pd.crosstab(before[shared], after[shared])
+    is_one_to_one = (
+        all((table.max(axis=axis) >= _SAME_ITEMS_SHARE * table.sum(axis=axis) - 1).all() for axis in (0, 1))
+        and table.idxmax(axis=1).is_unique
+    )
+    covers_both = min(before.isin(table.index).mean(), after.isin(table.columns).mean()) >= _SAME_ITEMS_SHARE
+    return table.idxmax(axis=1).to_dict() if is_one_to_one and covers_both else {}
+
+
+def _categories_of_texts(release: Release) -> pd.Series:
+    texts = release.events().select(["object_id", "object_text"]).to_pandas().drop_duplicates().astype(str)
+    labelled = texts.merge(release.labels("items")).drop_duplicates("object_text", keep=False)
+    return labelled[labelled["category_id"] != UNASSIGNED].set_index("object_text")["category_id"]
+
+
+def _comparability(old: Release, new: Release, settings: dict[str, Any], *, same_categories: bool) -> tuple[str, str]:
     if old.content_id == new.content_id:
         return "identical", "The histories and labels are identical, and so are the scores."
     if not same_categories:
-        return "no", "The categories differ, so scores are not comparable. Set taxonomy.keep to carry them over."
-    if decisive := [name for name in settings if name.startswith(_SETTINGS_THAT_MOVE_SCORES)]:
+        return "no", (
+            "The categories differ, so scores are not comparable. To carry them over, build a new version with "
+            f'taxonomy.keep = "{old.manifest["version"]}". A file in taxonomy.path may then rename them.'
+        )
+    decisive = [name for name in settings if name.startswith(_SETTINGS_THAT_MOVE_SCORES)]
+    if old.label_origin and new.label_origin and old.label_origin.source != new.label_origin.source:
+        decisive.append("the source of the labels")
+    if decisive:
         return "no", f"Scores are not comparable, since {', '.join(decisive)} changed."
-    return (
-        "same_scale",
-        "Scores are on the same scale, but on other histories: compare them with their intervals, not in pairs.",
-    )
+    reason = "Scores are on the same scale, but on other histories: compare them with their intervals, not in pairs."
+    if ("labels" in old.manifest) != ("labels" in new.manifest):
+        reason += " Only one of them leaves out items with no sure label, which tends to raise its scores."
+    return "same_scale", reason
 
 
 def _mixes(release: Release, names: dict[int, str]) -> tuple[pd.Series, pd.Series]:

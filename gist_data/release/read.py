@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from gist_data.errors import CheckFailedError
 from gist_data.files import csv_cell, read_json, read_versioned
+from gist_data.release.labels import LabelOrigin
 from gist_data.release.verify import content_id, stated_checksums, verify
 
 RELEASE_FORMAT = 1
@@ -43,6 +44,14 @@ class Release:
     @property
     def has_future(self) -> bool:
         return bool(self.manifest["settings"]["window"]["next"])
+
+    @property
+    def label_origin(self) -> LabelOrigin | None:
+        """A manifest with no `labels` names only its taxonomy's source, which says nothing for a kept one."""
+        if "labels" in self.manifest:
+            return LabelOrigin(**self.manifest["labels"])
+        source = self.manifest["settings"]["taxonomy"]["source"]
+        return None if source == "kept" else LabelOrigin(source="column" if source == "column" else "embedding")
 
     def events(self, *, future: bool = False) -> pa.Table:
         """All splits. Repeated text is held once."""

@@ -14,6 +14,7 @@ from gist_data.config import CONFIG_FORMAT, MULTILINGUAL_EMBEDDING_MODEL, Cohort
 from gist_data.errors import GistError, suggest
 from gist_data.phrases import is_chinese
 from gist_data.sources.guesses import find_role, guess_signals, text_columns, unnamed_roles
+from gist_data.sources.label_columns import find_label_columns
 from gist_data.sources.locate import locate
 from gist_data.sources.tables import VIEW, Table, open_table, reading
 from gist_data.sources.times import read_times
@@ -28,6 +29,8 @@ _COMMENTS = {
     "events.columns": "the file has no header",
     "items.columns": "the file has no header",
     "items.text": "joined, screened and released",
+    "items.category": "looks like your own labels; remove it if they are not what the items are about",
+    "taxonomy.stop_words": "never part of a category's name",
     "window.align": '"calendar" is the last days of the log; "user" is the busiest days of each user',
     "embedding.model": "the default reads only English",
 }
@@ -60,6 +63,7 @@ def draft_config(log: str, items: str | None, *, preset: str | None, folder: Pat
             item_ids = {
                 own for (own,) in table.database.rows(f"select {table.id(id_column)} from {VIEW} limit 1000000")
             }
+            sections["items"] |= _labels(table, sections["items"], draft)
             sections |= _language(table, sections["items"]["text"])
     with _first_fit(log, "events", known, stated, item_ids) as (table, settings):
         signals = settings.pop("signals", None)
@@ -70,11 +74,14 @@ def draft_config(log: str, items: str | None, *, preset: str | None, folder: Pat
             )
             if not text or not all(map(table.find, text)):
                 raise GistError("The log has no column of item text. Name the file that has it with --items.")
-            sections = {"items": {"text": text}} | _language(table, text)
+            own = {"text": text}
+            sections = {"items": own | _labels(table, own, draft, id_column=events["item"])} | _language(table, text)
         sections = (
             {"events": events, "signals": signals or _signals(table, draft)} | sections | _window(table, events, draft)
         )
 
+    if "taxonomy" in known:
+        sections["taxonomy"] = known["taxonomy"]
     draft.guesses[:0] = [
         f"{section}.{name} = {_value(value)}"
         for section in ("events", "signals", "items", "embedding")
@@ -155,6 +162,20 @@ def _items(table: Table, settings: Settings, draft: Draft) -> Settings:
             f"No column of the items looks like text. Set items.text to some of: {', '.join(table.columns)}."
         )
     return settings | {"id": id_column, "text": text}
+
+
+def _labels(table: Table, items: Settings, draft: Draft, *, id_column: str | None = None) -> Settings:
+    """A column that becomes the labels leaves the text, where it would give them away."""
+    item = table.find(id_column or items["id"])
+    found = find_label_columns(table, item, fillers=items.get("fillers", [])) if item else {}
+    text = [column for column in items["text"] if table.find(column) not in found.values()]
+    if not (found and text):
+        draft.guesses.append(
+            "no column looks like a category, so labels will come from embeddings; "
+            "[taxonomy.llm] with taxonomy.label_items gives better ones"
+        )
+        return {}
+    return {"text": text, **found}
 
 
 def _events(table: Table, settings: Settings, item_ids: set[str]) -> Settings:

@@ -17,9 +17,8 @@ from gist_data.warehouse import scratch_database, statement
 
 MAX_TEXT_CHARACTERS = 100_000
 _ITEMS_A_BATCH = 20_000
-_SCHEMA = pa.schema(
-    [("item_key", pa.int32()), *((name, pa.string()) for name in ("item_id", "item_text", "source_category", "domain"))]
-)
+_LABELS = ("source_category", "source_parent", "domain")
+_SCHEMA = pa.schema([("item_key", pa.int32()), *((name, pa.string()) for name in ("item_id", "item_text", *_LABELS))])
 
 
 @dataclass(frozen=True)
@@ -105,6 +104,7 @@ def _item_rows(table: Table, id_column: str, config: Config) -> str:
             {table.id(table.column(id_column, "items.id"))} as item_id,
             [{", ".join(optional(name, "items.text") for name in settings.text)}] as parts,
             {optional(settings.category, "items.category")} as source_category,
+            {optional(settings.parent, "items.parent")} as source_parent,
             {optional(settings.domain, "items.domain")} as domain
         from {VIEW} where not {table.is_blank()}
     """
@@ -127,7 +127,7 @@ def _screened(batch: pa.RecordBatch, screen: Screen, config: Config, tally: Coun
 
     columns = batch.to_pydict()
     columns["item_text"] = list(map(joined, columns.pop("parts")))
-    for label in ("source_category", "domain"):
+    for label in _LABELS:
         cleaned = {text: clean(text) for text in set(columns[label])}
         columns[label] = [cleaned[text] for text in columns[label]]
     return pa.RecordBatch.from_pydict(columns, _SCHEMA)

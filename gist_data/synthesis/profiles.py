@@ -61,7 +61,7 @@ def make_samples(warehouse: Warehouse, workers: Workers, config: Config, shards:
     warehouse.rows(
         """
         create or replace table sampled_events as
-        select user_key, panel, period, item_key, category_id, time_us, signal
+        select user_key, panel, period, item_key, category_id, is_sure, time_us, signal
         from by_shard join participants using (user_key) join item_categories using (item_key)
         semi join item_pools using (period, category_id)
         """,

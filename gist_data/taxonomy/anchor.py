@@ -6,8 +6,7 @@ import numpy as np
 
 from gist_data.embeddings import Embedder, unit
 from gist_data.evidence import UNASSIGNED
-from gist_data.taxonomy.discover import fit_sample
-from gist_data.taxonomy.model import Centre, Taxonomy, stored_precision
+from gist_data.taxonomy.model import Centre, Taxonomy, fit_sample, stored_precision
 
 _REFINEMENTS = 3
 _NAME_WEIGHT_IN_ITEMS = 5

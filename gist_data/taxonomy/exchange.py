@@ -66,7 +66,7 @@ def read_taxonomy(location: str, embedder: Embedder | None = None) -> Taxonomy:
     by_name: dict[tuple[str, str], Category] = {}
     centres = []
     for row in rows:
-        parent, name = _split_path(row.name, row.parent)
+        parent, name = split_path(row.name, row.parent)
         identity = (parent.casefold() if not row.centre else "", name.casefold())
         if identity not in by_name:
             by_name[identity] = Category(int(row.id or next_id), name, parent, row.keywords)
@@ -123,7 +123,7 @@ def _read_rows(location: str) -> list[_Row]:
     ]
 
 
-def _split_path(name: str, parent: str) -> tuple[str, str]:
+def split_path(name: str, parent: str) -> tuple[str, str]:
     """`/Sports/Golf` and `Sports > Golf` are paths; `AC/DC` is a name."""
     if not (name.startswith("/") or " > " in name):
         return parent, name

@@ -1,14 +1,17 @@
-"""A taxonomy, and how items are assigned to it."""
+"""A taxonomy, the classifier that places items in it, and the labels that items end up with."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gist_data.embeddings import Embedder, unit
 from gist_data.evidence import UNASSIGNED
+from gist_data.files import content_seed, digest
 
 UNASSIGNED_NAME = "Unassigned"
+FIT_TEXTS = 6_000
 
 
 @dataclass(frozen=True)
@@ -33,17 +36,56 @@ class Taxonomy:
     categories: list[Category]
     centres: list[Centre]
 
-    def assign(self, blocks: Iterable[NDArray]) -> NDArray:
-        """Each vector's category id, or UNASSIGNED."""
-        vectors = np.array([centre.vector for centre in self.centres], dtype=np.float32)
+    @property
+    def ids(self) -> set[int]:
+        return {category.id for category in self.categories}
+
+    @property
+    def identity(self) -> str:
+        """What the ids mean. A category with centres is what they hold, under any name."""
+        placed = {centre.category_id for centre in self.centres}
+        return digest(
+            sorted((centre.category_id, centre.vector.tolist()) for centre in self.centres),
+            sorted((category.id, category.name) for category in self.categories if category.id not in placed),
+        )[:16]
+
+    def nearest_centres(self, vectors: NDArray) -> tuple[NDArray, NDArray]:
+        """For each vector, the index of its nearest centre, and its category id or UNASSIGNED."""
+        fits = vectors.astype(np.float32) @ np.array([centre.vector for centre in self.centres], dtype=np.float32).T
         floors = np.array([centre.floor for centre in self.centres])
         ids = np.array([centre.category_id for centre in self.centres])
-        assigned = [ids[:0]]
-        for block in blocks:
-            fits = block.astype(np.float32) @ vectors.T
-            nearest = fits.argmax(axis=1)
-            assigned.append(np.where(fits.max(axis=1) >= floors[nearest], ids[nearest], UNASSIGNED))
-        return np.concatenate(assigned)
+        nearest = fits.argmax(axis=1)
+        return nearest, np.where(fits.max(axis=1) >= floors[nearest], ids[nearest], UNASSIGNED)
+
+    def assign(self, blocks: Iterable[NDArray]) -> NDArray:
+        """Each vector's category id, or UNASSIGNED."""
+        return np.concatenate([np.empty(0, dtype=np.int64), *(self.nearest_centres(block)[1] for block in blocks)])
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A category id for each item. Histories draw only the sure ones; the rest count towards users' profiles."""
+
+    taxonomy: Taxonomy
+    category_ids: NDArray
+    is_sure: NDArray
+
+
+def centres_of(texts: Sequence[str], category_ids: NDArray, embedder: Embedder, *, floor: float) -> list[Centre]:
+    """The classifier that labelled texts give: each category's mean. Logistic regression placed no more rightly."""
+    centres = []
+    for category_id in np.unique(category_ids).tolist():
+        own = fit_sample([texts[index] for index in np.flatnonzero(category_ids == category_id)])
+        centres.append(Centre(category_id, stored_precision(unit(embedder.embed(own).mean(axis=0))), floor))
+    return centres
+
+
+def fit_sample(texts: Iterable[str], size: int = FIT_TEXTS) -> list[str]:
+    """Distinct texts, as many as can be fitted, whatever order they came in."""
+    distinct = sorted(set(texts))
+    if len(distinct) <= size:
+        return distinct
+    return [distinct[i] for i in np.sort(np.random.default_rng(content_seed(size)).choice(len(distinct), size, False))]
 
 
 def stored_precision(vector: NDArray) -> NDArray:

@@ -18,7 +18,7 @@ from gist_data.phrases import Vocabulary, is_chinese, overlap, phrases, without_
 from gist_data.progress import warn
 from gist_data.sources.screening import Screen
 from gist_data.taxonomy.model import UNASSIGNED_NAME, Taxonomy
-from gist_data.taxonomy.subjects import Subject, find_subjects
+from gist_data.taxonomy.subjects import Subject, everyday_subjects
 
 _CANDIDATES = 20
 _KEYWORDS = 8
@@ -37,14 +37,18 @@ class Naming:
     area: str | None
 
 
-def name_groups(groups: Sequence[Sequence[str]], centres: NDArray, embedder: Embedder) -> list[Naming]:
+def name_groups(
+    groups: Sequence[Sequence[str]], centres: NDArray, embedder: Embedder, *, stop_words: Sequence[str] = ()
+) -> list[Naming]:
     """Distinct names. A phrase ranks high when the group uses it unusually often and it means what the group does."""
+    without_stop_words = Screen(stop_words)
+    groups = [list(map(without_stop_words, texts)) for texts in groups] if stop_words else groups
     vocabulary = Vocabulary([text for texts in groups for text in texts])
     # A phrase from one item alone would name that item, not its group.
     candidates = [vocabulary.distinctive(texts, min_texts=min(2, len(texts)))[:_CANDIDATES] for texts in groups]
     embedder.prepare([phrase for own in candidates for phrase, _ in own])
     directions = unit(centres - centres.mean(axis=0)) if len(centres) > 2 else centres
-    subjects = find_subjects(groups, embedder)
+    subjects = everyday_subjects(groups, embedder)
     namings: dict[int, Naming] = {}
     taken = {_key(UNASSIGNED_NAME)}
     for index in sorted(range(len(groups)), key=lambda index: -len(groups[index])):

@@ -21,7 +21,7 @@ class Subject:
     area: str
 
 
-def find_subjects(groups: Sequence[Sequence[str]], embedder: Embedder) -> list[Subject | None]:
+def everyday_subjects(groups: Sequence[Sequence[str]], embedder: Embedder) -> list[Subject | None]:
     """Each item votes for its nearest subject. A group gets the one that many vote for, or else the area, or none."""
     texts = [text for own in groups for text in own]
     in_chinese = 2 * sum(map(is_chinese, texts)) > len(texts)

@@ -1,26 +1,45 @@
-"""Makes a build's `categories` and `item_categories`, from whichever source the config names."""
+"""Makes a build's `categories` and `item_categories`, from whichever source of labels the config names."""
 
 import dataclasses
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gist_data.config import MAX_CATEGORIES, MULTILINGUAL_EMBEDDING_MODEL, Config, Embedding
+from gist_data.config import MULTILINGUAL_EMBEDDING_MODEL, Config, Embedding
 from gist_data.embeddings import Embedder
 from gist_data.errors import GistError, suggest
 from gist_data.evidence import UNASSIGNED
 from gist_data.llm.chat import Chat
 from gist_data.phrases import is_chinese
-from gist_data.progress import warn
+from gist_data.progress import say, warn
 from gist_data.sources.screening import Screen
 from gist_data.taxonomy.anchor import anchor_by_names
-from gist_data.taxonomy.discover import discover, fit_sample
+from gist_data.taxonomy.column import label_by_column
+from gist_data.taxonomy.discover import discover
 from gist_data.taxonomy.exchange import COLUMNS, read_taxonomy, write_taxonomy
-from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Taxonomy
+from gist_data.taxonomy.kept import renamed
+from gist_data.taxonomy.llm.design import design_taxonomy
+from gist_data.taxonomy.llm.labelling import Labelling, label_with_llm
+from gist_data.taxonomy.llm.verdicts import read_verdicts, write_verdicts
+from gist_data.taxonomy.margins import label_by_margin
+from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Taxonomy, fit_sample
 from gist_data.taxonomy.names import rename_with_llm
 from gist_data.warehouse import Warehouse, statement
+
+TAXONOMY_FILE, VERDICTS_FILE = "taxonomy.csv", "labels.json"
+_LOW_AGREEMENT = 0.8
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """The categories that the config gives. `continues_kept` holds when every id means what it meant before."""
+
+    taxonomy: Taxonomy | None
+    continues_kept: bool = False
+    verdicts: Path | None = None
 
 
 def watched_items(warehouse: Warehouse, config: Config) -> pd.DataFrame:
@@ -39,55 +58,70 @@ def embed_items(warehouse: Warehouse, config: Config, embedder: Embedder) -> dic
     common = items.loc[items["is_common"], "item_text"].tolist()
     if config.embedding.model == Embedding().model and np.mean([is_chinese(text) for text in common[:2_000]]) > 0.3:
         warn(f'The default embedding model reads only English. Set embedding.model = "{MULTILINGUAL_EMBEDDING_MODEL}".')
+    to_place = items.loc[~items["is_common"] & items["source_category"].isna(), "item_text"].tolist()
     # Apart and first, so that their batches do not depend on what the control watched.
     embedder.prepare(common)
-    if not config.items.category:
-        embedder.prepare(items.loc[~items["is_common"], "item_text"].tolist())
-    return {
-        "texts": len(set(common)) if config.items.category else items["item_text"].nunique(),
-        "revision": embedder.revision,
-    }
+    embedder.prepare(to_place)
+    return {"texts": len({*common, *to_place}), "revision": embedder.revision}
 
 
-def make_taxonomy(
-    warehouse: Warehouse, config: Config, embedder: Embedder, *, kept: Path | None, chat: Chat | None, export: Path
+def supplied_taxonomy(config: Config, kept: Path | None, embedder: Embedder | None) -> Supplied:
+    """`kept` is the record of the release that taxonomy.keep names."""
+    own = read_taxonomy(config.taxonomy.path, embedder) if config.taxonomy.path else None
+    if kept is None:
+        return Supplied(own)
+    earlier = read_taxonomy(str(kept / TAXONOMY_FILE), embedder)
+    # Names alone cannot show whether the file continues the release, so that is checked only with the centres at hand.
+    taxonomy = earlier if own is None else renamed(earlier, own) if embedder else own
+    continues = taxonomy.ids == earlier.ids
+    has_verdicts = continues and (kept / VERDICTS_FILE).exists()
+    return Supplied(taxonomy, continues, kept / VERDICTS_FILE if has_verdicts else None)
+
+
+def make_labels(
+    warehouse: Warehouse, config: Config, embedder: Embedder, *, kept: Path | None, chat: Chat | None, folder: Path
 ) -> dict[str, Any]:
-    """`kept` is an earlier release's taxonomy. `export` gets this one, in the form that can be edited and fed back."""
-    items = watched_items(warehouse, config)
-    common = items[items["is_common"]]
-    settings, texts = config.taxonomy, common["item_text"].tolist()
-    supplied = str(kept) if kept else settings.path
-    taxonomy = read_taxonomy(supplied, embedder) if supplied else None
+    """`folder` gets the taxonomy, in the form that can be edited and fed back, and an LLM's verdicts."""
+    items, settings = watched_items(warehouse, config), config.taxonomy
+    is_common = items["is_common"].to_numpy()
+    supplied = supplied_taxonomy(config, kept, embedder)
+    (folder / VERDICTS_FILE).unlink(missing_ok=True)
+    facts: dict[str, Any] = {}
     if config.items.category:
-        taxonomy = _from_column(common["source_category"], taxonomy)
-        ids = {category.name.casefold(): category.id for category in taxonomy.categories}
-        assigned = items["source_category"].str.casefold().map(ids).fillna(UNASSIGNED).to_numpy(dtype=np.int64)
+        labels = label_by_column(items, supplied.taxonomy, embedder, min_fit=settings.min_fit)
     else:
-        if taxonomy:
-            taxonomy = anchor_by_names(taxonomy, texts, embedder, min_fit=settings.min_fit)
+        taxonomy = _taxonomy(supplied.taxonomy, items.loc[is_common, "item_text"].tolist(), config, embedder, chat)
+        if chat and settings.label_items:
+            earlier = read_verdicts(supplied.verdicts) if supplied.verdicts else {}
+            labelling = label_with_llm(
+                taxonomy, items, embedder, chat, count=settings.label_items, kept=earlier, min_fit=settings.min_fit
+            )
+            write_verdicts(labelling.verdicts, folder / VERDICTS_FILE)
+            labels, facts = labelling.labels, _reported(labelling, chat.endpoint.model)
         else:
-            taxonomy = discover(texts, embedder, categories=settings.categories, min_fit=settings.min_fit)
-            if settings.categories and len(taxonomy.categories) < settings.categories:
-                warn(
-                    f"The items fill only {len(taxonomy.categories)} of the {settings.categories} categories asked for."
-                )
-            if chat:
-                taxonomy = rename_with_llm(taxonomy, fit_sample(texts), embedder, chat, Screen(config.items.deny))
-        assigned = taxonomy.assign(embedder.blocks(items["item_text"].tolist()))
-
-    is_unassigned = assigned[items["is_common"]] == UNASSIGNED
-    if is_unassigned.all():
+            labels = label_by_margin(taxonomy, items, embedder)
+    if not labels.is_sure[is_common].any():
         raise GistError(
-            "No item fits any category. Check the taxonomy's language against the items', or lower taxonomy.min_fit."
+            "No item clearly fits a category. Check the taxonomy's language against the items', or lower "
+            "taxonomy.min_fit. Texts that are all alike need labels from items.category."
         )
+
+    taxonomy = labels.taxonomy
     categories = [Category(UNASSIGNED, UNASSIGNED_NAME), *sorted(taxonomy.categories, key=lambda category: category.id)]
     warehouse.put("categories", pd.DataFrame(map(dataclasses.astuple, categories), columns=COLUMNS))
-    warehouse.put("item_categories", pd.DataFrame({"item_key": items["item_key"], "category_id": assigned}))
-    write_taxonomy(taxonomy, embedder.name, export)
-    return {
+    warehouse.put(
+        "item_categories",
+        pd.DataFrame({"item_key": items["item_key"], "category_id": labels.category_ids, "is_sure": labels.is_sure}),
+    )
+    write_taxonomy(taxonomy, embedder.name, folder / TAXONOMY_FILE)
+    return facts | {
+        # A file's categories are what it says, though their centres follow each month's items.
+        "identity": (supplied.taxonomy if supplied.taxonomy and settings.path else taxonomy).identity,
+        "continues_kept": supplied.continues_kept,
         "categories": len(taxonomy.categories),
-        "common_items": len(common),
-        "unassigned_items": int(is_unassigned.sum()),
+        "common_items": int(is_common.sum()),
+        "sure_items": int(labels.is_sure[is_common].sum()),
+        "unassigned_items": int((labels.category_ids[is_common] == UNASSIGNED).sum()),
     }
 
 
@@ -110,18 +144,30 @@ def excluded_category_ids(warehouse: Warehouse, config: Config) -> list[int]:
     return sorted(excluded)
 
 
-def _from_column(labels: pd.Series, kept: Taxonomy | None) -> Taxonomy:
-    categories = list(kept.categories) if kept else []
-    known = {category.name.casefold() for category in categories} | {UNASSIGNED_NAME.casefold()}
-    next_id = max((category.id for category in categories), default=0) + 1
-    for name in sorted(labels.dropna().unique()):
-        if name.casefold() not in known:
-            known.add(name.casefold())
-            categories.append(Category(next_id, name))
-            next_id += 1
-    if len(categories) > MAX_CATEGORIES:
-        raise GistError(
-            f"items.category has {len(categories):,} values, past the limit of {MAX_CATEGORIES:,}. "
-            "Use a coarser column."
+def _taxonomy(
+    supplied: Taxonomy | None, texts: list[str], config: Config, embedder: Embedder, chat: Chat | None
+) -> Taxonomy:
+    """With a centre for every category."""
+    settings, screen = config.taxonomy, Screen(config.items.deny)
+    if supplied:
+        return anchor_by_names(supplied, texts, embedder, min_fit=settings.min_fit)
+    if chat and settings.label_items:
+        return design_taxonomy(texts, embedder, chat, screen, categories=settings.categories, min_fit=settings.min_fit)
+    taxonomy = discover(texts, embedder, settings)
+    if settings.categories and len(taxonomy.categories) < settings.categories:
+        warn(f"The items fill only {len(taxonomy.categories)} of the {settings.categories} categories asked for.")
+    return rename_with_llm(taxonomy, fit_sample(texts), embedder, chat, screen) if chat else taxonomy
+
+
+def _reported(labelling: Labelling, model: str) -> dict[str, Any]:
+    agreement = labelling.agreement
+    twice = f"; of {labelling.asked_twice:,} asked twice, {agreement:.0%} agree" if agreement is not None else ""
+    say(f"  {model} read {labelling.asked:,} texts, and was unsure of {labelling.unsure:,}{twice}")
+    if labelling.unreadable:
+        warn(f"{model} gave no readable label for {labelling.unreadable:,} texts, so histories do not draw them.")
+    if agreement is not None and agreement < _LOW_AGREEMENT:
+        warn(
+            f"{model} gave the same label twice for only {agreement:.0%} of a sample. Use a stronger model in "
+            "[taxonomy.llm], or merge categories that overlap: `gist-data taxonomy --out FILE` exports them."
         )
-    return Taxonomy(categories, [])
+    return {"asked": labelling.asked, "asked_twice": labelling.asked_twice, "agreement": agreement}

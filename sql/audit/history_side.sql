@@ -3,6 +3,7 @@ select
     substring(history_events.history_id, 2)::integer as rank,
     history_events.item_key::integer as item_key,
     item_categories.category_id,
+    item_categories.is_sure,
     history_events.signal,
     history_events.second
 from history_events

@@ -3,6 +3,7 @@ select
     participants.sample_rank as rank,
     sampled_events.item_key,
     sampled_events.category_id,
+    sampled_events.is_sure,
     sampled_events.signal,
     coalesce(sampled_events.time_us, 0) // 1000000 as second
 from sampled_events

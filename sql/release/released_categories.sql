@@ -18,5 +18,5 @@ select
 from categories
 where
     categories.category_id not in (select excluded.category_id from excluded)
-    and (categories.category_id != 0 or 0 in (select pool_items.category_id from pool_items))
+    and categories.category_id != 0
 order by categories.category_id

@@ -4,12 +4,15 @@ with fullest as (
         item_id,
         parts,
         source_category,
+        source_parent,
         domain
     from item_rows
     where item_id is not null
     qualify row_number() over (
         partition by item_id
-        order by length(array_to_string(parts, '')) desc nulls last, parts asc, source_category asc, domain asc
+        order by
+            length(array_to_string(parts, '')) desc nulls last,
+            parts asc, source_category asc, source_parent asc, domain asc
     ) = 1
 )
 
@@ -18,6 +21,7 @@ select
     item_id,
     parts,
     source_category,
+    source_parent,
     domain
 from fullest
 order by item_id

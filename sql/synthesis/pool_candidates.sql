@@ -1,4 +1,5 @@
--- One row an item and period that enough users watched. Only viewers who are in no cohort give it weight.
+-- One row an item and period with a sure label that enough users watched.
+-- Only viewers who are in no cohort give it weight.
 select
     item_viewers.period,
     item_viewers.item_key,
@@ -14,6 +15,7 @@ left join outside_views
     on item_viewers.item_key = outside_views.item_key and item_viewers.period = outside_views.period
 where
     item_viewers.viewers >= $min_viewers
+    and item_categories.is_sure
     and not list_contains($excluded_categories::bigint[], item_categories.category_id)
 group by all
 order by item_viewers.period, item_categories.category_id, item_viewers.item_key

@@ -14,7 +14,7 @@ from gist_data.keys import Key
 from gist_data.release.verify import checksums
 from gist_data.shards import Workers
 from tests.support.commands import finish, free_port, start, wait_until
-from tests.support.projects import KEY, build, data_and_labels, warehouse_of
+from tests.support.projects import KEY, NO_COLUMN, build, data_and_labels, warehouse_of
 
 BOTH = {"next": True}
 
@@ -44,7 +44,9 @@ def test_another_key_gives_other_histories(configure, release, monkeypatch):
     assert data_and_labels(other)["data/test.parquet"] != data_and_labels(release)["data/test.parquet"]
 
 
-def test_what_control_users_watched_changes_no_data_or_label(configure, built_config, log, release, tmp_path):
+@pytest.mark.parametrize("labels", [{}, NO_COLUMN], ids=["column", "embedding"])
+def test_what_control_users_watched_changes_no_data_or_label(configure, built_config, log, release, tmp_path, labels):
+    release = build(configure("before", items=labels, window=BOTH)) if labels else release
     panels = panels_by_user(built_config, log["uid"].unique())
     is_control = log["uid"].map(panels) == "control"
     assert 0.1 < is_control.mean() < 0.3
@@ -54,7 +56,7 @@ def test_what_control_users_watched_changes_no_data_or_label(configure, built_co
     copies = copies.assign(uid=copies["uid"].map(swapped), ts=copies["ts"] + pd.Timedelta(days=3))
     changed = pd.concat([log[~is_control], copies])
     changed.to_parquet(tmp_path / "changed.parquet")
-    other = build(configure(events={"path": "changed.parquet"}, window=BOTH))
+    other = build(configure(events={"path": "changed.parquet"}, items=labels, window=BOTH))
     assert data_and_labels(other) == data_and_labels(release)
     assert checksums(other)["audit.json"] != checksums(release)["audit.json"]
 
@@ -68,17 +70,21 @@ def test_excluded_users_might_never_have_been_in_the_log(configure, log, tmp_pat
     assert data_and_labels(excluded) == data_and_labels(absent)
 
 
-def test_a_members_unique_items_and_interest_do_not_reach_the_release(configure, built_config, log, platform, tmp_path):
+@pytest.mark.parametrize("labels", [{}, NO_COLUMN], ids=["column", "embedding"])
+def test_a_members_unique_items_and_interest_do_not_reach_the_release(
+    configure, built_config, log, platform, tmp_path, labels
+):
     member = next(
         user for user, panel in panels_by_user(built_config, log["uid"].unique()).items() if panel == "member"
     )
     bees = pd.DataFrame(
         {"video_id": f"bee{n}", "caption": f"A beekeeper lifts honeycomb frame {n} out of a hive."} for n in range(60)
     )
+    bees = bees.assign(category="Beekeeping", area="Hives")
     pd.concat([platform.videos[list(bees)], bees]).to_json(tmp_path / "items.jsonl", orient="records", lines=True)
     views = log.tail(60).assign(uid=member, video_id=bees["video_id"].to_numpy(), liked=True, reported=False)
     pd.concat([log, views]).to_parquet(tmp_path / "log.parquet")
-    release = build(configure(events={"path": "log.parquet"}, items={"path": "items.jsonl"}))
+    release = build(configure(events={"path": "log.parquet"}, items={"path": "items.jsonl", **labels}))
     for name in checksums(release):
         path = release / name
         text = pq.read_table(path).to_pandas().to_csv() if name.endswith(".parquet") else path.read_text()

@@ -94,7 +94,7 @@ def test_a_deleted_release_is_regenerated_or_the_input_that_differs_is_named(con
     shutil.rmtree(release)
     assert checksums(build(config, "1.0.0", "--fresh")) == before
     shutil.rmtree(release)
-    captions.write_text(captions.read_text().replace("woman", "lady", 1))
+    captions.write_text(captions.read_text().replace("Nobody", "No one", 1))
     assert "the input items.path: captions.jsonl" in refusal("build", "-c", config, "--version", "1.0.0")
     assert not release.exists()
 

@@ -4,7 +4,7 @@ import pytest
 
 from gist_data.pipeline import publish
 from tests.support.commands import gist, refusal
-from tests.support.projects import build
+from tests.support.projects import NO_COLUMN, build
 
 
 @pytest.mark.parametrize(
@@ -16,11 +16,14 @@ from tests.support.projects import build
         ({"events": {"user": "uuid"}}, "Did you mean 'uid'?"),
         ({"signals": {"explicit_positive": "likd"}}, "no column 'likd'. Did you mean 'liked'?"),
         ({"signals": {"explicit_positive": "watch_ms >"}}, "signals.explicit_positive"),
-        ({"items": {"path": "others.csv"}}, "do not join"),
+        ({"items": {"path": "others.csv", **NO_COLUMN}}, "do not join"),
         ({"cohorts": {"min_events": 900}}, "Too few users for one cohort"),
         ({"cohorts": {"min_users": 9}}, "cohorts.min_users"),
         ({"cohorts": {"min_user": 12}}, "Did you mean 'min_users'?"),
         ({"privacy": {"exclude_categories": ["Astrology"]}}, "no category of this build"),
+        ({"items": {"category": None}}, "items.parent names the parents of items.category"),
+        ({"items": NO_COLUMN, "taxonomy": {"label_items": 9}}, "Add [taxonomy.llm]"),
+        ({"taxonomy": {"label_items": 9, "llm": {"model": "m", "base_url": "u"}}}, "each decide the labels"),
         ({"engine": {"memory": "1MB"}}, "engine.memory"),
         ({"format_version": 99}, "Upgrade gist-data"),
     ],

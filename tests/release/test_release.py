@@ -68,7 +68,6 @@ def test_the_report_opens_with_its_verdicts_and_needs_no_network(release, page):
         ("", "identical", None),
         ("cohorts = {histories = 2}", "same_scale", "cohorts.histories"),
         ("oracle = {floor = 0.1}", "no", "oracle.floor"),
-        ("taxonomy = {categories = 9}", "no", "taxonomy.categories"),
     ],
 )
 def test_diff_says_what_changed_and_whether_scores_compare(release, built_config, change, comparability, setting):

@@ -5,9 +5,11 @@ import tomllib
 
 import duckdb
 
+from gist_data.release.read import Release
 from gist_data.release.verify import stated_checksums
 from tests.support.commands import gist
 
+NO_COLUMN = {"category": None, "parent": None}  # of [items]: labels from another source than the platform's
 KEY = "a key for the tests, and for nothing else"
 
 
@@ -49,6 +51,12 @@ def build(config, version="1.0.0", *options):
 def data_and_labels(release):
     sums = stated_checksums(release)
     return {name: value for name, value in sums.items() if name.endswith((".parquet", ".csv"))}
+
+
+def released_items(release):
+    opened = Release.open(release)
+    items = opened.events().to_pandas()[["object_id", "object_text"]].astype(str).drop_duplicates()
+    return items.merge(opened.labels("items")).merge(opened.taxonomy())
 
 
 def warehouse_of(config):

@@ -1,0 +1,29 @@
+"""Where a release's labels came from, as its manifest states it and as every page words it."""
+
+from pydantic import BaseModel
+
+from gist_data.config import LabelSource
+
+
+class LabelOrigin(BaseModel):
+    source: LabelSource
+    sure_share: float | None = None  # of the items with enough viewers
+    model: str | None = None
+    agreement: float | None = None  # of a sample that the model labelled twice
+
+    @property
+    def in_words(self) -> str:
+        sentences = [
+            {
+                "column": "Labels come from the platform's own categories.",
+                "llm": f"Labels come from an LLM, {self.model}.",
+                "embedding": "Labels come from embeddings alone, which favours systems built on embeddings, such as "
+                "baseline/clusters: a reader who is right about every item can lose to them. For better labels, build "
+                "with [taxonomy.llm] and taxonomy.label_items, or with items.category.",
+            }[self.source]
+        ]
+        if self.agreement is not None:
+            sentences.append(f"Asked twice about a sample, it gave the same answer for {self.agreement:.0%}.")
+        if self.sure_share is not None and self.sure_share < 1:
+            sentences.append(f"Histories draw only items with a sure label, {self.sure_share:.0%} of the common ones.")
+        return " ".join(sentences)

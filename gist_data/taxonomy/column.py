@@ -1,0 +1,78 @@
+"""Labels from the team's own column. A value is a sure label, and the classifier places the blanks."""
+
+import numpy as np
+import pandas as pd
+
+from gist_data.config import MAX_CATEGORIES
+from gist_data.embeddings import Embedder
+from gist_data.errors import GistError
+from gist_data.evidence import UNASSIGNED
+from gist_data.progress import warn
+from gist_data.taxonomy.exchange import split_path
+from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Labels, Taxonomy, centres_of
+
+
+def label_by_column(items: pd.DataFrame, kept: Taxonomy | None, embedder: Embedder, *, min_fit: float) -> Labels:
+    """Only common items make a category, and any spelling of its name counts."""
+    is_common, is_blank = items["is_common"].to_numpy(), items["source_category"].isna().to_numpy()
+    if not (is_common & ~is_blank).any():
+        raise GistError("items.category is blank for every item with enough viewers. Name another column.")
+    values = _with_parents(_without_paths(items))
+    taxonomy = _taxonomy(values[is_common & ~is_blank], kept)
+    ids = {category.name.casefold(): category.id for category in taxonomy.categories}
+    category_ids = values["name"].str.casefold().map(ids).fillna(UNASSIGNED).to_numpy(dtype=np.int64, copy=True)
+    is_sure = category_ids != UNASSIGNED
+
+    if is_blank.any() and (is_example := is_sure & is_common).any():
+        texts = items["item_text"]
+        centres = centres_of(texts[is_example].tolist(), category_ids[is_example], embedder, floor=min_fit)
+        category_ids[is_blank] = Taxonomy([], centres).assign(embedder.blocks(texts[is_blank].tolist()))
+    return Labels(taxonomy, category_ids, is_sure)
+
+
+def _without_paths(items: pd.DataFrame) -> pd.DataFrame:
+    """`Sports > Golf` is the category Golf under Sports, as it is in a taxonomy's file."""
+    values = items["source_category"]
+    parts = {value: split_path(value, "") for value in values.dropna().unique() if value.strip("/ >")}
+    return items.assign(
+        source_category=values.map({value: name for value, (_, name) in parts.items()}).astype("string"),
+        source_parent=items["source_parent"]
+        .astype("string")
+        .fillna(values.map({value: parent for value, (parent, _) in parts.items() if parent}).astype("string")),
+    )
+
+
+def _with_parents(items: pd.DataFrame) -> pd.DataFrame:
+    """Each item's `name` and `parent`. A blank parent is the name's usual one. A name under two is two categories."""
+    names, folded = items["source_category"], items["source_category"].str.casefold()
+    stated = items[items["is_common"]].dropna(subset=["source_category", "source_parent"])
+    if stated.empty:
+        return pd.DataFrame({"name": names, "parent": ""})
+    spelling = stated["source_parent"].groupby(stated["source_parent"].str.casefold()).min()
+    parents = items["source_parent"].str.casefold().map(spelling)
+    by_name = parents[stated.index].groupby(folded[stated.index])
+    parents = parents.fillna(folded.map(by_name.agg(lambda own: own.mode()[0]))).fillna("")
+    is_shared = folded.map(by_name.nunique()) > 1
+    if is_shared.any():
+        shared = names[is_shared & items["is_common"]].groupby(folded).min().tolist()
+        warn(
+            f"items.parent gives several parents to {', '.join(map(repr, shared[:5]))}"
+            f"{' and more' if len(shared) > 5 else ''}. Each pair is a category of its own; mend the column if not."
+        )
+    return pd.DataFrame({"name": names.mask(is_shared, names + " (" + parents + ")"), "parent": parents})
+
+
+def _taxonomy(values: pd.DataFrame, kept: Taxonomy | None) -> Taxonomy:
+    by_name = {category.name.casefold(): category for category in (kept.categories if kept else [])}
+    next_id = max((category.id for category in by_name.values()), default=0) + 1
+    for name, parent in values.drop_duplicates().sort_values(["name", "parent"]).itertuples(index=False):
+        if known := by_name.get(name.casefold()):
+            by_name[name.casefold()] = Category(known.id, known.name, parent or known.parent, known.keywords)
+        elif name.casefold() != UNASSIGNED_NAME.casefold():
+            by_name[name.casefold()] = Category(next_id, name, parent)
+            next_id += 1
+    if len(by_name) > MAX_CATEGORIES:
+        raise GistError(
+            f"items.category has {len(by_name):,} values, past the limit of {MAX_CATEGORIES:,}. Use a coarser column."
+        )
+    return Taxonomy(list(by_name.values()), [])

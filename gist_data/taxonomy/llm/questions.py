@@ -1,0 +1,85 @@
+"""Asks a model one short question about each of many numbered things, a batch a request."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from gist_data.errors import RequestFailedError
+from gist_data.llm.chat import Chat
+from gist_data.llm.concurrency import run_concurrently
+from gist_data.llm.text import object_schema, read_json_reply
+
+Answer = TypeVar("Answer")
+_TOLERATED_FAILURES = 0.02  # a filter may refuse some items for good, which must not block a build for good
+
+
+@dataclass(frozen=True)
+class Question(Generic[Answer]):
+    """`batch_sizes` has an entry for each attempt. `read` gives None for an answer that it cannot take."""
+
+    label: str
+    prompt: Callable[[str], str]  # from the numbered entries
+    answer_schema: dict[str, Any]
+    read: Callable[[str], Answer | None]
+    batch_sizes: tuple[int, ...]
+
+    def prompt_for(self, entries: Sequence[str], attempt: int = 0) -> str:
+        numbered = "\n".join(f"{number}. {entry}" for number, entry in enumerate(entries, start=1))
+        # This also keeps a stored, unreadable reply from being served again.
+        reminder = f"\nThis is attempt {attempt + 1}. Answer for every number, in exactly that form." if attempt else ""
+        return self.prompt(numbered) + reminder
+
+
+def ask_each(chat: Chat, question: Question[Answer], entries: Sequence[str]) -> dict[int, Answer]:
+    """Answers by the entry's position. What is missing or unreadable is asked again, and at last left out."""
+    answers: dict[int, Answer] = {}
+    failed: dict[int, RequestFailedError] = {}
+    for attempt, size in enumerate(question.batch_sizes):
+        if attempt > 1 and not answers:
+            break  # smaller batches will not help either
+        missing = [position for position in range(len(entries)) if position not in answers]
+        batches = [missing[start : start + size] for start in range(0, len(missing), size)]
+        replies = run_concurrently(
+            lambda prompt_and_count: chat.ask(prompt_and_count[0], _schema(question, prompt_and_count[1])),
+            [
+                (question.prompt_for([entries[position] for position in batch], attempt), len(batch))
+                for batch in batches
+            ],
+            concurrency=chat.endpoint.concurrency,
+            label=question.label + (" again" if attempt else ""),
+        )
+        failed = {}
+        for batch, reply in zip(batches, replies, strict=True):
+            if isinstance(reply, RequestFailedError):
+                failed |= dict.fromkeys(batch, reply)
+            else:
+                answers |= _read(question, reply, batch)
+    if len(failed) > _TOLERATED_FAILURES * len(entries):
+        raise RequestFailedError(
+            f"{question.label} failed for {len(failed):,} of {len(entries):,} ({next(iter(failed.values()))}). "
+            "The replies so far are stored: build again to go on."
+        )
+    return answers
+
+
+def _schema(question: Question[Answer], count: int) -> dict[str, Any]:
+    """A key for each number, so that a server which enforces it lets none be skipped or shifted."""
+    keys = {str(number): {"$ref": "#/$defs/answer"} for number in range(1, count + 1)}
+    return object_schema(**keys) | {"$defs": {"answer": question.answer_schema}}
+
+
+def _read(question: Question[Answer], reply: str, batch: list[int]) -> dict[int, Answer]:
+    document = read_json_reply(reply)
+    if isinstance(document, dict) and len(document) == 1 and isinstance(inner := next(iter(document.values())), dict):
+        document = inner
+    if not isinstance(document, dict):
+        return {}
+    by_number = {str(key).strip(" ."): value for key, value in document.items()}
+    if "0" in by_number:
+        return {}  # counted from 0, every answer would be its neighbour's
+    texts = (by_number.get(str(number)) for number in itertools.count(1))
+    read = (
+        (position, question.read(text)) for position, text in zip(batch, texts, strict=False) if isinstance(text, str)
+    )
+    return {position: answer for position, answer in read if answer is not None}

@@ -1,0 +1,47 @@
+"""Labels from embeddings alone: an item is sure when it fits its own category much better than any other."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gist_data.embeddings import Embedder, unit
+from gist_data.evidence import UNASSIGNED
+from gist_data.taxonomy.model import Labels, Taxonomy, fit_sample
+
+_SURE_SHARE = 0.45
+_NEVER_SURE_BELOW, _ALWAYS_SURE_FROM = 0.1, 0.3
+_SURE_SHARE_OF_ANY_CATEGORY = 0.1
+_SAMPLED_TEXTS = 50_000
+
+
+def label_by_margin(taxonomy: Taxonomy, items: pd.DataFrame, embedder: Embedder) -> Labels:
+    """The common items alone decide how wide is wide enough. A crowded category still keeps its best few."""
+    is_common = items["is_common"].to_numpy()
+    sample = embedder.embed(fit_sample(items.loc[is_common, "item_text"], _SAMPLED_TEXTS))
+    category_ids, margins = _margins(taxonomy, sample, items["item_text"].tolist(), embedder)
+    counted = is_common & (category_ids != UNASSIGNED)
+    if not counted.any():
+        return Labels(taxonomy, category_ids, np.zeros(len(items), dtype=bool))
+    overall = min(np.quantile(margins[counted], 1 - _SURE_SHARE), _ALWAYS_SURE_FROM)
+    by_category = pd.Series(margins[counted]).groupby(category_ids[counted]).quantile(1 - _SURE_SHARE_OF_ANY_CATEGORY)
+    needed = by_category.reindex(category_ids).fillna(overall).clip(upper=overall).clip(lower=_NEVER_SURE_BELOW)
+    return Labels(taxonomy, category_ids, (category_ids != UNASSIGNED) & (margins >= needed.to_numpy()))
+
+
+def _margins(taxonomy: Taxonomy, sample: NDArray, texts: list[str], embedder: Embedder) -> tuple[NDArray, NDArray]:
+    """Each text's category, and its cosine to its own centre less that to another category's, on centred vectors."""
+    mean = sample.mean(axis=0)
+    centre_ids = np.array([centre.category_id for centre in taxonomy.centres])
+    directions = unit(np.array([centre.vector for centre in taxonomy.centres]) - mean)
+    nearest, assigned = taxonomy.nearest_centres(sample)
+    np.add.at(directions, nearest[assigned != UNASSIGNED], unit(sample - mean)[assigned != UNASSIGNED])
+    directions = unit(directions)
+
+    category_ids, margins = [], []
+    for block in embedder.blocks(texts):
+        nearest, assigned = taxonomy.nearest_centres(block)
+        fits = unit(block - mean) @ directions.T
+        rivals = np.where(centre_ids == centre_ids[nearest, None], 0, fits).max(axis=1)
+        category_ids.append(assigned)
+        margins.append(fits[np.arange(len(block)), nearest] - rivals)
+    return np.concatenate(category_ids), np.concatenate(margins)
