@@ -13,7 +13,7 @@ from benchmarks.common import parser, print_table
 from benchmarks.workload import Timing, copy_seconds, timed, write_workload
 from gist_data.config import Config, Embedding
 from gist_data.embeddings import Embedder, unit
-from gist_data.taxonomy.tables import make_taxonomy
+from gist_data.taxonomy.tables import make_labels
 from gist_data.warehouse import Warehouse
 
 
@@ -98,9 +98,9 @@ def fit_catalogue(folder: Path) -> None:
     config = Config.model_validate({"name": "catalogue", **unused_log})
     with Warehouse() as warehouse:
         warehouse.put("texts", pa.table({"item_key": np.arange(len(texts)), "item_text": texts}))
-        warehouse.rows("create view items as select *, null as source_category from texts")
+        warehouse.rows("create view items as select *, null as source_category, null as source_parent from texts")
         warehouse.rows("create view item_viewers as select item_key, 5 as viewers from texts")
-        make_taxonomy(warehouse, config, Embedder(Embedding()), kept=None, chat=None, export=folder / "taxonomy.csv")
+        make_labels(warehouse, config, Embedder(Embedding()), kept=None, chat=None, folder=folder)
 
 
 PARTS = {"build": whole_build, "users": many_users, "bot": bot, "catalogue": catalogue}

@@ -14,10 +14,10 @@ _HASHTAG = re.compile(r"#\w+")
 
 # Words about the medium or the sentence, which name no topic anywhere. A platform's own go in taxonomy.stop_words.
 _FILLER = """
-viral trending follow like likes share subscribe video videos clip clips footage image images photo photos picture
-shows showing shown appears seen person people someone man woman men women says said say new just best good great make
-makes made year years day days week time today things thing know need way ways got gets going want did does don't it's
-here's i'm i've you're what's that's won't can't isn't look looks big little old really
+fyp foryou viral trending follow like likes share subscribe video videos clip clips footage image images photo photos
+picture shows showing shown appears seen person people someone man woman men women says said say new just best good
+great make makes made year years day days week time today things thing know need way ways got gets going want did does
+don't it's here's i'm i've you're what's that's won't can't isn't look looks big little old really
 ii iii la le les el los las der das und et en du di da des il au aux
 """.split()  # noqa: SIM905
 _CHINESE_FILLER = """

@@ -3,6 +3,7 @@ import pickle
 import shutil
 from contextlib import ExitStack
 
+import numpy as np
 import pandas as pd
 import pytest
 from filelock import FileLock
@@ -53,8 +54,29 @@ def log(platform):
 
 
 @pytest.fixture(scope="session")
-def topic_of_text(platform):
-    return dict(zip(platform.videos["caption"], (list(TOPICS)[n] for n in platform.videos["topic"]), strict=True))
+def plain_videos(platform):
+    """The same videos, under captions that name their topic three times."""
+    rng, topics = np.random.default_rng(0), list(TOPICS.values())
+    captions = [", ".join(rng.choice(topics[n]["plain"], 3, replace=False)) for n in platform.videos["topic"]]
+    return platform.videos.assign(caption=captions)
+
+
+@pytest.fixture(scope="session")
+def topic_of_text(platform, plain_videos):
+    videos = pd.concat([platform.videos, plain_videos])
+    return dict(zip(videos["caption"], (list(TOPICS)[n] for n in videos["topic"]), strict=True))
+
+
+@pytest.fixture(scope="session")
+def plain_release(once, platform, plain_videos):
+    """For `strict` and `paper`, whose judge must see in each single text what it is about."""
+
+    def make(folder):
+        config = write_config(folder / "gist.toml", settings_of(platform), items={"path": "items.parquet"})
+        plain_videos.to_parquet(folder / "items.parquet")
+        return build(config)
+
+    return once("plain", make)
 
 
 @pytest.fixture(scope="session")

@@ -12,8 +12,8 @@ HOSTILE = '=HYPERLINK("x") <script>alert(1)</script><img src=x onerror=alert(2)>
 
 
 @pytest.fixture
-def exported(release, tmp_path):
-    gist("export", release, "--format", "gistbench", "--out", tmp_path / "out")
+def exported(plain_release, tmp_path):
+    gist("export", plain_release, "--format", "gistbench", "--out", tmp_path / "out")
     return tmp_path / "out"
 
 
@@ -22,11 +22,11 @@ def scores(data, results, *options):
     return [row["score"] for row in rows]
 
 
-def test_an_export_scores_as_its_release_does_under_paper(release, exported, tmp_path):
+def test_an_export_scores_as_its_release_does_under_paper(plain_release, exported, tmp_path):
     options = ("--protocol", "paper", "--model", "baseline/clusters", "--split", "all")
     labels = ("--oracle", exported / "oracle.json", "--taxonomy", exported / "taxonomy.csv")
     [from_file] = scores(exported / "histories.csv", tmp_path / "r", *options, *labels)
-    assert from_file == pytest.approx(scores(release, tmp_path / "r", *options)[0], abs=0.03)
+    assert from_file == pytest.approx(scores(plain_release, tmp_path / "r", *options)[0], abs=0.03)
     assert from_file > 0.6
 
 

@@ -29,6 +29,6 @@ def test_the_board_says_which_models_cannot_be_told_apart(release, serve, topic_
     assert (apart["a", "b"], apart["a", "baseline/random"]) == (False, True)
     assert "a and b cannot be told apart" in gist("leaderboard", tmp_path).out
     page.goto((tmp_path / "leaderboard.html").as_uri())
-    for words in ("shares the taxonomy's embedding model", "Medians", "Score by history length", "claims verified"):
+    for words in ("Labels come from the platform's own", "Medians", "Score by history length", "claims verified"):
         assert words in page.inner_text("body")
     assert page.problems == []

@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -25,6 +26,17 @@ def options_in(prompt):
 
 def guess(prompt):
     return "ABCD"[content_seed(prompt) % 4]
+
+
+def reordered(benchmark, seed):
+    """With the order drawn anew. Trials on one order share its luck, and so are not independent."""
+    rng = np.random.default_rng(seed)
+    histories = [
+        replace(own.history.part(rng.permutation(len(own.history))), times=own.history.times) for own in benchmark.cases
+    ]
+    return replace(
+        benchmark, cases=[replace(case, history=own) for case, own in zip(benchmark.cases, histories, strict=True)]
+    )
 
 
 def leakage(release, server, *options, status):
@@ -92,5 +104,7 @@ def test_clean_models_are_flagged_at_most_16_times_in_200(benchmark, topic_of_te
     chat = SimpleNamespace(
         endpoint=SimpleNamespace(concurrency=1), ask=lambda prompt, schema, read: read(reply(prompt))
     )
-    verdicts = [conclude(memory_probes(benchmark, chat, count=60, seed=seed))["verdict"] for seed in range(200)]
+    verdicts = [
+        conclude(memory_probes(reordered(benchmark, seed), chat, count=60, seed=seed))["verdict"] for seed in range(200)
+    ]
     assert verdicts.count("no_evidence") >= 200 - 16

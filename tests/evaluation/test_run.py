@@ -17,25 +17,25 @@ def good(serve, topic_of_text):
 
 @pytest.fixture
 def evaluate(release, tmp_path):
-    def run(*options, status=0, results="results"):
-        return gist("evaluate", release, "--results", tmp_path / results, "--json", *options, status=status).json[
-            "models"
-        ]
+    def run(*options, status=0, results="results", data=release):
+        return gist("evaluate", data, "--results", tmp_path / results, "--json", *options, status=status).json["models"]
 
     return run
 
 
-def test_a_good_model_beats_guessing_and_a_second_run_sends_nothing(evaluate, good, tmp_path, monkeypatch):
+def test_a_good_model_beats_guessing_and_a_second_run_sends_nothing(
+    evaluate, plain_release, good, tmp_path, monkeypatch
+):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
     options = ("--model", "good", "--model", "baseline/random", "--base-url", good.url, "--price", "1,2")
-    model, guess = evaluate(*options)
+    model, guess = evaluate(*options, data=plain_release)
     assert model["score_interval"][0] > 0.6 > guess["score_interval"][1]
     assert model["usage"]["cost"] == pytest.approx(
         (model["usage"]["input_tokens"] + 2 * model["usage"]["output_tokens"]) / 1e6
     )
     assert len(good.requests) == model["replies"]
     assert good.requests[0].headers["authorization"] == "Bearer sk-secret"
-    assert evaluate(*options)[0]["score"] == model["score"]
+    assert evaluate(*options, data=plain_release)[0]["score"] == model["score"]
     assert len(good.requests) == model["replies"]
     assert not any(b"sk-secret" in path.read_bytes() for path in (tmp_path / "results").rglob("*.*"))
 

@@ -58,8 +58,8 @@ class Game:
 
 
 @pytest.fixture(scope="module")
-def game(release, topic_of_text):
-    return Game(release, topic_of_text)
+def game(plain_release, topic_of_text):
+    return Game(plain_release, topic_of_text)
 
 
 def claim_everything_and_leave_skips_uncited(game, case):
