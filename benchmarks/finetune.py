@@ -13,8 +13,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.common import parser, print_table
 from gist_data.demo.platform import write_platform
-from gist_data.evaluation.benchmark import from_release
-from gist_data.evaluation.prompts import chunks, history_lines
+from gist_data.evaluation.data.benchmark import from_release
+from gist_data.evaluation.profilers.shown import chunks, history_lines
 from gist_data.release.read import Release
 from tests.support.chat_server import ChatServer, Request
 

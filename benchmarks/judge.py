@@ -13,12 +13,12 @@ from benchmarks.texts import MIND_NAMES
 from gist_data.config import Embedding
 from gist_data.demo.platform import FIRST_DAY, Platform, write_platform
 from gist_data.demo.videos import TOPICS
-from gist_data.embeddings import Embedder
-from gist_data.evaluation.citations import identify
-from gist_data.evaluation.history import Catalogue
-from gist_data.evaluation.judges import EmbeddingJudge
+from gist_data.evaluation.data.history import Catalogue
+from gist_data.evaluation.judges.embedding import EmbeddingJudge
+from gist_data.evaluation.tasks.interests.protocols.citations import identify
 from gist_data.evidence import SIGNALS, EvidenceRule
-from gist_data.phrases import phrases
+from gist_data.text.embeddings import Embedder
+from gist_data.text.phrases import phrases
 
 THRESHOLDS = (0.1, 0.15, 0.2, 0.25, 0.3, 0.35)
 

@@ -15,8 +15,8 @@ import pandas as pd
 from benchmarks.common import DATA, parser, print_table
 from benchmarks.texts import mind, reddit, simulate
 from gist_data.config import DEFAULT_EMBEDDING_MODEL, Embedding
-from gist_data.embeddings import Embedder
 from gist_data.release.read import Release
+from gist_data.text.embeddings import Embedder
 from tests.support.chat_server import ChatServer
 from tests.support.commands import gist
 from tests.support.labeller import topic_labeller

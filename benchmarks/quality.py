@@ -7,10 +7,9 @@ import pandas as pd
 
 from benchmarks.common import DATA, ROOT, parser, print_table
 from gist_data.demo.platform import write_platform
-from gist_data.pipeline.audits import AUDITS
 from gist_data.pipeline.build import Request, open_build
 from gist_data.pipeline.project import Project
-from gist_data.pipeline.stages import STAGES
+from gist_data.pipeline.stages import AUDITS, STAGES
 
 DATA_SETS = ("demo", "movietweetings", "movielens")
 

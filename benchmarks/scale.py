@@ -12,9 +12,9 @@ import pyarrow as pa
 from benchmarks.common import parser, print_table
 from benchmarks.workload import Timing, copy_seconds, timed, write_workload
 from gist_data.config import Config, Embedding
-from gist_data.embeddings import Embedder, unit
+from gist_data.engine.warehouse import Warehouse
 from gist_data.taxonomy.tables import make_labels
-from gist_data.warehouse import Warehouse
+from gist_data.text.embeddings import Embedder, unit
 
 
 def build(config: Path) -> Timing:

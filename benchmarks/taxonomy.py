@@ -6,9 +6,9 @@ from sklearn.metrics import normalized_mutual_info_score
 from benchmarks.common import DATA, parser, print_table
 from benchmarks.labels import texts_a_second
 from gist_data.config import MULTILINGUAL_EMBEDDING_MODEL, Config, Embedding, TaxonomySettings
-from gist_data.embeddings import Embedder
 from gist_data.sources.items import read_items
 from gist_data.taxonomy.discover import discover
+from gist_data.text.embeddings import Embedder
 
 MIND = {
     "path": str(DATA / "mind/news.tsv"),

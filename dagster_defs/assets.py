@@ -1,78 +1,76 @@
-"""An asset for each stage of a build, then the release and its leaderboard."""
+"""An asset for each kind of raw file and each stage of a build, then the release and its leaderboard."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import dagster as dg
 
 from dagster_defs.resources import Names
-from gist_data.evaluation.baselines import BASELINES
-from gist_data.evaluation.publish import write_leaderboard
+from dagster_defs.steps import column_lineage, files_metadata, files_version, stage_metadata, stage_version, step
+from gist_data.evaluation.boards.publish import write_leaderboard
 from gist_data.evaluation.run import evaluate_models
 from gist_data.evaluation.settings import Settings
-from gist_data.pipeline.audits import AUDITS
-from gist_data.pipeline.build import Stage
+from gist_data.evaluation.tasks import TASKS
 from gist_data.pipeline.publish import publish
+from gist_data.pipeline.raw_files import RAW_FILES
+from gist_data.pipeline.stage import Stage
 from gist_data.pipeline.stages import STAGES
-from gist_data.release.diff import flattened
 from gist_data.release.read import Release
 
-_RAW_FILES = {
-    "videos": ("captions", "The videos at captions.videos, if any."),
-    "item_files": ("items", "The item texts at items.path."),
-    "log_files": ("events", "The raw log at events.path."),
-}
 _RELEASED_COLUMNS = {
-    "user_id": "histories.history_id",
-    "object_id": "item_pools.object_id",
-    "object_text": "item_pools.object_text",
-    "interaction_type": "histories.signal",
-    "interaction_time": "histories.second",
+    "user_id": ("history_events.history_id",),
+    "object_id": ("pool_items.object_id",),
+    "object_text": ("pool_items.object_text",),
+    "interaction_type": ("history_events.signal",),
+    "interaction_time": ("history_events.second",),
 }
 
 
-def all_assets(names: Names) -> list[dg.AssetSpec | dg.AssetsDefinition]:
-    raw = [
-        dg.AssetSpec(names.asset(name), description=text, group_name="sources")
-        for name, (_, text) in _RAW_FILES.items()
-    ]
+def all_assets(names: Names, *, log_holds_items: bool) -> list[dg.AssetsDefinition]:
     return [
-        *raw,
-        *(_stage_asset(names, stage) for stage in STAGES.values()),
+        _raw_assets(names),
+        *(_stage_asset(names, stage, log_holds_items) for stage in STAGES.values()),
         _release_asset(names),
         _leaderboard_asset(names),
     ]
 
 
-def _stage_asset(names: Names, stage: Stage) -> dg.AssetsDefinition:
-    files = [name for name, (reader, _) in _RAW_FILES.items() if reader == stage.name]
+def _raw_assets(names: Names) -> dg.AssetsDefinition:
+    specs = [
+        dg.AssetSpec(
+            names.asset(name), description=f"{raw.description}, where {raw.setting} is set.", group_name="sources"
+        )
+        for name, raw in RAW_FILES.items()
+    ]
+
+    @dg.multi_observable_source_asset(
+        specs=specs, name=names.of("raw_files"), can_subset=True, required_resource_keys={names.resource}
+    )
+    def raw_files(context: dg.AssetExecutionContext) -> Iterator[dg.ObserveResult]:
+        for key in context.selected_asset_keys:
+            with step(names, context) as build:
+                files = build.files(key.path[-1])
+            yield dg.ObserveResult(asset_key=key, metadata=files_metadata(files), data_version=files_version(files))
+
+    return raw_files
+
+
+def _stage_asset(names: Names, stage: Stage, log_holds_items: bool) -> dg.AssetsDefinition:
+    raw_files = ("log_files", *stage.raw_files) if log_holds_items and stage.name == "items" else stage.raw_files
 
     @dg.asset(
-        key=names.asset(stage.name),
-        deps=[names.asset(name) for name in (*files, *stage.upstream)],
+        key=names.stage(stage.name),
+        deps=[*map(names.asset, raw_files), *map(names.stage, stage.upstream + stage.waits_for)],
         description=stage.description,
         group_name=stage.group,
-        kinds={"duckdb"} if stage.table else {"python"},
+        kinds={"duckdb"} if stage.tables else {"python"},
         required_resource_keys={names.resource},
-        metadata={"dagster/column_lineage": _lineage(names, stage.lineage)} if stage.lineage else {},
+        metadata={"dagster/column_lineage": column_lineage(names, stage.lineage)} if stage.lineage else {},
     )
     def asset(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-        build = names.build(context)
-        fingerprint = build.ensure(stage.name)
-        # Totals only: a stage's facts hold no row and no user.
-        facts = {
-            name: value
-            for name, value in flattened(build.facts(stage.name)).items()
-            if isinstance(value, int | float | str)
-        }
-        metadata: dict[str, Any] = facts | {"computed": stage.name in build.seconds}
-        if shape := build.shape(stage.name):
-            metadata |= {
-                "dagster/row_count": shape[0],
-                "dagster/column_schema": dg.TableSchema.from_name_type_dict(shape[1]),
-            }
-        if stage.lineage:
-            metadata["dagster/column_lineage"] = _lineage(names, stage.lineage)
-        return dg.MaterializeResult(metadata=metadata, data_version=dg.DataVersion(fingerprint[:16]))
+        with step(names, context, own_stage=stage.name) as build:
+            return dg.MaterializeResult(
+                metadata=stage_metadata(names, build, stage), data_version=stage_version(build, stage)
+            )
 
     return asset
 
@@ -80,7 +78,8 @@ def _stage_asset(names: Names, stage: Stage) -> dg.AssetsDefinition:
 def _release_asset(names: Names) -> dg.AssetsDefinition:
     @dg.asset(
         key=names.asset("release"),
-        deps=[names.asset(name) for name in AUDITS],
+        # Its checks read the tables of every stage that makes any.
+        deps=[names.stage(name) for name in STAGES if name not in ("captions", "embeddings")],
         description="The published benchmark, one partition a version. It confirms every check for itself.",
         group_name="release",
         kinds={"parquet"},
@@ -88,8 +87,9 @@ def _release_asset(names: Names) -> dg.AssetsDefinition:
         required_resource_keys={names.resource},
     )
     def release(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-        published = publish(names.build(context))
-        opened = Release.open(published.folder)
+        with step(names, context) as build:
+            published = publish(build)
+            opened = Release.open(published.folder)
         types = dict.fromkeys(_RELEASED_COLUMNS, "VARCHAR") | {"interaction_time": "TIMESTAMPTZ"}
         return dg.MaterializeResult(
             metadata={
@@ -97,9 +97,7 @@ def _release_asset(names: Names) -> dg.AssetsDefinition:
                 "is_new": published.is_new,
                 "dagster/row_count": opened.manifest["counts"]["events"],
                 "dagster/column_schema": dg.TableSchema.from_name_type_dict(types),
-                "dagster/column_lineage": _lineage(
-                    names, {column: (source,) for column, source in _RELEASED_COLUMNS.items()}
-                ),
+                "dagster/column_lineage": column_lineage(names, _RELEASED_COLUMNS),
             },
             data_version=dg.DataVersion(opened.content_id),
         )
@@ -118,25 +116,17 @@ def _leaderboard_asset(names: Names) -> dg.AssetsDefinition:
         required_resource_keys={names.resource},
     )
     def leaderboard(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-        project, version = names.build(context).project, context.partition_key
-        results = project.results_folder(version)
-        runs = evaluate_models(project.release_folder(version), dict.fromkeys(BASELINES), Settings(), results)
-        board = next(board for board in write_leaderboard(results)["boards"] if board["id"] == runs[0].board_id)
-        scores = {row["label"]: row["score"] for row in board["models"]}
+        with step(names, context) as build:
+            project, version, settings = build.project, context.partition_key, Settings()
+            results, baselines = project.results_folder(version), dict.fromkeys(TASKS[settings.task].baselines)
+            runs = evaluate_models(project.release_folder(version), baselines, settings, results)
+            board = write_leaderboard(results)[runs[0].board_id]
         return dg.MaterializeResult(
             metadata={
                 "page": dg.MetadataValue.path(results / "leaderboard.html"),
-                "dagster/row_count": len(scores),
-                **scores,
+                "dagster/row_count": len(board.rows),
+                **{row.label: row.score for row in board.rows},
             }
         )
 
     return leaderboard
-
-
-def _lineage(names: Names, sources: Any) -> dg.TableColumnLineage:
-    def dependency(source: str) -> dg.TableColumnDep:
-        stage, _, column = source.partition(".")
-        return dg.TableColumnDep(names.asset(stage), column)
-
-    return dg.TableColumnLineage({column: list(map(dependency, own)) for column, own in sources.items()})

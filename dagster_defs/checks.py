@@ -1,14 +1,17 @@
 """The suites and the audits' verdicts, as asset checks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import dagster as dg
 
 from dagster_defs.resources import Names
-from gist_data.pipeline.audits import AUDITS
+from dagster_defs.steps import step
+from gist_data.display.progress import warn
+from gist_data.errors import CheckFailedError
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.gates import SUITE_STAGES, Verdict, check_audit, check_suite, check_variety
+from gist_data.pipeline.stages import AUDITS
 
 
 def all_checks(names: Names) -> list[dg.AssetChecksDefinition]:
@@ -41,20 +44,21 @@ def all_checks(names: Names) -> list[dg.AssetChecksDefinition]:
 def _check(
     names: Names, stage: str, name: str, description: str, judge: Callable[[Build], Verdict], *, blocking: bool
 ) -> dg.AssetChecksDefinition:
-    @dg.asset_check(
-        asset=names.asset(stage),
-        name=name,
-        description=description,
-        blocking=blocking,
-        required_resource_keys={names.resource},
-    )
-    def check(context: dg.AssetCheckExecutionContext) -> dg.AssetCheckResult:
-        verdict = judge(names.build(context))
-        is_only_a_warning = not verdict.has_passed and not verdict.blocks
-        return dg.AssetCheckResult(
-            passed=verdict.has_passed,
-            severity=dg.AssetCheckSeverity.WARN if is_only_a_warning else dg.AssetCheckSeverity.ERROR,
-            description=verdict.message,
-        )
+    spec = dg.AssetCheckSpec(name, asset=names.stage(stage), description=description, blocking=blocking)
+
+    @dg.multi_asset_check(specs=[spec], name=spec.get_python_identifier(), required_resource_keys={names.resource})
+    def check(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        with step(names, context) as build:
+            verdict = judge(build)
+            is_only_a_warning = not verdict.has_passed and not verdict.blocks
+            if is_only_a_warning:
+                warn(verdict.message)
+            yield dg.AssetCheckResult(
+                passed=verdict.has_passed,
+                severity=dg.AssetCheckSeverity.WARN if is_only_a_warning else dg.AssetCheckSeverity.ERROR,
+                description=verdict.message,
+            )
+            if verdict.blocks:  # Dagster's own failure would only name the check
+                raise CheckFailedError(verdict.message)
 
     return check

@@ -1,5 +1,6 @@
 """Puts one project's definitions together."""
 
+import warnings
 from pathlib import Path
 
 import dagster as dg
@@ -8,21 +9,29 @@ from dagster_defs.assets import all_assets
 from dagster_defs.checks import all_checks
 from dagster_defs.resources import Names, build_resource
 from dagster_defs.schedules import monthly_schedule
-from gist_data.config import load_config
+from dagster_defs.sensors import raw_files_sensor
+from gist_data.config import Config, load_config
+from gist_data.pipeline.raw_files import RAW_FILES
 
 
 def definitions(config_path: str | Path) -> dg.Definitions:
-    """The assets, checks, jobs and schedule for a gist.toml. Merge them into your own with `Definitions.merge`."""
+    """The assets, checks, jobs, schedule and sensor for a gist.toml. Add them to yours with `Definitions.merge`."""
     path = Path(config_path).absolute()
-    return named_definitions(Names(load_config(path).name), path)
+    return named_definitions(load_config(path), path)
 
 
-def named_definitions(names: Names, config_path: Path) -> dg.Definitions:
-    assets = all_assets(names)
+def named_definitions(config: Config | None, config_path: Path) -> dg.Definitions:
+    """With no config yet, the graph still loads, and a run says what is missing."""
+    names = Names(config.name if config else "gist")
+    log_holds_items = config is not None and not (config.items.path or config.captions)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", dg.BetaWarning)  # observable assets are still called beta
+        assets = all_assets(names, log_holds_items=log_holds_items)
 
     def job(name: str, last: str, description: str) -> object:
         # One process, since a DuckDB file has one writer.
-        selection = dg.AssetSelection.assets(names.asset(last)).upstream()
+        raw_files = dg.AssetSelection.assets(*map(names.asset, RAW_FILES))
+        selection = raw_files | dg.AssetSelection.assets(names.asset(last)).upstream()
         return dg.define_asset_job(
             names.of(name), selection, description=description, executor_def=dg.in_process_executor
         )
@@ -34,5 +43,6 @@ def named_definitions(names: Names, config_path: Path) -> dg.Definitions:
         asset_checks=all_checks(names),
         jobs=[build, build_and_score],  # type: ignore[list-item]
         schedules=[monthly_schedule(names, config_path, build_and_score)],
+        sensors=[raw_files_sensor(names, config_path)],
         resources={names.resource: build_resource(config_path)},
     )

@@ -8,10 +8,9 @@ import dagster as dg
 
 from dagster_defs.factory import named_definitions
 from dagster_defs.resources import Names
-from gist_data.errors import CheckFailedError
-from gist_data.files import write_text
 from gist_data.pipeline.build import Request
 from gist_data.pipeline.project import Project
+from gist_data.storage.files import write_text
 
 _INSTANCE_SETTINGS = """telemetry:
   enabled: false
@@ -28,7 +27,6 @@ _READY = "ready"
 class Launched:
     folder: Path
     is_new: bool
-    warnings: list[str]
 
 
 def open_instance(project: Project) -> dg.DagsterInstance:
@@ -59,7 +57,7 @@ def launch(
         instance.add_dynamic_partitions(str(names.versions.name), [version])
         try:
             result = (
-                named_definitions(names, project.config_path)
+                named_definitions(project.config, project.config_path)
                 .resolve_job_def(names.of(job))
                 .execute_in_process(
                     run_config=names.run_config(request)
@@ -70,20 +68,11 @@ def launch(
                     tags={"gist/launcher": "cli"},
                 )
             )
-        except dg.DagsterUserCodeExecutionError as error:
-            raise error.user_exception from None
-        except dg.DagsterError:
-            if not (failures := _failed_checks(instance, dg.AssetCheckSeverity.ERROR)):
-                raise
-            raise CheckFailedError(failures[0]) from None
-        [published] = result.asset_materializations_for_node(names.asset("release").to_python_identifier())
-        return Launched(
-            folder, bool(published.metadata["is_new"].value), _failed_checks(instance, dg.AssetCheckSeverity.WARN)
-        )
-
-
-def _failed_checks(instance: dg.DagsterInstance, severity: dg.AssetCheckSeverity) -> list[str]:
-    [run] = instance.get_runs(dg.RunsFilter(tags={"gist/launcher": "cli"}), limit=1)
-    entries = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.ASSET_CHECK_EVALUATION)
-    checks = [entry.dagster_event.asset_check_evaluation_data for entry in entries if entry.dagster_event]
-    return [str(check.description) for check in checks if not check.passed and check.severity == severity]
+        except dg.Failure as failure:
+            raise failure.__cause__ or failure from None
+        [published] = [
+            own
+            for own in result.asset_materializations_for_node(names.asset("release").to_python_identifier())
+            if own.asset_key == names.asset("release")
+        ]
+        return Launched(folder, bool(published.metadata["is_new"].value))

@@ -3,7 +3,9 @@
 import datetime
 import re
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import dagster as dg
@@ -11,6 +13,22 @@ import dagster as dg
 from gist_data.pipeline.build import Build, Request, open_build
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.stages import STAGES
+
+Context = dg.AssetExecutionContext | dg.AssetCheckExecutionContext
+
+
+@dataclass
+class RunState:
+    """The build opens in the first step, so that a refusal is that step's failure and not the resource's."""
+
+    config_path: Path
+    request: Request
+    stack: ExitStack
+    warnings: int = 0
+
+    @cached_property
+    def build(self) -> Build:
+        return self.stack.enter_context(open_build(Project.open(self.config_path), self.request, STAGES))
 
 
 @dataclass(frozen=True)
@@ -25,6 +43,9 @@ class Names:
     def asset(self, name: str) -> dg.AssetKey:
         return dg.AssetKey([self.of("").removesuffix("_"), name])
 
+    def stage(self, name: str) -> dg.AssetKey:
+        return self.asset(STAGES[name].asset)
+
     @property
     def resource(self) -> str:
         return f"gist_{self.of('build')}"
@@ -33,7 +54,7 @@ class Names:
     def versions(self) -> dg.DynamicPartitionsDefinition:
         return dg.DynamicPartitionsDefinition(name=self.of("versions"))
 
-    def build(self, context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext) -> Build:
+    def state(self, context: Context) -> RunState:
         return getattr(context.resources, self.resource)
 
     def run_config(self, request: Request) -> dict[str, object]:
@@ -51,14 +72,14 @@ def build_resource(config_path: Path) -> dg.ResourceDefinition:
             ),
         },
     )
-    def build(context: dg.InitResourceContext) -> Iterator[Build]:
+    def build(context: dg.InitResourceContext) -> Iterator[RunState]:
         start = context.resource_config["window_start"]
         request = Request(
             version=context.run.tags.get("dagster/partition") if context.run else None,
             window_start=datetime.date.fromisoformat(start) if start else None,
             send_real_histories=context.resource_config["send_real_histories"],
         )
-        with open_build(Project.open(config_path), request, STAGES) as opened:
-            yield opened
+        with ExitStack() as stack:
+            yield RunState(config_path, request, stack)
 
     return build

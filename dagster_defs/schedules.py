@@ -1,4 +1,4 @@
-"""The monthly schedule, which builds the window after the last one released."""
+"""The monthly schedule, which builds the windows that have ended since the last release."""
 
 from pathlib import Path
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 
 from dagster_defs.resources import Names
-from gist_data.pipeline.monthly import next_request
+from gist_data.pipeline.monthly import due_requests
 from gist_data.pipeline.project import Project
 
 
@@ -16,15 +16,16 @@ def monthly_schedule(names: Names, config_path: Path, job: Any) -> dg.ScheduleDe
         cron_schedule="0 6 2 * *",
         execution_timezone="UTC",
         job=job,
-        description="On the second of each month, builds and scores the next window, as version YEAR.MONTH.0.",
+        description="On the second of each month, builds and scores each window that has ended since the last release.",
     )
-    def monthly(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        request = next_request(Project.open(config_path), context.scheduled_execution_time.date())
-        if isinstance(request, str):
-            return dg.SkipReason(request)
-        context.instance.add_dynamic_partitions(str(names.versions.name), [str(request.version)])
-        return dg.RunRequest(
-            run_key=request.version, partition_key=request.version, run_config=names.run_config(request)
-        )
+    def monthly(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+        requests = due_requests(Project.open(config_path), context.scheduled_execution_time.date())
+        if isinstance(requests, str):
+            return dg.SkipReason(requests)
+        context.instance.add_dynamic_partitions(str(names.versions.name), [str(own.version) for own in requests])
+        return [
+            dg.RunRequest(run_key=own.version, partition_key=own.version, run_config=names.run_config(own))
+            for own in requests
+        ]
 
     return monthly

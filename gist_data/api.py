@@ -7,11 +7,11 @@ from typing import Any
 
 from gist_data.config import validated
 from gist_data.errors import GistError
-from gist_data.evaluation.answers import Interest
-from gist_data.evaluation.history import Event
-from gist_data.evaluation.publish import write_leaderboard
+from gist_data.evaluation.boards.publish import write_leaderboard
+from gist_data.evaluation.data.history import Event
 from gist_data.evaluation.run import evaluate_models
 from gist_data.evaluation.settings import Settings
+from gist_data.evaluation.tasks.interests.answers import Interest
 
 __all__ = ["Event", "Interest", "evaluate"]
 
@@ -35,6 +35,4 @@ def evaluate(
         {model: None} if isinstance(model, str) else {name or getattr(model, "__name__", type(model).__name__): model}
     )
     [run] = evaluate_models(Path(data), models, validated(Settings, settings, origin="evaluate"), Path(results))
-    return next(
-        row for board in write_leaderboard(Path(results))["boards"] for row in board["models"] if row["run"] == run.id
-    )
+    return write_leaderboard(Path(results))[run.board_id].row_of(run).document

@@ -26,6 +26,7 @@ CONFIG_FORMAT = 1
 MAX_CATEGORIES = 2_000
 MAX_LABELLED_ITEMS = 2_000_000
 DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+LABELLING_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L12-v2"  # for labels from embeddings; see docs/labels.md
 MULTILINGUAL_EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 LabelSource = Literal["column", "llm", "embedding"]
@@ -53,6 +54,11 @@ class Endpoint(Section):
     base_url: str
     concurrency: int = Field(4, ge=1, le=512)
     timeout: float = Field(300, gt=0)
+
+    @property
+    def public_name(self) -> str:
+        """Without the path or the organisation, which a server may use as part of the name."""
+        return re.split(r"[/\\]", self.model.rstrip("/\\"))[-1]
 
 
 class Source(Section):

@@ -1,5 +1,7 @@
 """The errors that a user can act on. Each message gives the cause and the fix, and holds no log row or user id."""
 
+import errno
+import sqlite3
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -22,6 +24,20 @@ class RequestFailedError(GistError):
     """One request got no usable reply. The rest of a run goes on, and the next run asks again."""
 
     exit_status = 1
+
+
+EXPLAINED_ERRORS = (GistError, OSError, MemoryError, sqlite3.OperationalError)
+
+
+def explain(error: BaseException) -> str:
+    """The cause and the fix of one of EXPLAINED_ERRORS."""
+    if isinstance(error, MemoryError):
+        return "The machine ran out of memory. Free some, or lower engine.memory; finished work is kept."
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "disk is full" in str(error):
+        return DISK_FULL
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}. Check the path and its permissions."
+    return str(error)
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -121,7 +121,10 @@ def model_url():
 
 @pytest.fixture
 def page():
-    """A tab of headless Chromium that reaches nothing but files and loopback. `problems` lists what went wrong."""
+    """A tab of headless Chromium that reaches nothing but files and loopback. `problems` lists what went wrong.
+
+    A test that takes it is skipped whole without a browser, so it should assert nothing else.
+    """
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("needs Chromium")
     from playwright.sync_api import sync_playwright

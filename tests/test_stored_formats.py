@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from gist_data.keys import load_key
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.records import all_records, twin_of
 from gist_data.release.read import Release
+from gist_data.storage.keys import load_key
 from tests.support.commands import ROOT, gist, refusal
 from tests.support.projects import build
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from gist_data.audit.sides import Side
-from gist_data.embeddings import unit
+from gist_data.text.embeddings import unit
 
 _RARE_ITEMS = 50
 _CELLS_A_BLOCK = 4_000_000

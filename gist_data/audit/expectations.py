@@ -15,8 +15,8 @@ from typing import Any
 
 import pandas as pd
 
-from gist_data.files import bundled, digest
-from gist_data.warehouse import Warehouse
+from gist_data.engine.warehouse import Warehouse
+from gist_data.storage.files import bundled, digest
 
 SUITES = ("events", "items", "taxonomy", "cohorts", "histories", "splits")
 _TRACKED_LOGO = re.compile(r"<img[^>]*great-expectations-web-assets[^>]*>")  # its address reports each visit

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import ks_2samp
 
 from gist_data.audit.sides import FEWEST_USERS, Side, Sides
 from gist_data.evidence import SIGNALS, EvidenceRule
@@ -69,7 +70,7 @@ def audit_fidelity(
     real_interests, drawn_interests = (float(counts.mean()) for counts in described["interests_per_history"])
     results["interests_per_history"] |= {"real_mean": real_interests, "synthetic_mean": drawn_interests}
     far = [name.replace("_", " ") for name, result in results.items() if result["verdict"] == "warn"]
-    hint = " Rare items are never released, which tilts popularity." * ("item popularity" in far)
+    hint = " Rare items are never released, which tilts popularity." if "item popularity" in far else ""
     return {
         "verdict": "warn" if far else "pass",
         "reason": f"Further from real users than chance explains: {', '.join(far)}.{hint}"
@@ -174,9 +175,7 @@ def _variation_of_pairs(first: NDArray, second: NDArray) -> float:
 
 
 def _kolmogorov_smirnov(first: NDArray, second: NDArray) -> float:
-    points = np.union1d(first, second)
-    below = [np.searchsorted(np.sort(side), points, "right") / len(side) for side in (first, second)]
-    return float(np.abs(below[0] - below[1]).max())
+    return float(ks_2samp(first, second, method="asymp").statistic)
 
 
 def _relative_gap(first: NDArray, second: NDArray) -> float:

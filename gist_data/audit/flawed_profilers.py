@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gist_data.evaluation.answers import Interest
-from gist_data.evaluation.baselines import Baselines
-from gist_data.evaluation.history import History
+from gist_data.evaluation.data.history import History
+from gist_data.evaluation.tasks.interests.answers import Interest
+from gist_data.evaluation.tasks.interests.baselines import Baselines
 from gist_data.evidence import EXPLICIT_NEGATIVE, EXPLICIT_POSITIVE, IMPLICIT_POSITIVE, is_positive
-from gist_data.phrases import phrases
+from gist_data.text.phrases import phrases
 
 _RECENT_SHARE = 0.25
 

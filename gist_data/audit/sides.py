@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule, count_signals, is_positive
-from gist_data.synthesis.profiles import MAX_SAMPLED_EVENTS
-from gist_data.warehouse import Warehouse, statement
+from gist_data.synthesis.fit.profiles import MAX_SAMPLED_EVENTS
 
 FEWEST_USERS = 10  # on a side, for any figure about it to be computed or published
 

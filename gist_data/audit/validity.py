@@ -8,25 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import rankdata
+from scipy.stats import spearmanr
 
 from gist_data.audit.flawed_profilers import flawed_profilers
 from gist_data.audit.sides import FEWEST_USERS, Side, Sides
-from gist_data.embeddings import Embedder
+from gist_data.config import Config
+from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import RequestFailedError
-from gist_data.evaluation.answers import Answer
-from gist_data.evaluation.baselines import BASELINES, Baselines
-from gist_data.evaluation.benchmark import Benchmark, Case
-from gist_data.evaluation.history import Catalogue, split_histories
-from gist_data.evaluation.judges import EmbeddingJudge
-from gist_data.evaluation.metrics import score
-from gist_data.evaluation.profilers import ChatProfiler, ask_function
-from gist_data.evaluation.prompts import TASK, rule_in_words
-from gist_data.evaluation.strict import Strict
+from gist_data.evaluation.data.benchmark import Benchmark, Case
+from gist_data.evaluation.data.history import Catalogue, split_histories
+from gist_data.evaluation.judges.embedding import EmbeddingJudge
+from gist_data.evaluation.tasks.interests.answers import names_in
+from gist_data.evaluation.tasks.interests.asking import ask_function
+from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines
+from gist_data.evaluation.tasks.interests.protocols.strict import Strict
 from gist_data.evidence import EvidenceRule
 from gist_data.llm.chat import Chat
-from gist_data.progress import track
-from gist_data.warehouse import Warehouse
+from gist_data.text.embeddings import Embedder
 
 MIN_RANK_AGREEMENT, MAX_MEAN_GAP = 0.9, 0.08
 _HISTORIES_A_SIDE, _EVENTS_A_HISTORY = 200, 1_000
@@ -37,16 +35,22 @@ _ERRORS_TO_DETECT = 2.8  # standard errors, for 80% power at the 5% level
 def audit_validity(
     warehouse: Warehouse,
     sides: Sides,
-    rule: EvidenceRule,
+    config: Config,
     embedder: Embedder,
     rng: np.random.Generator,
     chats: Sequence[Chat],
 ) -> dict[str, Any]:
     """`chats` join the panel, and are sent real histories."""
     unmeasured: dict[str, Any] = {"verdict": "not_measured", "rank_agreement": None, "profilers": []}
+    if config.items.style == "hashtags":  # only the pool's items have them
+        pool = warehouse.arrow("select item_key from pool_items")["item_key"].to_numpy()
+        members, control = (
+            dataclasses.replace(own, is_sure=np.isin(own.item, pool)) for own in (sides.members, sides.control)
+        )
+        sides = dataclasses.replace(sides, members=members, control=control)
     if len(sides.control.only(sides.control.is_sure)) < FEWEST_USERS:
         return unmeasured | {"reason": "The control has too few users to compare with."}
-    benchmarks = _benchmarks(warehouse, _on_sure_items(sides, rng), rule, embedder)
+    benchmarks = _benchmarks(warehouse, _on_sure_items(sides, rng), config.oracle, embedder)
     if min(len(benchmark.cases) for benchmark in benchmarks) < FEWEST_USERS:
         return unmeasured | {"reason": f"Fewer than {FEWEST_USERS} histories or control users have an interest."}
     judge = EmbeddingJudge(benchmarks[0].catalogue)
@@ -89,8 +93,7 @@ def audit_validity(
 
 def rank_agreement(first: NDArray, second: NDArray) -> float:
     """Spearman's correlation; 0 where one side ranks nobody."""
-    ranks = [rankdata(scores) for scores in (first, second)]
-    return float(np.corrcoef(*ranks)[0, 1]) if all(np.ptp(side) for side in ranks) else 0.0
+    return float(spearmanr(first, second).statistic) if np.ptp(first) and np.ptp(second) else 0.0
 
 
 def _on_sure_items(sides: Sides, rng: np.random.Generator) -> Sides:
@@ -115,7 +118,8 @@ def _benchmarks(warehouse: Warehouse, sides: Sides, rule: EvidenceRule, embedder
     sampled = [side.first(_HISTORIES_A_SIDE, _EVENTS_A_HISTORY) for side in (sides.control, sides.histories)]
     keys = np.unique(np.concatenate([side.item for side in sampled]))
     items = warehouse.frame(
-        "select item_text, category_id from items join item_categories using (item_key) "
+        "select coalesce(object_text, item_text) as item_text, item_categories.category_id "
+        "from items join item_categories using (item_key) left join pool_items using (item_key) "
         "semi join wanted using (item_key) order by item_key",
         wanted=pd.DataFrame({"item_key": keys}),
     )
@@ -142,36 +146,21 @@ def _benchmarks(warehouse: Warehouse, sides: Sides, rule: EvidenceRule, embedder
 
 def _panel_scores(benchmark: Benchmark, judge: EmbeddingJudge, chats: Sequence[Chat]) -> pd.DataFrame:
     """One row a history, and one column a profiler."""
-    baselines, histories = (
-        Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule),
-        [case.history for case in benchmark.cases],
-    )
+    protocol, histories = Strict(benchmark, judge), [case.history for case in benchmark.cases]
+    baselines = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule)
     panel = {name: baselines.named(name) for name in BASELINES} | flawed_profilers(baselines)
     answers = {name: ask_function(profiler, histories, name) for name, profiler in panel.items()}
-    template = TASK.replace("{rule}", rule_in_words(benchmark.rule, benchmark.signals, "strict"))
-    answers |= {chat.endpoint.model: ChatProfiler(chat, template, chunk_size=100).ask(histories) for chat in chats}
-
-    strict = Strict(benchmark, judge)
-    strict.prepare(
-        [
-            interest.name
-            for own in answers.values()
-            for answer in own
-            if isinstance(answer, Answer)
-            for interest in answer.interests
-        ]
-    )
-
-    def scored(name: str, case: Case, answer: Answer | RequestFailedError) -> float:
-        if isinstance(answer, RequestFailedError):
-            raise RequestFailedError(f"A request to {name} failed: {answer}. Build again to ask once more.")
-        return score(strict.verify(case, answer.interests), oracle_size=len(case.oracle), oracle=case.oracle).score
-
-    return pd.DataFrame(
-        {
-            name: [scored(name, case, answer) for case, answer in zip(benchmark.cases, own, strict=True)]
-            for name, own in track(
-                answers.items(), total=len(answers), label=f"Scoring the panel on {benchmark.title} histories"
-            )
-        }
-    )
+    for chat in chats:
+        name = chat.endpoint.public_name
+        answers[f"{name} ({len(answers) + 1})" if name in answers else name] = protocol.asking(benchmark).ask(
+            chat, histories
+        )
+    # Together, since embedding them takes longer than all else.
+    protocol.prepare(names_in([answer for own in answers.values() for answer in own]))
+    scores = {}
+    for name, own in answers.items():
+        outcomes = protocol.mark(benchmark.cases, own)
+        if error := next((outcome.error for outcome in outcomes if outcome.error), None):
+            raise RequestFailedError(f"A request to {name} failed: {error}. Build again to ask once more.")
+        scores[name] = [protocol.score(outcome).score for outcome in outcomes]
+    return pd.DataFrame(scores)

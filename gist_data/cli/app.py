@@ -1,8 +1,6 @@
 """The `gist-data` command."""
 
-import errno
 import io
-import sqlite3
 import sys
 from typing import Annotated
 
@@ -10,8 +8,8 @@ import typer
 
 from gist_data import __version__
 from gist_data.cli import building, releases, scoring, sources, ui
-from gist_data.errors import DISK_FULL, GistError
-from gist_data.progress import say
+from gist_data.display.progress import say
+from gist_data.errors import EXPLAINED_ERRORS, GistError, explain
 
 app = typer.Typer(
     help="Turn interaction logs into a private, validated benchmark of how well LLMs infer user interests.",
@@ -40,16 +38,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # a terminal that is not UTF-8
     try:
         app(prog_name="gist-data")
-    except (GistError, OSError, MemoryError, sqlite3.OperationalError) as error:
-        say(f"Error: {_explain(error)}", style="red")
+    except EXPLAINED_ERRORS as error:
+        say(f"Error: {explain(error)}", style="red")
         sys.exit(error.exit_status if isinstance(error, GistError) else 2)
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return "The machine ran out of memory. Free some, or lower engine.memory; finished work is kept."
-    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "disk is full" in str(error):
-        return DISK_FULL
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}. Check the path and its permissions."
-    return str(error)

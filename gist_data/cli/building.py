@@ -8,9 +8,9 @@ import typer
 
 from gist_data.cli.boards import show_board
 from gist_data.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, short, show, show_json, show_table
+from gist_data.display.progress import say, warn
 from gist_data.errors import GistError
-from gist_data.files import read_json, write_text
-from gist_data.progress import say, warn
+from gist_data.storage.files import read_json, write_text
 
 if TYPE_CHECKING:
     from dagster_defs.launch import Launched
@@ -23,15 +23,17 @@ def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("demo")
     say(f"Simulating a short-video platform in {folder}")
     from dagster_defs.launch import launch
     from gist_data.demo.platform import write_platform
+    from gist_data.evaluation.boards.leaderboard import boards_of
+    from gist_data.evaluation.results import load_runs
     from gist_data.pipeline.build import Request
     from gist_data.pipeline.project import Project
 
     project = Project.open(write_platform(folder).config_path)
     summary = _summary(launch(project, Request(DEMO_VERSION), job="build_and_score"))
     results = project.results_folder(DEMO_VERSION)
-    boards = read_json(results / "leaderboard.json")["boards"]
+    boards = boards_of(load_runs(results))
     if as_json:
-        return show_json(summary | {"results": results, "models": boards[0]["models"]})
+        return show_json(summary | {"results": results, "models": boards[0].document["models"]})
     show()
     for board in boards:
         show_board(board)
@@ -78,17 +80,17 @@ def taxonomy(
     as_json: AsJson = False,
 ) -> None:
     """List the categories that a build would use, without publishing anything."""
+    from gist_data.engine.warehouse import statement
     from gist_data.pipeline.build import Request, open_build
     from gist_data.pipeline.project import Project
     from gist_data.pipeline.stages import STAGES
     from gist_data.taxonomy.tables import TAXONOMY_FILE
-    from gist_data.warehouse import statement
 
     if out and out.exists() and not force:
         raise GistError(f"{out} already exists. Choose another name, or overwrite it with --force.")
     project = Project.open(config)
     with open_build(project, Request(), STAGES) as opened:
-        opened.ensure("taxonomy")
+        opened.ensure("categories")
         categories = opened.warehouse.arrow(statement("taxonomy/category_sizes")).to_pylist()
         if out:
             write_text(out, (project.work / TAXONOMY_FILE).read_text(encoding="utf-8"))
@@ -103,13 +105,11 @@ def taxonomy(
 
 def _summary(launched: "Launched") -> dict[str, Any]:
     audit = read_json(launched.folder / "audit.json")
-    for message in launched.warnings:
-        warn(message)
     return {
         "release": launched.folder,
         "status": "published" if launched.is_new else "up to date",
         "counts": read_json(launched.folder / "manifest.json")["counts"],
-        "verdicts": {name: audit[name]["verdict"] for name in ("privacy", "fidelity", "validity")},
+        "verdicts": {name: own["verdict"] for name, own in audit.items() if name != "format_version"},
         "attack_auc": audit["privacy"]["attack_auc"],
     }
 

@@ -10,7 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from gist_data.progress import printable
+from gist_data.display.progress import printable
 
 ConfigPath = Annotated[Path, typer.Option("--config", "-c", help="The project's config.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]

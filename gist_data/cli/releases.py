@@ -71,7 +71,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write data, oracle and taxonomy as GISTBench's own evaluator reads them."""
-    from gist_data.evaluation.gistbench import export as write
+    from gist_data.evaluation.data.gistbench import export as write
     from gist_data.release.read import Release
 
     paths = write(Release.open(release), out, split=split)

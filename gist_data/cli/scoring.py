@@ -15,7 +15,7 @@ BaseUrl = Annotated[
 ]
 Concurrency = Annotated[int, typer.Option(help="Requests at once.")]
 Timeout = Annotated[float, typer.Option(help="Seconds to wait for a reply.")]
-ChunkSize = Annotated[int, typer.Option(help="Events in a request.")]
+ChunkSize = Annotated[int | None, typer.Option(help="Events in a request.")]
 MaxTokens = Annotated[int, typer.Option(help="The longest reply.")]
 ALL_BASELINES = "baseline/all"
 
@@ -35,10 +35,10 @@ def evaluate(
     predictions: Annotated[
         Path | None, typer.Option(help="Answers made elsewhere, as JSON Lines. --model labels them.")
     ] = None,
-    task: Literal["interests", "future"] = "interests",
+    task: Annotated[str, typer.Option(help="What the model is asked. docs/scoring.md has each task.")] = "interests",
     split: Literal["train", "validation", "test", "all"] = "test",
     n: Annotated[int | None, typer.Option("-n", help="Only this many histories, the same for every model.")] = None,
-    protocol: Literal["strict", "paper"] = "strict",
+    protocol: Literal["strict", "paper"] | None = None,
     judge: Annotated[str, typer.Option(help="`embedding`, or a chat model.")] = "embedding",
     judge_base_url: Annotated[str | None, typer.Option(help="Where the judge is served. [default: --base-url]")] = None,
     threshold: Annotated[
@@ -51,7 +51,7 @@ def evaluate(
     ] = None,
     k: Annotated[int, typer.Option("-k", help="Items retrieved in the future task.")] = 20,
     prompt: Annotated[Path | None, typer.Option(help="Your own prompt, with {history} and optionally {rule}.")] = None,
-    chunk_size: ChunkSize = 100,
+    chunk_size: ChunkSize = None,
     max_events: Annotated[int | None, typer.Option(help="Show the model at most this many events.")] = None,
     keep: Annotated[Literal["recent", "balanced"], typer.Option(help="Which events --max-events keeps.")] = "recent",
     temperature: float = 0,
@@ -70,18 +70,40 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score models on a release or on a GISTBench file."""
-    given = dict(locals())
     from gist_data.config import validated
-    from gist_data.evaluation.baselines import BASELINES
-    from gist_data.evaluation.future import FUTURE_BASELINES
-    from gist_data.evaluation.publish import write_leaderboard
+    from gist_data.evaluation.boards.publish import write_leaderboard
     from gist_data.evaluation.run import estimate_models, evaluate_models
     from gist_data.evaluation.settings import Settings
+    from gist_data.evaluation.tasks import task_named
 
-    given |= {"thresholds": dict(map(_threshold, threshold or ()))}
-    given |= {"prices": dict(_price(entry, [*model, judge]) for entry in price or ())}
-    settings = validated(Settings, {name: given[name] for name in Settings.model_fields}, origin="evaluate")
-    baselines = FUTURE_BASELINES if task == "future" else BASELINES
+    given = {
+        "task": task,
+        "split": split,
+        "n": n,
+        "protocol": protocol,
+        "judge": judge,
+        "oracle": oracle,
+        "taxonomy": taxonomy,
+        "embedding_model": embedding_model,
+        "k": k,
+        "prompt": prompt,
+        "chunk_size": chunk_size,
+        "max_events": max_events,
+        "keep": keep,
+        "temperature": temperature,
+        "top_p": top_p,
+        "seed": seed,
+        "max_tokens": max_tokens,
+        "base_url": base_url,
+        "judge_base_url": judge_base_url,
+        "concurrency": concurrency,
+        "timeout": timeout,
+        "budget": budget,
+        "thresholds": dict(map(_threshold, threshold or ())),
+        "prices": dict(_price(entry, [*model, judge]) for entry in price or ()),
+    }
+    settings = validated(Settings, given, origin="evaluate")
+    baselines = task_named(task).baselines
     names = [name for entry in model for name in (baselines if entry == ALL_BASELINES else [entry])]
     labels = [name for name in names if not name.startswith("baseline/")]
     if predictions and len(labels) != 1:
@@ -89,17 +111,17 @@ def evaluate(
     models = {name: predictions if name in labels else None for name in names}
 
     if dry_run:
-        estimates = estimate_models(data, models, settings, results)
+        estimates = [estimate.document for estimate in estimate_models(data, models, settings, results)]
         return show_json({"dry_run": True, "models": estimates}) if as_json else _show_estimates(estimates)
     runs = evaluate_models(data, models, settings, results)
-    board = next(board for board in write_leaderboard(results)["boards"] if board["id"] == runs[0].board_id)
-    rows = [next(row for row in board["models"] if row["run"] == run.id) for run in runs]
+    board = write_leaderboard(results)[runs[0].board_id]
+    rows = list(map(board.row_of, runs))
     if as_json:
-        show_json({"models": rows, "settings": board["settings"], "notes": board["notes"]})
+        show_json({"models": [row.document for row in rows], "settings": board.settings, "notes": board.notes})
     else:
         show_board(board)
         show(f"Leaderboard: {results / 'leaderboard.html'}")
-    raise typer.Exit(1 if any(row["errors"] for row in rows) else 0)
+    raise typer.Exit(1 if any(row.errors for row in rows) else 0)
 
 
 def leaderboard(
@@ -107,12 +129,12 @@ def leaderboard(
     as_json: AsJson = False,
 ) -> None:
     """Rank and compare a results folder's models, and write its JSON, CSV and HTML page."""
-    from gist_data.evaluation.publish import write_leaderboard
+    from gist_data.evaluation.boards.publish import leaderboard_document, write_leaderboard
 
-    document = write_leaderboard(results)
+    boards = write_leaderboard(results).values()
     if as_json:
-        return show_json(document)
-    for board in document["boards"]:
+        return show_json(leaderboard_document(boards))
+    for board in boards:
         show_board(board, in_detail=True)
     show(f"Wrote {results / 'leaderboard.html'}, leaderboard.csv and leaderboard.json.")
 
@@ -130,7 +152,7 @@ def leakage(
     results: Annotated[
         Path | None, typer.Option(help="A folder that keeps the replies, so that a run can resume.")
     ] = None,
-    chunk_size: ChunkSize = 100,
+    chunk_size: ChunkSize = None,
     max_tokens: MaxTokens = 4_000,
     concurrency: Concurrency = 8,
     timeout: Timeout = 300,
@@ -138,7 +160,7 @@ def leakage(
 ) -> None:
     """Test whether a model has memorised a release."""
     from gist_data.config import validated
-    from gist_data.evaluation.leakage import probe_model
+    from gist_data.evaluation.leakage.probes import probe_model
     from gist_data.evaluation.settings import Settings
     from gist_data.release.read import Release
 

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from gist_data.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, show, show_json, show_table
+from gist_data.display.progress import warn
 from gist_data.errors import GistError
-from gist_data.files import write_text
-from gist_data.progress import warn
+from gist_data.storage.files import write_text
 
 
 def init(

@@ -12,8 +12,8 @@ from typing import Annotated
 import typer
 
 from gist_data.cli.common import DEFAULT_CONFIG, ConfigPath, show
+from gist_data.display.progress import say
 from gist_data.errors import GistError
-from gist_data.progress import say
 
 _HOST = "127.0.0.1"
 _SECONDS_TO_STOP = 15

@@ -9,7 +9,7 @@ import pandas as pd
 from gist_data.demo.videos import TOPICS, make_videos
 from gist_data.demo.viewers import Tastes, make_tastes, make_views
 from gist_data.errors import GistError
-from gist_data.files import write_text
+from gist_data.storage.files import write_text
 
 FIRST_DAY = pd.Timestamp("2026-03-01")
 _MONTHS = 3

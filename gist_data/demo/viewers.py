@@ -51,9 +51,9 @@ def make_tastes(users: int, topics: int, months: int, rng: np.random.Generator) 
 
 def make_views(tastes: Tastes, videos: pd.DataFrame, start: pd.Timestamp, rng: np.random.Generator) -> pd.DataFrame:
     """One row a view, in order of time."""
-    users, topics = tastes.dislikes.shape
-    activity = np.minimum(rng.lognormal(4.4, 0.95, users), 3_000)
-    eagerness = rng.gamma(2, 0.5, users)  # some press like on everything, and some never do
+    users, topics = len(tastes.user_ids), tastes.dislikes.shape[1]
+    activity: NDArray = np.minimum(rng.lognormal(4.4, 0.95, users), 3_000)
+    eagerness: NDArray = rng.gamma(2, 0.5, users)  # some press like on everything, and some never do
     months = []
     for month, interests in enumerate(tastes.interests):
         lengths = rng.poisson(activity * rng.lognormal(0, 0.2, users))

@@ -1,16 +1,37 @@
 """A results folder: one JSON file a run, with its settings and every verdict. Scores are computed from these."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from gist_data.errors import GistError
-from gist_data.evaluation.metrics import Claim
-from gist_data.files import digest, read_versioned, write_text
+from gist_data.evaluation.data.benchmark import Case
+from gist_data.evaluation.data.history import History
 from gist_data.release.labels import LabelOrigin
+from gist_data.storage.files import digest, read_versioned, write_text
 
-RESULTS_FORMAT = 1
+RESULTS_FORMAT = 2  # format 1 called an outcome's scores `retrieval`
+_EXAMPLE_EVENTS = 1_000
+
+
+@dataclass
+class Claim:
+    """The verdict on one interest for one category. With no category, the interest is a category of its own."""
+
+    interest: str
+    category_id: int | None
+    is_verified: bool
+    reason: str | None = None  # why it is not verified
+    correct: int = 0  # of the hidden items, those that the judge picked
+    out_of: int = 0
+    cited: list[str] | None = None  # ids, stored for a few histories only
+    kept: list[str] | None = None
+
+    @property
+    def group(self) -> int | str:
+        return self.interest if self.category_id is None else self.category_id
 
 
 class Outcome(BaseModel):
@@ -26,9 +47,13 @@ class Outcome(BaseModel):
     oracle: list[int] = []
     explicit_oracle: list[int] = []  # the part of the oracle that explicit positives alone support
     claims: list[Claim] = []
-    cell: str | None = None  # the future task's fields
-    retrieval: dict[str, float] = {}
+    cell: str | None = None  # which of a task's questions about the history this is
+    scores: dict[str, float] = Field({}, validation_alias=AliasChoices("scores", "retrieval"))  # by name or slice
     queries: list[str] = []
+
+    @classmethod
+    def of(cls, case: Case, **fields: Any) -> Self:
+        return cls(user_id=case.history.id, cohort=case.cohort, events=len(case.history), **fields)
 
 
 class Example(BaseModel):
@@ -36,6 +61,11 @@ class Example(BaseModel):
 
     user_id: str
     events: list[tuple[str, str, str]]  # item id, signal, text
+
+    @classmethod
+    def of(cls, history: History) -> Self:
+        events = history.part(slice(_EXAMPLE_EVENTS)).events()
+        return cls(user_id=history.id, events=[(event.item_id, event.signal, event.text) for event in events])
 
 
 class Run(BaseModel):

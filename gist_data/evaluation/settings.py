@@ -1,28 +1,46 @@
 """The settings of an evaluation. docs/scoring.md explains them."""
 
-import os
-from pathlib import Path
-from typing import Any, Literal, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, FilePath, NonNegativeFloat, model_validator
 
-from gist_data.cache import Cache
-from gist_data.config import Endpoint, Section
+from gist_data.config import Section
 from gist_data.errors import GistError
-from gist_data.llm.chat import OPENAI_URL, Chat
-from gist_data.llm.cost import Budget, Price
+from gist_data.llm.cost import Price
+from gist_data.storage.files import digest
 
 EMBEDDING_JUDGE = "embedding"
-JUDGE_KEY_VARIABLE = "GIST_DATA_JUDGE_API_KEY"
-_JUDGE_MAX_TOKENS = 2_000
+POOLED = "pooled"
+
+
+@dataclass(frozen=True)
+class Variant:
+    """What a profiler was given, as its run records it, and where that differs from the defaults."""
+
+    values: dict[str, Any]
+    changes: list[str]
 
 
 class Settings(Section):
+    # The settings that only some tasks use, with their flags.
+    TASK_OPTIONS: ClassVar[dict[str, str]] = {
+        "protocol": "--protocol",
+        "judge": "--judge",
+        "judge_base_url": "--judge-base-url",
+        "thresholds": "--threshold",
+        "oracle": "--oracle",
+        "taxonomy": "--taxonomy",
+        "k": "-k",
+        "max_events": "--max-events",
+        "keep": "--keep",
+    }
+
     # What is measured. Runs that differ here are never ranked together.
-    task: Literal["interests", "future"] = "interests"
+    task: str = "interests"
     split: Literal["train", "validation", "test", "all"] = "test"
     n: int | None = Field(None, ge=1)
-    protocol: Literal["strict", "paper"] = "strict"
+    protocol: Literal["strict", "paper"] | None = None
     judge: str = EMBEDDING_JUDGE
     thresholds: dict[str, float] = {}
     oracle: str | None = None
@@ -32,7 +50,7 @@ class Settings(Section):
 
     # What the model is given. Runs that differ here are rows of one table.
     prompt: FilePath | None = None
-    chunk_size: int = Field(100, ge=1)
+    chunk_size: int | None = Field(None, ge=1)
     max_events: int | None = Field(None, ge=1)
     keep: Literal["recent", "balanced"] = "recent"
     temperature: float = Field(0, ge=0, le=2)
@@ -52,15 +70,15 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:
-        if self.oracle and self.protocol == "strict":
-            raise ValueError("--oracle belongs to --protocol paper; strict uses the frozen oracle")
+        if self.oracle and self.protocol != "paper":
+            raise ValueError("--oracle belongs to --protocol paper; the others use the frozen oracle")
         if self.judge_base_url and self.judge == EMBEDDING_JUDGE:
             raise ValueError("--judge-base-url needs --judge MODEL")
         return self
 
-    def template(self, default: str) -> str:
+    def own_prompt(self) -> str | None:
         if not self.prompt:
-            return default
+            return None
         try:
             text = self.prompt.read_text(encoding="utf-8-sig")
         except UnicodeError:
@@ -69,55 +87,31 @@ class Settings(Section):
             raise GistError(f"{self.prompt} needs {{history}} where the events go. {{rule}} is optional.")
         return text
 
-    def variant(self, *, is_llm: bool) -> dict[str, Any]:
-        """What the model was given, as it is recorded with the result."""
-        names = [
-            "max_events",
-            "keep",
-            *(["chunk_size", "temperature", "top_p", "seed", "max_tokens"] if is_llm else []),
+    def variant(
+        self, *, template: str | None = None, chunk_size: int | None = None, usual_chunk_size: int = 100
+    ) -> Variant:
+        """`template` is a chat model's prompt, and `chunk_size` is given where it shapes what the profiler sees."""
+        names = (
+            ["max_events", "keep"]
+            if template is None
+            else ["max_events", "keep", "temperature", "top_p", "seed", "max_tokens"]
+        )
+        values = self.model_dump(include=set(names))
+        changes = [
+            f"{name} {value}" for name, value in self.model_dump(include=set(names), exclude_defaults=True).items()
         ]
-        return self.model_dump(include=set(names))
+        if chunk_size is not None:
+            values["chunk_size"] = chunk_size
+            if chunk_size != usual_chunk_size:
+                changes.insert(0, f"chunk_size {chunk_size}")
+        if template is not None:
+            values["prompt"] = template
+            if self.prompt:
+                changes.append(f"prompt {digest(template)[:6]}")
+        return Variant(values, changes)
 
     def price(self, model: str) -> Price | None:
         rates = self.prices.get(model) or self.prices.get("*")
         if rates is None and self.budget is not None:
             raise GistError(f"--budget needs a price for {model}. Add --price INPUT,OUTPUT, for a million tokens.")
         return Price(*rates) if rates else None
-
-    def chat(self, model: str, replies: Cache, budget: Budget | None = None) -> Chat:
-        sampling = self.model_dump(include={"temperature", "top_p", "seed"}, exclude_none=True)
-        shorter = "--max-events" if self.task == "future" else f"--chunk-size (now {self.chunk_size})"
-        return Chat(
-            self._endpoint(model, self.base_url),
-            replies,
-            max_tokens=self.max_tokens,
-            sampling=sampling,
-            overflow_fix=f"Lower {shorter} or --max-tokens (now {self.max_tokens}).",
-            price=self.price(model),
-            budget=budget,
-        )
-
-    def judge_chat(self, replies: Cache, budget: Budget) -> Chat:
-        """The model's key goes only to the model's own server."""
-        shares_server = self.judge_base_url in (None, self.base_url) and JUDGE_KEY_VARIABLE not in os.environ
-        return Chat(
-            self._endpoint(self.judge, self.judge_base_url or self.base_url),
-            replies,
-            max_tokens=_JUDGE_MAX_TOKENS,
-            overflow_fix="Give the judge a context of 16,000 tokens or more.",
-            key_variable="OPENAI_API_KEY" if shares_server else JUDGE_KEY_VARIABLE,
-            price=self.price(self.judge),
-            budget=budget,
-        )
-
-    def _endpoint(self, model: str, base_url: str | None) -> Endpoint:
-        base_url = base_url or os.environ.get("OPENAI_BASE_URL")
-        if not base_url:
-            raise GistError(
-                f"Say where '{model}' is served with --base-url, such as {OPENAI_URL} or http://localhost:8000/v1."
-            )
-        return Endpoint(model=model, base_url=base_url, concurrency=self.concurrency, timeout=self.timeout)
-
-
-def replies_of(results: Path) -> Cache:
-    return Cache(results / "replies.db")

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
-from gist_data.cache import Cache
 from gist_data.config import Endpoint
+from gist_data.display.progress import warn
 from gist_data.errors import CheckFailedError, GistError, RequestFailedError
-from gist_data.files import digest
 from gist_data.llm.cost import CHARACTERS_A_TOKEN, Budget, Price, Usage
-from gist_data.progress import warn
+from gist_data.storage.cache import Cache
+from gist_data.storage.files import digest
 
 OPENAI_URL = "https://api.openai.com/v1"
 MAX_REPLY_CHARACTERS = 200_000

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
+from gist_data.display.progress import track
 from gist_data.errors import RequestFailedError
-from gist_data.progress import track
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")

@@ -3,51 +3,28 @@
 import datetime
 import functools
 import json
-import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
 
 from threadpoolctl import threadpool_limits
 
-import gist_data
 from gist_data.audit.expectations import Validator
-from gist_data.audit.sides import load_sides
-from gist_data.cache import Cache
 from gist_data.config import Endpoint
-from gist_data.embeddings import Embedder
+from gist_data.display.progress import hearing_warnings, say, warn
+from gist_data.engine.shards import Workers, empty_folder
+from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import GistError
-from gist_data.files import bundled, digest, file_digest
-from gist_data.keys import load_key
 from gist_data.llm.chat import Chat
+from gist_data.pipeline.code import code_digest
 from gist_data.pipeline.project import Project
+from gist_data.pipeline.raw_files import hashed_files
 from gist_data.pipeline.records import kept_version, read_record
-from gist_data.progress import say
-from gist_data.shards import Workers, empty_folder
-from gist_data.sources.locate import locate
-from gist_data.warehouse import Warehouse
-
-Facts = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Stage:
-    """`inputs` gives everything that the result depends on, besides the upstream stages, the key and the code."""
-
-    name: str
-    group: str
-    description: str
-    upstream: tuple[str, ...]
-    compute: Callable[["Build"], Facts | None]
-    inputs: Callable[["Build"], Any] = lambda build: None
-    table: str | None = None
-    lineage: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # "stage.column", by column
-    row_count_fact: str = ""  # with `columns`, describes rows that are kept outside the warehouse
-    columns: Mapping[str, str] = field(default_factory=dict)
-    is_optional: bool = False  # with no inputs it does nothing, and says nothing
-    is_all_in_its_facts: bool = False  # then later stages depend on what it found, and not on how
+from gist_data.pipeline.stage import Facts, Stage
+from gist_data.storage.cache import Cache
+from gist_data.storage.files import digest
+from gist_data.storage.keys import load_key
+from gist_data.text.embeddings import Embedder
 
 
 @dataclass(frozen=True)
@@ -84,13 +61,13 @@ class Build:
             config.engine, folder, scratch=None if config.engine.scheduler else project.work / "scratch"
         )
         self.validator = Validator(warehouse, project.work / "data_docs")
-        self.seconds: dict[str, float] = {}  # for the stages that this build computed
-        self.sides = functools.cache(functools.partial(load_sides, warehouse))  # by period; the audits share them
+        self.files = functools.cache(functools.partial(hashed_files, project))  # by their name in RAW_FILES
+        self.computed: list[str] = []  # the stages that this build computed, in order
         self._stages = stages
         self._fingerprints: dict[str, str] = {}
         warehouse.rows(
-            "create table if not exists stages (name varchar primary key, fingerprint varchar, facts json);"
-            "create table if not exists input_files (url varchar primary key, stamp varchar, sha256 varchar)"
+            "create table if not exists finished_stages "
+            "(name varchar primary key, fingerprint varchar, facts json, warnings varchar[])"
         )
 
     @functools.cached_property
@@ -101,6 +78,11 @@ class Build:
     def shards(self) -> range:
         return range(self.facts("events")["shards"])
 
+    @property
+    def window_start(self) -> datetime.date | None:
+        start = self.facts("calendar")["start"]
+        return datetime.date.fromisoformat(start) if start else None
+
     def chat(self, endpoint: Endpoint, *, max_tokens: int = 1_000) -> Chat:
         return Chat(endpoint, Cache(self.project.private / "replies.db"), max_tokens=max_tokens)
 
@@ -110,10 +92,22 @@ class Build:
             return self._fingerprints[name]
         stage = self._stages[name]
         upstream = [self.ensure(other) for other in stage.upstream]
-        fingerprint = digest(name, stage.inputs(self), upstream, self.key.id, _code_digest())
-        if not self.warehouse.rows(
-            "from stages where name = $name and fingerprint = $fingerprint", name=name, fingerprint=fingerprint
-        ):
+        for other in stage.waits_for:
+            self.ensure(other)
+        settings = stage.settings(self) if stage.settings else None
+        files = [self.files(raw) for raw in stage.raw_files]
+        fingerprint = digest(name, settings, files, upstream, self.key.id, code_digest(stage.compute.__module__))
+        finished = self.warehouse.rows(
+            "select warnings from finished_stages where name = $name and fingerprint = $fingerprint",
+            name=name,
+            fingerprint=fingerprint,
+        )
+        if finished:
+            for message in finished[0][0]:  # they hold for this build too
+                warn(message)
+        else:
+            if settings or not stage.is_optional:
+                say(f"{stage.asset}: {stage.description.partition('. ')[0].rstrip('.')}")
             self._compute(stage, fingerprint)
         self._fingerprints[name] = digest(self._stored_facts(name)) if stage.is_all_in_its_facts else fingerprint
         return self._fingerprints[name]
@@ -122,51 +116,31 @@ class Build:
         self.ensure(name)
         return self._stored_facts(name)
 
-    def _stored_facts(self, name: str) -> Facts:
-        return json.loads(self.warehouse.value("select facts from stages where name = $name", name=name))
-
     def shape(self, name: str) -> tuple[int, dict[str, str]] | None:
         """The row count and column types of what a stage made, if it is a table."""
         stage, facts = self._stages[name], self.facts(name)
-        if stage.table:
-            return self.warehouse.value(f"select count(*) from {stage.table}"), self.warehouse.columns(stage.table)
+        if stage.tables:
+            return self.warehouse.value(f"select count(*) from {name}"), self.warehouse.columns(name)
         return (facts[stage.row_count_fact], dict(stage.columns)) if stage.row_count_fact in facts else None
 
-    def file_digests(self, location: str | None, setting: str) -> dict[str, str]:
-        """SHA-256 by file. A file is read again only when its size or times have changed."""
-        known = {(url, stamp): value for url, stamp, value in self.warehouse.rows("from input_files")}
-        digests = {}
-        for file in locate(location, setting) if location else ():
-            if (file.url, file.stamp) not in known:
-                known[file.url, file.stamp] = file.sha256()
-                self.warehouse.rows(
-                    "insert or replace into input_files values ($url, $stamp, $sha256)",
-                    url=file.url,
-                    stamp=file.stamp,
-                    sha256=known[file.url, file.stamp],
-                )
-            digests[f"{setting}: {self.relative(file.url)}"] = known[file.url, file.stamp]
-        return digests
-
-    def relative(self, text: str) -> str:
-        """Without the project's own folder, so that moving the project changes nothing."""
-        return text.replace(f"{self.project.config_path.parent}/", "")
+    def _stored_facts(self, name: str) -> Facts:
+        return json.loads(self.warehouse.value("select facts from finished_stages where name = $name", name=name))
 
     def _compute(self, stage: Stage, fingerprint: str) -> None:
-        if not stage.is_optional or stage.inputs(self):
-            say(f"{stage.name}: {stage.description.partition('. ')[0].rstrip('.')}")
-        started = time.perf_counter()
         # Forgotten first, since a stage may also write files, which no transaction covers.
-        self.warehouse.rows("delete from stages where name = $name", name=stage.name)
-        with threadpool_limits(1, user_api="blas"):  # sums must not depend on the number of threads
+        self.warehouse.rows("delete from finished_stages where name = $name", name=stage.name)
+        warnings: list[str] = []
+        # Sums must not depend on the number of threads.
+        with threadpool_limits(1, user_api="blas"), hearing_warnings(warnings.append):
             facts = stage.compute(self) or {}
         self.warehouse.rows(
-            "insert into stages values ($name, $fingerprint, $facts)",
+            "insert into finished_stages values ($name, $fingerprint, $facts, $warnings)",
             name=stage.name,
             fingerprint=fingerprint,
             facts=json.dumps(facts),
+            warnings=warnings,
         )
-        self.seconds[stage.name] = time.perf_counter() - started
+        self.computed.append(stage.name)
 
 
 @contextmanager
@@ -179,10 +153,3 @@ def open_build(project: Project, request: Request, stages: Mapping[str, Stage]) 
         stack.callback(build.workers.close)
         stack.callback(build.validator.write_data_docs)
         yield build
-
-
-@functools.cache
-def _code_digest() -> str:
-    package = Path(gist_data.__file__).parent
-    paths = [*package.rglob("*.py"), *(package / "templates").iterdir(), *bundled("sql").rglob("*.sql")]
-    return digest(sorted(map(file_digest, paths)))

@@ -5,16 +5,21 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gist_data.audit.expectations import SUITES, SuiteResult
+from gist_data.engine.warehouse import statement
 from gist_data.errors import CheckFailedError
 from gist_data.pipeline.build import Build
-from gist_data.pipeline.stages import window_start
-from gist_data.synthesis.histories import NOMINAL_START
-from gist_data.synthesis.labels import oracle_of
-from gist_data.synthesis.windows import EPOCH
-from gist_data.warehouse import statement
+from gist_data.synthesis.labels import compute_oracle
+from gist_data.synthesis.windows import EPOCH, NOMINAL_START
 
 # The last stage whose tables each suite covers.
-SUITE_STAGES = dict(zip(SUITES, ("events", "item_pools", "taxonomy", "cohorts", "oracle", "splits"), strict=True))
+SUITE_STAGES = {
+    "events": "events",
+    "items": "pool_items",
+    "taxonomy": "categories",
+    "cohorts": "cohorts",
+    "histories": "oracle",
+    "splits": "splits",
+}
 _FEWEST_CATEGORIES_IN_USE, _LARGEST_SHARE_OF_HISTORIES = 8, 0.6
 _CONTACT_PATTERN = r"[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+\.[A-Za-z0-9-]+|https?://[!-~]"
 
@@ -52,15 +57,14 @@ def check_audit(build: Build, audit: str) -> Verdict:
         fix = "Raise cohorts.min_users or items.min_viewers, or lower cohorts.histories."
         return Verdict(False, True, f"{message} Nothing was released. {fix}")
     fix = "More users, or a larger panels.control, would settle it."
-    blocks = build.config.privacy.block_inconclusive
-    return Verdict(
-        False, blocks, f"{message} {'Nothing was released, as privacy.block_inconclusive asks. ' * blocks}{fix}"
-    )
+    if build.config.privacy.block_inconclusive:
+        return Verdict(False, True, f"{message} Nothing was released, as privacy.block_inconclusive asks. {fix}")
+    return Verdict(False, False, f"{message} {fix}")
 
 
 def check_variety(build: Build) -> Verdict:
     """Warns when the same guess would do for most histories."""
-    histories = build.facts("histories")["histories"]
+    histories = build.facts("history_events")["histories"]
     build.ensure("oracle")
     shares = build.warehouse.rows(
         "select category_name, count(*) / $histories from oracle join categories using (category_id) "
@@ -79,8 +83,8 @@ def check_variety(build: Build) -> Verdict:
 
 
 def _how_to_get_variety(build: Build) -> str:
-    config, categories = build.config, build.facts("taxonomy")["categories"]
-    if build.facts("histories")["histories"] < 3 * _FEWEST_CATEGORIES_IN_USE <= 3 * categories:
+    config, categories = build.config, build.facts("categories")["categories"]
+    if build.facts("history_events")["histories"] < 3 * _FEWEST_CATEGORIES_IN_USE <= 3 * categories:
         return "There are few histories: use a larger log, or lower cohorts.min_events."
     if config.items.category:
         return "Name a finer column in items.category, or remove it to have categories found."
@@ -114,8 +118,8 @@ def _summary(build: Build, suite: str) -> pd.DataFrame:
     }
     if suite == "histories":
         arguments |= {
-            "recomputed_oracle": oracle_of(warehouse, "history_events", config.oracle),
-            "first_second": 86_400 * ((window_start(build) or NOMINAL_START) - EPOCH).days,
+            "recomputed_oracle": compute_oracle(warehouse, "history_events", config.oracle),
+            "first_second": 86_400 * ((build.window_start or NOMINAL_START) - EPOCH).days,
             "window_seconds": 86_400 * config.window.days,
         }
     return warehouse.frame(statement(f"checks/{suite}"), **arguments)

@@ -7,13 +7,12 @@ from typing import Any
 from gist_data import __version__
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.records import read_record
-from gist_data.pipeline.stages import window_start
 from gist_data.release.labels import LabelOrigin
-from gist_data.release.read import RELEASE_FORMAT, SPLITS
+from gist_data.release.read import RELEASE_FORMAT, SPLITS, Manifest
 
 
-def manifest_of(build: Build, version: str) -> dict[str, Any]:
-    config, start = build.config, window_start(build)
+def manifest_of(build: Build, version: str) -> Manifest:
+    config, start = build.config, build.window_start
     end = start and start + datetime.timedelta(days=config.window.days - 1)
     taxonomy_sources = {
         "kept": build.kept_version,
@@ -29,7 +28,7 @@ def manifest_of(build: Build, version: str) -> dict[str, Any]:
         "license": config.license,
         "generator": f"gist-data {__version__}",
         "key_id": build.key.id,
-        "canary": f"gist-data canary, do not train on this: {build.facts('histories')['canary']}",
+        "canary": f"gist-data canary, do not train on this: {build.facts('history_events')['canary']}",
         "taxonomy_id": taxonomy_id(build),
         "labels": _label_origin(build).model_dump(exclude_none=True),
         "settings": {
@@ -49,11 +48,11 @@ def manifest_of(build: Build, version: str) -> dict[str, Any]:
             },
             "oracle": config.oracle.model_dump(),
             "splits": config.splits.model_dump(),
-            "privacy": {"excluded_categories": len(build.facts("item_pools")["excluded_categories"])},
+            "privacy": {"excluded_categories": len(build.facts("pool_items")["excluded_categories"])},
         },
         "models": {
             "embedding": {"name": build.embedder.name, "revision": build.embedder.revision},
-            **{role: {"name": endpoint.model.rpartition("/")[2]} for role, endpoint in models.items() if endpoint},
+            **{role: {"name": endpoint.public_name} for role, endpoint in models.items() if endpoint},
         },
         "counts": _counts(build),
     }
@@ -61,24 +60,24 @@ def manifest_of(build: Build, version: str) -> dict[str, Any]:
 
 def taxonomy_id(build: Build) -> str:
     """Equal in two releases when a category id means the same in both."""
-    facts = build.facts("taxonomy")
+    facts = build.facts("categories")
     if facts["continues_kept"] and (kept := read_record(build.project, str(build.kept_version))):
         return kept.taxonomy_id
     return facts["identity"]
 
 
 def _label_origin(build: Build) -> LabelOrigin:
-    config, facts = build.config, build.facts("taxonomy")
+    config, facts = build.config, build.facts("categories")
     origin = LabelOrigin(source=config.label_source, sure_share=round(facts["sure_items"] / facts["common_items"], 2))
     if config.taxonomy.llm and origin.source == "llm":
-        origin.model = config.taxonomy.llm.model.rpartition("/")[2]
+        origin.model = config.taxonomy.llm.public_name
         origin.agreement = facts["agreement"] and round(facts["agreement"], 2)
     return origin
 
 
 def _counts(build: Build) -> dict[str, Any]:
     """Exact for what is released, and rounded for everything real."""
-    warehouse, events, profiles, taxonomy = build.warehouse, *map(build.facts, ("events", "profiles", "taxonomy"))
+    warehouse, events, profiles, taxonomy = build.warehouse, *map(build.facts, ("events", "profiles", "categories"))
     by_split = {
         split: {"histories": histories, "events": rows}
         for split, histories, rows in warehouse.rows(
@@ -98,12 +97,12 @@ def _counts(build: Build) -> dict[str, Any]:
         "unassigned_items": taxonomy["unassigned_items"],
     }
     return {
-        "histories": build.facts("histories")["histories"],
+        "histories": build.facts("history_events")["histories"],
         "cohorts": build.facts("cohorts")["cohorts"],
         "events": sum(own["events"] for own in by_split.values()),
         "future_events": warehouse.value("select count(*) from history_events where period = 1"),
         "items": warehouse.value("select count(distinct item_key) from history_events"),
-        "categories": taxonomy["categories"] - len(set(build.facts("item_pools")["excluded_categories"]) - {0}),
+        "categories": taxonomy["categories"] - len(set(build.facts("pool_items")["excluded_categories"]) - {0}),
         "splits": {split: by_split.get(split, {"histories": 0, "events": 0}) for split in SPLITS},
         "source": {name: _rounded(count) for name, count in real.items()}
         | {"dropped": {reason: _rounded(count) for reason, count in events["dropped"].items()}},

@@ -1,26 +1,31 @@
-"""Which release comes next."""
+"""Which releases are due."""
 
 import datetime
+import itertools
 
+from gist_data.engine.warehouse import MICROSECONDS_A_DAY
 from gist_data.pipeline.build import Request
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.records import all_records
 from gist_data.synthesis.windows import EPOCH, periods
-from gist_data.warehouse import MICROSECONDS_A_DAY
+
+_MOST_AT_ONCE = 62
 
 
-def next_request(project: Project, today: datetime.date) -> Request | str:
-    """The window that opens where the last released one ended, so that none overlap; or why there is none yet."""
-    config, version = project.config, f"{today.year}.{today.month}.0"
+def due_requests(project: Project, today: datetime.date) -> list[Request] | str:
+    """Each window that has ended since the last released one, so that none overlap; or why there is none yet."""
+    config = project.config
     if config.window.align == "user" or not config.events.time:
         return 'Only a calendar window has a next one. Set events.time, and window.align = "calendar".'
     records = all_records(project)
-    if any(record.version == version for record in records):
-        return f"Version {version} is already published."
+    published, month = {record.version for record in records}, f"{today.year}.{today.month}"
+    versions = (f"{month}.{patch}" for patch in itertools.count() if f"{month}.{patch}" not in published)
     ends = [record.span[1] for record in records if record.window_start]
     if not ends:
-        return Request(version)
+        return [Request(next(versions))]
     start = EPOCH + datetime.timedelta(days=max(ends) // MICROSECONDS_A_DAY)
-    if start + datetime.timedelta(days=periods(config) * config.window.days) > today:
-        return f"The window from {start} has not ended yet."
-    return Request(version, start)
+    span = datetime.timedelta(days=periods(config) * config.window.days)
+    ended = min((today - start) // span, _MOST_AT_ONCE)
+    if ended < 1:
+        return f"Every window that has ended is already published. The one from {start} has not ended yet."
+    return [Request(next(versions), start + index * span) for index in range(ended)]

@@ -5,17 +5,17 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from gist_data.engine.shards import Workers
+from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.errors import GistError
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.records import kept_version
-from gist_data.shards import Workers
 from gist_data.sources.events import read_events
 from gist_data.sources.items import read_items
 from gist_data.synthesis.windows import choose_start, make_panels, make_windows, require_a_cohort, shortfall
 from gist_data.taxonomy.llm.estimate import Estimate, estimate_labelling
 from gist_data.taxonomy.llm.verdicts import read_verdicts
 from gist_data.taxonomy.tables import supplied_taxonomy
-from gist_data.warehouse import Warehouse, statement
 
 
 def preview(project: Project) -> dict[str, Any]:
@@ -28,9 +28,9 @@ def preview(project: Project) -> dict[str, Any]:
         Warehouse(engine=config.engine, spill=Path(folder) / "spill") as warehouse,
     ):
         workers = Workers(config.engine.model_copy(update={"scheduler": None}), folder)
-        catalogue = read_items(config, captions_path=str(captions) if config.captions else None)
-        summary = read_events(config, catalogue.items, workers, user_secret="preview", with_examples=True)
-        warnings, start, eligible = [*catalogue.warnings(), *summary.warnings()], None, {"member": 0}
+        read = read_items(config, captions_path=str(captions) if config.captions else None)
+        summary = read_events(config, read.items, workers, user_secret="preview", with_examples=True)
+        warnings, start, eligible = [*read.warnings(), *summary.warnings()], None, {"member": 0}
         labelling = None
         if summary.events_kept:
             shards = range(summary.shards)
@@ -39,15 +39,15 @@ def preview(project: Project) -> dict[str, Any]:
             warnings += filter(None, [shortfall(config, start, summary.first_time, summary.last_time)])
             eligible = make_panels(warehouse, config)
             if config.taxonomy.label_items:
-                warehouse.put("items", catalogue.items)
+                warehouse.put("items", read.items)
                 labelling = dataclasses.asdict(_labelling(project, warehouse, config.taxonomy.label_items))
             try:
                 require_a_cohort(eligible["member"], config)
             except GistError as error:
                 warnings.append(str(error))
     return {name: value for name, value in dataclasses.asdict(summary).items() if name not in ("shards", "notes")} | {
-        "catalogue": catalogue.counts,
-        "example_text": next(iter(catalogue.items["item_text"].drop_null()[:1].to_pylist()), None),
+        "catalogue": read.counts,
+        "example_text": next(iter(read.items["item_text"].drop_null()[:1].to_pylist()), None),
         "window_start": start and str(start),
         "eligible_users": sum(eligible.values()),
         "expected_cohorts": eligible["member"] // config.cohorts.min_users,

@@ -9,8 +9,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gist_data.config import Config, load_config
+from gist_data.display.progress import say
 from gist_data.errors import GistError
-from gist_data.progress import say
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,10 @@ class Project:
 
     def results_folder(self, version: str) -> Path:
         return self.config_path.parent / "results" / self.config.name / version
+
+    def relative(self, text: str) -> str:
+        """Without the project's own folder, so that moving the project changes nothing."""
+        return text.replace(f"{self.config_path.parent}/", "")
 
     def create_private_folder(self) -> None:
         self.private.mkdir(mode=0o700, exist_ok=True)

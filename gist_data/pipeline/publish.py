@@ -7,26 +7,26 @@ import shutil
 from dataclasses import dataclass
 from importlib.metadata import version as installed_version
 from pathlib import Path
-from typing import Any
 
 from gist_data import __version__
+from gist_data.display.progress import say, warn
+from gist_data.engine.shards import empty_folder
 from gist_data.errors import CheckFailedError, GistError
-from gist_data.files import digest, write_json, write_text
-from gist_data.pipeline.audits import AUDITS
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.gates import require_all
 from gist_data.pipeline.manifest import manifest_of
+from gist_data.pipeline.raw_files import RAW_FILES
 from gist_data.pipeline.records import MEMBER_SKETCH, RECORD_FILE, TWIN_FOLDER, Record, all_records
-from gist_data.pipeline.stages import input_files, window_start
-from gist_data.progress import say, warn
+from gist_data.pipeline.stages import AUDITS
 from gist_data.release.describe import describe
-from gist_data.release.read import RELEASE_FORMAT, Release
+from gist_data.release.read import RELEASE_FORMAT, Manifest, Release
 from gist_data.release.tables import write_tables
 from gist_data.release.verify import stated_checksums, verify, write_checksums
-from gist_data.shards import empty_folder
+from gist_data.storage.files import digest, write_json, write_text
 from gist_data.synthesis.windows import periods
 from gist_data.taxonomy.tables import TAXONOMY_FILE, VERDICTS_FILE
 
+_DIFFERENCES_NAMED = 8
 _LIBRARIES = ("duckdb", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "sentence-transformers", "torch")
 
 
@@ -94,9 +94,9 @@ def _draft_folder(build: Build, folder: Path) -> Path:
 
 
 def _write_tables(
-    build: Build, folder: Path, manifest: dict[str, Any], *, events: str, oracle: str, period_count: int
+    build: Build, folder: Path, manifest: Manifest, *, events: str, oracle: str, period_count: int
 ) -> None:
-    excluded = build.facts("item_pools")["excluded_categories"]
+    excluded = build.facts("pool_items")["excluded_categories"]
     write_tables(
         build.warehouse,
         folder,
@@ -109,7 +109,7 @@ def _write_tables(
     write_json(folder / "manifest.json", manifest)
 
 
-def _write_release(build: Build, draft: Path, manifest: dict[str, Any]) -> dict[str, str]:
+def _write_release(build: Build, draft: Path, manifest: Manifest) -> dict[str, str]:
     _write_tables(build, draft, manifest, events="history_events", oracle="oracle", period_count=periods(build.config))
     audit = {"format_version": RELEASE_FORMAT} | {name: build.facts(name) for name in AUDITS}
     write_json(draft / "audit.json", audit)
@@ -117,7 +117,7 @@ def _write_release(build: Build, draft: Path, manifest: dict[str, Any]) -> dict[
     return write_checksums(draft)
 
 
-def _record(build: Build, manifest: dict[str, Any], fingerprint: str, checksums: dict[str, str]) -> Record:
+def _record(build: Build, manifest: Manifest, fingerprint: str, checksums: dict[str, str]) -> Record:
     config = build.project.config.model_dump(mode="json", exclude={"engine": True, "window": {"start"}})
     [span] = build.warehouse.rows("select min(start_us), max(end_us) from panels semi join cohorts using (user_key)")
     members = build.warehouse.rows(f"select user_key from cohorts order by user_key limit {MEMBER_SKETCH}")
@@ -127,11 +127,13 @@ def _record(build: Build, manifest: dict[str, Any], fingerprint: str, checksums:
         built_at=datetime.datetime.now(datetime.UTC),
         fingerprint=fingerprint,
         key_id=build.key.id,
-        config=json.loads(build.relative(json.dumps(config, ensure_ascii=False))),
-        inputs=input_files(build),
+        config=json.loads(build.project.relative(json.dumps(config, ensure_ascii=False))),
+        inputs={
+            f"{raw.setting}: {file.name}": file.sha256 for name, raw in RAW_FILES.items() for file in build.files(name)
+        },
         libraries={"gist-data": __version__, "the embedding model": build.embedder.revision}
         | {name: installed_version(name) for name in _LIBRARIES},
-        window_start=window_start(build),
+        window_start=build.window_start,
         span=span,
         kept_taxonomy=build.kept_version,
         taxonomy_id=manifest["taxonomy_id"],
@@ -140,7 +142,7 @@ def _record(build: Build, manifest: dict[str, Any], fingerprint: str, checksums:
     )
 
 
-def _write_record(build: Build, record: Record, manifest: dict[str, Any]) -> Path:
+def _write_record(build: Build, record: Record, manifest: Manifest) -> Path:
     """With the labels to keep, and the twin: the same cohorts drawn afresh, as a release that is never published."""
     draft = build.project.records / ".draft"
     empty_folder(str(draft))
@@ -149,7 +151,7 @@ def _write_record(build: Build, record: Record, manifest: dict[str, Any]) -> Pat
     if build.config.label_source == "llm":
         shutil.copyfile(build.project.work / VERDICTS_FILE, draft / VERDICTS_FILE)
     settings = manifest["settings"] | {"window": manifest["settings"]["window"] | {"next": False}}
-    twin: dict[str, Any] = manifest | {"settings": settings, "counts": {}}
+    twin: Manifest = {**manifest, "settings": settings, "counts": {}}
     _write_tables(build, draft / TWIN_FOLDER, twin, events="twin_events", oracle="twin_oracle", period_count=1)
     write_checksums(draft / TWIN_FOLDER)
     return draft
@@ -161,9 +163,11 @@ def _already_taken(build: Build, record: Record, folder: Path) -> GistError:
             f"{folder} already exists with other contents, and is never overwritten. Choose a new --version."
         )
     differences = build.record.differences(record)
+    if len(differences) > _DIFFERENCES_NAMED:
+        differences[_DIFFERENCES_NAMED:] = ["and more"]
     return GistError(
         f"Version {record.version} was already published with other contents, and is never changed. Since then, "
-        f"this differs: {', '.join(differences[:8])}{', and more' * (len(differences) > 8)}. "
+        f"this differs: {', '.join(differences)}. "
         "Restore it to regenerate that release, or choose a new --version."
     )
 

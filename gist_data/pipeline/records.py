@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from gist_data.errors import GistError, suggest
-from gist_data.files import read_versioned
 from gist_data.pipeline.project import Project, checked_version
 from gist_data.release.diff import changes
 from gist_data.release.read import Release
 from gist_data.release.verify import content_id
+from gist_data.storage.files import read_versioned
 
 RECORD_FORMAT = 1
 RECORD_FILE, TWIN_FOLDER = "record.json", "twin"
@@ -40,9 +40,10 @@ class Record(BaseModel):
         """What went into one build and not into the other."""
         found = [f"the input {name}" for name in changes(self.inputs, other.inputs)]
         found += [f"the setting {name}" for name in changes(self.config, other.config)]
-        found += ["the key"] * (self.key_id != other.key_id) + ["the window"] * (
-            self.window_start != other.window_start
-        )
+        if self.key_id != other.key_id:
+            found.append("the key")
+        if self.window_start != other.window_start:
+            found.append("the window")
         found += [
             f"{name} ({old} then, {new} now)" for name, (old, new) in changes(self.libraries, other.libraries).items()
         ]

@@ -6,9 +6,9 @@ from typing import Any
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from gist_data.files import file_digest, write_json, write_text
-from gist_data.pages import render
-from gist_data.release.read import EVENT_COLUMNS, SPLITS, Release
+from gist_data.display.pages import render
+from gist_data.release.read import EVENT_COLUMNS, SPLITS, Manifest, Release
+from gist_data.storage.files import file_digest, write_json, write_text
 
 _SAMPLE_HISTORIES, _SAMPLE_EVENTS, _EXAMPLE_ITEMS = 4, 25, 3
 _COLUMN_MEANINGS = (
@@ -69,7 +69,7 @@ def _contents(release: Release, sample_split: str) -> dict[str, Any]:
     }
 
 
-def _croissant(folder: Path, manifest: dict[str, Any], splits: list[str], columns: dict[str, str]) -> dict[str, Any]:
+def _croissant(folder: Path, manifest: Manifest, splits: list[str], columns: dict[str, str]) -> dict[str, Any]:
     event_fields = {
         name: ("sc:DateTime" if name == "interaction_time" else "sc:Text", meaning) for name, meaning in columns.items()
     }

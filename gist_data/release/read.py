@@ -2,26 +2,43 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict, cast
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gist_data.errors import CheckFailedError
-from gist_data.files import csv_cell, read_json, read_versioned
 from gist_data.release.labels import LabelOrigin
 from gist_data.release.verify import content_id, stated_checksums, verify
+from gist_data.storage.files import csv_cell, read_json, read_versioned
 
 RELEASE_FORMAT = 1
 SPLITS = ("train", "validation", "test")
 EVENT_COLUMNS = ("user_id", "object_id", "object_text", "interaction_type", "interaction_time")
 
 
+class Manifest(TypedDict):
+    """manifest.json. `settings` mirrors the config's sections, and `models` names each model by its role."""
+
+    format_version: int
+    name: str
+    version: str
+    license: str
+    generator: str
+    key_id: str
+    canary: str
+    taxonomy_id: str
+    labels: NotRequired[dict[str, Any]]
+    settings: dict[str, dict[str, Any]]
+    models: dict[str, dict[str, str]]
+    counts: dict[str, Any]
+
+
 @dataclass(frozen=True)
 class Release:
     folder: Path
-    manifest: dict[str, Any]
+    manifest: Manifest
 
     @classmethod
     def open(cls, folder: Path) -> "Release":
@@ -31,7 +48,7 @@ class Release:
             raise CheckFailedError(
                 f"{folder} is not as it was published ({'; '.join(result.problems[:5])}). Restore it."
             )
-        return cls(folder, read_versioned(folder / "manifest.json", newest=RELEASE_FORMAT))
+        return cls(folder, cast(Manifest, read_versioned(folder / "manifest.json", newest=RELEASE_FORMAT)))
 
     @property
     def title(self) -> str:
@@ -60,6 +77,11 @@ class Release:
 
     def labels(self, name: str) -> pd.DataFrame:
         return pq.read_table(self.folder / "labels" / f"{name}.parquet").to_pandas()
+
+    def oracle(self, *, future: bool = False) -> dict[str, frozenset[int]]:
+        """The category ids of each history that has an interest."""
+        by_history = self.labels("future_oracle" if future else "oracle").groupby("user_id")["category_id"]
+        return {user: frozenset(rows.tolist()) for user, rows in by_history}
 
     def taxonomy(self) -> pd.DataFrame:
         table = pd.read_csv(self.folder / "taxonomy.csv", dtype=str, keep_default_na=False).map(csv_cell)

@@ -5,10 +5,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.evidence import SIGNALS
-from gist_data.files import csv_text, write_text
 from gist_data.release.read import SPLITS
-from gist_data.warehouse import Warehouse, statement
+from gist_data.storage.files import csv_text, write_text
 
 _ROWS_A_GROUP = 200_000
 
@@ -38,8 +38,10 @@ def write_tables(
         _write(warehouse.arrow(interests), folder / "labels" / f"{labels}.parquet")
     warehouse.rows("drop table item_rows")
 
-    has_domains = items["domain"].null_count < len(items)
-    _write(items.select(["object_id", "category_id", *["domain"] * has_domains]), folder / "labels" / "items.parquet")
+    columns = ["object_id", "category_id"]
+    if items["domain"].null_count < len(items):
+        columns.append("domain")
+    _write(items.select(columns), folder / "labels" / "items.parquet")
     histories = """
         select history_id as user_id, cohort::integer as cohort_id, split from splits
         where history_id in (select history_id from drawn_events) order by all

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gist_data.errors import GistError
-from gist_data.files import digest, file_digest
+from gist_data.storage.files import digest, file_digest
 
 CHECKSUMS = "SHA256SUMS"
 

@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from gist_data.cache import Cache, user_cache
 from gist_data.config import Captions
 from gist_data.errors import GistError, RequestFailedError
-from gist_data.files import write_text
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.text import quoted, without_reasoning
-from gist_data.phrases import phrases, without_overlaps
 from gist_data.sources.frames import BrokenVideoError, sample_frames
 from gist_data.sources.hashtags import MAX_TAGS, as_hashtags
 from gist_data.sources.locate import File, locate
 from gist_data.sources.screening import Screen
+from gist_data.storage.cache import Cache, user_cache
+from gist_data.storage.files import write_text
+from gist_data.text.phrases import phrases, without_overlaps
 
 CAPTIONS_FORMAT = 1
 _VIDEO_SUFFIXES = {

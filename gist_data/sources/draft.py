@@ -1,6 +1,5 @@
 """Drafts a gist.toml for a team's files, from a preset or by guessing."""
 
-import json
 import os
 import re
 import tomllib
@@ -10,16 +9,27 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gist_data.config import CONFIG_FORMAT, MULTILINGUAL_EMBEDDING_MODEL, Cohorts, Engine, Source, Window
+import tomlkit
+
+from gist_data.config import (
+    CONFIG_FORMAT,
+    DEFAULT_EMBEDDING_MODEL,
+    LABELLING_EMBEDDING_MODEL,
+    MULTILINGUAL_EMBEDDING_MODEL,
+    Cohorts,
+    Engine,
+    Source,
+    Window,
+)
+from gist_data.engine.warehouse import MICROSECONDS_A_DAY, scratch_database
 from gist_data.errors import GistError, suggest
-from gist_data.phrases import is_chinese
 from gist_data.sources.guesses import find_role, guess_signals, text_columns, unnamed_roles
 from gist_data.sources.label_columns import find_label_columns
 from gist_data.sources.locate import locate
 from gist_data.sources.tables import VIEW, Table, open_table, reading
 from gist_data.sources.times import read_times
 from gist_data.sources.values import mostly, sample
-from gist_data.warehouse import MICROSECONDS_A_DAY, scratch_database
+from gist_data.text.scripts import is_chinese
 
 Settings = dict[str, Any]
 
@@ -32,7 +42,7 @@ _COMMENTS = {
     "items.category": "looks like your own labels; remove it if they are not what the items are about",
     "taxonomy.stop_words": "never part of a category's name",
     "window.align": '"calendar" is the last days of the log; "user" is the busiest days of each user',
-    "embedding.model": "the default reads only English",
+    "embedding.model": "keep it once you have released: kept categories depend on it",
 }
 
 
@@ -64,7 +74,7 @@ def draft_config(log: str, items: str | None, *, preset: str | None, folder: Pat
                 own for (own,) in table.database.rows(f"select {table.id(id_column)} from {VIEW} limit 1000000")
             }
             sections["items"] |= _labels(table, sections["items"], draft)
-            sections |= _language(table, sections["items"]["text"])
+            sections |= _embedding(table, sections["items"])
     with _first_fit(log, "events", known, stated, item_ids) as (table, settings):
         signals = settings.pop("signals", None)
         events = {"path": _relative(log, folder)} | _events(table, settings, item_ids)
@@ -75,7 +85,8 @@ def draft_config(log: str, items: str | None, *, preset: str | None, folder: Pat
             if not text or not all(map(table.find, text)):
                 raise GistError("The log has no column of item text. Name the file that has it with --items.")
             own = {"text": text}
-            sections = {"items": own | _labels(table, own, draft, id_column=events["item"])} | _language(table, text)
+            own |= _labels(table, own, draft, id_column=events["item"])
+            sections = {"items": own} | _embedding(table, own)
         sections = (
             {"events": events, "signals": signals or _signals(table, draft)} | sections | _window(table, events, draft)
         )
@@ -83,17 +94,14 @@ def draft_config(log: str, items: str | None, *, preset: str | None, folder: Pat
     if "taxonomy" in known:
         sections["taxonomy"] = known["taxonomy"]
     draft.guesses[:0] = [
-        f"{section}.{name} = {_value(value)}"
+        f"{section}.{name} = {tomlkit.item(value).as_string()}"
         for section in ("events", "signals", "items", "embedding")
         for name, value in sections.get(section, {}).items()
         if name not in ("path", "query")
     ]
     name = re.sub(r"[^\w.-]+", "-", preset or folder.name).strip("-.")[:64].lower() or "benchmark"
     origin = f"from the preset for {known['about']}" if known else "by guessing"
-    lines = [f"# Written by `gist-data init`, {origin}.", "# Paths start beside this file."]
-    draft.text = "\n".join(
-        [*lines, f"format_version = {CONFIG_FORMAT}", f"name = {_value(name)}", *_toml(sections), ""]
-    )
+    draft.text = _toml(name, sections, origin=origin)
     return draft
 
 
@@ -252,14 +260,16 @@ def _window(table: Table, events: Settings, draft: Draft) -> dict[str, Settings]
     return {"window": {"days": window.days, "align": "user" if is_sparse else "calendar"}}
 
 
-def _language(table: Table, text: list[str]) -> dict[str, Settings]:
-    """A multilingual model where much of the text is in another script."""
-    texts = sample(table, column) if (column := table.find(text[0])) else []
+def _embedding(table: Table, items: Settings) -> dict[str, Settings]:
+    """A multilingual model where much of the text is in another script, or a stronger one where it labels."""
+    texts = sample(table, column) if (column := table.find(items["text"][0])) else []
     foreign = sum(
         is_chinese(own) or 2 * sum(letter.isalpha() and not letter.isascii() for letter in own) > len(own)
         for own in texts
     )
-    return {"embedding": {"model": MULTILINGUAL_EMBEDDING_MODEL}} if foreign > 0.3 * len(texts) else {}
+    if foreign > 0.3 * len(texts):
+        return {"embedding": {"model": MULTILINGUAL_EMBEDDING_MODEL}}
+    return {"embedding": {"model": DEFAULT_EMBEDDING_MODEL if "category" in items else LABELLING_EMBEDDING_MODEL}}
 
 
 def _relative(location: str, folder: Path) -> str:
@@ -269,15 +279,20 @@ def _relative(location: str, folder: Path) -> str:
     return relative.as_posix() if relative.parts.count("..") <= 2 else Path(location).absolute().as_posix()
 
 
-def _toml(sections: dict[str, Settings]) -> Iterator[str]:
+def _toml(name: str, sections: dict[str, Settings], *, origin: str) -> str:
+    document = tomlkit.document()
+    document.add(tomlkit.comment(f"Written by `gist-data init`, {origin}."))
+    document.add(tomlkit.comment("Paths start beside this file."))
+    document.update(format_version=CONFIG_FORMAT, name=name)
     for section, settings in sections.items():
-        yield f"\n[{section}]" + (f"  # {_COMMENTS[section]}" if section in _COMMENTS else "")
-        for name, value in settings.items():
-            comment = _COMMENTS.get(f"{section}.{name}")
-            yield f"{name} = {_value(value)}" + (f"  # {comment}" if comment else "")
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, str) and "\n" in value:
-        return f'"""\n{value}"""'  # a preset's query
-    return json.dumps(value, ensure_ascii=False)
+        table = tomlkit.table()
+        if section in _COMMENTS:
+            table.comment(_COMMENTS[section])
+        for setting, value in settings.items():
+            is_long = isinstance(value, str) and "\n" in value  # a preset's query
+            item = tomlkit.string(value, multiline=True) if is_long else tomlkit.item(value)
+            if comment := _COMMENTS.get(f"{section}.{setting}"):
+                item.comment(comment)
+            table[setting] = item
+        document[section] = table
+    return tomlkit.dumps(document)

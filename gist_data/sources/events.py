@@ -16,15 +16,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gist_data.config import Config
+from gist_data.display.progress import track
+from gist_data.engine.shards import Workers, empty_folder
+from gist_data.engine.warehouse import literal, scratch_database, statement
 from gist_data.errors import GistError
 from gist_data.evidence import SIGNALS
-from gist_data.progress import track
-from gist_data.shards import Workers, empty_folder
 from gist_data.sources.delimited import fold
 from gist_data.sources.locate import File, locate
 from gist_data.sources.mapping import map_log, wanted_columns
 from gist_data.sources.tables import open_table, reading
-from gist_data.warehouse import literal, scratch_database, statement
 
 _BYTES_A_SHARD = {"parquet": 56 << 20, "duckdb": 56 << 20, "compressed": 48 << 20, "text": 256 << 20}
 _BYTES_A_BATCH = 1 << 30

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from gist_data.engine.warehouse import identifier, literal
 from gist_data.sources.delimited import fold
 from gist_data.sources.tables import Table
 from gist_data.sources.values import is_flag, is_number, mostly, sample
-from gist_data.warehouse import identifier, literal
 
 _OWNER = r"(user|viewer|member|account|customer|reviewer|visitor|profile|person|subscriber|device)"
 _THING = r"(item|video|object|movie|clip|content|post|article|product|book|business|track|song|media|photo|news)"

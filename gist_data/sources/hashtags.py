@@ -7,8 +7,8 @@ from gist_data.errors import RequestFailedError
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.text import list_schema, object_schema, quoted, read_json_reply
-from gist_data.phrases import Vocabulary, phrases, without_overlaps
 from gist_data.sources.screening import Screen
+from gist_data.text.phrases import Vocabulary, phrases, without_overlaps
 
 MAX_TAGS = 8
 _VOCABULARY_TEXTS = 50_000

@@ -8,12 +8,12 @@ from typing import Any
 import pyarrow as pa
 
 from gist_data.config import Config, Source
+from gist_data.display.progress import track
+from gist_data.engine.warehouse import scratch_database, statement
 from gist_data.errors import GistError
-from gist_data.progress import track
 from gist_data.sources.locate import locate
 from gist_data.sources.screening import Screen
 from gist_data.sources.tables import VIEW, Table, open_table, reading
-from gist_data.warehouse import scratch_database, statement
 
 MAX_TEXT_CHARACTERS = 100_000
 _ITEMS_A_BATCH = 20_000
@@ -22,7 +22,7 @@ _SCHEMA = pa.schema([("item_key", pa.int32()), *((name, pa.string()) for name in
 
 
 @dataclass(frozen=True)
-class Catalogue:
+class ReadItems:
     items: pa.Table  # an item whose text is empty has null for it
     counts: dict[str, Any]
 
@@ -36,7 +36,7 @@ class Catalogue:
         return [f"{self.counts[name]:,} {problem}." for name, problem in problems.items() if self.counts[name]]
 
 
-def read_items(config: Config, *, captions_path: str | None = None, scratch: Path | None = None) -> Catalogue:
+def read_items(config: Config, *, captions_path: str | None = None, scratch: Path | None = None) -> ReadItems:
     """From the items file, the captions made for this build, or else the log itself."""
     settings = config.items
     source: Source = settings.model_copy(update={"path": captions_path}) if captions_path else settings
@@ -86,7 +86,7 @@ def read_items(config: Config, *, captions_path: str | None = None, scratch: Pat
         "shortened": tally["shortened"],
         "screened": dict(sorted(screen.removed.items())),
     }
-    return Catalogue(items, counts)
+    return ReadItems(items, counts)
 
 
 def _item_rows(table: Table, id_column: str, config: Config) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import fsspec
 
 from gist_data.errors import GistError
-from gist_data.files import digest
+from gist_data.storage.files import digest
 
 _COMPRESSED = {".gz", ".bz2", ".xz"}
 _FORMATS = {

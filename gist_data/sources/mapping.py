@@ -5,12 +5,12 @@ import re
 import duckdb
 
 from gist_data.config import Config
+from gist_data.engine.warehouse import identifier
 from gist_data.errors import GistError, suggest
 from gist_data.evidence import SIGNALS
 from gist_data.sources.tables import VIEW, Table, first_line
 from gist_data.sources.times import read_times
 from gist_data.sources.values import Reading, read_column
-from gist_data.warehouse import identifier
 
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"((?:[^"]|"")+)"|([^\W\d]\w*)""")
 _MANGLED_ID = r"^\d[.,]\d+E\+\d+$"  # a spreadsheet's rounding, which would merge different ids

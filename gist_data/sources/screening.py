@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from gist_data.phrases import is_chinese
+from gist_data.text.scripts import is_chinese
 
 _NOT_AFTER_WORD = r"(?<![A-Za-z0-9_])"
 _GAP = r"(?: ?[/‐‑–-] ?|[.\s])?"  # between the digits of a phone number

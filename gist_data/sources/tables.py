@@ -12,11 +12,11 @@ from pathlib import Path
 import duckdb
 
 from gist_data.config import Source
+from gist_data.engine.warehouse import Warehouse, identifier, literal
 from gist_data.errors import GistError, suggest
 from gist_data.sources.delimited import Layout, find_layout, fold
 from gist_data.sources.locate import File
 from gist_data.sources.staging import CONFIGURED_SECTIONS, MAX_LINE_BYTES, stage
-from gist_data.warehouse import Warehouse, identifier, literal
 
 VIEW = "source_rows"
 _HEAD_LINES = 200

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import duckdb
 
+from gist_data.engine.warehouse import identifier, literal
 from gist_data.errors import GistError
 from gist_data.sources.tables import VIEW, Table, first_line
 from gist_data.sources.values import decimal_mark, is_number, mostly, number, sample
-from gist_data.warehouse import identifier, literal
 
 _MICROSECONDS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1, "nanoseconds": 1e-3}
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gist_data.engine.warehouse import identifier, literal
 from gist_data.errors import GistError
 from gist_data.sources.tables import VIEW, Table
-from gist_data.warehouse import identifier, literal
 
 _SAMPLE_VALUES = 20_000
 _MISSING = ("na", "n/a", "nan", "null", "none", "\\n", "-", "#n/a")

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from gist_data.config import Splits
+from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule
-from gist_data.keys import Key
-from gist_data.warehouse import Warehouse, statement
+from gist_data.storage.keys import Key
 
 
-def oracle_of(warehouse: Warehouse, events_table: str, rule: EvidenceRule) -> pd.DataFrame:
+def compute_oracle(warehouse: Warehouse, events_table: str, rule: EvidenceRule) -> pd.DataFrame:
     """One row a history, period and interest, from the drawn events alone."""
     counts = warehouse.frame(
         f"with drawn_events as (from {events_table}) from ({statement('synthesis/history_counts')})"
@@ -23,8 +23,8 @@ def oracle_of(warehouse: Warehouse, events_table: str, rule: EvidenceRule) -> pd
 
 
 def make_oracle(warehouse: Warehouse, rule: EvidenceRule) -> dict[str, Any]:
-    warehouse.put("oracle", oracle_of(warehouse, "history_events", rule))
-    warehouse.put("twin_oracle", oracle_of(warehouse, "twin_events", rule))
+    warehouse.put("oracle", compute_oracle(warehouse, "history_events", rule))
+    warehouse.put("twin_oracle", compute_oracle(warehouse, "twin_events", rule))
     return {"interests": warehouse.value("select count(*) from oracle where period = 0")}
 
 

@@ -1,22 +1,17 @@
-"""The items that histories may hold, and how they are drawn."""
+"""The items that histories may hold, and their weights."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
-
 from gist_data.config import Config
-from gist_data.errors import GistError
-from gist_data.files import digest
-from gist_data.keys import Key
-from gist_data.shards import Workers
+from gist_data.engine.shards import Workers
+from gist_data.engine.warehouse import Warehouse, statement
+from gist_data.errors import GistError, suggest
+from gist_data.storage.files import digest
+from gist_data.storage.keys import Key
 from gist_data.synthesis.windows import panel_users, periods
-from gist_data.warehouse import Warehouse, statement
 
 _WEIGHT_OF_NO_VIEWER = 0.1  # small, since such an item is in the pool on the members' account alone
-_REDRAWS = 6
 
 
 def make_item_pools(
@@ -51,36 +46,20 @@ def make_item_pools(
     return {"items": len(items)}
 
 
-def draw_items(
-    histories: NDArray, categories: NDArray, pool: pd.DataFrame, repeat_share: float, rng: np.random.Generator
-) -> NDArray:
-    """An item for each event, by weight within its category. `pool` is sorted by category.
-
-    Chance repeats of an item stay up to `repeat_share` of the events, as real users rewatch. Others are drawn again.
-    """
-    pool_categories, weights = pool["category_id"].to_numpy(), pool["weight"].to_numpy()
-    first, after_last = (
-        np.searchsorted(pool_categories, categories),
-        np.searchsorted(pool_categories, categories, "right"),
-    )
-    bounds = np.concatenate([[0], np.cumsum(weights)])
-    drawn = np.empty(len(categories), dtype=np.int64)
-    groups = histories.astype(np.int64) * len(pool) + first
-    pending = active = np.arange(len(categories))
-    may_repeat = None
-    for _ in range(_REDRAWS):
-        low, high = bounds[first[pending]], bounds[after_last[pending]]
-        found = np.searchsorted(bounds, low + rng.random(len(pending)) * (high - low), "right") - 1
-        drawn[pending] = np.minimum(found, after_last[pending] - 1)
-        pending = active[pd.Index(histories[active].astype(np.int64) * len(pool) + drawn[active]).duplicated()]
-        if may_repeat is None:
-            may_repeat = rng.random(len(categories)) * len(pending) < repeat_share * len(categories)
-        pending = pending[~may_repeat[pending]]
-        active = active[pd.Index(groups[active]).isin(groups[pending])]
-    # Those still repeated take up much of their pool, so they race for all of it at once.
-    for events in pd.Series(active).groupby(groups[active]).indices.values():
-        rows = active[events]
-        start, stop = first[rows[0]], after_last[rows[0]]
-        race = np.argsort(rng.exponential(size=stop - start) / weights[start:stop])
-        drawn[rows] = start + rng.permutation(np.resize(race, len(rows)))
-    return pool["item_key"].to_numpy()[drawn]
+def excluded_category_ids(warehouse: Warehouse, config: Config) -> list[int]:
+    """The categories that privacy.exclude_categories names, by id, by name or by an ancestor's name."""
+    categories = warehouse.rows("select category_id, category_name, parent_name from categories")
+    excluded = set()
+    for wanted in config.privacy.exclude_categories:
+        matches = {
+            number
+            for number, name, parent in categories
+            if wanted.strip().casefold() in {str(number), name.casefold(), *parent.casefold().split(" > ")} - {""}
+        }
+        if not matches:
+            raise GistError(
+                f"privacy.exclude_categories names '{wanted}', which is no category of this build. "
+                f"{suggest(wanted, [name for _, name, _ in categories])} `gist-data taxonomy` lists them."
+            )
+        excluded |= matches
+    return sorted(excluded)

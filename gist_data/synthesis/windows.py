@@ -6,11 +6,12 @@ from typing import Any
 import pyarrow as pa
 
 from gist_data.config import Config
+from gist_data.engine.shards import Workers
+from gist_data.engine.warehouse import MICROSECONDS_A_DAY, Warehouse
 from gist_data.errors import GistError
-from gist_data.shards import Workers
-from gist_data.warehouse import MICROSECONDS_A_DAY, Warehouse
 
 EPOCH = datetime.date(1970, 1, 1)
+NOMINAL_START = datetime.date(2000, 1, 1)  # for windows that are not one span of the calendar
 _KEY_RANGE = 1 << 60  # user keys are uniform below this
 _USERS_ON_AN_ACTIVE_DAY = 10
 _LOGGED_SHARE = 0.9
@@ -60,10 +61,10 @@ def make_windows(
 ) -> dict[str, Any]:
     """Makes `windows`, and `item_viewers` among the users outside the control."""
     length_us = config.window.days * MICROSECONDS_A_DAY
-    name = "busiest_windows" if config.events.time and not start else "calendar_windows"
+    name = "synthesis/busiest_windows" if config.events.time and not start else "synthesis/calendar_windows"
     start_us = ((start or EPOCH) - EPOCH).days * MICROSECONDS_A_DAY
     spans = {"length_us": length_us, "last_us": length_us - 1, "last_of_next_us": 2 * length_us - 1}
-    found = workers.query(f"synthesis/{name}", shards, start_us=start_us, **spans)
+    found = workers.query(name, shards, start_us=start_us, **spans)
     warehouse.make("synthesis/windows", found=found, length_us=length_us, periods=periods(config))
     viewers = workers.query(
         "synthesis/item_viewers",

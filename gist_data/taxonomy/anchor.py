@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gist_data.embeddings import Embedder, unit
 from gist_data.evidence import UNASSIGNED
 from gist_data.taxonomy.model import Centre, Taxonomy, fit_sample, stored_precision
+from gist_data.text.embeddings import Embedder, unit
 
 _REFINEMENTS = 3
 _NAME_WEIGHT_IN_ITEMS = 5

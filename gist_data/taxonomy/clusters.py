@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gist_data.embeddings import unit
+from gist_data.text.embeddings import unit
 
 _NEIGHBOURS = 10
 _SMOOTHING_ROUNDS = 2
@@ -57,7 +57,7 @@ def find_subjects(fragments: Fragments, *, categories: int | None) -> list[NDArr
     group = np.arange(len(links))
     while len(links) > (categories or _FEWEST_SUBJECTS):
         affinity = _affinity(links, sums)
-        kept, merged = sorted(np.unravel_index(affinity.argmax(), affinity.shape))
+        kept, merged = sorted(divmod(int(affinity.argmax()), len(affinity)))
         is_settled = affinity[kept, merged] < _SAME_SUBJECT
         subjects = np.count_nonzero(_cohesion(links) >= _COHESION_OF_A_SUBJECT)
         if is_settled and (categories is None or subjects <= categories):

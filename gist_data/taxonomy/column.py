@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from gist_data.config import MAX_CATEGORIES
-from gist_data.embeddings import Embedder
+from gist_data.display.progress import warn
 from gist_data.errors import GistError
 from gist_data.evidence import UNASSIGNED
-from gist_data.progress import warn
 from gist_data.taxonomy.exchange import split_path
 from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Labels, Taxonomy, centres_of
+from gist_data.text.embeddings import Embedder
 
 
 def label_by_column(items: pd.DataFrame, kept: Taxonomy | None, embedder: Embedder, *, min_fit: float) -> Labels:

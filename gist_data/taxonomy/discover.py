@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gist_data.config import TaxonomySettings
-from gist_data.embeddings import Embedder, unit
 from gist_data.taxonomy.clusters import find_fragments, find_subjects, ward_clusters
 from gist_data.taxonomy.model import Category, Centre, Taxonomy, fit_sample, stored_precision
 from gist_data.taxonomy.names import Naming, name_groups, parent_name
+from gist_data.text.embeddings import Embedder, unit
 
 _KNOWN_AREA_SHARE = 0.3
 

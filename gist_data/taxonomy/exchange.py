@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from gist_data.config import MAX_CATEGORIES, Engine, Source
-from gist_data.embeddings import Embedder
+from gist_data.display.progress import warn
+from gist_data.engine.warehouse import scratch_database
 from gist_data.errors import GistError
-from gist_data.files import csv_cell, csv_text, write_text
-from gist_data.progress import warn
 from gist_data.sources.locate import locate
 from gist_data.sources.tables import VIEW, open_table, reading
+from gist_data.storage.files import csv_cell, csv_text, write_text
 from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Centre, Taxonomy
-from gist_data.warehouse import scratch_database
+from gist_data.text.embeddings import Embedder
 
 COLUMNS = ("category_id", "category_name", "parent_name", "keywords")
 _CENTRE_FORMAT = "v1"

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gist_data.embeddings import Embedder, unit
 from gist_data.evidence import UNASSIGNED
 from gist_data.taxonomy.model import Labels, Taxonomy, fit_sample
+from gist_data.text.embeddings import Embedder, unit
 
 _SURE_SHARE = 0.45
 _NEVER_SURE_BELOW, _ALWAYS_SURE_FROM = 0.1, 0.3

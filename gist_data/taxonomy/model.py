@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gist_data.embeddings import Embedder, unit
 from gist_data.evidence import UNASSIGNED
-from gist_data.files import content_seed, digest
+from gist_data.storage.files import content_seed, digest
+from gist_data.text.embeddings import Embedder, unit
 
 UNASSIGNED_NAME = "Unassigned"
 FIT_TEXTS = 6_000
@@ -75,7 +75,7 @@ def centres_of(texts: Sequence[str], category_ids: NDArray, embedder: Embedder, 
     """The classifier that labelled texts give: each category's mean. Logistic regression placed no more rightly."""
     centres = []
     for category_id in np.unique(category_ids).tolist():
-        own = fit_sample([texts[index] for index in np.flatnonzero(category_ids == category_id)])
+        own = fit_sample([texts[index] for index in np.flatnonzero(category_ids == category_id).tolist()])
         centres.append(Centre(category_id, stored_precision(unit(embedder.embed(own).mean(axis=0))), floor))
     return centres
 

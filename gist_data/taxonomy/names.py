@@ -9,16 +9,17 @@ from dataclasses import dataclass
 
 from numpy.typing import NDArray
 
-from gist_data.embeddings import Embedder, unit
+from gist_data.display.progress import warn
 from gist_data.errors import RequestFailedError
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.text import object_schema, quoted, read_json_reply
-from gist_data.phrases import Vocabulary, is_chinese, overlap, phrases, without_overlaps
-from gist_data.progress import warn
 from gist_data.sources.screening import Screen
 from gist_data.taxonomy.model import UNASSIGNED_NAME, Taxonomy
 from gist_data.taxonomy.subjects import Subject, everyday_subjects
+from gist_data.text.embeddings import Embedder, unit
+from gist_data.text.phrases import Vocabulary, overlap, phrases, without_overlaps
+from gist_data.text.scripts import is_chinese
 
 _CANDIDATES = 20
 _KEYWORDS = 8

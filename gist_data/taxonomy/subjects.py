@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from gist_data.embeddings import Embedder, unit
-from gist_data.phrases import is_chinese
+from gist_data.text.embeddings import Embedder, unit
+from gist_data.text.scripts import is_chinese
 
 _MIN_FIT = 0.15
 _WINNING_SHARE = 0.4

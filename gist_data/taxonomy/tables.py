@@ -5,16 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from gist_data.config import MULTILINGUAL_EMBEDDING_MODEL, Config, Embedding
-from gist_data.embeddings import Embedder
-from gist_data.errors import GistError, suggest
+from gist_data.config import Config
+from gist_data.display.progress import say, warn
+from gist_data.engine.warehouse import Warehouse
+from gist_data.errors import GistError
 from gist_data.evidence import UNASSIGNED
 from gist_data.llm.chat import Chat
-from gist_data.phrases import is_chinese
-from gist_data.progress import say, warn
 from gist_data.sources.screening import Screen
 from gist_data.taxonomy.anchor import anchor_by_names
 from gist_data.taxonomy.column import label_by_column
@@ -27,7 +25,8 @@ from gist_data.taxonomy.llm.verdicts import read_verdicts, write_verdicts
 from gist_data.taxonomy.margins import label_by_margin
 from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Taxonomy, fit_sample
 from gist_data.taxonomy.names import rename_with_llm
-from gist_data.warehouse import Warehouse, statement
+from gist_data.taxonomy.watched import watched_items
+from gist_data.text.embeddings import Embedder
 
 TAXONOMY_FILE, VERDICTS_FILE = "taxonomy.csv", "labels.json"
 _LOW_AGREEMENT = 0.8
@@ -40,29 +39,6 @@ class Supplied:
     taxonomy: Taxonomy | None
     continues_kept: bool = False
     verdicts: Path | None = None
-
-
-def watched_items(warehouse: Warehouse, config: Config) -> pd.DataFrame:
-    """The items that can matter. Only common ones shape the taxonomy, so a rare item's words name nothing."""
-    items = warehouse.frame(statement("taxonomy/watched_items"), min_viewers=config.items.min_viewers)
-    if not items["is_common"].any():
-        raise GistError(
-            f"No item has {config.items.min_viewers} viewers in the window, so none can be released. "
-            "Use a larger log, or lower items.min_viewers."
-        )
-    return items
-
-
-def embed_items(warehouse: Warehouse, config: Config, embedder: Embedder) -> dict[str, Any]:
-    items = watched_items(warehouse, config)
-    common = items.loc[items["is_common"], "item_text"].tolist()
-    if config.embedding.model == Embedding().model and np.mean([is_chinese(text) for text in common[:2_000]]) > 0.3:
-        warn(f'The default embedding model reads only English. Set embedding.model = "{MULTILINGUAL_EMBEDDING_MODEL}".')
-    to_place = items.loc[~items["is_common"] & items["source_category"].isna(), "item_text"].tolist()
-    # Apart and first, so that their batches do not depend on what the control watched.
-    embedder.prepare(common)
-    embedder.prepare(to_place)
-    return {"texts": len({*common, *to_place}), "revision": embedder.revision}
 
 
 def supplied_taxonomy(config: Config, kept: Path | None, embedder: Embedder | None) -> Supplied:
@@ -123,25 +99,6 @@ def make_labels(
         "sure_items": int(labels.is_sure[is_common].sum()),
         "unassigned_items": int((labels.category_ids[is_common] == UNASSIGNED).sum()),
     }
-
-
-def excluded_category_ids(warehouse: Warehouse, config: Config) -> list[int]:
-    """The categories that privacy.exclude_categories names, by id, by name or by an ancestor's name."""
-    categories = warehouse.rows("select category_id, category_name, parent_name from categories")
-    excluded = set()
-    for wanted in config.privacy.exclude_categories:
-        matches = {
-            number
-            for number, name, parent in categories
-            if wanted.strip().casefold() in {str(number), name.casefold(), *parent.casefold().split(" > ")} - {""}
-        }
-        if not matches:
-            raise GistError(
-                f"privacy.exclude_categories names '{wanted}', which is no category of this build. "
-                f"{suggest(wanted, [name for _, name, _ in categories])} `gist-data taxonomy` lists them."
-            )
-        excluded |= matches
-    return sorted(excluded)
 
 
 def _taxonomy(

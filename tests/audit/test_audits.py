@@ -10,13 +10,13 @@ from gist_data.audit.fidelity import audit_fidelity
 from gist_data.audit.privacy import audit_privacy, measure
 from gist_data.audit.sides import load_sides
 from gist_data.audit.validity import audit_validity
-from gist_data.config import Embedding
-from gist_data.embeddings import Embedder
+from gist_data.config import Embedding, load_config
+from gist_data.engine.warehouse import Warehouse
 from gist_data.evidence import EvidenceRule
-from gist_data.warehouse import Warehouse
+from gist_data.text.embeddings import Embedder
 from tests.support.chat_server import topic_profiler
 from tests.support.commands import gist
-from tests.support.projects import build, warehouse_of
+from tests.support.projects import build, released_items, warehouse_of
 
 RULE = EvidenceRule()
 
@@ -113,10 +113,15 @@ def test_fidelity_names_what_was_distorted(sides, rng, field, distort, name):
     assert (verdict(sides.histories), verdict(distorted)) == ("pass", "warn")
 
 
-def test_validity_warns_of_histories_with_no_interests_of_their_own(warehouse, sides, rng):
+def test_validity_warns_of_histories_with_no_interests_of_their_own(warehouse, sides, built_config, rng):
     shuffled = dataclasses.replace(sides.histories, item=rng.permutation(sides.histories.item))
     audit = audit_validity(
-        warehouse, dataclasses.replace(sides, histories=shuffled), RULE, Embedder(Embedding()), rng, []
+        warehouse,
+        dataclasses.replace(sides, histories=shuffled),
+        load_config(built_config),
+        Embedder(Embedding()),
+        rng,
+        [],
     )
     assert (audit["verdict"], len(audit["profilers"])) == ("warn", 8)
 
@@ -124,11 +129,22 @@ def test_validity_warns_of_histories_with_no_interests_of_their_own(warehouse, s
 def test_real_histories_reach_a_model_only_on_the_flag(built_config, serve, topic_of_text, platform):
     server = serve(topic_profiler(topic_of_text))
     built_config.write_text(
-        built_config.read_text() + f'validity = {{models = [{{model = "ours", base_url = "{server.url}"}}]}}\n'
+        built_config.read_text()
+        + f'validity = {{models = [{{model = "/srv/secret/ours", base_url = "{server.url}"}}]}}\n'
     )
     build(built_config, "2.0.0")
     assert not server.requests
     audit = json.loads((build(built_config, "3.0.0", "--send-real-histories") / "audit.json").read_text())
+    assert "secret" not in json.dumps(audit)
     assert "ours" in [row["name"] for row in audit["validity"]["profilers"]]
     prompts = "".join(request.prompt for request in server.requests)
     assert not any(user in prompts for user in platform.tastes.user_ids)
+
+
+def test_validity_shows_the_hashtags_that_the_release_holds(configure, serve):
+    server = serve(lambda request: [])
+    config = configure(items={"style": "hashtags"}, validity={"models": [{"model": "m", "base_url": server.url}]})
+    released = set(released_items(build(config, "1.0.0", "--send-real-histories"))["object_text"])
+    shown = {text for request in server.requests for _, _, text in request.events}
+    assert all(text.startswith("#") for text in shown)
+    assert len(shown & released) > 0.9 * len(shown)

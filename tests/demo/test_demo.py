@@ -23,7 +23,7 @@ def demo(tmp_path_factory):
     )
     environment = {"PYTHONPATH": str(folder / "site")}
     origin = subprocess.check_output(
-        [sys.executable, "-c", "import gist_data.files as f; print(f.bundled('sql'))"],
+        [sys.executable, "-c", "import gist_data.storage.files as f; print(f.bundled('sql'))"],
         env=environment,
         cwd=folder,
         text=True,
@@ -36,7 +36,7 @@ def test_it_ends_with_a_leaderboard_and_the_releases_path(demo):
     folder, result = demo
     assert result.out.splitlines()[-1].endswith("demo/releases/clips/1.0.0")
     assert "95% interval" in result.out
-    assert [line for line in result.err.splitlines() if "Warning" in line and " verdict: " not in line] == []
+    assert [line for line in result.err.splitlines() if "Warning" in line] == []
     [board] = json.loads((folder / "results/clips/1.0.0/leaderboard.json").read_text())["boards"]
     scores = {row["model"]: row["score"] for row in board["models"]}
     assert max(scores["baseline/popular"], scores["baseline/random"]) <= scores["baseline/clusters"] / 2
@@ -44,8 +44,7 @@ def test_it_ends_with_a_leaderboard_and_the_releases_path(demo):
 
 def test_its_audits_pass(demo):
     audit = json.loads((demo[0] / "releases/clips/1.0.0/audit.json").read_text())
-    assert (audit["privacy"]["verdict"], audit["validity"]["verdict"]) == ("pass", "pass")
-    assert {measure["verdict"] for measure in audit["fidelity"]["measures"].values()} == {"pass"}
+    assert [audit[name]["verdict"] for name in ("privacy", "fidelity", "validity")] == ["pass"] * 3
     assert audit["privacy"]["attack_auc"] <= 0.56 < 0.9 <= audit["privacy"]["merged_auc"]
 
 

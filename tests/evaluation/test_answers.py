@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gist_data.evaluation.answers import Interest, merged, read_replies
+from gist_data.evaluation.tasks.interests.answers import Interest, merged, read_replies
 
 ANSWER = '[{"interest": "Chess", "item_ids": ["11", "12"]}]'
 

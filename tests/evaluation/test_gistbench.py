@@ -53,7 +53,9 @@ def test_an_unknown_signal_is_named(tmp_path):
     assert "'love'" in refusal("evaluate", file, "--model", "baseline/random", "--results", tmp_path / "r")
 
 
-def test_hostile_text_stays_text_in_the_prompt_the_csv_and_the_page(exported, serve, page, tmp_path):
+@pytest.fixture
+def hostile_server(exported, serve, tmp_path):
+    """After an evaluation in which the texts, the answers and the model's name are all hostile."""
     rows = pd.read_csv(exported / "histories.csv", dtype=str)
     rows["object_text"] = HOSTILE + rows["object_text"]
     rows.head(600).to_csv(data := tmp_path / "data.csv", index=False)
@@ -70,11 +72,19 @@ def test_hostile_text_stays_text_in_the_prompt_the_csv_and_the_page(exported, se
         "--oracle",
         exported / "oracle.json",
     )
+    return server
+
+
+def test_hostile_text_stays_text_in_the_prompt_and_the_csv(hostile_server, tmp_path):
+    server = hostile_server
     assert sum(len(request.events) for request in server.requests) == 600
     assert "999" not in {item for request in server.requests for item, _, _ in request.events}
     with (tmp_path / "r/leaderboard.csv").open() as file:
         assert next(csv.DictReader(file))["model"] == f"'{HOSTILE}"
     assert json.loads((tmp_path / "r/leaderboard.json").read_text())["boards"][0]["models"][0]["model"] == HOSTILE
+
+
+def test_hostile_text_stays_text_in_the_page(page, hostile_server, tmp_path):
     page.goto((tmp_path / "r/leaderboard.html").as_uri())
     assert "<script>alert(1)</script>" in page.inner_text("body")
     assert (page.locator("script, img").count(), page.problems) == (0, [])

@@ -5,9 +5,10 @@ import json
 import numpy as np
 import pytest
 
-from gist_data.evaluation.history import History
-from gist_data.evaluation.metrics import Claim, score
-from gist_data.evaluation.paper import is_verified
+from gist_data.evaluation.data.history import History
+from gist_data.evaluation.results import Claim
+from gist_data.evaluation.tasks.interests.metrics import score
+from gist_data.evaluation.tasks.interests.protocols.paper import is_verified
 from gist_data.evidence import SIGNALS, EvidenceRule
 
 

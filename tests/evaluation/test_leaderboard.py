@@ -1,6 +1,7 @@
 import numpy as np
+import pytest
 
-from gist_data.evaluation.intervals import clustered_interval
+from gist_data.evaluation.boards.intervals import clustered_interval
 from tests.support.chat_server import topic_profiler
 from tests.support.commands import gist
 
@@ -13,7 +14,8 @@ def test_intervals_cover_the_mean_though_a_cohorts_histories_are_alike():
     assert np.mean([high - low for low, high in intervals]) < 0.45
 
 
-def test_the_board_says_which_models_cannot_be_told_apart(release, serve, topic_of_text, page, tmp_path):
+@pytest.fixture
+def results(release, serve, topic_of_text, tmp_path):
     server = serve(topic_profiler(topic_of_text))
     gist(
         "evaluate",
@@ -24,11 +26,18 @@ def test_the_board_says_which_models_cannot_be_told_apart(release, serve, topic_
         "--results",
         tmp_path,
     )
-    [board] = gist("leaderboard", tmp_path, "--json").json["boards"]
+    return tmp_path
+
+
+def test_the_board_says_which_models_cannot_be_told_apart(results):
+    [board] = gist("leaderboard", results, "--json").json["boards"]
     apart = {(pair["first"], pair["second"]): pair["can_be_told_apart"] for pair in board["comparisons"]}
     assert (apart["a", "b"], apart["a", "baseline/random"]) == (False, True)
-    assert "a and b cannot be told apart" in gist("leaderboard", tmp_path).out
-    page.goto((tmp_path / "leaderboard.html").as_uri())
+    assert "a and b cannot be told apart" in gist("leaderboard", results).out
+
+
+def test_the_page_shows_the_labels_source_the_slices_and_the_claims(page, results):
+    page.goto((results / "leaderboard.html").as_uri())
     for words in ("Labels come from the platform's own", "Medians", "Score by history length", "claims verified"):
         assert words in page.inner_text("body")
     assert page.problems == []

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from gist_data.evaluation.benchmark import from_release
-from gist_data.evaluation.leakage import conclude, memory_probes
-from gist_data.evaluation.prompts import history_lines
-from gist_data.files import content_seed
+from gist_data.evaluation.data.benchmark import from_release
+from gist_data.evaluation.leakage.probes import conclude, memory_probes
+from gist_data.evaluation.profilers.shown import history_lines
 from gist_data.release.read import Release
+from gist_data.storage.files import content_seed
 from tests.support.chat_server import topic_profiler
 from tests.support.commands import gist
 

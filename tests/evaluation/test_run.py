@@ -138,7 +138,7 @@ def test_a_function_and_a_file_of_its_answers_score_alike(evaluate, release, top
             gist_data.Interest(name, [e.item_id for e in liked if topic_of_text[e.text] == name]) for name in topics
         ]
 
-    from gist_data.evaluation.benchmark import from_release
+    from gist_data.evaluation.data.benchmark import from_release
     from gist_data.release.read import Release
 
     with (predictions := tmp_path / "answers.jsonl").open("w") as file:

@@ -9,15 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gist_data.evaluation.answers import Interest, merged
-from gist_data.evaluation.benchmark import from_release
-from gist_data.evaluation.judges import EmbeddingJudge
-from gist_data.evaluation.metrics import score
-from gist_data.evaluation.paper import Paper
-from gist_data.evaluation.strict import Strict
+from gist_data.evaluation.data.benchmark import from_release
+from gist_data.evaluation.judges.embedding import EmbeddingJudge
+from gist_data.evaluation.tasks.interests.answers import Interest, merged
+from gist_data.evaluation.tasks.interests.metrics import score
+from gist_data.evaluation.tasks.interests.protocols.paper import Paper
+from gist_data.evaluation.tasks.interests.protocols.strict import Strict
 from gist_data.evidence import IMPLICIT_NEGATIVE, IMPLICIT_POSITIVE
-from gist_data.phrases import phrases
 from gist_data.release.read import Release
+from gist_data.text.phrases import phrases
 
 
 class Game:

@@ -2,12 +2,12 @@ import time
 
 import pytest
 
-from gist_data.cache import Cache
 from gist_data.config import Endpoint
 from gist_data.errors import GistError, RequestFailedError
 from gist_data.llm.chat import MAX_REPLY_CHARACTERS, Chat
 from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.text import object_schema
+from gist_data.storage.cache import Cache
 from tests.support.chat_server import Refusal
 from tests.support.commands import free_port
 

@@ -2,16 +2,22 @@
 
 import datetime
 import json
+import logging
+import time
 import urllib.request
+from pathlib import Path
 
 import dagster as dg
 import pytest
 
 from dagster_defs import definitions
-from dagster_defs.launch import open_instance
+from dagster_defs.launch import launch, open_instance
+from gist_data.pipeline.build import Request
+from gist_data.pipeline.monthly import due_requests
 from gist_data.pipeline.project import Project
 from gist_data.release.read import Release
-from tests.support.commands import ROOT, finish, free_port, gist, start
+from gist_data.storage.files import file_digest
+from tests.support.commands import ROOT, finish, free_port, gist, start, wait_until
 from tests.support.projects import build
 
 
@@ -65,6 +71,51 @@ def test_the_schedule_builds_three_consecutive_windows_with_the_same_categories(
     assert gist("diff", releases[0], releases[2], "--json").json["comparable"]
 
 
+def test_the_schedule_catches_up_on_short_windows(built_config):
+    built_config.write_text(built_config.read_text().replace("days = 30, next = true", "days = 7"))
+    requests = due_requests(Project.open(built_config), datetime.date(2026, 7, 2))  # the release ends with 29 May
+    assert [(own.version, str(own.window_start)) for own in requests] == [
+        ("2026.7.0", "2026-05-30"),
+        ("2026.7.1", "2026-06-06"),
+        ("2026.7.2", "2026-06-13"),
+        ("2026.7.3", "2026-06-20"),
+    ]
+
+
+def last_run(config):
+    with open_instance(Project.open(config)) as instance:
+        [run] = instance.get_runs(limit=1)
+        return run, instance.all_logs(run.run_id)
+
+
+def test_warnings_are_on_the_runs_page_and_stages_that_a_lone_asset_computes_are_recorded(built_config):
+    built_config.write_text(built_config.read_text() + "splits = {train = 0.4}\n")
+    launch(Project.open(built_config), Request("2.0.0"), only="release")
+    run, entries = last_run(built_config)
+    [warning] = [entry.user_message for entry in entries if entry.level == logging.WARNING]
+    assert ("overlapping window" in warning, run.tags["gist/warnings"]) == (True, "1")
+    recorded = {own.asset_key.path[-1]: own.metadata for entry in entries if (own := entry.asset_materialization)}
+    assert list(recorded) == ["splits", "validity", "release"]
+    assert recorded["splits"]["computed"].value
+
+
+@pytest.mark.parametrize(
+    ("setting", "status", "words"),
+    [
+        ("privacy = {block_inconclusive = true}", 1, "Privacy verdict: inconclusive."),
+        ("cohorts = {min_events = 900}", 2, "Too few users for one cohort"),
+        ('taxonomy = {keep = "0.0.9"}', 2, "taxonomy.keep names '0.0.9'"),
+    ],
+)
+def test_a_failed_steps_first_line_is_the_cause_and_the_fix(built_config, setting, status, words):
+    built_config.write_text(f"{built_config.read_text()}{setting}\n")
+    message = gist("build", "-c", built_config, "--version", "2.0.0", status=status).err.splitlines()[-1]
+    failures = [own.dagster_event for own in last_run(built_config)[1] if own.dagster_event_type == "STEP_FAILURE"]
+    first_line = failures[0].step_failure_data.error.message.splitlines()[0]
+    assert words in message
+    assert first_line.endswith(f"Failure: {message.removeprefix('Error: ')}")
+
+
 @pytest.fixture
 def ui(built_config):
     port = free_port()
@@ -88,8 +139,29 @@ def test_the_ui_shows_the_graph_and_the_checks_of_a_cli_run(page, ui):
     page.goto(f"{ui}/assets/clips/cohorts?view=checks")
     page.get_by_text("cohorts_suite").first.wait_for()
     page.get_by_text("All 6 expectations hold").first.wait_for()
-    query = json.dumps({"query": "{runsOrError {... on Runs {results {jobName status}}}}"}).encode()
-    with urllib.request.urlopen(
-        urllib.request.Request(f"{ui}/graphql", query, {"Content-Type": "application/json"})
-    ) as reply:
-        assert json.load(reply)["data"]["runsOrError"]["results"] == [{"jobName": "clips_build", "status": "SUCCESS"}]
+
+
+def ask(ui, query):
+    request = urllib.request.Request(
+        f"{ui}/graphql", json.dumps({"query": query}).encode(), {"Content-Type": "application/json"}
+    )
+    with urllib.request.urlopen(request) as reply:
+        return json.load(reply)["data"]
+
+
+def test_the_ui_knows_the_run_and_the_logs_files_and_a_changed_log_makes_the_events_stale(ui, built_config, log):
+    runs = ask(ui, "{runsOrError {... on Runs {results {jobName status}}}}")["runsOrError"]["results"]
+    assert runs == [{"jobName": "clips_build", "status": "SUCCESS"}]
+    with open_instance(Project.open(built_config)) as instance:
+        [seen] = instance.fetch_observations(dg.AssetKey(["clips", "log_files"]), limit=1).records
+    first = seen.asset_observation.metadata["files"].records[0].data
+    assert (Path(first["name"]).stat().st_size, file_digest(Path(first["name"]))) == (first["size"], first["sha256"])
+
+    def stale():
+        nodes = ask(ui, "{assetNodes {assetKey {path} staleStatus}}")["assetNodes"]
+        return [node["assetKey"]["path"][-1] for node in nodes if node["staleStatus"] == "STALE"]
+
+    assert stale() == []
+    log.head(100).to_parquet(built_config.with_name("other.parquet"))
+    built_config.write_text(built_config.read_text().replace(str(Path(first["name"]).parent), "other.parquet"))
+    wait_until(lambda: time.sleep(1) or stale() == ["events"])

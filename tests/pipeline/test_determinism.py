@@ -9,10 +9,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from gist_data.config import Embedding, Engine
-from gist_data.embeddings import Embedder
-from gist_data.keys import Key
+from gist_data.engine.shards import Workers
 from gist_data.release.verify import checksums
-from gist_data.shards import Workers
+from gist_data.storage.keys import Key
+from gist_data.text.embeddings import Embedder
 from tests.support.commands import finish, free_port, start, wait_until
 from tests.support.projects import KEY, NO_COLUMN, build, data_and_labels, warehouse_of
 

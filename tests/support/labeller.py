@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 
-from gist_data.files import content_seed
+from gist_data.storage.files import content_seed
 
 
 def items_in(prompt):

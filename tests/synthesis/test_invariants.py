@@ -5,11 +5,14 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from gist_data.evidence import EvidenceRule
-from gist_data.synthesis.cohort_profiles import CohortProfiles
-from gist_data.synthesis.cohorts import form_cohorts
-from gist_data.synthesis.pools import draw_items
-from gist_data.synthesis.profiles import Profiles
-from gist_data.synthesis.rhythm import draw_lengths
+from gist_data.synthesis.draw.counts import draw_counts, draw_leanings
+from gist_data.synthesis.draw.items import draw_items
+from gist_data.synthesis.draw.times import draw_lengths
+from gist_data.synthesis.fit.cohorts import form_cohorts
+from gist_data.synthesis.fit.profiles import Profiles
+from gist_data.synthesis.fit.rhythm import fit_lengths
+from gist_data.synthesis.fit.tastes import fit_tastes
+from gist_data.synthesis.statistics import Pool
 
 SEEDS = st.integers(0, 2**32)
 
@@ -42,8 +45,8 @@ def test_what_two_members_alone_have_is_never_drawn(seed):
     counts = rng.poisson(2, (40, 6, 4))
     counts[:, 5] = 0
     counts[:2, 5, 0] = 500
-    model = CohortProfiles(profiles_of(counts), np.arange(40) // 10, min_users=10)
-    drawn = model.draw_counts(0, 1_000, model.draw_leanings(rng), rng)
+    tastes = fit_tastes(profiles_of(counts), np.arange(40) // 10, min_users=10)
+    drawn = draw_counts(tastes, tastes.cohorts[0], 1_000, draw_leanings(tastes, rng), rng)
     assert (drawn.sum(), drawn[5].sum()) == (1_000, 0)
 
 
@@ -52,19 +55,18 @@ def test_a_bot_weighs_no_more_than_anyone_else():
     with_bot = counts.copy()
     with_bot[0] *= 100_000
     assert np.allclose(profiles_of(with_bot).taste_matrix().toarray(), profiles_of(counts).taste_matrix().toarray())
-    lengths = draw_lengths(profiles_of(with_bot).lengths, np.arange(500), shortest=10, rng=np.random.default_rng(0))
+    real = fit_lengths(profiles_of(with_bot).lengths, np.arange(30) // 10)
+    lengths = draw_lengths(real, np.arange(500) % 3, np.zeros(500), shortest=10, rng=np.random.default_rng(0))
     assert lengths.max() < 2 * counts.sum(axis=(1, 2)).max()
 
 
 @given(SEEDS, st.integers(1, 30))
 def test_items_come_from_their_category_and_repeat_only_when_it_runs_out(seed, events):
     rng = np.random.default_rng(seed)
-    pool = pd.DataFrame(
-        {"category_id": np.repeat([3, 8], 12), "item_key": np.arange(24), "weight": rng.pareto(1, 24) + 0.1}
-    )
+    pool = Pool(np.repeat([3, 8], 12), np.arange(24), rng.pareto(1, 24) + 0.1)
     categories = rng.choice([3, 8], events)
     items = draw_items(np.zeros(events, dtype=int), categories, pool, 0, rng)
-    assert (pool["category_id"].to_numpy()[items] == categories).all()
+    assert (pool.category_ids[items] == categories).all()
     assert len(set(items)) == sum(min((categories == own).sum(), 12) for own in (3, 8))
 
 

@@ -7,11 +7,11 @@ from collections import Counter
 import pandas as pd
 import pytest
 
-from gist_data.cache import Cache
 from gist_data.config import Endpoint
 from gist_data.demo.videos import TOPICS
 from gist_data.llm.chat import Chat
 from gist_data.release.read import Release
+from gist_data.storage.cache import Cache
 from gist_data.taxonomy.llm.labelling import label_question
 from gist_data.taxonomy.llm.questions import ask_each
 from gist_data.taxonomy.model import Category

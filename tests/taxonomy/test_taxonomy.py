@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from benchmarks import labels as benchmark
 from benchmarks import taxonomy, texts
 from gist_data.config import Embedding
-from gist_data.embeddings import Embedder, unit
 from gist_data.errors import GistError
 from gist_data.release.read import Release
 from gist_data.taxonomy.clusters import Fragments, find_fragments, find_subjects
 from gist_data.taxonomy.exchange import read_taxonomy
 from gist_data.taxonomy.names import name_groups
+from gist_data.text.embeddings import Embedder, unit
 from tests.support.commands import gist, refusal
 from tests.support.projects import NO_COLUMN, build, released_items
 

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gist_data.embeddings import Embedder, unit
+from gist_data.display.progress import warn
 from gist_data.errors import GistError, RequestFailedError
 from gist_data.llm.chat import Chat
 from gist_data.llm.text import list_schema, object_schema, quoted, read_json_reply
-from gist_data.progress import warn
 from gist_data.sources.screening import Screen
 from gist_data.taxonomy.clusters import find_fragments
 from gist_data.taxonomy.llm.questions import Question, ask_each
 from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Taxonomy, centres_of, fit_sample
+from gist_data.text.embeddings import Embedder, unit
 
 EXAMPLES, EXAMPLE_CHARACTERS, CLUSTERS_A_REQUEST = 8, 200, 8
 _NAME_CHARACTERS = 60

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gist_data.embeddings import Embedder
 from gist_data.errors import GistError
 from gist_data.evidence import UNASSIGNED
-from gist_data.files import digest
 from gist_data.llm.chat import Chat
 from gist_data.llm.text import quoted
+from gist_data.storage.files import digest
 from gist_data.taxonomy.llm.questions import Question, ask_each
 from gist_data.taxonomy.llm.verdicts import UNREADABLE, UNSURE, Memory, Verdict, text_key
 from gist_data.taxonomy.model import Category, Labels, Taxonomy, centres_of
+from gist_data.text.embeddings import Embedder
 
 ITEMS_A_REQUEST, ITEM_CHARACTERS = 50, 400
 _CHECKED_SHARE, _FEWEST_CHECKED, _MOST_CHECKED = 0.05, 100, 1_000

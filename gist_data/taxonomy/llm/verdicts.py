@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from gist_data.cache import Cache
-from gist_data.files import read_versioned, write_json
+from gist_data.storage.cache import Cache
+from gist_data.storage.files import read_versioned, write_json
 
 VERDICTS_FORMAT = 1
 UNSURE, UNREADABLE = -1, -2  # beside the category ids, and UNASSIGNED for "none"

@@ -1,0 +1,96 @@
+"""What every step of a run does: it shows the build's warnings, records what it computed, and fails with the fix."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import dagster as dg
+
+from dagster_defs.resources import Context, Names, RunState
+from gist_data.display.progress import hearing_warnings
+from gist_data.errors import EXPLAINED_ERRORS, explain
+from gist_data.pipeline.build import Build
+from gist_data.pipeline.raw_files import HashedFile
+from gist_data.pipeline.stage import Stage
+from gist_data.pipeline.stages import STAGES
+from gist_data.release.diff import flattened
+from gist_data.storage.files import digest
+
+WARNINGS_TAG = "gist/warnings"
+_DATA_VERSION_TAG = "dagster/data_version"
+_FILES_LISTED = 200
+
+
+@contextmanager
+def step(names: Names, context: Context, *, own_stage: str | None = None) -> Iterator[Build]:
+    """Stages besides its own that the step had to compute are recorded too, as when one asset is run alone."""
+    state, op = names.state(context), context.op_execution_context
+
+    def show(message: str) -> None:
+        op.log.warning(message)
+        state.warnings += 1
+        op.instance.add_run_tags(op.run.run_id, {WARNINGS_TAG: str(state.warnings)})
+
+    try:
+        with hearing_warnings(show):
+            build = state.build
+            already_computed = len(build.computed)
+            try:
+                yield build
+            finally:
+                for name in build.computed[already_computed:]:
+                    if name != own_stage:
+                        _record(names, op, state, STAGES[name])
+    except EXPLAINED_ERRORS as error:
+        raise dg.Failure(explain(error), allow_retries=False) from error
+
+
+def stage_metadata(names: Names, build: Build, stage: Stage) -> dict[str, Any]:
+    """Totals only: a stage's facts hold no row and no user."""
+    facts = flattened(build.facts(stage.name))
+    metadata: dict[str, Any] = {name: value for name, value in facts.items() if isinstance(value, int | float | str)}
+    metadata["computed"] = stage.name in build.computed
+    if shape := build.shape(stage.name):
+        metadata["dagster/row_count"] = shape[0]
+        metadata["dagster/column_schema"] = dg.TableSchema.from_name_type_dict(shape[1])
+    if stage.lineage:
+        metadata["dagster/column_lineage"] = column_lineage(names, stage.lineage)
+    return metadata
+
+
+def stage_version(build: Build, stage: Stage) -> dg.DataVersion:
+    return dg.DataVersion(build.ensure(stage.name)[:16])
+
+
+def column_lineage(names: Names, sources: Mapping[str, tuple[str, ...]]) -> dg.TableColumnLineage:
+    def dependency(source: str) -> dg.TableColumnDep:
+        stage, _, column = source.partition(".")
+        return dg.TableColumnDep(names.stage(stage), column)
+
+    return dg.TableColumnLineage({column: list(map(dependency, own)) for column, own in sources.items()})
+
+
+def files_metadata(files: list[HashedFile]) -> dict[str, Any]:
+    listed = [dg.TableRecord(dataclasses.asdict(file)) for file in files[:_FILES_LISTED]]
+    metadata: dict[str, Any] = {"file_count": len(files), "bytes": sum(file.size for file in files)}
+    return metadata | {"files": dg.MetadataValue.table(listed)} if files else metadata
+
+
+def files_version(files: list[HashedFile]) -> dg.DataVersion:
+    return dg.DataVersion(digest(files)[:16])
+
+
+def files_observation(names: Names, raw: str, files: list[HashedFile]) -> dg.AssetObservation:
+    return dg.AssetObservation(names.asset(raw), metadata=files_metadata(files), tags=_tags(files_version(files)))
+
+
+def _record(names: Names, op: dg.OpExecutionContext, state: RunState, stage: Stage) -> None:
+    for raw in stage.raw_files:
+        op.log_event(files_observation(names, raw, state.build.files(raw)))
+    metadata, version = stage_metadata(names, state.build, stage), stage_version(state.build, stage)
+    op.log_event(dg.AssetMaterialization(names.stage(stage.name), metadata=metadata, tags=_tags(version)))
+
+
+def _tags(version: dg.DataVersion) -> dict[str, str]:
+    return {_DATA_VERSION_TAG: version.value, f"{_DATA_VERSION_TAG}_is_user_provided": "true"}

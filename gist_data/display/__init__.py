@@ -1,0 +1,1 @@
+"""What people see: messages, progress bars and pages."""

@@ -1,0 +1,37 @@
+"""Self-contained HTML pages from the templates. Every value is escaped."""
+
+from pathlib import Path
+from typing import Any
+
+
+def render(template: str, **values: Any) -> str:
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape  # not for `--help`
+
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=select_autoescape(["html"]),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["score"] = format_score
+    environment.filters["cell"] = format_cell
+    environment.filters["interval"] = format_interval
+    environment.filters["words"] = lambda name: name.replace("_", " ")
+    environment.filters["count"] = "{:,}".format
+    environment.filters["percent"] = lambda share: "–" if share is None else f"{share:.1%}"
+    return environment.get_template(template).render(**values)
+
+
+def format_score(value: float | None) -> str:
+    return "–" if value is None else f"{value:.3f}"
+
+
+def format_cell(value: float | int | str | None) -> str:
+    """A count is an int, and a score a float."""
+    return value if isinstance(value, str) else f"{value:,}" if isinstance(value, int) else format_score(value)
+
+
+def format_interval(bounds: list[float] | None) -> str:
+    return "–" if bounds is None else f"{bounds[0]:.3f} to {bounds[1]:.3f}"

@@ -1,0 +1,1 @@
+"""Where SQL runs: DuckDB, and the workers that share the events' shards."""

@@ -1,0 +1,113 @@
+"""Runs a function over many tasks, in this process or on a Dask cluster, and SQL over the shards of the events."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import fsspec
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gist_data.config import Engine
+from gist_data.display.progress import track
+from gist_data.engine.warehouse import literal, scratch_database, statement
+from gist_data.errors import GistError
+
+
+class Workers:
+    """Where event-level work runs, and the folder that it shares. Without `scratch`, tasks use the system's."""
+
+    def __init__(self, engine: Engine, folder: str, *, scratch: Path | None = None) -> None:
+        self.scratch = scratch
+        self.engine = engine
+        self.folder = folder
+        self._client: Any = None
+
+    def map(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
+        """Results in the order of the tasks. A task may run twice, when its worker dies."""
+        if not self.engine.scheduler:
+            yield from map(function, tasks)
+            return
+        client = self._connect()
+        from distributed import KilledWorker
+
+        futures = [client.submit(function, task, pure=False) for task in tasks]
+        try:
+            while futures:
+                yield futures.pop(0).result()
+        except KilledWorker:
+            raise GistError("Dask workers kept dying on one task. Give them more memory than engine.memory.") from None
+
+    def query(self, name: str, shards: Sequence[int], *, users: pa.Table | None = None, **arguments: Any) -> pa.Table:
+        """Runs a statement of `sql/` on each shard, as `events`. With `users`, it also sees `window_events`.
+
+        The results are stacked, with a column that names their shard.
+        """
+        tasks = [
+            _ShardQuery(
+                name,
+                self.shard_path(shard),
+                self.engine,
+                self.scratch,
+                arguments if users is None else {**arguments, "users": users.filter(pc.field("shard") == shard)},
+            )
+            for shard in shards
+        ]
+        label = Path(name).name.replace("_", " ").capitalize()
+        results = list(track(self.map(_run_query, tasks), total=len(tasks), label=label))
+        return pa.concat_tables(
+            rows.append_column("shard", pa.repeat(pa.scalar(shard, pa.int16()), len(rows)))
+            for shard, rows in zip(shards, results, strict=True)
+        )
+
+    def shard_path(self, shard: int) -> str:
+        return f"{self.folder}/events/{shard:05}.parquet"
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+
+    def _connect(self) -> Any:
+        if self._client is None:
+            try:
+                from distributed import Client
+
+                self._client = Client(self.engine.scheduler, timeout=15, set_as_default=False)
+                self._client.wait_for_workers(1, timeout=120)
+            except ImportError:
+                raise GistError("engine.scheduler needs Dask. Install gist-data with its `dask` extra.") from None
+            except (OSError, ValueError):
+                raise GistError(
+                    f"No Dask scheduler with a worker answers at {self.engine.scheduler}. "
+                    "Start them, or remove engine.scheduler."
+                ) from None
+        return self._client
+
+
+def empty_folder(location: str) -> None:
+    filesystem, path = fsspec.url_to_fs(location)
+    filesystem.invalidate_cache()
+    if filesystem.exists(path):
+        filesystem.rm(path, recursive=True)
+    if "://" not in location:
+        filesystem.makedirs(path)
+
+
+@dataclass(frozen=True)
+class _ShardQuery:
+    name: str
+    path: str
+    engine: Engine
+    scratch: Path | None
+    arguments: dict[str, Any]
+
+
+def _run_query(task: _ShardQuery) -> pa.Table:
+    with scratch_database(task.engine, task.path, within=task.scratch) as (database, _):
+        database.rows(f"create view events as select * from read_parquet({literal(task.path)}, hive_partitioning = 0)")
+        arguments = dict(task.arguments)
+        if "users" in arguments:
+            database.put("users", arguments.pop("users"))
+            database.rows(f"create view window_events as {statement('synthesis/window_events')}")
+        return database.arrow(statement(task.name), **arguments)

@@ -1,0 +1,124 @@
+"""DuckDB, and the statements in `sql/` that run on it."""
+
+import functools
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import duckdb
+import fsspec
+import pandas as pd
+import pyarrow as pa
+
+from gist_data.config import Engine
+from gist_data.errors import DISK_FULL, GistError
+from gist_data.storage.files import bundled
+
+MICROSECONDS_A_DAY = 86_400_000_000
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+@functools.cache
+def statement(name: str) -> str:
+    return (bundled("sql") / f"{name}.sql").read_text(encoding="utf-8")
+
+
+class Warehouse:
+    """A database file, or one in memory. A statement's table arguments become views, and the rest `$values`."""
+
+    def __init__(self, path: Path | None = None, *, engine: Engine | None = None, spill: Path | None = None) -> None:
+        engine = engine or Engine()
+        settings: dict[str, Any] = {
+            "memory_limit": engine.memory,
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+        }
+        if engine.threads:
+            settings["threads"] = engine.threads
+        if spill:
+            settings["temp_directory"] = str(spill)
+        try:
+            self.connection = duckdb.connect(str(path or ":memory:"), config=settings)
+        except duckdb.IOException as error:
+            if "lock" not in str(error).lower():
+                raise
+            raise GistError(f"Another program has {path} open. Close it and try again.") from None
+        self.connection.execute("set timezone = 'UTC'; set enable_progress_bar = false")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.connection.close()
+
+    def reach(self, location: str) -> None:
+        """Lets statements name files in this location's object store."""
+        protocol = fsspec.core.split_protocol(location)[0]
+        if protocol and not self.connection.filesystem_is_registered(protocol):
+            self.connection.register_filesystem(fsspec.filesystem(protocol, use_listings_cache=False))
+
+    def rows(self, sql: str, **arguments: Any) -> list[tuple[Any, ...]]:
+        with self._bound(sql, arguments) as values:
+            return self.connection.execute(sql, values).fetchall()
+
+    def value(self, sql: str, **arguments: Any) -> Any:
+        return self.rows(sql, **arguments)[0][0]
+
+    def arrow(self, sql: str, **arguments: Any) -> pa.Table:
+        with self._bound(sql, arguments) as values:
+            return self.connection.sql(sql, params=values).to_arrow_table()
+
+    def frame(self, sql: str, **arguments: Any) -> pd.DataFrame:
+        return self.arrow(sql, **arguments).to_pandas()
+
+    def make(self, name: str, **arguments: Any) -> None:
+        """Makes the table that this file in `sql/` is named for."""
+        self.rows(f"create or replace table {Path(name).name} as {statement(name)}", **arguments)
+
+    def put(self, table: str, content: pd.DataFrame | pa.Table) -> None:
+        self.rows(f"create or replace table {table} as select * from new_rows", new_rows=content)
+
+    def columns(self, relation: str) -> dict[str, str]:
+        """Each column's type, by its name."""
+        return {row[0]: row[1] for row in self.rows(f"describe select * from {relation}")}
+
+    @contextmanager
+    def _bound(self, sql: str, arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        tables = {name: value for name, value in arguments.items() if isinstance(value, pd.DataFrame | pa.Table)}
+        for name, table in tables.items():
+            self.connection.register(name, table)
+        try:
+            yield {name: value for name, value in arguments.items() if re.search(rf"\${name}\b", sql)}
+        except duckdb.OutOfMemoryException:
+            raise GistError(
+                "DuckDB ran out of memory. Raise engine.memory or lower engine.threads; finished work is kept."
+            ) from None
+        except duckdb.Error as error:
+            if "No space left on device" in str(error):
+                raise GistError(DISK_FULL) from None
+            raise
+        for name in tables:
+            self.connection.unregister(name)
+
+
+@contextmanager
+def scratch_database(engine: Engine, *locations: str, within: Path | None = None) -> Iterator[tuple[Warehouse, Path]]:
+    """A database for one task, with a private folder that it spills into."""
+    with (
+        tempfile.TemporaryDirectory(prefix="gist-data-", dir=within) as scratch,
+        Warehouse(engine=engine, spill=Path(scratch) / "spill") as database,
+    ):
+        database.rows("set preserve_insertion_order = false")
+        for location in locations:
+            database.reach(location)
+        yield database, Path(scratch)

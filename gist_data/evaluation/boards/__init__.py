@@ -1,0 +1,1 @@
+"""From stored runs to leaderboards. Nothing here knows one task from another."""

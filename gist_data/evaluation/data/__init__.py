@@ -1,0 +1,1 @@
+"""What is evaluated: histories, their items and their labels."""

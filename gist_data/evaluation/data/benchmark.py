@@ -1,0 +1,161 @@
+"""Histories with their labels, ready to be scored."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from gist_data.config import Embedding, validated
+from gist_data.display.progress import warn
+from gist_data.errors import GistError
+from gist_data.evaluation.data.history import Catalogue, History, split_histories
+from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule, count_signals, is_positive
+from gist_data.release.labels import LabelOrigin
+from gist_data.release.read import Release
+from gist_data.storage.files import content_seed
+from gist_data.text.embeddings import Embedder
+from gist_data.text.models import local_folder
+
+
+@dataclass(frozen=True)
+class Case:
+    history: History
+    cohort: str
+    split: str
+    oracle: frozenset[int]
+
+
+@dataclass(frozen=True, eq=False)
+class Benchmark:
+    title: str
+    id: str
+    catalogue: Catalogue
+    item_categories: NDArray  # a category id for each item
+    category_names: dict[int, str]
+    cases: list[Case]
+    rule: EvidenceRule
+    labels: LabelOrigin | None = None
+
+    @cached_property
+    def popularity(self) -> NDArray:
+        """How many histories like each item."""
+        return np.bincount(
+            np.concatenate([case.history.liked for case in self.cases]), minlength=len(self.catalogue.ids)
+        )
+
+    @cached_property
+    def signals(self) -> list[int]:
+        """Those that occur."""
+        return sorted({int(signal) for case in self.cases for signal in np.unique(case.history.signals)})
+
+    def category_counts(self, history: History) -> tuple[NDArray, NDArray]:
+        """The history's category ids, and the distinct items of each for each signal."""
+        items, flags = history.signal_flags()
+        categories, groups = np.unique(self.item_categories[items], return_inverse=True)
+        rows, signals = flags.nonzero()
+        return categories, count_signals(groups[rows], signals, len(categories))
+
+    def with_rule(self, rule: EvidenceRule) -> "Benchmark":
+        """With the oracle that this rule gives."""
+
+        def relabelled(case: Case) -> Case:
+            categories, counts = self.category_counts(case.history)
+            interests = categories[rule.is_interest(counts, counts.sum(axis=0))]
+            return dataclasses.replace(case, oracle=frozenset(interests.tolist()) - {UNASSIGNED})
+
+        return dataclasses.replace(self, rule=rule, cases=list(map(relabelled, self.cases)))
+
+    def with_thresholds(self, thresholds: Mapping[str, float]) -> "Benchmark":
+        if not thresholds:
+            return self
+        rule = validated(EvidenceRule, {**self.rule.model_dump(), **thresholds}, origin="--threshold")
+        return self.with_rule(rule) if self.category_names else dataclasses.replace(self, rule=rule)
+
+    def select(self, split: str) -> list[Case]:
+        """In a fixed, shuffled order, so that the first n are a fair sample and part of any larger one."""
+        cases = [case for case in self.cases if split in ("all", case.split)]
+        if not cases:
+            raise GistError(f"{self.title} has no history in the {split} split. Choose another with --split.")
+        return sorted(cases, key=lambda case: content_seed(case.history.id))
+
+    def positives_in(self, history: History, category: int) -> NDArray:
+        return np.unique(
+            history.items[is_positive(history.signals) & (self.item_categories[history.items] == category)]
+        )
+
+
+def from_release(release: Release, embedding_model: str | None = None) -> Benchmark:
+    events = release.events()
+    settings = release.manifest["settings"]
+    embedder = _embedder(release, embedding_model)
+    catalogue = catalogue_of([events, *([release.events(future=True)] if release.has_future else [])], embedder)
+    histories, oracle = histories_of(events, catalogue), release.oracle()
+    taxonomy = release.taxonomy()
+    return Benchmark(
+        title=release.title,
+        id=release.content_id,
+        catalogue=catalogue,
+        item_categories=release.labels("items").set_index("object_id")["category_id"].loc[catalogue.ids].to_numpy(),
+        category_names=dict(zip(taxonomy["category_id"].tolist(), taxonomy["category_name"], strict=True)),
+        cases=[
+            Case(histories[row.user_id], str(row.cohort_id), row.split, oracle.get(row.user_id, frozenset()))
+            for row in release.labels("histories").itertuples()
+        ],
+        rule=EvidenceRule(**settings["oracle"]),
+        labels=release.label_origin,
+    )
+
+
+def _embedder(release: Release, other_model: str | None) -> Embedder:
+    """By default the very model that the release was built with."""
+    precision, built_with = (
+        release.manifest["settings"]["embedding"]["precision"],
+        release.manifest["models"]["embedding"],
+    )
+    if other_model:
+        return Embedder(Embedding(model=other_model, precision=precision))
+    name, revision = built_with["name"], built_with["revision"]
+    folder = local_folder(name, revision, near=release.folder)
+    settings = Embedding(model=str(folder or name), precision=precision)
+    try:
+        embedder = Embedder(settings, revision=revision)
+    except GistError:
+        embedder = Embedder(settings)
+    if embedder.revision != revision:
+        warn(
+            f"{release.title} was built with {name} at {revision[:7]}, which cannot be found. "
+            f"{embedder.revision[:7]} stands in, so scores may differ. Name a copy with --embedding-model."
+        )
+    return embedder
+
+
+def catalogue_of(event_tables: list[pa.Table], embedder: Embedder) -> Catalogue:
+    texts: dict[str, str] = {}
+    for events in event_tables:
+        for batch in events.select(["object_id", "object_text"]).to_batches():
+            firsts = np.unique(batch["object_id"].indices, return_index=True)[1]
+            ids, own_texts = (column.take(firsts).dictionary_decode().to_pylist() for column in batch.columns)
+            texts.update(zip(ids, own_texts, strict=True))
+    ids = sorted(texts)
+    return Catalogue(ids, [texts[item_id] for item_id in ids], embedder)
+
+
+def histories_of(events: pa.Table, catalogue: Catalogue) -> dict[str, History]:
+    """`events` has GISTBench's columns, with its text ones as dictionaries."""
+    rows = events.drop_columns("object_text").to_pandas()
+
+    def positions(column: str, known: list[str]) -> NDArray:
+        return pd.Index(known).get_indexer(rows[column].cat.categories)[rows[column].cat.codes]
+
+    return split_histories(
+        rows["user_id"],
+        positions("object_id", catalogue.ids).astype(np.int32),
+        positions("interaction_type", list(SIGNALS)).astype(np.int8),
+        rows["interaction_time"].dt.tz_localize(None).to_numpy(),
+        catalogue,
+    )

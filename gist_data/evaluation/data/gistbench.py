@@ -1,0 +1,193 @@
+"""GISTBench's own files: reading its data and oracle, and exporting a release for its evaluator."""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from gist_data.config import Embedding, Engine, Source, TaxonomySettings
+from gist_data.display.progress import say, warn
+from gist_data.engine.warehouse import scratch_database
+from gist_data.errors import GistError
+from gist_data.evaluation.data.benchmark import Benchmark, Case, catalogue_of, histories_of
+from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule
+from gist_data.release.labels import LabelOrigin
+from gist_data.release.read import EVENT_COLUMNS, Release
+from gist_data.sources.locate import locate
+from gist_data.sources.tables import VIEW, Table, open_table, reading
+from gist_data.sources.times import read_times
+from gist_data.storage.files import csv_text, digest, file_digest, read_json, read_versioned, write_json, write_text
+from gist_data.taxonomy.anchor import anchor_by_names
+from gist_data.taxonomy.discover import discover
+from gist_data.taxonomy.exchange import read_taxonomy
+from gist_data.text.embeddings import Embedder
+
+DERIVED_FORMAT = 1
+
+
+def read_file(path: Path, embedding_model: str | None) -> Benchmark:
+    """With no labels yet. Every user is a cohort of their own, in the test split."""
+    events = _read_events(path)
+    catalogue = catalogue_of([events], Embedder(Embedding(model=embedding_model or Embedding().model)))
+    cases = [
+        Case(history, user, "test", frozenset()) for user, history in sorted(histories_of(events, catalogue).items())
+    ]
+    unassigned = np.full(len(catalogue.ids), UNASSIGNED)
+    return Benchmark(path.name, file_digest(path)[:16], catalogue, unassigned, {}, cases, EvidenceRule())
+
+
+def with_derived_labels(benchmark: Benchmark, taxonomy_path: Path | None, results: Path) -> Benchmark:
+    """Derives a taxonomy and an oracle once, and keeps them in the results folder for every later model."""
+    catalogue = benchmark.catalogue
+    identity = digest(benchmark.id, catalogue.embedder.name, taxonomy_path and file_digest(taxonomy_path))[:16]
+    path = results / "derived" / f"{identity}.json"
+    if not path.exists():
+        say(f"Deriving a taxonomy and an oracle for {benchmark.title}")
+        settings = TaxonomySettings()
+        if taxonomy_path:
+            supplied = read_taxonomy(str(taxonomy_path), catalogue.embedder)
+            taxonomy = anchor_by_names(supplied, catalogue.texts, catalogue.embedder, min_fit=settings.min_fit)
+        else:
+            taxonomy = discover(catalogue.texts, catalogue.embedder, settings)
+        assigned = taxonomy.assign(catalogue.embedder.blocks(catalogue.texts))
+        cases = dataclasses.replace(benchmark, item_categories=assigned).with_rule(benchmark.rule).cases
+        document = {
+            "format_version": DERIVED_FORMAT,
+            "taxonomy": {category.id: category.name for category in taxonomy.categories},
+            "items": dict(zip(catalogue.ids, assigned.tolist(), strict=True)),
+            "oracle": {case.history.id: sorted(case.oracle) for case in cases},
+        }
+        write_json(path, document, indent=None)
+    stored = read_versioned(path, newest=DERIVED_FORMAT)
+    return dataclasses.replace(
+        benchmark,
+        id=identity,
+        labels=LabelOrigin(source="embedding"),
+        item_categories=np.array([stored["items"][item_id] for item_id in catalogue.ids]),
+        category_names={int(number): name for number, name in stored["taxonomy"].items()},
+        cases=[
+            dataclasses.replace(case, oracle=frozenset(stored["oracle"][case.history.id])) for case in benchmark.cases
+        ],
+    )
+
+
+def with_supplied_oracle(benchmark: Benchmark, path: Path) -> Benchmark:
+    try:
+        oracle = {str(user): frozenset(map(int, ids)) for user, ids in read_json(path)["oracle"].items()}
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise GistError(f'{path} is no oracle. It must look like {{"oracle": {{"user id": [3, 17]}}}}.') from None
+    missing = sum(case.history.id not in oracle for case in benchmark.cases)
+    if missing == len(benchmark.cases):
+        raise GistError(f"{path} names none of the users of {benchmark.title}. Check that the two belong together.")
+    if missing:
+        warn(f"{path} lacks {missing:,} of the {len(benchmark.cases):,} users of {benchmark.title}. Their recall is 0.")
+    cases = [dataclasses.replace(case, oracle=oracle.get(case.history.id, frozenset())) for case in benchmark.cases]
+    return dataclasses.replace(benchmark, cases=cases)
+
+
+def export(release: Release, folder: Path, *, split: str) -> list[Path]:
+    """The data's file stem is none of those that switch the reference evaluator's rules."""
+    if folder.resolve().is_relative_to(release.folder.resolve()):
+        raise GistError("A published release is never changed. Export to a folder outside it.")
+    histories = release.labels("histories")
+    users = histories["user_id"] if split == "all" else histories.loc[histories["split"] == split, "user_id"]
+    events = release.events()
+    events = events.filter(pc.is_in(events["user_id"], pa.array(users.tolist(), pa.string())))
+    paths = [folder / name for name in ("histories.csv", "oracle.json", "taxonomy.csv")]
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / ".histories.csv.tmp"
+    with pyarrow.csv.CSVWriter(draft, pa.schema((name, pa.string()) for name in EVENT_COLUMNS)) as writer:
+        for batch in events.to_batches(100_000):
+            user, item, text, signal = (column.cast(pa.string()) for column in batch.columns[:4])
+            text = pc.replace_substring_regex(text, r"^([=+\-@])", r"'\1")  # no formula for a spreadsheet
+            time = pc.strftime(batch["interaction_time"].cast(pa.timestamp("s", tz="UTC")), "%Y-%m-%dT%H:%M:%S")
+            writer.write_batch(pa.record_batch([user, item, text, signal, time], names=EVENT_COLUMNS))
+    draft.replace(paths[0])
+    oracle = release.oracle()
+    write_json(paths[1], {"oracle": {user: sorted(oracle.get(user, ())) for user in users}})
+    taxonomy = release.taxonomy().query(f"category_id != {UNASSIGNED}")[["category_id", "category_name"]]
+    write_text(paths[2], csv_text(list(taxonomy), taxonomy.itertuples(index=False)))
+    return paths
+
+
+def _read_events(path: Path) -> pa.Table:
+    with scratch_database(Engine()) as (database, scratch), reading("data"):
+        database.rows("set preserve_insertion_order = true")
+        table = open_table(
+            database, locate(str(path), "DATA"), Source(), section="data", wanted=EVENT_COLUMNS, scratch=scratch
+        )
+        if table is None:
+            raise GistError(f"{path} is empty. Name a release, or a file with GISTBench's columns.")
+        if missing := [name for name in EVENT_COLUMNS[:4] if not table.find(name)]:
+            raise GistError(f"{path} lacks {', '.join(missing)}. GISTBench's columns are {', '.join(EVENT_COLUMNS)}.")
+        user, item, text, signal = (table.column(name, "DATA") for name in EVENT_COLUMNS[:4])
+        time, time_text = _times(table, path)
+        # Texts repeat with every event, so they are read apart, once an item.
+        database.rows(
+            f"""
+            create table rows as select {table.id(user)} as user_id, {table.id(item)} as object_id,
+                {table.text(text)} is not null as has_text,
+                regexp_replace(lower({table.text(signal)}), '[ -]', '_') as interaction_type,
+                {time} as time_us, {time_text} is not null and time_us is null as has_bad_time
+            from {VIEW} where not {table.is_blank()}
+            """
+        )
+        _require_sound_rows(table, path)
+        texts = database.frame(
+            f"select {table.id(item)} as object_id, min({table.text(text)}) as text from {VIEW} "
+            "group by all having text is not null"
+        ).set_index("object_id")["text"]
+        events = database.arrow(
+            "select user_id, object_id, interaction_type, make_timestamp(time_us) as interaction_time from rows "
+            "where has_text order by user_id, time_us, rowid"
+        )
+    if not len(events):
+        raise GistError(f"{path} has no row with text. Fill in object_text.")
+    columns = {name: events[name].combine_chunks().dictionary_encode() for name in events.column_names[:3]}
+    own_texts = pa.array(texts.loc[pd.Index(columns["object_id"].dictionary)].tolist(), pa.string())
+    columns["object_text"] = pa.DictionaryArray.from_arrays(columns["object_id"].indices, own_texts)
+    return pa.table({**columns, "interaction_time": events["interaction_time"]})
+
+
+def _times(table: Table, path: Path) -> tuple[str, str]:
+    """SQL for the time, and for the text that it came from."""
+    if not (column := table.find("interaction_time")):
+        return "null::bigint", "null"
+    try:
+        return read_times(table, column, time_format=None, zone="UTC", decimal=None).microseconds, table.text(column)
+    except GistError:
+        if table.database.value(f"select bool_and(try_cast({table.text(column)} as double) < 1e8) from {VIEW}"):
+            return read_times(table, column, time_format="seconds", zone="UTC", decimal=".").microseconds, table.text(
+                column
+            )
+        raise GistError(
+            f"The times in {path} could be read in two ways. Write them as ISO 8601 or Unix seconds."
+        ) from None
+
+
+def _require_sound_rows(table: Table, path: Path) -> None:
+    if lines := table.malformed_lines():
+        raise GistError(f"Line {lines[0]} of {path} has the wrong number of columns. Put text with commas in quotes.")
+    [(without_id, without_text, bad_times, unknown)] = table.database.rows(
+        """
+        select count(*) filter (user_id is null or object_id is null), count(*) filter (not has_text),
+            count(*) filter (has_bad_time),
+            min(coalesce(interaction_type, '')) filter (not list_contains($signals, coalesce(interaction_type, '')))
+        from rows
+        """,
+        signals=list(SIGNALS),
+    )
+    if without_id:
+        raise GistError(
+            f"{without_id:,} rows of {path} are broken or lack a user_id or object_id. Mend or remove them."
+        )
+    if unknown is not None:
+        raise GistError(f"{path} has the interaction_type '{unknown[:40]}'. Use {', '.join(SIGNALS)}.")
+    if bad_times:
+        raise GistError(f"{bad_times:,} times in {path} cannot be read. Write them as ISO 8601 or Unix seconds.")
+    if without_text:
+        warn(f"{without_text:,} rows of {path} have no object_text and are left out.")

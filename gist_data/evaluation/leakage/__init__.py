@@ -1,0 +1,1 @@
+"""Tests whether a model has memorised a release."""

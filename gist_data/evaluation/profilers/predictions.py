@@ -1,0 +1,39 @@
+"""Answers that were made elsewhere, as JSON Lines."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from gist_data.display.progress import warn
+from gist_data.errors import GistError
+
+
+def prediction_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each line's user id and object."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except UnicodeError:
+        raise GistError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+    for number, line in enumerate(lines, start=1):
+        if not line.strip():
+            continue
+        try:
+            row = json.loads(line)
+            yield read_id(row["user_id"]), row
+        except (ValueError, LookupError, TypeError):
+            raise GistError(
+                f"Line {number} of {path} is not a JSON object with a user_id. Write one object a line."
+            ) from None
+
+
+def read_id(value: Any) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def report_missing(path: Path, wanted: Sequence[str], predictions: Mapping[str, Any]) -> None:
+    missing = sum(user not in predictions for user in wanted)
+    if missing == len(wanted) and predictions:
+        raise GistError(f"{path} answers none of these histories, such as {wanted[0]}. Check its user ids and --split.")
+    if missing:
+        warn(f"{path} has no line for {missing:,} of the {len(wanted):,} histories. They score 0.")

@@ -1,0 +1,38 @@
+"""Scores stored runs of the future task."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from gist_data.evaluation.results import Outcome, Run
+from gist_data.evaluation.task import Marks, Summary
+
+CELLS = ("unseen cohorts, after", "unseen cohorts, before", "train cohorts, after", "train cohorts, before")
+
+
+def summarise(runs: Sequence[Run]) -> Summary:
+    return Summary(f"the future task at k = {runs[0].board['k']}", list(map(_marks, runs)), score_name="NDCG")
+
+
+def _marks(run: Run) -> Marks:
+    """Ranked by NDCG in the hardest cell that the split has."""
+    by_cell = {cell: own for cell in CELLS if (own := [outcome for outcome in run.outcomes if outcome.cell == cell])}
+    hardest = next(iter(by_cell.values()), [])
+    slices = _means(hardest)
+    recall, ndcg = slices.pop("recall", None), slices.pop("ndcg", None)
+    cells = {cell: {name: _means(own).get(name) for name in ("recall", "ndcg")} for cell, own in by_cell.items()}
+    return Marks(
+        outcomes=hardest,
+        scores={outcome.user_id: outcome.scores["ndcg"] for outcome in hardest if outcome.scores},
+        figures={"recall": recall, "ndcg": ndcg, "cells": cells, "recall_by_slice": slices},
+        columns={"recall": recall},
+        tables={
+            "NDCG around the cut-off": {cell: own["ndcg"] for cell, own in cells.items()},
+            "Recall around the cut-off": {cell: own["recall"] for cell, own in cells.items()},
+            "Recall after the cut-off": {**slices},
+        },
+    )
+
+
+def _means(outcomes: list[Outcome]) -> dict[str, float]:
+    names = sorted({name for outcome in outcomes for name in outcome.scores})
+    return {name: fmean(outcome.scores[name] for outcome in outcomes if name in outcome.scores) for name in names}

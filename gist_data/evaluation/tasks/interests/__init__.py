@@ -1,0 +1,1 @@
+"""The interests task: name a history's interests, and cite the evidence."""

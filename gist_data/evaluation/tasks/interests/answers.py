@@ -1,0 +1,110 @@
+"""A model's claims about a history, and how they are read from replies and files."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gist_data.errors import GistError, RequestFailedError
+from gist_data.evaluation.profilers.predictions import prediction_lines, read_id
+from gist_data.llm.text import read_json_reply
+
+MAX_NAME_WORDS = 5
+_MAX_NAME_CHARACTERS = 80
+_LINKING_WORDS = {"a", "an", "and", "about", "for", "in", "of", "on", "s", "the", "to", "with"}
+_NAME_KEYS, _ID_KEYS = ("interest", "name", "interest_name"), ("item_ids", "object_ids", "ids", "items")
+
+
+@dataclass(frozen=True)
+class Interest:
+    """A name of two to five words, and the ids of the items that support it."""
+
+    name: str
+    item_ids: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Answer:
+    interests: list[Interest]
+    replies: int = 1
+    unparsable_replies: int = 0
+
+    @property
+    def status(self) -> str:
+        return "answered" if self.interests else "unparsable" if self.unparsable_replies else "empty"
+
+
+Answers = list[Answer | RequestFailedError]
+
+
+def names_in(answers: Answers) -> list[str]:
+    return [interest.name for answer in answers if isinstance(answer, Answer) for interest in answer.interests]
+
+
+def merged(interests: Iterable[Interest]) -> list[Interest]:
+    """One interest a name, whatever its case and punctuation, in an order that the answer's own does not affect."""
+    by_name: dict[str, tuple[str, set[str]]] = {}
+    for interest in interests:
+        name = _within_limit(interest.name)
+        key = " ".join(re.findall(r"[^\W_]+", name.casefold())) or name
+        spelling, ids = by_name.get(key, (name, set()))
+        ids.update(interest.item_ids)
+        by_name[key] = min(spelling, name), ids
+    return [Interest(name, sorted(ids)) for _, (name, ids) in sorted(by_name.items())]
+
+
+def read_replies(replies: Sequence[str]) -> Answer:
+    """The answer for one history, from the replies for its chunks."""
+    read = [read_interests(read_json_reply(reply)) for reply in replies]
+    return Answer(
+        merged(interest for part in read for interest in part or ()), len(read), sum(part is None for part in read)
+    )
+
+
+def read_interests(document: Any) -> list[Interest] | None:
+    """The interests in a list or in an object around one; None when it is no answer at all."""
+    if isinstance(document, Iterator):
+        document = list(document)
+    if found := list(_interests_in(document, depth=0)):
+        return found
+    is_empty_answer = document in ([], ()) or (isinstance(document, Mapping) and list(document.values()) == [[]])
+    return [] if is_empty_answer else None
+
+
+def read_predictions(path: Path) -> dict[str, Answer]:
+    """Several lines for one user are merged, as chunks are."""
+    parts: dict[str, list[list[Interest] | None]] = {}
+    for user, row in prediction_lines(path):
+        if "interests" not in row:
+            raise GistError(f'In {path}, the line for {user} has no "interests": [{{"interest", "item_ids"}}].')
+        parts.setdefault(user, []).append(read_interests(row["interests"]))
+    return {
+        user: Answer(merged(interest for part in own for interest in part or ()), len(own), own.count(None))
+        for user, own in parts.items()
+    }
+
+
+def _interests_in(node: Any, depth: int) -> Iterator[Interest]:
+    if isinstance(node, Interest):
+        node = {"interest": node.name, "item_ids": list(node.item_ids)}
+    if isinstance(node, Mapping):
+        fields = {str(key).strip().lower(): value for key, value in node.items()}
+        name = next((fields[key] for key in _NAME_KEYS if isinstance(fields.get(key), str)), "")
+        if name.strip() and "interests" not in fields:
+            ids: Any = next((fields[key] for key in _ID_KEYS if key in fields), [])
+            ids = ids.split(",") if isinstance(ids, str) else ids if isinstance(ids, Iterable) else [ids]
+            yield Interest(name, [read_id(item) for item in ids if item is not None and item != ""])
+            return
+        node = list(node.values())
+    if isinstance(node, list | tuple) and depth < 4:
+        for child in node:
+            yield from _interests_in(child, depth + 1)
+
+
+def _within_limit(name: str) -> str:
+    """Words past the fifth are not read, or pasting in the items' own text would pay."""
+    name = " ".join(unicodedata.normalize("NFKC", name[:1_000]).encode(errors="replace").decode().split())
+    words = [word for word in re.finditer(r"[^\W_]+", name) if word[0].casefold() not in _LINKING_WORDS]
+    return (name[: words[MAX_NAME_WORDS - 1].end()] if len(words) > MAX_NAME_WORDS else name)[:_MAX_NAME_CHARACTERS]

@@ -1,0 +1,7 @@
+"""The ways to put the interests task and to verify its answers. docs/scoring.md compares them."""
+
+from gist_data.evaluation.tasks.interests.protocols.base import Protocol
+from gist_data.evaluation.tasks.interests.protocols.paper import Paper
+from gist_data.evaluation.tasks.interests.protocols.strict import Strict
+
+PROTOCOLS: dict[str, type[Protocol]] = {"strict": Strict, "paper": Paper}

@@ -1,0 +1,43 @@
+"""What a stage of a build is."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from gist_data.config import Endpoint
+
+if TYPE_CHECKING:
+    from gist_data.pipeline.build import Build
+
+Facts = dict[str, Any]  # what a stage found, as JSON: totals and verdicts, never a row or a user
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """Named for the first of its `tables`, if any. Its code is the module of `compute`, with all that it imports."""
+
+    name: str
+    asset: str  # its name in Dagster and in messages
+    group: str
+    description: str
+    compute: Callable[["Build"], Facts | None]
+    upstream: tuple[str, ...] = ()  # every stage whose tables, files or facts it reads
+    waits_for: tuple[str, ...] = ()  # stages that may refuse the build, and should before this one's long work
+    raw_files: tuple[str, ...] = ()  # of RAW_FILES
+    settings: Callable[["Build"], Any] | None = None  # all else that its result depends on, besides the key
+    tables: tuple[str, ...] = ()
+    lineage: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # "stage.column", by column
+    row_count_fact: str = ""  # with `columns`, describes rows that are kept outside the warehouse
+    columns: Mapping[str, str] = field(default_factory=dict)
+    is_optional: bool = False  # with no settings it does nothing, and says nothing
+    is_all_in_its_facts: bool = False  # then later stages depend on what it found, and not on how
+
+
+def copied_from(stage: str, *columns: str) -> dict[str, tuple[str, ...]]:
+    """The lineage of columns that keep their name."""
+    return {column: (f"{stage}.{column}",) for column in columns}
+
+
+def model_of(endpoint: Endpoint | None) -> tuple[str, str] | None:
+    """The part of an endpoint that can change a result."""
+    return (endpoint.model, endpoint.base_url) if endpoint else None

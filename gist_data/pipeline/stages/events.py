@@ -1,0 +1,47 @@
+"""Reads the log."""
+
+import dataclasses
+from typing import Any
+
+from gist_data.display.progress import say, warn
+from gist_data.errors import GistError
+from gist_data.pipeline.build import Build
+from gist_data.pipeline.stage import Facts, Stage, copied_from
+from gist_data.sources.events import read_events
+
+
+def _settings(build: Build) -> Any:
+    config = build.config
+    return (
+        config.events.model_dump(exclude={"path", "exclude_users"}),
+        config.signals.model_dump(),
+        config.engine.shared,
+    )
+
+
+def _compute(build: Build) -> Facts:
+    summary = read_events(
+        build.config, build.warehouse.arrow("from items"), build.workers, user_secret=build.key.derive("users")
+    )
+    if refusal := summary.refusal(build.config.events.max_bad_share):
+        raise GistError(refusal)
+    dropped = ", ".join(f"{count:,} {reason}" for reason, count in summary.dropped.items())
+    say(f"  kept {summary.events_kept:,} of {summary.events_read:,} rows" + (f"; dropped {dropped}" if dropped else ""))
+    for message in summary.warnings():
+        warn(message)
+    return {name: value for name, value in dataclasses.asdict(summary).items() if name not in ("examples", "notes")}
+
+
+STAGE = Stage(
+    name="events",
+    asset="events",
+    group="sources",
+    description="The log as clean events. Parquet shards by user, with keyed numbers for user ids.",
+    compute=_compute,
+    upstream=("items",),
+    raw_files=("log_files", "excluded_users"),
+    settings=_settings,
+    lineage=copied_from("items", "item_key"),
+    row_count_fact="events_kept",
+    columns={"user_key": "BIGINT", "item_key": "INTEGER", "time_us": "BIGINT", "signal": "TINYINT"},
+)

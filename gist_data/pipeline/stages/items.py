@@ -1,0 +1,40 @@
+"""Reads the catalogue."""
+
+from typing import Any
+
+from gist_data.display.progress import warn
+from gist_data.pipeline.build import Build
+from gist_data.pipeline.stage import Facts, Stage
+from gist_data.sources.items import read_items
+
+_NOT_FOR_READING = {"path", "min_viewers", "style", "llm"}
+
+
+def _settings(build: Build) -> Any:
+    config = build.config
+    settings = config.items.model_dump(exclude=_NOT_FOR_READING)
+    if config.items.path or config.captions:
+        return settings, config.events.item
+    return settings, config.events.model_dump(exclude={"path", "exclude_users"}), build.files("log_files")
+
+
+def _compute(build: Build) -> Facts:
+    captions = str(build.project.work / "captions.jsonl") if build.config.captions else None
+    read = read_items(build.config, captions_path=captions, scratch=build.project.work / "scratch")
+    build.warehouse.put("items", read.items)
+    for message in read.warnings():
+        warn(message)
+    return read.counts
+
+
+STAGE = Stage(
+    name="items",
+    asset="items",
+    group="sources",
+    description="The catalogue, with screened text. One row an item.",
+    compute=_compute,
+    upstream=("captions",),
+    raw_files=("item_files",),
+    settings=_settings,
+    tables=("items",),
+)

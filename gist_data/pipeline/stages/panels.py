@@ -1,0 +1,30 @@
+"""Sets the held-out users aside."""
+
+from typing import Any
+
+from gist_data.pipeline.build import Build
+from gist_data.pipeline.stage import Facts, Stage, copied_from
+from gist_data.synthesis.windows import make_panels, require_a_cohort
+
+
+def _settings(build: Build) -> Any:
+    return build.config.panels.model_dump(), build.config.cohorts.min_events, build.config.cohorts.min_users
+
+
+def _compute(build: Build) -> Facts:
+    eligible = make_panels(build.warehouse, build.config)
+    require_a_cohort(eligible["member"], build.config)
+    return eligible
+
+
+STAGE = Stage(
+    name="panels",
+    asset="panels",
+    group="users",
+    description="Members, and the users held out. The control influences nothing; the reference only weights items.",
+    compute=_compute,
+    upstream=("windows",),
+    settings=_settings,
+    tables=("panels",),
+    lineage=copied_from("windows", "user_key", "start_us") | {"is_eligible": ("windows.events",)},
+)

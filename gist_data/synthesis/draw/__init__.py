@@ -1,0 +1,1 @@
+"""Draws histories from fitted statistics. It cannot reach the log, the warehouse or any user."""

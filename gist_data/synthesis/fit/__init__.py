@@ -1,0 +1,1 @@
+"""Reads real users and gives the statistics that histories are drawn from."""

@@ -1,0 +1,49 @@
+"""Fits everything that histories are drawn from, to the members' profiles and sampled events."""
+
+import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gist_data.config import Config
+from gist_data.engine.warehouse import Warehouse, statement
+from gist_data.storage.files import digest
+from gist_data.synthesis.fit.profiles import Profiles, member_profiles
+from gist_data.synthesis.fit.rhythm import fit_lengths, fit_rhythm
+from gist_data.synthesis.fit.tastes import fit_tastes, shared_in_cohort
+from gist_data.synthesis.statistics import LIKED, Fit, Pool, WindowFit
+from gist_data.synthesis.windows import NOMINAL_START, periods
+
+
+def fit_population(warehouse: Warehouse, config: Config, start: datetime.date | None) -> Fit:
+    cohort_of_user = warehouse.arrow("select cohort from cohorts order by user_key")["cohort"].to_numpy()
+    profiles = [member_profiles(warehouse, period) for period in range(periods(config))]
+
+    def fit_window(period: int) -> WindowFit:
+        pool = warehouse.frame("from item_pools where period = $period order by category_id, item_key", period=period)
+        rhythm = None
+        if config.events.time:
+            rhythm = fit_rhythm(warehouse.frame(statement("synthesis/member_times"), period=period), config.window.days)
+        return WindowFit(
+            first_day=(start or NOMINAL_START) + datetime.timedelta(days=period * config.window.days),
+            tastes=fit_tastes(profiles[period], cohort_of_user, min_users=config.cohorts.min_users),
+            lengths=fit_lengths(profiles[period].lengths, cohort_of_user),
+            rhythm=rhythm,
+            pool=Pool(*(pool[column].to_numpy() for column in ("category_id", "item_key", "weight"))),
+            repeat_share=warehouse.value(statement("synthesis/repeat_share"), period=period),
+        )
+
+    return Fit(
+        # With everyone in the seed, removing one user redraws every history and points at no cohort.
+        seed=digest([members.digest() for members in profiles]),
+        windows=list(map(fit_window, range(len(profiles)))),
+        persistence=_persistence(profiles[0], profiles[1], cohort_of_user) if config.window.next else 1.0,
+    )
+
+
+def _persistence(before: Profiles, after: Profiles, cohort_of_user: NDArray) -> float:
+    def user_categories(members: Profiles) -> NDArray:
+        return members.user.astype(np.int64) * len(members.category_ids) + members.category
+
+    own_likes = user_categories(before)[(before.roles == LIKED) & ~shared_in_cohort(before, cohort_of_user)]
+    return float(np.isin(own_likes, user_categories(after)[after.roles == LIKED]).mean()) if len(own_likes) else 1.0

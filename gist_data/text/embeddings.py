@@ -1,0 +1,97 @@
+"""Unit vectors for texts, from sentence-transformers, cached by content."""
+
+import functools
+import hashlib
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gist_data.config import Embedding
+from gist_data.display.progress import say, track
+from gist_data.storage.cache import Cache, user_cache
+from gist_data.storage.files import digest
+from gist_data.text.models import find_model, unavailable
+
+_TEXTS_A_TASK = 512
+_TEXTS_A_READ = 20_000
+
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+
+
+def unit(vectors: NDArray) -> NDArray:
+    vectors = np.asarray(vectors, dtype=np.float32)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+class Embedder:
+    """Vectors are kept as float16, so a fresh one and a cached one are the same to the bit."""
+
+    def __init__(self, settings: Embedding, *, revision: str | None = None, mapper: Mapper = map) -> None:
+        self.settings = settings
+        self._mapper = mapper
+        model = find_model(settings.model, revision)
+        self.name, self.revision = model.name, model.revision
+        self._cache = Cache(user_cache() / f"embeddings-{digest(self.name, self.revision, settings.precision)[:16]}.db")
+
+    def embed(self, texts: Sequence[str]) -> NDArray:
+        """One float32 row a text."""
+        return np.concatenate([*self.blocks(texts)], dtype=np.float32) if len(texts) else np.empty((0, 0), np.float32)
+
+    def blocks(self, texts: Sequence[str]) -> Iterator[NDArray]:
+        """The same rows in float16, a block at a time, for more texts than should be in memory at once."""
+        self.prepare(texts)
+        for start in range(0, len(texts), _TEXTS_A_READ):
+            keys = [_key(text) for text in texts[start : start + _TEXTS_A_READ]]
+            stored = self._cache.get(keys)
+            yield np.frombuffer(b"".join(stored[key] for key in keys), dtype=np.float16).reshape(len(keys), -1)
+
+    def prepare(self, texts: Sequence[str]) -> int:
+        """Embeds the texts that the cache lacks, and says how many they were."""
+        distinct = list(dict.fromkeys(texts))
+        missing: list[str] = []
+        for start in range(0, len(distinct), _TEXTS_A_READ):
+            by_key = {_key(text): text for text in distinct[start : start + _TEXTS_A_READ]}
+            stored = self._cache.get(list(by_key))
+            missing += [text for key, text in by_key.items() if key not in stored]
+        missing.sort(key=lambda text: (len(text), text))  # like lengths need little padding
+        batches = [missing[start : start + _TEXTS_A_TASK] for start in range(0, len(missing), _TEXTS_A_TASK)]
+        if batches:
+            encoded = self._mapper(functools.partial(_encode, self.settings, self.revision), batches)
+            total = math.ceil(len(missing) / _TEXTS_A_TASK)
+            for index, vectors in enumerate(track(encoded, total=total, label="Embedding batches")):
+                self.store(batches[index], vectors)
+        return len(missing)
+
+    def store(self, texts: Sequence[str], vectors: NDArray) -> None:
+        rows = unit(vectors).astype(np.float16)
+        self._cache.put({_key(text): row.tobytes() for text, row in zip(texts, rows, strict=True)})
+
+
+def _key(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+@functools.cache
+def _load(folder: Path, name: str, precision: str) -> Any:
+    say(f"  Loading the embedding model {name}")
+    import torch
+    import transformers
+    from sentence_transformers import SentenceTransformer
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    dtype = torch.bfloat16 if precision == "bf16" else torch.float32
+    try:
+        return SentenceTransformer(str(folder), model_kwargs={"dtype": dtype})  # on a GPU where there is one
+    except (OSError, ValueError) as error:
+        raise unavailable(name, error) from None
+
+
+def _encode(settings: Embedding, revision: str, texts: list[str]) -> NDArray:
+    """Finds the model for itself, since it may run on another machine."""
+    model = find_model(settings.model, revision)
+    return _load(model.folder, model.name, settings.precision).encode(texts, batch_size=32, show_progress_bar=False)

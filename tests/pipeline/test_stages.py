@@ -1,0 +1,68 @@
+"""What a stage depends on: its own code and data, and the stages that it declares."""
+
+import re
+import shutil
+
+import pytest
+
+from gist_data.engine.warehouse import Warehouse
+from gist_data.pipeline.build import Build, Request, open_build
+from gist_data.pipeline.code import files_of
+from gist_data.pipeline.project import Project
+from gist_data.pipeline.stages import STAGES
+from tests.support.commands import ROOT, finish, start
+
+
+@pytest.mark.parametrize(
+    ("path", "stages"),
+    [
+        ("gist_data/cli/building.py", set()),
+        ("gist_data/display/templates/report.html", set()),
+        ("gist_data/evaluation/boards/leaderboard.py", set()),
+        ("gist_data/synthesis/draw/items.py", {"history_events"}),
+        ("gist_data/audit/attacks.py", {"privacy"}),
+        ("gist_data/taxonomy/subjects.toml", {"categories"}),
+        ("gist_data/sources/frames.py", {"captions"}),
+        ("sql/sources/split_events.sql", {"events"}),
+    ],
+)
+def test_a_file_counts_for_the_stages_that_use_it(path, stages):
+    assert {name for name, stage in STAGES.items() if ROOT / path in files_of(stage.compute.__module__)} == stages
+
+
+def test_every_statement_that_makes_a_table_counts_for_a_stage():
+    counted = set().union(*(files_of(stage.compute.__module__) for stage in STAGES.values()))
+    uncounted = {path.relative_to(ROOT / "sql").as_posix() for path in set(ROOT.glob("sql/*/*.sql")) - counted}
+    assert {name for name in uncounted if not name.startswith(("checks/", "release/"))} == {
+        "taxonomy/category_sizes.sql"
+    }
+
+
+def test_an_edit_to_the_subjects_recomputes_the_taxonomy_and_does_not_read_the_log(built_config, tmp_path):
+    for folder in ("gist_data", "sql"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for path in ("gist_data/cli/building.py", "gist_data/taxonomy/subjects.toml"):
+        with (tmp_path / path).open("a") as file:
+            file.write("# edited\n")
+    messages = finish(start("taxonomy", "-c", built_config, cwd=tmp_path)).err
+    assert re.findall(r"^(\w+): ", messages, re.M) == ["taxonomy"]
+
+
+def test_a_stage_reads_only_the_stages_that_it_declares(configure, monkeypatch):
+    maker = {table: stage.name for stage in STAGES.values() for table in stage.tables}
+    read, bound, facts = set(), Warehouse._bound, Build.facts
+
+    def noting_tables(warehouse, sql, arguments):
+        if warehouse is build.warehouse:
+            read.update(maker[table] for table in re.findall(r"(?:from|join) (\w+)", sql) if table in maker)
+        return bound(warehouse, sql, arguments)
+
+    with open_build(Project.open(configure()), Request(), STAGES) as build:
+        monkeypatch.setattr(Warehouse, "_bound", noting_tables)
+        monkeypatch.setattr(Build, "facts", lambda build, name: read.add(name) or facts(build, name))
+        for name, stage in STAGES.items():
+            read.clear()
+            build.ensure(name)
+            lineage = {source.partition(".")[0] for sources in stage.lineage.values() for source in sources}
+            assert (read | lineage) - {name} <= set(stage.upstream), name
+            assert stage.tables[:1] in ((), (name,))
