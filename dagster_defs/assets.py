@@ -5,7 +5,15 @@ from collections.abc import Iterator
 import dagster as dg
 
 from dagster_defs.resources import Names
-from dagster_defs.steps import column_lineage, files_metadata, files_version, stage_metadata, stage_version, step
+from dagster_defs.steps import (
+    column_lineage,
+    files_metadata,
+    files_version,
+    observe,
+    stage_metadata,
+    stage_version,
+    step,
+)
 from gist_data.evaluation.boards.publish import write_leaderboard
 from gist_data.evaluation.run import evaluate_models
 from gist_data.evaluation.settings import Settings
@@ -68,6 +76,7 @@ def _stage_asset(names: Names, stage: Stage, log_holds_items: bool) -> dg.Assets
     )
     def asset(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         with step(names, context, own_stage=stage.name) as build:
+            observe(names, context.op_execution_context, build, raw_files)
             return dg.MaterializeResult(
                 metadata=stage_metadata(names, build, stage), data_version=stage_version(build, stage)
             )

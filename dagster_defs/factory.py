@@ -11,7 +11,6 @@ from dagster_defs.resources import Names, build_resource
 from dagster_defs.schedules import monthly_schedule
 from dagster_defs.sensors import raw_files_sensor
 from gist_data.config import Config, load_config
-from gist_data.pipeline.raw_files import RAW_FILES
 
 
 def definitions(config_path: str | Path) -> dg.Definitions:
@@ -30,8 +29,7 @@ def named_definitions(config: Config | None, config_path: Path) -> dg.Definition
 
     def job(name: str, last: str, description: str) -> object:
         # One process, since a DuckDB file has one writer.
-        raw_files = dg.AssetSelection.assets(*map(names.asset, RAW_FILES))
-        selection = raw_files | dg.AssetSelection.assets(names.asset(last)).upstream()
+        selection = dg.AssetSelection.assets(names.asset(last)).upstream()
         return dg.define_asset_job(
             names.of(name), selection, description=description, executor_def=dg.in_process_executor
         )

@@ -85,9 +85,14 @@ def files_observation(names: Names, raw: str, files: list[HashedFile]) -> dg.Ass
     return dg.AssetObservation(names.asset(raw), metadata=files_metadata(files), tags=_tags(files_version(files)))
 
 
+def observe(names: Names, op: dg.OpExecutionContext, build: Build, raw_files: tuple[str, ...]) -> None:
+    """In the step that reads them. Were they steps of the job, they would show as failed whenever a run fails."""
+    for raw in raw_files:
+        op.log_event(files_observation(names, raw, build.files(raw)))
+
+
 def _record(names: Names, op: dg.OpExecutionContext, state: RunState, stage: Stage) -> None:
-    for raw in stage.raw_files:
-        op.log_event(files_observation(names, raw, state.build.files(raw)))
+    observe(names, op, state.build, stage.raw_files)
     metadata, version = stage_metadata(names, state.build, stage), stage_version(state.build, stage)
     op.log_event(dg.AssetMaterialization(names.stage(stage.name), metadata=metadata, tags=_tags(version)))
 

@@ -130,12 +130,10 @@ def ui(built_config):
 
 def test_the_ui_shows_the_graph_and_the_checks_of_a_cli_run(page, ui):
     page.set_default_timeout(60_000)
-    page.set_viewport_size({"width": 4_000, "height": 900})  # a graph shrunk to fit a narrow window shows no names
     page.goto(f"{ui}/asset-groups")
     page.get_by_text("synthesis", exact=True).first.wait_for()
-    page.keyboard.press("Alt+KeyE")  # expands every group
-    for name in ("log_files", "cohorts", "leaderboard"):
-        page.get_by_text(name, exact=True).first.wait_for(state="attached")
+    page.goto(f"{ui}/assets/clips/log_files")
+    page.get_by_text("views-2026-03.parquet").first.wait_for()
     page.goto(f"{ui}/assets/clips/cohorts?view=checks")
     page.get_by_text("cohorts_suite").first.wait_for()
     page.get_by_text("All 6 expectations hold").first.wait_for()
