@@ -21,9 +21,9 @@ from gist_data.evaluation.judges.embedding import EmbeddingJudge
 from gist_data.evaluation.tasks.interests.answers import names_in
 from gist_data.evaluation.tasks.interests.asking import ask_function
 from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines
-from gist_data.evaluation.tasks.interests.protocols.strict import Strict
-from gist_data.evidence import EvidenceRule
+from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
 from gist_data.llm.chat import Chat
+from gist_data.release.read import PROTOCOL
 from gist_data.text.embeddings import Embedder
 
 MIN_RANK_AGREEMENT, MAX_MEAN_GAP = 0.9, 0.08
@@ -50,7 +50,7 @@ def audit_validity(
         sides = dataclasses.replace(sides, members=members, control=control)
     if len(sides.control.only(sides.control.is_sure)) < FEWEST_USERS:
         return unmeasured | {"reason": "The control has too few users to compare with."}
-    benchmarks = _benchmarks(warehouse, _on_sure_items(sides, rng), config.oracle, embedder)
+    benchmarks = _benchmarks(warehouse, _on_sure_items(sides, rng), config, embedder)
     if min(len(benchmark.cases) for benchmark in benchmarks) < FEWEST_USERS:
         return unmeasured | {"reason": f"Fewer than {FEWEST_USERS} histories or control users have an interest."}
     judge = EmbeddingJudge(benchmarks[0].catalogue)
@@ -113,8 +113,8 @@ def _on_sure_items(sides: Sides, rng: np.random.Generator) -> Sides:
     )
 
 
-def _benchmarks(warehouse: Warehouse, sides: Sides, rule: EvidenceRule, embedder: Embedder) -> list[Benchmark]:
-    """Control users and histories over one catalogue, so that judge and line-ups are the same for both."""
+def _benchmarks(warehouse: Warehouse, sides: Sides, config: Config, embedder: Embedder) -> list[Benchmark]:
+    """Control users and histories over one catalogue, so that the judge is the same for both."""
     sampled = [side.first(_HISTORIES_A_SIDE, _EVENTS_A_HISTORY) for side in (sides.control, sides.histories)]
     keys = np.unique(np.concatenate([side.item for side in sampled]))
     items = warehouse.frame(
@@ -127,15 +127,27 @@ def _benchmarks(warehouse: Warehouse, sides: Sides, rule: EvidenceRule, embedder
         [str(1_000_000 + position) for position in range(len(keys))], items["item_text"].tolist(), embedder
     )
 
+    categories = warehouse.rows("select category_id, category_name, parent_name from categories")
+
     def benchmark(name: str, side: Side, cohorts: NDArray) -> Benchmark:
         times = side.second.astype("datetime64[s]")
         histories = split_histories(
             pd.Series(side.owner), np.searchsorted(keys, side.item), side.signal, times, catalogue
         )
         cases = [Case(history, str(cohorts[int(owner)]), "test", frozenset()) for owner, history in histories.items()]
-        cases = Benchmark(name, name, catalogue, items["category_id"].to_numpy(), {}, cases, rule).with_rule(rule).cases
-        return Benchmark(
-            name, name, catalogue, items["category_id"].to_numpy(), {}, [case for case in cases if case.oracle], rule
+        unlabelled = Benchmark(
+            title=name,
+            id=name,
+            catalogue=catalogue,
+            item_categories=items["category_id"].to_numpy(),
+            category_names={number: own for number, own, _ in categories},
+            category_parents={number: parent for number, _, parent in categories},
+            cases=cases,
+            rule=config.oracle,
+            has_times=False,  # a real user's times are not sent to a model,
+        )
+        return dataclasses.replace(
+            unlabelled, cases=[case for case in unlabelled.with_rule(config.oracle).cases if case.oracle]
         )
 
     return [
@@ -146,7 +158,7 @@ def _benchmarks(warehouse: Warehouse, sides: Sides, rule: EvidenceRule, embedder
 
 def _panel_scores(benchmark: Benchmark, judge: EmbeddingJudge, chats: Sequence[Chat]) -> pd.DataFrame:
     """One row a history, and one column a profiler."""
-    protocol, histories = Strict(benchmark, judge), [case.history for case in benchmark.cases]
+    protocol, histories = PROTOCOLS[PROTOCOL](benchmark, judge), [case.history for case in benchmark.cases]
     baselines = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule)
     panel = {name: baselines.named(name) for name in BASELINES} | flawed_profilers(baselines)
     answers = {name: ask_function(profiler, histories, name) for name, profiler in panel.items()}

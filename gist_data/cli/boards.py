@@ -13,7 +13,12 @@ if TYPE_CHECKING:
 def show_board(board: "Board", *, in_detail: bool = False) -> None:
     show(board.title, style="bold")
     rows = board.rows
-    show_table(("model", board.score_name, "95% interval", *rows[0].marks.columns), map(_ranked_cells, rows))
+    ranking = list(map(_ranked_cells, rows))
+    show_table(
+        ("model", board.score_name, "95% interval", *rows[0].marks.columns),
+        ranking,
+        footer=_ranked_cells(board.ceiling) if board.ceiling else (),
+    )
     if in_detail:
         for table in board.tables:
             show_table((table.title, *table.columns), ([label, *map(format_cell, own)] for label, own in table.rows))

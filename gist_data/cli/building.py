@@ -24,14 +24,13 @@ def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("demo")
     from dagster_defs.launch import launch
     from gist_data.demo.platform import write_platform
     from gist_data.evaluation.boards.leaderboard import boards_of
-    from gist_data.evaluation.results import load_runs
     from gist_data.pipeline.build import Request
     from gist_data.pipeline.project import Project
 
     project = Project.open(write_platform(folder).config_path)
     summary = _summary(launch(project, Request(DEMO_VERSION), job="build_and_score"))
     results = project.results_folder(DEMO_VERSION)
-    boards = boards_of(load_runs(results))
+    boards = boards_of(results)
     if as_json:
         return show_json(summary | {"results": results, "models": boards[0].document["models"]})
     show()

@@ -31,10 +31,17 @@ def show_json(document: Any) -> None:
     print(json.dumps(document, indent=2, default=str))
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, text_columns: Sequence[int] = (0,)) -> None:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
+def show_table(
+    header: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    *,
+    text_columns: Sequence[int] = (0,),
+    footer: Sequence[str] = (),
+) -> None:
+    table = Table(box=box.SIMPLE, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0), show_footer=bool(footer))
     for index, name in enumerate(header):
-        table.add_column(name, justify="left" if index in text_columns else "right", overflow="fold")
+        justify: Any = "left" if index in text_columns else "right"
+        table.add_column(printable(name), footer[index] if footer else "", justify=justify, overflow="fold")
     for row in rows:
         table.add_row(*(f"{cell:,}" if isinstance(cell, int) else printable(str(cell)) for cell in row))
     _console().print(table)

@@ -71,10 +71,11 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write data, oracle and taxonomy as GISTBench's own evaluator reads them."""
-    from gist_data.evaluation.data.gistbench import export as write
+    from gist_data.release.export import export as write
     from gist_data.release.read import Release
 
     paths = write(Release.open(release), out, split=split)
     if as_json:
         return show_json({"format": file_format, "files": paths})
     show("\n".join(f"Wrote {path}" for path in paths))
+    show(f"Run GISTBench through {paths[-1].name}: its own command cannot take these categories.")

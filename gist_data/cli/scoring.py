@@ -15,7 +15,9 @@ BaseUrl = Annotated[
 ]
 Concurrency = Annotated[int, typer.Option(help="Requests at once.")]
 Timeout = Annotated[float, typer.Option(help="Seconds to wait for a reply.")]
-ChunkSize = Annotated[int | None, typer.Option(help="Events in a request.")]
+ChunkSize = Annotated[
+    int | None, typer.Option(help="Events in a request. [default: 500 under evidence, tags and probes; else 100]")
+]
 MaxTokens = Annotated[int, typer.Option(help="The longest reply.")]
 ALL_BASELINES = "baseline/all"
 
@@ -35,10 +37,15 @@ def evaluate(
     predictions: Annotated[
         Path | None, typer.Option(help="Answers made elsewhere, as JSON Lines. --model labels them.")
     ] = None,
-    task: Annotated[str, typer.Option(help="What the model is asked. docs/scoring.md has each task.")] = "interests",
+    task: Annotated[
+        str, typer.Option(help="What the model is asked, such as interests, probes or future.")
+    ] = "interests",
     split: Literal["train", "validation", "test", "all"] = "test",
     n: Annotated[int | None, typer.Option("-n", help="Only this many histories, the same for every model.")] = None,
-    protocol: Literal["strict", "paper"] | None = None,
+    protocol: Annotated[
+        Literal["evidence", "tags", "strict", "paper"] | None,
+        typer.Option(help="How interests are scored. [default: the release's; strict for a file]"),
+    ] = None,
     judge: Annotated[str, typer.Option(help="`embedding`, or a chat model.")] = "embedding",
     judge_base_url: Annotated[str | None, typer.Option(help="Where the judge is served. [default: --base-url]")] = None,
     threshold: Annotated[
@@ -117,7 +124,8 @@ def evaluate(
     board = write_leaderboard(results)[runs[0].board_id]
     rows = list(map(board.row_of, runs))
     if as_json:
-        show_json({"models": [row.document for row in rows], "settings": board.settings, "notes": board.notes})
+        shared = {name: board.document[name] for name in ("ceiling", "settings", "notes")}
+        show_json({"models": [row.document for row in rows], **shared})
     else:
         show_board(board)
         show(f"Leaderboard: {results / 'leaderboard.html'}")

@@ -1,6 +1,6 @@
 """A results folder: one JSON file a run, with its settings and every verdict. Scores are computed from these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,10 +24,13 @@ class Claim:
     category_id: int | None
     is_verified: bool
     reason: str | None = None  # why it is not verified
-    correct: int = 0  # of the hidden items, those that the judge picked
+    correct: int = 0  # its specificity, with `out_of`
     out_of: int = 0
     cited: list[str] | None = None  # ids, stored for a few histories only
     kept: list[str] | None = None
+    missed: dict[str, str] | None = None  # why each of the others does not count
+    misses: dict[str, int] = field(default_factory=dict)  # how many for each reason; on an interest's first claim
+    read_as: int | None = None  # the category that the judge took the name for
 
     @property
     def group(self) -> int | str:
@@ -95,18 +98,36 @@ class Run(BaseModel):
     def label(self) -> str:
         return f"{self.model} ({', '.join(self.changes)})" if self.changes else self.model
 
+    @property
+    def is_complete(self) -> bool:
+        return all(outcome.status != "error" for outcome in self.outcomes)
+
     def save(self, results: Path) -> None:
         write_text(results / "runs" / f"{self.id}.json", self.model_dump_json() + "\n")
+
+    def save_as_ceiling(self, results: Path) -> None:
+        write_text(ceiling_path(results, self.board_id), self.model_dump_json() + "\n")
+
+
+def ceiling_path(results: Path, board_id: str) -> Path:
+    """The answer key's run, which is kept apart since it is never ranked."""
+    return results / "ceilings" / f"{board_id}.json"
 
 
 def load_runs(results: Path) -> list[Run]:
     paths = sorted((results / "runs").glob("*.json"))
     if not paths:
         raise GistError(f"{results} holds no results. Name the folder that `gist-data evaluate --results` wrote.")
-    runs = []
-    for path in paths:
-        try:
-            runs.append(Run.model_validate(read_versioned(path, newest=RESULTS_FORMAT)))
-        except ValidationError:
-            raise GistError(f"{path} is damaged. Delete it and evaluate again; stored replies are reused.") from None
-    return runs
+    return list(map(_load, paths))
+
+
+def load_ceiling(results: Path, board_id: str) -> Run | None:
+    path = ceiling_path(results, board_id)
+    return _load(path) if path.exists() else None
+
+
+def _load(path: Path) -> Run:
+    try:
+        return Run.model_validate(read_versioned(path, newest=RESULTS_FORMAT))
+    except ValidationError:
+        raise GistError(f"{path} is damaged. Delete it and evaluate again; stored replies are reused.") from None

@@ -6,7 +6,7 @@ from pathlib import Path
 from gist_data.display.progress import say, warn
 from gist_data.errors import GistError
 from gist_data.evaluation.profilers.chat import Estimate, Servers
-from gist_data.evaluation.results import Run
+from gist_data.evaluation.results import Run, ceiling_path
 from gist_data.evaluation.settings import Settings
 from gist_data.evaluation.task import Profiler, Task
 from gist_data.evaluation.tasks import task_named
@@ -23,6 +23,10 @@ def evaluate_models(data: Path, models: Mapping[str, Profiler], settings: Settin
         run.save(results)
         runs.append(run)
         _warn_of_trouble(run, servers.budget)
+    if runs[-1].is_complete and not ceiling_path(results, runs[-1].board_id).exists():
+        key = task.answer_key()
+        if key and key.is_complete:
+            key.save_as_ceiling(results)
     return runs
 
 

@@ -40,7 +40,7 @@ class Settings(Section):
     task: str = "interests"
     split: Literal["train", "validation", "test", "all"] = "test"
     n: int | None = Field(None, ge=1)
-    protocol: Literal["strict", "paper"] | None = None
+    protocol: Literal["evidence", "tags", "strict", "paper"] | None = None
     judge: str = EMBEDDING_JUDGE
     thresholds: dict[str, float] = {}
     oracle: str | None = None

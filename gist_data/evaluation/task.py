@@ -11,6 +11,7 @@ from gist_data.evaluation.results import Outcome, Run
 from gist_data.evaluation.settings import Settings
 
 Profiler = Callable[[list[Event]], Any] | Path | None  # a function, a file of predictions, or the model of that name
+ANSWER_KEY = "answer key"
 Cell = float | int | str | None
 
 
@@ -45,6 +46,9 @@ class Task(Protocol):
         """Those of `Settings.TASK_OPTIONS` that it uses. Giving another gets a warning."""
 
     def run(self, model: str, profiler: Profiler) -> Run: ...
+
+    def answer_key(self) -> Run | None:
+        """The run of a profiler that reads the labels, where the data has any."""
 
     def estimate(self, model: str, profiler: Profiler) -> Estimate:
         """What a run would still send, with no request made."""

@@ -8,7 +8,7 @@ from gist_data import __version__
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.records import read_record
 from gist_data.release.labels import LabelOrigin
-from gist_data.release.read import RELEASE_FORMAT, SPLITS, Manifest
+from gist_data.release.read import PROTOCOL, RELEASE_FORMAT, SPLITS, Manifest
 
 
 def manifest_of(build: Build, version: str) -> Manifest:
@@ -30,6 +30,7 @@ def manifest_of(build: Build, version: str) -> Manifest:
         "key_id": build.key.id,
         "canary": f"gist-data canary, do not train on this: {build.facts('history_events')['canary']}",
         "taxonomy_id": taxonomy_id(build),
+        "protocol": PROTOCOL,
         "labels": _label_origin(build).model_dump(exclude_none=True),
         "settings": {
             "window": config.window.model_dump(exclude={"start"})

@@ -105,6 +105,8 @@ def _comparability(old: Release, new: Release, settings: dict[str, Any], *, same
     reason = "Scores are on the same scale, but on other histories: compare them with their intervals, not in pairs."
     if ("labels" in old.manifest) != ("labels" in new.manifest):
         reason += " Only one of them leaves out items with no sure label, which tends to raise its scores."
+    if old.protocol != new.protocol:
+        reason += f" Their default protocols differ, so evaluate both with --protocol {new.protocol}."
     return "same_scale", reason
 
 

@@ -14,6 +14,7 @@ from gist_data.release.verify import content_id, stated_checksums, verify
 from gist_data.storage.files import csv_cell, read_json, read_versioned
 
 RELEASE_FORMAT = 1
+PROTOCOL = "evidence"  # of the releases that are built now
 SPLITS = ("train", "validation", "test")
 EVENT_COLUMNS = ("user_id", "object_id", "object_text", "interaction_type", "interaction_time")
 
@@ -29,6 +30,7 @@ class Manifest(TypedDict):
     key_id: str
     canary: str
     taxonomy_id: str
+    protocol: NotRequired[str]
     labels: NotRequired[dict[str, Any]]
     settings: dict[str, dict[str, Any]]
     models: dict[str, dict[str, str]]
@@ -61,6 +63,11 @@ class Release:
     @property
     def has_future(self) -> bool:
         return bool(self.manifest["settings"]["window"]["next"])
+
+    @property
+    def protocol(self) -> str:
+        """The one that it is scored by, unless another is asked for."""
+        return self.manifest.get("protocol", "strict")
 
     @property
     def label_origin(self) -> LabelOrigin | None:

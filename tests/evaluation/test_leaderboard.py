@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gist_data.evaluation.boards.intervals import clustered_interval
+from gist_data.evaluation.intervals import clustered_interval
 from tests.support.chat_server import topic_profiler
 from tests.support.commands import gist
 

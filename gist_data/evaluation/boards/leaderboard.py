@@ -2,14 +2,14 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from gist_data.evaluation.boards.intervals import clustered_interval
-from gist_data.evaluation.results import Run
+from gist_data.evaluation.intervals import clustered_interval
+from gist_data.evaluation.results import Run, load_ceiling, load_runs
 from gist_data.evaluation.task import Cell, Marks
 from gist_data.evaluation.tasks import TASKS, task_named
 
@@ -86,6 +86,7 @@ class Board:
     settings: dict[str, Any]
     score_name: str
     rows: list[Row]
+    ceiling: Row | None  # the answer key, which is not ranked
     comparisons: list[Comparison]
     notes: list[str]
 
@@ -109,22 +110,24 @@ class Board:
             "title": self.title,
             "settings": self.settings,
             "models": [row.document for row in self.rows],
+            "ceiling": self.ceiling.document if self.ceiling else None,
             "comparisons": list(map(asdict, self.comparisons)),
             "notes": self.notes,
         }
 
 
-def boards_of(runs: Sequence[Run]) -> list[Board]:
+def boards_of(results: Path) -> list[Board]:
     by_board = defaultdict(list)
-    for run in runs:
+    for run in load_runs(results):
         by_board[run.board_id].append(run)
-    boards = [_board(own) for own in by_board.values()]
+    boards = [_board(own, load_ceiling(results, board_id)) for board_id, own in by_board.items()]
     return sorted(boards, key=lambda board: (list(TASKS).index(board.settings["task"]), board.title, board.id))
 
 
-def _board(runs: list[Run]) -> Board:
+def _board(runs: list[Run], key: Run | None) -> Board:
     settings = runs[0].board
-    summary = task_named(settings["task"]).summarise(runs)
+    task = task_named(settings["task"])
+    summary = task.summarise(runs)
     labels = Counter(run.label for run in runs)
     rows = [
         # The same name may also have been asked through a server.
@@ -139,6 +142,7 @@ def _board(runs: list[Run]) -> Board:
         settings=settings,
         score_name=summary.score_name,
         rows=rows,
+        ceiling=Row(key, f"{key.model} (ceiling)", task.summarise([key]).marks[0]) if key else None,
         comparisons=[own for pair in itertools.combinations(rows, 2) if (own := _compare(*pair))],
         notes=[
             *[run.labels.in_words for run in runs if run.labels][:1],

@@ -7,7 +7,7 @@ from typing import Any
 
 from gist_data.display.pages import render
 from gist_data.evaluation.boards.leaderboard import Board, Row, boards_of
-from gist_data.evaluation.results import Example, Outcome, load_runs
+from gist_data.evaluation.results import Example, Outcome
 from gist_data.storage.files import csv_text, write_json, write_text
 
 LEADERBOARD_FORMAT = 1
@@ -34,7 +34,7 @@ class _ShownHistory:
 
 def write_leaderboard(results: Path) -> dict[str, Board]:
     """The boards, by id."""
-    boards = boards_of(load_runs(results))
+    boards = boards_of(results)
     write_json(results / "leaderboard.json", leaderboard_document(boards))
     rows = (_csv_row(board, row) for board in boards for row in board.rows)
     write_text(results / "leaderboard.csv", csv_text(_CSV_COLUMNS, rows))

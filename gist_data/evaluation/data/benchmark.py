@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -39,7 +39,10 @@ class Benchmark:
     category_names: dict[int, str]
     cases: list[Case]
     rule: EvidenceRule
+    category_parents: dict[int, str] = field(default_factory=dict)
     labels: LabelOrigin | None = None
+    has_only_sure_labels: bool = False
+    has_times: bool = True
 
     @cached_property
     def popularity(self) -> NDArray:
@@ -53,6 +56,17 @@ class Benchmark:
         """Those that occur."""
         return sorted({int(signal) for case in self.cases for signal in np.unique(case.history.signals)})
 
+    @cached_property
+    def members(self) -> dict[int, NDArray]:
+        """Each category's items, the most typical first. Those of no category are left out."""
+        by_category = pd.Series(self.item_categories).groupby(self.item_categories).indices
+        directions = self.catalogue.directions
+        return {
+            int(category): items[np.argsort(-directions[items] @ directions[items].mean(axis=0), kind="stable")]
+            for category, items in sorted(by_category.items())
+            if category != UNASSIGNED
+        }
+
     def category_counts(self, history: History) -> tuple[NDArray, NDArray]:
         """The history's category ids, and the distinct items of each for each signal."""
         items, flags = history.signal_flags()
@@ -60,15 +74,16 @@ class Benchmark:
         rows, signals = flags.nonzero()
         return categories, count_signals(groups[rows], signals, len(categories))
 
+    def interests_of(self, history: History) -> frozenset[int]:
+        """By the rule."""
+        categories, counts = self.category_counts(history)
+        return frozenset(categories[self.rule.is_interest(counts, counts.sum(axis=0))].tolist()) - {UNASSIGNED}
+
     def with_rule(self, rule: EvidenceRule) -> "Benchmark":
         """With the oracle that this rule gives."""
-
-        def relabelled(case: Case) -> Case:
-            categories, counts = self.category_counts(case.history)
-            interests = categories[rule.is_interest(counts, counts.sum(axis=0))]
-            return dataclasses.replace(case, oracle=frozenset(interests.tolist()) - {UNASSIGNED})
-
-        return dataclasses.replace(self, rule=rule, cases=list(map(relabelled, self.cases)))
+        ruled = dataclasses.replace(self, rule=rule)
+        cases = [dataclasses.replace(case, oracle=ruled.interests_of(case.history)) for case in self.cases]
+        return dataclasses.replace(ruled, cases=cases)
 
     def with_thresholds(self, thresholds: Mapping[str, float]) -> "Benchmark":
         if not thresholds:
@@ -107,7 +122,10 @@ def from_release(release: Release, embedding_model: str | None = None) -> Benchm
             for row in release.labels("histories").itertuples()
         ],
         rule=EvidenceRule(**settings["oracle"]),
+        category_parents=dict(zip(taxonomy["category_id"].tolist(), taxonomy["parent_name"], strict=True)),
         labels=release.label_origin,
+        has_only_sure_labels="labels" in release.manifest or settings["taxonomy"]["source"] == "column",
+        has_times=settings["window"]["has_times"],
     )
 
 

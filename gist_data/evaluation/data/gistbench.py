@@ -1,4 +1,4 @@
-"""GISTBench's own files: reading its data and oracle, and exporting a release for its evaluator."""
+"""Reads a file in GISTBench's format, and derives the labels that it lacks."""
 
 import dataclasses
 from pathlib import Path
@@ -6,8 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from gist_data.config import Embedding, Engine, Source, TaxonomySettings
 from gist_data.display.progress import say, warn
@@ -16,11 +14,11 @@ from gist_data.errors import GistError
 from gist_data.evaluation.data.benchmark import Benchmark, Case, catalogue_of, histories_of
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule
 from gist_data.release.labels import LabelOrigin
-from gist_data.release.read import EVENT_COLUMNS, Release
+from gist_data.release.read import EVENT_COLUMNS
 from gist_data.sources.locate import locate
 from gist_data.sources.tables import VIEW, Table, open_table, reading
 from gist_data.sources.times import read_times
-from gist_data.storage.files import csv_text, digest, file_digest, read_json, read_versioned, write_json, write_text
+from gist_data.storage.files import digest, file_digest, read_versioned, write_json
 from gist_data.taxonomy.anchor import anchor_by_names
 from gist_data.taxonomy.discover import discover
 from gist_data.taxonomy.exchange import read_taxonomy
@@ -58,6 +56,7 @@ def with_derived_labels(benchmark: Benchmark, taxonomy_path: Path | None, result
         document = {
             "format_version": DERIVED_FORMAT,
             "taxonomy": {category.id: category.name for category in taxonomy.categories},
+            "parents": {category.id: category.parent for category in taxonomy.categories},
             "items": dict(zip(catalogue.ids, assigned.tolist(), strict=True)),
             "oracle": {case.history.id: sorted(case.oracle) for case in cases},
         }
@@ -69,49 +68,11 @@ def with_derived_labels(benchmark: Benchmark, taxonomy_path: Path | None, result
         labels=LabelOrigin(source="embedding"),
         item_categories=np.array([stored["items"][item_id] for item_id in catalogue.ids]),
         category_names={int(number): name for number, name in stored["taxonomy"].items()},
+        category_parents={int(number): name for number, name in stored.get("parents", {}).items()},
         cases=[
             dataclasses.replace(case, oracle=frozenset(stored["oracle"][case.history.id])) for case in benchmark.cases
         ],
     )
-
-
-def with_supplied_oracle(benchmark: Benchmark, path: Path) -> Benchmark:
-    try:
-        oracle = {str(user): frozenset(map(int, ids)) for user, ids in read_json(path)["oracle"].items()}
-    except (LookupError, TypeError, ValueError, AttributeError):
-        raise GistError(f'{path} is no oracle. It must look like {{"oracle": {{"user id": [3, 17]}}}}.') from None
-    missing = sum(case.history.id not in oracle for case in benchmark.cases)
-    if missing == len(benchmark.cases):
-        raise GistError(f"{path} names none of the users of {benchmark.title}. Check that the two belong together.")
-    if missing:
-        warn(f"{path} lacks {missing:,} of the {len(benchmark.cases):,} users of {benchmark.title}. Their recall is 0.")
-    cases = [dataclasses.replace(case, oracle=oracle.get(case.history.id, frozenset())) for case in benchmark.cases]
-    return dataclasses.replace(benchmark, cases=cases)
-
-
-def export(release: Release, folder: Path, *, split: str) -> list[Path]:
-    """The data's file stem is none of those that switch the reference evaluator's rules."""
-    if folder.resolve().is_relative_to(release.folder.resolve()):
-        raise GistError("A published release is never changed. Export to a folder outside it.")
-    histories = release.labels("histories")
-    users = histories["user_id"] if split == "all" else histories.loc[histories["split"] == split, "user_id"]
-    events = release.events()
-    events = events.filter(pc.is_in(events["user_id"], pa.array(users.tolist(), pa.string())))
-    paths = [folder / name for name in ("histories.csv", "oracle.json", "taxonomy.csv")]
-    folder.mkdir(parents=True, exist_ok=True)
-    draft = folder / ".histories.csv.tmp"
-    with pyarrow.csv.CSVWriter(draft, pa.schema((name, pa.string()) for name in EVENT_COLUMNS)) as writer:
-        for batch in events.to_batches(100_000):
-            user, item, text, signal = (column.cast(pa.string()) for column in batch.columns[:4])
-            text = pc.replace_substring_regex(text, r"^([=+\-@])", r"'\1")  # no formula for a spreadsheet
-            time = pc.strftime(batch["interaction_time"].cast(pa.timestamp("s", tz="UTC")), "%Y-%m-%dT%H:%M:%S")
-            writer.write_batch(pa.record_batch([user, item, text, signal, time], names=EVENT_COLUMNS))
-    draft.replace(paths[0])
-    oracle = release.oracle()
-    write_json(paths[1], {"oracle": {user: sorted(oracle.get(user, ())) for user in users}})
-    taxonomy = release.taxonomy().query(f"category_id != {UNASSIGNED}")[["category_id", "category_name"]]
-    write_text(paths[2], csv_text(list(taxonomy), taxonomy.itertuples(index=False)))
-    return paths
 
 
 def _read_events(path: Path) -> pa.Table:

@@ -1,11 +1,23 @@
 """What a judge is asked: which items or categories a name is about."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 from numpy.typing import NDArray
 
+from gist_data.errors import RequestFailedError
+from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.llm.chat import Chat
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The two categories that fit a name best. UNASSIGNED stands where none does, or where they tie."""
+
+    best: int
+    second: int
+    is_close: bool  # whether the name is about the best one at all
 
 
 class Judge(Protocol):
@@ -26,3 +38,5 @@ class Judge(Protocol):
 
     def categorise(self, names: Sequence[str], categories: Mapping[int, str]) -> list[int]:
         """Each name's category id, or UNASSIGNED."""
+
+    def read_names(self, names: Sequence[str], benchmark: Benchmark) -> Sequence[Reading | RequestFailedError]: ...

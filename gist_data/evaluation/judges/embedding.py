@@ -5,12 +5,16 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.data.history import Catalogue
+from gist_data.evaluation.judges.base import Reading
 from gist_data.evidence import UNASSIGNED
 from gist_data.llm.chat import Chat
 from gist_data.text.embeddings import unit
 
 RELEVANCE_THRESHOLD = 0.2  # the lowest that keeps under 5% of off-subject items in benchmarks/judge.py
+NAME_FLOOR = 0.4  # names of absent subjects fall under it in benchmarks/scoring.py
+_OWN_NAME_WEIGHT = 0.5
 _FEEDBACK_ITEMS = 20
 _FEEDBACK_WEIGHT = 2
 _NAMES_A_BLOCK = 512
@@ -65,3 +69,23 @@ class EmbeddingJudge:
         embedder, ids = self._catalogue.embedder, list(categories)
         fits = embedder.embed(names) @ embedder.embed(list(categories.values())).T
         return [ids[row.argmax()] if row.max() >= _MAPPING_THRESHOLD else UNASSIGNED for row in fits]
+
+    def read_names(self, names: Sequence[str], benchmark: Benchmark) -> list[Reading]:
+        """By each category's centre, which averages away the noise of single items, together with its own name."""
+        catalogue, ids = self._catalogue, np.array([*benchmark.members, UNASSIGNED, UNASSIGNED])
+        own_names = [benchmark.category_names[category] for category in benchmark.members]
+        centres = unit(np.array([catalogue.directions[items].mean(axis=0) for items in benchmark.members.values()]))
+        points = unit(centres + _OWN_NAME_WEIGHT * catalogue.direction_of(catalogue.embedder.embed(own_names)))
+        index_of = {name.casefold(): index for index, name in enumerate(own_names)}
+
+        readings = []
+        for name, direction in zip(names, catalogue.direction_of(catalogue.embedder.embed(names)), strict=True):
+            fits = np.append(points @ direction, [-2, -3]).round(5)  # so that there is always a second and a third
+            if name.casefold() in index_of:
+                fits[index_of[name.casefold()]] = 2
+            first, second, third = np.argsort(-fits, kind="stable")[:3]
+            is_close = bool(fits[first] >= NAME_FLOOR and fits[first] > fits[second])
+            best = ids[first] if fits[first] > fits[second] else UNASSIGNED
+            runner_up = ids[second] if fits[first] > fits[second] > fits[third] else UNASSIGNED
+            readings.append(Reading(int(best), int(runner_up), is_close))
+        return readings

@@ -7,13 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gist_data.errors import RequestFailedError
+from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.data.history import Catalogue
+from gist_data.evaluation.judges.base import Reading
 from gist_data.evidence import UNASSIGNED
 from gist_data.llm.chat import Chat
+from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.text import list_schema, object_schema, quoted, read_json_reply
 
 _ITEMS_A_REQUEST = 100
 _JUDGED_CHARACTERS = 300
+_EXAMPLES_IN_ALL, _EXAMPLES_A_CATEGORY, _EXAMPLE_CHARACTERS = 150, 3, 100
 
 
 class LlmJudge:
@@ -52,6 +56,17 @@ class LlmJudge:
         numbers = self._ask(prompt, "categories", lambda numbers: len(numbers) == len(names))
         return [number if number in categories else UNASSIGNED for number in numbers]
 
+    def read_names(self, names: Sequence[str], benchmark: Benchmark) -> list[Reading | RequestFailedError]:
+        """One request a name, so that no other name can sway the verdict and every model's run can reuse it."""
+        ids = dict(enumerate(benchmark.members, start=1))
+
+        def read(name: str) -> Reading:
+            numbers = self._ask(name_prompt(name, benchmark), "categories", lambda numbers: True)
+            best, second, *_ = [*(ids.get(number, UNASSIGNED) for number in numbers), UNASSIGNED, UNASSIGNED]
+            return Reading(best, second, is_close=best != UNASSIGNED)
+
+        return run_concurrently(read, names, concurrency=self.concurrency, label="Reading names")
+
     def _choose(self, question: str, items: NDArray, field: str) -> NDArray:
         texts = self._catalogue.texts
         prompt = (
@@ -75,6 +90,22 @@ class LlmJudge:
             return [int(number) for number in numbers]
 
         return self._ask_chat(prompt, object_schema(**{field: list_schema("integer")}), read=read)
+
+
+def name_prompt(name: str, benchmark: Benchmark) -> str:
+    """The categories come first and the name last, so that a server can cache what all of these prompts share."""
+    shown, texts = min(_EXAMPLES_A_CATEGORY, _EXAMPLES_IN_ALL // len(benchmark.members)), benchmark.catalogue.texts
+    lines = []
+    for number, (category, items) in enumerate(benchmark.members.items(), start=1):
+        examples = ", ".join(quoted(texts[item][:_EXAMPLE_CHARACTERS]) for item in items[:shown])
+        lines.append(f"{number}. {quoted(benchmark.category_names[category])}" + (examples and f", with {examples}"))
+    return (
+        "Categories:\n"
+        + "\n".join(lines)
+        + f"\n\nSomeone is said to have the interest {quoted(name)}. Give the numbers "
+        "of the two categories that this name describes best, the best first. Give none if it is about none of them, "
+        f"or too vague to tell them apart. {_reply_format('categories')}"
+    )
 
 
 def _reply_format(field: str) -> str:

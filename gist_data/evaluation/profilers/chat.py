@@ -20,6 +20,20 @@ _JUDGE_MAX_TOKENS = 2_000
 
 
 @dataclass
+class Load:
+    """Requests that are yet to be sent."""
+
+    requests: int = 0
+    characters: float = 0
+    output_tokens: int = 0
+
+    def add(self, characters: float, output_tokens: int) -> None:
+        self.requests += 1
+        self.characters += characters
+        self.output_tokens += output_tokens
+
+
+@dataclass
 class Estimate:
     model: str
     requests: int
@@ -73,14 +87,12 @@ class Servers:
             budget=self.budget,
         )
 
-    def estimate(self, model: str, *, requests: int, characters: float, output_tokens: int) -> Estimate:
-        input_tokens = math.ceil(characters / CHARACTERS_A_TOKEN)
-        if not requests:
-            return Estimate(model, 0, input_tokens, output_tokens, cost=0)
-        price = self._settings.price(model)
-        return Estimate(
-            model, requests, input_tokens, output_tokens, price.of(input_tokens, output_tokens) if price else None
-        )
+    def estimate(self, model: str, load: Load) -> Estimate:
+        if not load.requests:
+            return Estimate(model, 0, 0, 0, cost=0)
+        input_tokens, price = math.ceil(load.characters / CHARACTERS_A_TOKEN), self._settings.price(model)
+        cost = price.of(input_tokens, load.output_tokens) if price else None
+        return Estimate(model, load.requests, input_tokens, load.output_tokens, cost)
 
     def _replies(self) -> Cache:
         return Cache(self._results / "replies.db")
@@ -96,19 +108,14 @@ class Servers:
 
 
 def ask_all(
-    chat: Chat, prompts: Sequence[Sequence[str]], schema: dict[str, Any]
+    chat: Chat, requests: Sequence[Sequence[tuple[str, dict[str, Any]]]]
 ) -> list[list[str] | RequestFailedError]:
-    """Each history's replies, or its first failure. All share one queue, so a long history holds up no other."""
-    queue = [prompt for own in prompts for prompt in own]
+    """For each history's prompts and schemas, the replies or the first failure. All share one queue."""
+    queue, endpoint = [request for own in requests for request in own], chat.endpoint
     replies = iter(
-        run_concurrently(
-            lambda prompt: chat.ask(prompt, schema),
-            queue,
-            concurrency=chat.endpoint.concurrency,
-            label=chat.endpoint.model,
-        )
+        run_concurrently(lambda own: chat.ask(*own), queue, concurrency=endpoint.concurrency, label=endpoint.model)
     )
-    by_history: list[list[Any]] = [[next(replies) for _ in own] for own in prompts]
+    by_history: list[list[Any]] = [[next(replies) for _ in own] for own in requests]
     return [next((reply for reply in own if isinstance(reply, RequestFailedError)), own) for own in by_history]
 
 

@@ -7,6 +7,7 @@ from gist_data.evaluation.data.history import History
 from gist_data.evidence import SIGNALS
 from gist_data.storage.files import content_seed
 
+_SESSION_BREAK = np.timedelta64(30, "m")
 _MEANINGS = ("chose to endorse it", "stayed with it", "passed over it", "rejected it")
 
 
@@ -14,12 +15,19 @@ def signals_in_words(signals: list[int]) -> str:
     return "Signals: " + "; ".join(f"{SIGNALS[signal]} means the user {_MEANINGS[signal]}" for signal in signals) + "."
 
 
-def history_lines(history: History) -> str:
+def history_lines(history: History, *, with_times: bool = False) -> str:
+    """With times, a line in brackets opens each session. That costs far fewer tokens than a time on every event."""
     parts = history.catalogue.prompt_parts
-    return "\n".join(
+    lines = [
         f"{parts[item][0]} | {SIGNALS[signal]} | {parts[item][1]}"
         for item, signal in zip(history.items.tolist(), history.signals.tolist(), strict=True)
-    )
+    ]
+    if with_times and len(history):
+        minutes = history.times.astype("datetime64[m]")
+        opens_session = np.append(True, np.diff(minutes) > _SESSION_BREAK) & ~np.isnat(minutes)
+        for index in np.flatnonzero(opens_session):
+            lines[index] = f"[{str(minutes[index]).replace('T', ' ')}]\n{lines[index]}"
+    return "\n".join(lines)
 
 
 def chunks(history: History, size: int) -> list[History]:

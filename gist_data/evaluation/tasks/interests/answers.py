@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from gist_data.llm.text import read_json_reply
 MAX_NAME_WORDS = 5
 _MAX_NAME_CHARACTERS = 80
 _LINKING_WORDS = {"a", "an", "and", "about", "for", "in", "of", "on", "s", "the", "to", "with"}
-_NAME_KEYS, _ID_KEYS = ("interest", "name", "interest_name"), ("item_ids", "object_ids", "ids", "items")
+_NAME_KEYS, _ID_KEYS = ("interest", "name", "interest_name", "tag"), ("item_ids", "object_ids", "ids", "items")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,13 @@ class Answer:
     interests: list[Interest]
     replies: int = 1
     unparsable_replies: int = 0
+    bare_names: Sequence[str] = ()  # from the unparsable replies that are only a list of names
+
+    def with_bare_names(self) -> "Answer":
+        """As interests that cite nothing."""
+        if not self.bare_names:
+            return self
+        return Answer(merged([*self.interests, *(Interest(name, []) for name in self.bare_names)]), self.replies)
 
     @property
     def status(self) -> str:
@@ -57,16 +64,25 @@ def merged(interests: Iterable[Interest]) -> list[Interest]:
 
 def read_replies(replies: Sequence[str]) -> Answer:
     """The answer for one history, from the replies for its chunks."""
-    read = [read_interests(read_json_reply(reply)) for reply in replies]
+    return read_documents([read_json_reply(reply) for reply in replies])
+
+
+def read_documents(documents: Sequence[Any]) -> Answer:
+    """The answer for one history, from its parts."""
+    documents = [list(own) if isinstance(own, Iterator | Set) else own for own in documents]
+    read = list(map(read_interests, documents))
     return Answer(
-        merged(interest for part in read for interest in part or ()), len(read), sum(part is None for part in read)
+        interests=merged(interest for part in read for interest in part or ()),
+        replies=len(read),
+        unparsable_replies=read.count(None),
+        bare_names=[
+            name for own, part in zip(documents, read, strict=True) if part is None for name in _bare_names(own)
+        ],
     )
 
 
 def read_interests(document: Any) -> list[Interest] | None:
     """The interests in a list or in an object around one; None when it is no answer at all."""
-    if isinstance(document, Iterator):
-        document = list(document)
     if found := list(_interests_in(document, depth=0)):
         return found
     is_empty_answer = document in ([], ()) or (isinstance(document, Mapping) and list(document.values()) == [[]])
@@ -75,15 +91,23 @@ def read_interests(document: Any) -> list[Interest] | None:
 
 def read_predictions(path: Path) -> dict[str, Answer]:
     """Several lines for one user are merged, as chunks are."""
-    parts: dict[str, list[list[Interest] | None]] = {}
+    parts: dict[str, list[Any]] = {}
     for user, row in prediction_lines(path):
-        if "interests" not in row:
+        if "interests" not in row and "tags" not in row:
             raise GistError(f'In {path}, the line for {user} has no "interests": [{{"interest", "item_ids"}}].')
-        parts.setdefault(user, []).append(read_interests(row["interests"]))
-    return {
-        user: Answer(merged(interest for part in own for interest in part or ()), len(own), own.count(None))
-        for user, own in parts.items()
-    }
+        parts.setdefault(user, []).append(row["interests"] if "interests" in row else row["tags"])
+    return {user: read_documents(own) for user, own in parts.items()}
+
+
+def _bare_names(document: Any) -> list[str]:
+    """A list of texts, an object around one, or one text with commas or line breaks between the names."""
+    if isinstance(document, Mapping):
+        document = next((value for value in document.values() if isinstance(value, list | tuple)), None)
+    if isinstance(document, str):
+        document = re.split(r"[,;\n]", document)
+    if not isinstance(document, list | tuple) or not all(isinstance(name, str) for name in document):
+        return []
+    return [name for name in document if name.strip()]
 
 
 def _interests_in(node: Any, depth: int) -> Iterator[Interest]:

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
-from gist_data.display.progress import track
+from gist_data.display.progress import track, warn
 from gist_data.errors import RequestFailedError
 from gist_data.evaluation.data.history import History
-from gist_data.evaluation.profilers.chat import Estimate, Servers, ask_all
+from gist_data.evaluation.profilers.chat import Estimate, Load, Servers, ask_all
 from gist_data.evaluation.profilers.shown import chunks, history_lines
-from gist_data.evaluation.tasks.interests.answers import Answer, Answers, merged, read_interests, read_replies
-from gist_data.evaluation.tasks.interests.prompt import ANSWER_SCHEMA
+from gist_data.evaluation.settings import Settings, Variant
+from gist_data.evaluation.tasks.interests.answers import Answer, Answers, read_documents, read_replies
+from gist_data.evaluation.tasks.interests.prompt import ANSWER_SCHEMA, CHUNK_SIZE
 from gist_data.llm.chat import Chat
 
 _REPLY_TOKENS_AN_EVENT, _REPLY_TOKENS_A_REQUEST = 3, 20
@@ -23,26 +24,48 @@ class Asking:
     template: str  # with the rule filled in, and {history} still open
     chunk_size: int
 
-    def prompts(self, history: History) -> list[str]:
-        return [self.template.replace("{history}", history_lines(own)) for own in chunks(history, self.chunk_size)]
+    usual_chunk_size: ClassVar[int] = CHUNK_SIZE
+
+    def requests(self, history: History) -> list[tuple[str, dict[str, Any]]]:
+        """A prompt and its reply's schema for each chunk."""
+        prompts = (self.template.replace("{history}", history_lines(own)) for own in chunks(history, self.chunk_size))
+        return [(prompt, ANSWER_SCHEMA) for prompt in prompts]
+
+    def variant(self, settings: Settings) -> Variant:
+        return settings.variant(
+            template=self.template, chunk_size=self.chunk_size, usual_chunk_size=self.usual_chunk_size
+        )
 
     def estimate(self, model: str, chat: Chat | None, histories: Sequence[History], servers: Servers) -> Estimate:
-        requests = characters = events = 0
-        for history in histories:
-            for chunk, prompt in zip(chunks(history, self.chunk_size), self.prompts(history), strict=True):
-                if chat and not chat.has_reply(prompt, ANSWER_SCHEMA):
-                    requests, characters, events = requests + 1, characters + len(prompt), events + len(chunk)
-        output_tokens = _REPLY_TOKENS_AN_EVENT * events + _REPLY_TOKENS_A_REQUEST * requests
-        return servers.estimate(model, requests=requests, characters=characters, output_tokens=output_tokens)
+        return servers.estimate(model, self._unsent(chat, histories))
 
     def ask(self, chat: Chat, histories: Sequence[History]) -> Answers:
-        replies = ask_all(chat, list(map(self.prompts, histories)), ANSWER_SCHEMA)
+        replies = ask_all(chat, list(map(self.requests, histories)))
         return [own if isinstance(own, RequestFailedError) else read_replies(own) for own in replies]
+
+    def _unsent(self, chat: Chat | None, histories: Sequence[History]) -> Load:
+        load = Load()
+        if chat is None:
+            return load
+        for history in histories:
+            for chunk, (prompt, schema) in zip(chunks(history, self.chunk_size), self.requests(history), strict=True):
+                if not chat.has_reply(prompt, schema):
+                    load.add(len(prompt), _REPLY_TOKENS_AN_EVENT * len(chunk) + _REPLY_TOKENS_A_REQUEST)
+        return load
+
+
+class NewestFirstAsking(Asking):
+    """Chunks start at the newest event and run backwards, as GISTBench's do."""
+
+    def requests(self, history: History) -> list[tuple[str, dict[str, Any]]]:
+        return super().requests(history.part(slice(None, None, -1)))
 
 
 def ask_function(function: Callable[[History], Any], histories: Sequence[History], label: str) -> Answers:
-    answers: Answers = []
-    for history in track(histories, total=len(histories), label=label):
-        interests = read_interests(function(history))
-        answers.append(Answer(merged(interests or ()), unparsable_replies=interests is None))
-    return answers
+    return [read_documents([function(history)]) for history in track(histories, total=len(histories), label=label)]
+
+
+def warn_of_bare_names(model: str, answers: Answers) -> None:
+    named = [own for own in answers if isinstance(own, Answer) and (own.interests or own.bare_names)]
+    if 2 * sum(not any(interest.item_ids for interest in own.interests) for own in named) > len(named):
+        warn(f"{model} gives names with no citations, which score 0 here. Score its interests with --protocol tags.")

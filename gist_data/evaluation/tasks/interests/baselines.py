@@ -10,6 +10,7 @@ from scipy.cluster.hierarchy import average, fcluster
 from scipy.spatial.distance import squareform
 
 from gist_data.errors import GistError, suggest
+from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.data.history import Catalogue, History
 from gist_data.evaluation.tasks.interests.answers import Interest
 from gist_data.evidence import EvidenceRule, count_signals, positives
@@ -116,6 +117,15 @@ class Baselines:
         topic = (vectors @ unit(_topic_centres(vectors, min(_POPULAR_TOPICS, len(items) // 5 + 1))).T).argmax(axis=1)
         most_liked = np.argsort(-np.bincount(topic, self._popularity[items]), kind="stable")[:GUESSES]
         return [self.name_for(items[topic == index]) for index in most_liked]
+
+
+def answer_key(benchmark: Benchmark, history: History, oracle: frozenset[int]) -> list[Interest]:
+    """No baseline: it reads the labels, and gives each oracle category's name and positive items."""
+    ids = benchmark.catalogue.ids
+    return [
+        Interest(benchmark.category_names[own], [ids[item] for item in benchmark.positives_in(history, own).tolist()])
+        for own in sorted(oracle)
+    ]
 
 
 def _topic_centres(vectors: NDArray, topics: int) -> NDArray:

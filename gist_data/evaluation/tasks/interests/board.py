@@ -40,6 +40,8 @@ def summarise(runs: Sequence[Run]) -> Summary:
             f"A pooled oracle needs {MODELS_FOR_A_POOLED_ORACLE} models. "
             "Evaluate more into this folder, or give --oracle FILE."
         )
+    if settings["protocol"] == "paper" and "revision" not in settings:
+        notes.append("These runs did not join the oracle as GISTBench does. Evaluate again for a corrected board.")
     notes += [f"{run.model} judged its own answers." for run in runs if run.model == settings["judge"]]
     return Summary(
         setup=f"{settings['protocol']} protocol, {settings['oracle']} oracle, judged by {settings['judge']}",
@@ -64,11 +66,14 @@ def _marks(run: Run, scorer: Scorer | None) -> Marks:
 
     def over_histories(statistic: Callable[[list[float]], float]) -> dict[str, Cell]:
         values = {name: [getattr(own, attribute) for _, own in scored] for name, (attribute, _) in _METRICS.items()}
-        return {name: statistic(own) if own else None for name, own in values.items()}
+        return {name: statistic(own) if own and None not in own else None for name, own in values.items()}
 
     means, medians = over_histories(fmean), over_histories(median)
     counted = Counter(reason for outcome in run.outcomes for reason in _reasons(outcome))
     failures = {reason: counted[reason] for reason in PROTOCOLS[run.board["protocol"]].reasons}
+    misses: Counter[str] = Counter()
+    for claim in (claim for outcome in run.outcomes for claim in outcome.claims):
+        misses.update(claim.misses)
     by_length = _by_length(run, scored)
     by_evidence = _by_evidence([outcome for outcome, _ in scored] if run.board["oracle"] == "frozen" else [])
     return Marks(
@@ -82,6 +87,7 @@ def _marks(run: Run, scorer: Scorer | None) -> Marks:
             "unparsable_replies": sum(outcome.unparsable_replies for outcome in run.outcomes),
             "interests": sum(len({claim.interest for claim in outcome.claims}) for outcome in run.outcomes),
             "failures": failures,
+            **({"wrong_citations": dict(misses)} if misses else {}),
             "score_by_length": by_length,
             "recall_by_evidence": by_evidence,
             "judge_usage": run.judge_usage,
@@ -90,6 +96,7 @@ def _marks(run: Run, scorer: Scorer | None) -> Marks:
         tables={
             "Medians": {heading: medians[name] for name, (_, heading) in _METRICS.items()},
             "Unverified interests, by reason": {reason.replace("_", " "): count for reason, count in failures.items()},
+            "Wrong citations, by reason": {own.replace("_", " "): misses[own] for own in failures if misses},
             "Score by history length": by_length,
             "Recall by the evidence for an interest": by_evidence,
         },

@@ -13,7 +13,7 @@ class Scores:
     ig_precision: float
     ig_recall: float
     ig_f1: float
-    specificity: float
+    specificity: float | None  # None where the protocol has none
     score: float
 
 

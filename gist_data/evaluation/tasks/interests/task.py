@@ -9,17 +9,19 @@ from gist_data.display.progress import warn
 from gist_data.errors import GistError
 from gist_data.evaluation.data import gistbench
 from gist_data.evaluation.data.benchmark import Benchmark, Case, from_release
+from gist_data.evaluation.data.supplied_oracle import with_supplied_oracle
 from gist_data.evaluation.judges import open_judge
+from gist_data.evaluation.judges.base import Judge
 from gist_data.evaluation.profilers.chat import Estimate, Servers, usage_of
 from gist_data.evaluation.profilers.predictions import report_missing
 from gist_data.evaluation.profilers.shown import capped
 from gist_data.evaluation.results import Example, Run
 from gist_data.evaluation.settings import EMBEDDING_JUDGE, POOLED, Settings
-from gist_data.evaluation.task import Profiler, Summary
+from gist_data.evaluation.task import ANSWER_KEY, Profiler, Summary
 from gist_data.evaluation.tasks.interests import board
-from gist_data.evaluation.tasks.interests.answers import Answer, Answers, read_predictions
-from gist_data.evaluation.tasks.interests.asking import ask_function
-from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines
+from gist_data.evaluation.tasks.interests.answers import Answer, Answers, merged, read_predictions
+from gist_data.evaluation.tasks.interests.asking import ask_function, warn_of_bare_names
+from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines, answer_key
 from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
 from gist_data.evaluation.tasks.interests.protocols.base import EXAMPLES
 from gist_data.llm.chat import Chat
@@ -34,12 +36,18 @@ class InterestsTask:
     def __init__(self, data: Path, settings: Settings, results: Path, servers: Servers) -> None:
         self._settings = settings
         self._servers = servers
-        self._protocol_name = protocol = settings.protocol or "strict"
-        self._benchmark = benchmark = _open_benchmark(data, settings, protocol, results)
-        is_frozen = (data.is_dir() and not settings.taxonomy) or protocol != "paper"
+        release = Release.open(data) if data.is_dir() else None
+        self._protocol_name = protocol = settings.protocol or (release.protocol if release else "strict")
+        if protocol not in PROTOCOLS:
+            raise GistError(
+                f"{data} is scored by '{protocol}', which this gist-data lacks. Upgrade it, or give --protocol."
+            )
+        self._benchmark = benchmark = _open_benchmark(release or data, settings, protocol, results)
+        is_frozen = (release and not settings.taxonomy) or protocol != "paper"
+        self._has_labels = bool(is_frozen)
         self._oracle = settings.oracle or ("frozen" if is_frozen else POOLED)
 
-        self._split = settings.split if data.is_dir() else "all"  # a file has no splits
+        self._split = settings.split if release else "all"  # a file has no splits
         cases = benchmark.select(self._split)
         scorable = [case for case in cases if case.oracle or protocol == "paper"]
         if not scorable:
@@ -62,19 +70,28 @@ class InterestsTask:
         return set(Settings.TASK_OPTIONS) - {"k"}
 
     def run(self, model: str, profiler: Profiler) -> Run:
-        settings, benchmark, chat = self._settings, self._benchmark, self._chat(model, profiler)
-        if settings.judge == model:
+        if self._settings.judge == model:
             warn(f"{model} is judging its own answers, which may favour it.")
-        judge = open_judge(settings, benchmark, self._servers)
+        chat = self._chat(model, profiler)
+        judge = open_judge(self._settings, self._benchmark, self._servers)
         answers = self._asking.ask(chat, self._shown) if chat else self._offline_answers(model, profiler)
-        _warn_of_foreign_citations(model, self._cases, answers)
+        if not self._protocol.takes_bare_names:
+            warn_of_bare_names(model, answers)
+            _warn_of_foreign_citations(model, self._cases, answers)
+        return self._run(model, answers, chat, judge)
+
+    def answer_key(self) -> Run | None:
+        if not self._has_labels or self._oracle == POOLED:
+            return None
+        benchmark = self._benchmark
+        answers: Answers = [Answer(merged(answer_key(benchmark, case.history, case.oracle))) for case in self._cases]
+        return self._run(ANSWER_KEY, answers, None, open_judge(self._settings, benchmark, self._servers))
+
+    def _run(self, model: str, answers: Answers, chat: Chat | None, judge: Judge) -> Run:
+        benchmark = self._benchmark
         outcomes = self._protocol(benchmark, judge).mark(self._cases, answers)
         is_a_file = self._oracle not in ("frozen", POOLED)
-        variant = (
-            settings.variant(template=self._asking.template, chunk_size=self._asking.chunk_size)
-            if chat
-            else settings.variant()
-        )
+        variant = self._asking.variant(self._settings) if chat else self._settings.variant()
         return Run(
             model=model,
             board={
@@ -89,6 +106,7 @@ class InterestsTask:
                 "oracle": f"file {file_digest(Path(self._oracle))[:8]}" if is_a_file else self._oracle,
                 "taxonomy": digest(benchmark.category_names)[:8],
                 "thresholds": benchmark.rule.model_dump(),
+                **self._protocol.board_marks,
             },
             variant=variant.values,
             changes=variant.changes,
@@ -105,16 +123,10 @@ class InterestsTask:
         """The judge's share is a rule of thumb."""
         estimate = self._asking.estimate(model, self._chat(model, profiler), self._shown, self._servers)
         if self._settings.judge != EMBEDDING_JUDGE:
-            texts = self._benchmark.catalogue.texts
-            line_length = sum(map(len, texts)) / len(texts) + 7
             claims = sum(max(len(case.oracle), 3) for case in self._cases)
             cited = sum(len(history.liked) for history in self._shown)
-            estimate.judge = self._servers.estimate(
-                self._settings.judge,
-                requests=2 * claims,
-                characters=(cited + 55 * claims) * line_length,
-                output_tokens=3 * cited + 30 * claims,
-            )
+            load = self._protocol.judge_load(self._benchmark, claims=claims, cited=cited)
+            estimate.judge = self._servers.estimate(self._settings.judge, load)
         return estimate
 
     @staticmethod
@@ -134,13 +146,13 @@ class InterestsTask:
         return ask_function(self._baselines.named(model), self._shown, model)
 
 
-def _open_benchmark(data: Path, settings: Settings, protocol: str, results: Path) -> Benchmark:
-    if not data.exists():
-        raise GistError(f"There is no {data}. Name a release's folder, or a file in GISTBench's format.")
-    if data.is_dir():
+def _open_benchmark(data: Release | Path, settings: Settings, protocol: str, results: Path) -> Benchmark:
+    if isinstance(data, Release):
         if settings.taxonomy and protocol != "paper":
             raise GistError(f"Under {protocol}, a release is scored with its own taxonomy. Remove --taxonomy.")
-        benchmark = from_release(Release.open(data), settings.embedding_model)
+        benchmark = from_release(data, settings.embedding_model)
+    elif not data.exists():
+        raise GistError(f"There is no {data}. Name a release's folder, or a file in GISTBench's format.")
     else:
         benchmark = gistbench.read_file(data, settings.embedding_model)
         if protocol != "paper":
@@ -153,7 +165,7 @@ def _open_benchmark(data: Path, settings: Settings, protocol: str, results: Path
         names = {category.id: category.name for category in read_taxonomy(str(settings.taxonomy)).categories}
         benchmark = dataclasses.replace(benchmark, category_names=names)
     if settings.oracle not in (None, POOLED):
-        benchmark = gistbench.with_supplied_oracle(benchmark, Path(settings.oracle))
+        benchmark = with_supplied_oracle(benchmark, Path(settings.oracle))
     return benchmark
 
 

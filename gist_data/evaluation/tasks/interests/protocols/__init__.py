@@ -1,7 +1,9 @@
 """The ways to put the interests task and to verify its answers. docs/scoring.md compares them."""
 
 from gist_data.evaluation.tasks.interests.protocols.base import Protocol
+from gist_data.evaluation.tasks.interests.protocols.evidence import Evidence
 from gist_data.evaluation.tasks.interests.protocols.paper import Paper
 from gist_data.evaluation.tasks.interests.protocols.strict import Strict
+from gist_data.evaluation.tasks.interests.protocols.tags import Tags
 
-PROTOCOLS: dict[str, type[Protocol]] = {"strict": Strict, "paper": Paper}
+PROTOCOLS: dict[str, type[Protocol]] = {"evidence": Evidence, "tags": Tags, "strict": Strict, "paper": Paper}

@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from gist_data.errors import RequestFailedError
 from gist_data.evaluation.data.benchmark import Benchmark, Case
 from gist_data.evaluation.judges.base import Judge
+from gist_data.evaluation.profilers.chat import Load
 from gist_data.evaluation.results import Claim, Outcome
 from gist_data.evaluation.tasks.interests.answers import Answer, Answers, Interest, names_in
 from gist_data.evaluation.tasks.interests.asking import Asking
@@ -17,7 +19,17 @@ from gist_data.llm.concurrency import run_concurrently
 EXAMPLES = 5  # the histories whose citations are stored
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """`scores` are stored where the claims alone do not give them."""
+
+    claims: list[Claim]
+    scores: dict[str, float] = field(default_factory=dict)
+
+
 class Protocol(ABC):
+    board_marks: ClassVar[dict[str, int]] = {}  # a corrected protocol gets boards of its own
+    takes_bare_names: ClassVar[bool] = False
     reasons: ClassVar[tuple[str, ...]]  # why an interest is not verified
 
     def __init__(self, benchmark: Benchmark, judge: Judge) -> None:
@@ -34,13 +46,21 @@ class Protocol(ABC):
         """Hears all the names ahead, to work on them together."""
 
     @abstractmethod
-    def verify(self, case: Case, interests: list[Interest]) -> list[Claim]: ...
+    def verify(self, case: Case, interests: list[Interest]) -> Verdict: ...
 
     @staticmethod
     @abstractmethod
     def score(outcome: Outcome) -> Scores: ...
 
+    @staticmethod
+    def judge_load(benchmark: Benchmark, *, claims: int, cited: int) -> Load:
+        """A rule of thumb for an LLM judge that reads every citation, and a line-up for every claim."""
+        line_length = sum(map(len, benchmark.catalogue.texts)) / len(benchmark.catalogue.texts) + 7
+        return Load(2 * claims, (cited + 55 * claims) * line_length, 3 * cited + 30 * claims)
+
     def mark(self, cases: Sequence[Case], answers: Answers) -> list[Outcome]:
+        if self.takes_bare_names:
+            answers = [own.with_bare_names() if isinstance(own, Answer) else own for own in answers]
         self.prepare(names_in(answers))
         outcomes = run_concurrently(
             lambda index: self._outcome(cases[index], answers[index], is_example=index < EXAMPLES),
@@ -56,10 +76,10 @@ class Protocol(ABC):
     def _outcome(self, case: Case, answer: Answer | RequestFailedError, *, is_example: bool) -> Outcome:
         if isinstance(answer, RequestFailedError):
             raise answer
-        claims = self.verify(case, answer.interests)
+        verdict = self.verify(case, answer.interests)
         if not is_example:
-            for claim in claims:
-                claim.cited = claim.kept = None
+            for claim in verdict.claims:
+                claim.cited = claim.kept = claim.missed = None
         categories, counts = self.benchmark.category_counts(case.history)
         explicit = categories[counts[:, EXPLICIT_POSITIVE] >= self.benchmark.rule.explicit_positives].tolist()
         return Outcome.of(
@@ -67,7 +87,8 @@ class Protocol(ABC):
             status=answer.status,
             replies=answer.replies,
             unparsable_replies=answer.unparsable_replies,
-            claims=claims,
+            claims=verdict.claims,
+            scores=verdict.scores,
             oracle=sorted(case.oracle),
             explicit_oracle=sorted(case.oracle.intersection(explicit)),
         )

@@ -1,6 +1,7 @@
 """The `paper` protocol, comparable with GISTBench 0.1.0: only the cited items are examined."""
 
 from collections.abc import Collection
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +9,9 @@ from numpy.typing import NDArray
 from gist_data.evaluation.data.benchmark import Benchmark, Case
 from gist_data.evaluation.judges.base import Judge
 from gist_data.evaluation.judges.embedding import EmbeddingJudge
-from gist_data.evaluation.results import Claim, Outcome
+from gist_data.evaluation.results import Outcome
 from gist_data.evaluation.tasks.interests.answers import Interest
-from gist_data.evaluation.tasks.interests.asking import Asking
+from gist_data.evaluation.tasks.interests.asking import Asking, NewestFirstAsking
 from gist_data.evaluation.tasks.interests.metrics import Scores, groundedness, score
 from gist_data.evaluation.tasks.interests.prompt import (
     CHUNK_SIZE,
@@ -18,7 +19,7 @@ from gist_data.evaluation.tasks.interests.prompt import (
     limits_in_words,
     support_in_words,
 )
-from gist_data.evaluation.tasks.interests.protocols.base import Protocol
+from gist_data.evaluation.tasks.interests.protocols.base import Protocol, Verdict
 from gist_data.evaluation.tasks.interests.protocols.citations import (
     HIDDEN_ITEMS,
     LINEUP_ITEMS,
@@ -30,6 +31,7 @@ from gist_data.evaluation.tasks.interests.protocols.citations import (
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule
 from gist_data.storage.files import content_seed
 
+_JOINED_ORACLE = "joined_oracle_size"
 _POOL_ITEMS = 1_000
 _NAMES_A_REQUEST = 40
 
@@ -42,6 +44,7 @@ def is_verified(kept_counts: NDArray, rule: EvidenceRule, signals: Collection[in
 
 class Paper(Protocol):
     reasons = REASONS
+    board_marks: ClassVar[dict[str, int]] = {"revision": 2}
 
     def __init__(self, benchmark: Benchmark, judge: Judge) -> None:
         super().__init__(benchmark, judge)
@@ -58,18 +61,19 @@ class Paper(Protocol):
         sentences = [support_in_words(rule, signals)]
         if limits := limits_in_words(rule, signals):
             sentences.append(f"Leave out a topic with more than {limits} items.")
-        return Asking((own_prompt or TASK).replace("{rule}", "\n".join(sentences)), chunk_size or CHUNK_SIZE)
+        return NewestFirstAsking((own_prompt or TASK).replace("{rule}", "\n".join(sentences)), chunk_size or CHUNK_SIZE)
 
     @staticmethod
     def score(outcome: Outcome) -> Scores:
-        return score(outcome.claims, oracle_size=len(outcome.oracle))
+        """The oracle is joined with the categories that this run verified. Runs in format 1 did not do that."""
+        return score(outcome.claims, oracle_size=int(outcome.scores.get(_JOINED_ORACLE, len(outcome.oracle))))
 
     def prepare(self, names: list[str]) -> None:
         self._overlap.prepare(names)
         if self._overlap is self.judge:
             self.benchmark.catalogue.embedder.prepare(list(self._categories.values()))
 
-    def verify(self, case: Case, interests: list[Interest]) -> list[Claim]:
+    def verify(self, case: Case, interests: list[Interest]) -> Verdict:
         benchmark, history = self.benchmark, case.history
         judged = judge_citations(history, interests, self.judge)
         claims = []
@@ -97,7 +101,8 @@ class Paper(Protocol):
                     identify(self.judge, claim.interest, hidden, distractors, rng)[0],
                     len(hidden),
                 )
-        return claims
+        joined = case.oracle | {own.category_id for own in claims if own.is_verified and own.category_id is not None}
+        return Verdict(claims, {_JOINED_ORACLE: len(joined)})
 
     def _mapped(self, names: list[str]) -> list[int | None]:
         if not self._categories:

@@ -16,7 +16,7 @@ from gist_data.evaluation.tasks.interests.prompt import (
     limits_in_words,
     support_in_words,
 )
-from gist_data.evaluation.tasks.interests.protocols.base import Protocol
+from gist_data.evaluation.tasks.interests.protocols.base import Protocol, Verdict
 from gist_data.evaluation.tasks.interests.protocols.citations import (
     HIDDEN_ITEMS,
     LINEUP_ITEMS,
@@ -66,7 +66,7 @@ class Strict(Protocol):
     def prepare(self, names: list[str]) -> None:
         self.judge.prepare(names)
 
-    def verify(self, case: Case, interests: list[Interest]) -> list[Claim]:
+    def verify(self, case: Case, interests: list[Interest]) -> Verdict:
         benchmark, history = self.benchmark, case.history
         categories, counts = benchmark.category_counts(history)
         totals = counts.sum(axis=0)
@@ -97,7 +97,7 @@ class Strict(Protocol):
         for claim, cited in claims:
             if claim.category_id is not None and grounded[claim.group]:
                 self._test_specificity(case, claim, claim.category_id, cited)
-        return [claim for claim, _ in claims]
+        return Verdict([claim for claim, _ in claims])
 
     def _claimed_categories(self, citations: Citations) -> tuple[list[int | None], bool]:
         """Every category in which the kept items have support or, failing that, the one that holds most of them."""

@@ -1,0 +1,73 @@
+"""An oracle from a file, and whether it belongs to the data. User ids alone cannot say: every release has the same."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gist_data.display.progress import warn
+from gist_data.errors import GistError
+from gist_data.evaluation.data.benchmark import Benchmark, Case
+from gist_data.evidence import UNASSIGNED
+from gist_data.release.export import EXPORT_FORMAT, ORIGIN
+from gist_data.storage.files import read_json
+
+_CHECKED_HISTORIES, _FEWEST_TO_CHECK = 200, 10
+_LEAST_LIFT = 1.5
+
+
+def with_supplied_oracle(benchmark: Benchmark, path: Path) -> Benchmark:
+    try:
+        document = read_json(path)
+        oracle = {str(user): frozenset(map(int, ids)) for user, ids in document["oracle"].items()}
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise GistError(f'{path} is no oracle. It must look like {{"oracle": {{"user id": [3, 17]}}}}.') from None
+    known = [case for case in benchmark.cases if case.history.id in oracle]
+    if not known:
+        raise GistError(f"{path} names none of the users of {benchmark.title}. Check that the two belong together.")
+    if missing := len(benchmark.cases) - len(known):
+        warn(f"{path} lacks {missing:,} of the {len(benchmark.cases):,} users of {benchmark.title}.")
+
+    categories, ids = benchmark.category_names.keys(), set().union(*oracle.values()) - {UNASSIGNED}
+    if origin := document.get(ORIGIN):
+        _require_same_items(origin, known, path)
+        if {own - origin["id_offset"] for own in ids} <= categories and not ids <= categories:
+            oracle = {user: frozenset(own - origin["id_offset"] for own in own_ids) for user, own_ids in oracle.items()}
+            ids = set().union(*oracle.values())
+    if categories and not ids <= categories:
+        raise GistError(
+            f"{path} has the category id {min(ids - categories)}, which the taxonomy lacks. "
+            "Give the oracle's own categories with --taxonomy."
+        )
+    cases = [dataclasses.replace(case, oracle=oracle.get(case.history.id, frozenset())) for case in benchmark.cases]
+    benchmark = dataclasses.replace(benchmark, cases=cases)
+    if not categories:
+        warn(f"Without --taxonomy, only the size of each user's oracle in {path} is used, and recall can pass 1.")
+    elif not origin and not _describes_the_histories(benchmark):
+        warn(f"{path} fits its users' histories hardly better than other users'. Check that it belongs to this data.")
+    return benchmark
+
+
+def _require_same_items(origin: dict[str, Any], cases: list[Case], path: Path) -> None:
+    if origin["format_version"] > EXPORT_FORMAT:
+        raise GistError(f"{path} was exported by a newer gist-data. Upgrade gist-data.")
+    holds_it = [
+        case.history.catalogue.positions.get(origin["first_items"].get(case.history.id), -1) in case.history.items
+        for case in cases
+    ]
+    if not any(holds_it):
+        raise GistError(f"{path} was exported from {origin['release']}, and these are other histories. Use their own.")
+
+
+def _describes_the_histories(benchmark: Benchmark) -> bool:
+    """Whether liked items lie, by the categories' names, in their user's oracle more than in other users'."""
+    cases = [case for case in benchmark.cases if case.oracle and len(case.history.liked)][:_CHECKED_HISTORIES]
+    if len(cases) < _FEWEST_TO_CHECK:
+        return True
+    catalogue, ids = benchmark.catalogue, np.array(list(benchmark.category_names))
+    names = catalogue.direction_of(catalogue.embedder.embed(list(benchmark.category_names.values())))
+    nearest = [(catalogue.directions[case.history.liked] @ names.T).argmax(axis=1) for case in cases]
+    shares = np.array([np.bincount(own, minlength=len(ids)) / len(own) for own in nearest])
+    fits = shares @ np.array([np.isin(ids, list(case.oracle)) for case in cases]).T
+    return bool(np.diag(fits).mean() >= _LEAST_LIFT * fits[~np.eye(len(cases), dtype=bool)].mean())

@@ -1,0 +1,162 @@
+"""The `evidence` protocol: labels decide what is grounded, and the judge only reads names. See docs/scoring.md."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from gist_data.evaluation.data.benchmark import Benchmark, Case
+from gist_data.evaluation.results import Claim
+from gist_data.evaluation.tasks.interests.answers import Interest
+from gist_data.evaluation.tasks.interests.asking import Asking
+from gist_data.evaluation.tasks.interests.metrics import harmonic_mean
+from gist_data.evaluation.tasks.interests.prompt import EVIDENCE_TASK
+from gist_data.evaluation.tasks.interests.protocols.base import Verdict
+from gist_data.evaluation.tasks.interests.protocols.names import NameProtocol
+from gist_data.evaluation.tasks.interests.whole import WholeAsking
+from gist_data.evidence import SIGNALS, UNASSIGNED, positives
+
+POSITIVES_FOR_FULL_RECALL = 20
+_POSITIVES_TO_CLAIM_A_SIBLING = 2
+
+
+@dataclass(frozen=True)
+class _Item:
+    """One of the history's items."""
+
+    category: int
+    flags: np.ndarray  # marks its signals
+    is_positive: bool
+
+
+@dataclass(frozen=True)
+class _Grounds:
+    """An interest, with its citations looked up. `claimed` starts with its home, and is empty where it has none."""
+
+    interest: Interest
+    claimed: list[int]
+    hits: list[str]
+    misses: dict[str, str]  # each one's reason, by id
+    has_support: bool
+
+    @property
+    def is_verified(self) -> bool:
+        return self.has_support and len(self.hits) > len(self.misses)
+
+    @property
+    def reason(self) -> str | None:
+        if self.is_verified:
+            return None
+        if self.misses and len(self.misses) >= len(self.hits):
+            return Counter(self.misses.values()).most_common(1)[0][0]
+        return "too_few_positives"
+
+
+class Evidence(NameProtocol):
+    reasons = ("invented_id", "irrelevant_citations", "negative_only", "too_few_positives", "disliked")
+
+    @staticmethod
+    def asking(benchmark: Benchmark, own_prompt: str | None = None, chunk_size: int | None = None) -> Asking:
+        return WholeAsking.of(benchmark, own_prompt or EVIDENCE_TASK, chunk_size)
+
+    def verify(self, case: Case, interests: list[Interest]) -> Verdict:
+        items, disliked = self._items(case), self._disliked(case)
+        grounds = [self._grounds(interest, items, case.oracle, disliked) for interest in interests]
+        claims = [claim for own in grounds for claim in self._claims(own)]
+        name_fits = defaultdict(list)
+        for claim in claims:
+            if claim.out_of:
+                name_fits[claim.category_id].append(claim.correct / claim.out_of)
+        precision, recall = _precision(grounds), _recall(grounds, items, case.oracle)
+        f1, specificity = harmonic_mean(precision, recall), fmean(map(fmean, name_fits.values())) if name_fits else 0.0
+        scores = {"ig_precision": precision, "ig_recall": recall, "ig_f1": f1, "specificity": specificity}
+        return Verdict(claims, scores | {"score": harmonic_mean(f1, specificity)})
+
+    def _items(self, case: Case) -> dict[str, _Item]:
+        items, flags = case.history.signal_flags()
+        ids, categories = case.history.catalogue.ids, self.benchmark.item_categories[items].tolist()
+        return {
+            ids[item]: _Item(category, own, is_positive)
+            for item, category, own, is_positive in zip(
+                items.tolist(), categories, flags, (positives(flags) > 0).tolist(), strict=True
+            )
+        }
+
+    def _disliked(self, case: Case) -> set[int]:
+        categories, counts = self.benchmark.category_counts(case.history)
+        return set(categories[self.benchmark.rule.is_disliked(counts, counts.sum(axis=0))].tolist())
+
+    def _grounds(
+        self, interest: Interest, items: dict[str, _Item], oracle: frozenset[int], disliked: set[int]
+    ) -> _Grounds:
+        cited = {item_id: items.get(item_id) for item_id in interest.item_ids}
+        liked = Counter(item.category for item in cited.values() if item and item.is_positive)
+        claimed = self._claimed({category: count for category, count in liked.items() if category in oracle})
+        hits = [item_id for item_id, item in cited.items() if item and item.is_positive and item.category in claimed]
+        # What the interest is mostly about, which says why its citations missed where that is no oracle category.
+        subject = min(liked, key=lambda category: (-liked[category], category), default=UNASSIGNED)
+
+        def why_missed(item: _Item | None) -> str:
+            if item is None:
+                return "invented_id"
+            if not item.is_positive:
+                return "negative_only"
+            if item.category != subject or subject == UNASSIGNED:
+                return "irrelevant_citations"
+            return "disliked" if subject in disliked else "too_few_positives"
+
+        counts = sum((items[item_id].flags for item_id in hits), np.zeros(len(SIGNALS), dtype=int))
+        misses = {item_id: why_missed(cited[item_id]) for item_id in sorted(cited.keys() - set(hits))}
+        return _Grounds(interest, claimed, hits, misses, bool(self.benchmark.rule.has_support(counts)))
+
+    def _claimed(self, liked: dict[int, int]) -> list[int]:
+        """From the cited positives in each oracle category: the home, and then its siblings."""
+        if not liked:
+            return []
+        home, parents = min(liked, key=lambda category: (-liked[category], category)), self.benchmark.category_parents
+        siblings = [
+            own for own in sorted(liked) if own != home and parents.get(own) and parents[own] == parents.get(home)
+        ]
+        return [home, *(own for own in siblings if liked[own] >= _POSITIVES_TO_CLAIM_A_SIBLING)]
+
+    def _claims(self, grounds: _Grounds) -> list[Claim]:
+        """One for each claimed category. The name earns 2 of 2 where that fits it best, and 1 where second best."""
+        name, claims = grounds.interest.name, []
+        for category in grounds.claimed or [None]:  # type: ignore[list-item]
+            claim = Claim(name, category, grounds.is_verified, grounds.reason)
+            claim.cited, claim.kept, claim.missed = list(grounds.interest.item_ids), grounds.hits, grounds.misses
+            if grounds.has_support:
+                reading = self.reading(name)
+                claim.correct, claim.out_of, claim.read_as = (
+                    {reading.second: 1, reading.best: 2}.get(category, 0),
+                    2,
+                    reading.best,
+                )
+            claims.append(claim)
+        claims[0].misses = dict(Counter(grounds.misses.values()))
+        return claims
+
+
+def _precision(grounds: list[_Grounds]) -> float:
+    """The mean over homes of their hits per citation. An item that m interests cite is worth 1/m to each.
+
+    A home's interests are pooled, and not averaged, or many small pure ones would hide a large careless one.
+    """
+    citers = Counter(item_id for own in grounds for item_id in set(own.interest.item_ids))
+    credit: dict[int, float] = defaultdict(float)
+    citations: Counter[int] = Counter()
+    for own in grounds:
+        if own.has_support:
+            credit[own.claimed[0]] += sum(1 / citers[item_id] for item_id in own.hits)
+            citations[own.claimed[0]] += len(own.hits) + len(own.misses)
+    groups = len(citations) + sum(not own.has_support for own in grounds)
+    return sum(credit[home] / count for home, count in citations.items()) / groups if groups else 0.0
+
+
+def _recall(grounds: list[_Grounds], items: dict[str, _Item], oracle: frozenset[int]) -> float:
+    verified_hits = {item_id for own in grounds if own.is_verified for item_id in own.hits}
+    found = Counter(items[item_id].category for item_id in verified_hits)
+    liked = Counter(item.category for item in items.values() if item.is_positive)
+    shares = [min(1, found[own] / max(min(liked[own], POSITIVES_FOR_FULL_RECALL), 1)) for own in sorted(oracle)]
+    return fmean(shares) if shares else 0.0

@@ -1,0 +1,41 @@
+"""The `tags` protocol, for profilers that give names and no citations. See docs/scoring.md."""
+
+from gist_data.evaluation.data.benchmark import Benchmark, Case
+from gist_data.evaluation.results import Claim
+from gist_data.evaluation.tasks.interests.answers import Interest
+from gist_data.evaluation.tasks.interests.asking import Asking
+from gist_data.evaluation.tasks.interests.metrics import harmonic_mean
+from gist_data.evaluation.tasks.interests.prompt import TAGS_TASK
+from gist_data.evaluation.tasks.interests.protocols.base import Verdict
+from gist_data.evaluation.tasks.interests.protocols.names import NameProtocol
+from gist_data.evaluation.tasks.interests.whole import WholeAsking
+
+
+class Tags(NameProtocol):
+    reasons = ("fits_no_category", "not_in_the_history", "too_few_positives", "disliked")
+    takes_bare_names = True
+
+    @staticmethod
+    def asking(benchmark: Benchmark, own_prompt: str | None = None, chunk_size: int | None = None) -> Asking:
+        return WholeAsking.of(benchmark, own_prompt or TAGS_TASK, chunk_size, takes_bare_names=True)
+
+    def verify(self, case: Case, interests: list[Interest]) -> Verdict:
+        """Names that are read as one category count once. Each that fits none is a miss of its own."""
+        categories, counts = self.benchmark.category_counts(case.history)
+        is_disliked = self.benchmark.rule.is_disliked(counts, counts.sum(axis=0))
+        reasons: dict[int | None, str | None] = {None: "fits_no_category"}
+        for category, disliked in zip(categories.tolist(), is_disliked, strict=True):
+            reasons[category] = None if category in case.oracle else "disliked" if disliked else "too_few_positives"
+
+        claims = []
+        for interest in interests:
+            reading = self.reading(interest.name)
+            mapped = reading.best if reading.is_close else None
+            claims.append(
+                Claim(interest.name, mapped, mapped in case.oracle, reasons.get(mapped, "not_in_the_history"))
+            )
+        named = {claim.group for claim in claims}
+        found = len(named & case.oracle)
+        precision, recall = found / max(len(named), 1), found / max(len(case.oracle), 1)
+        f1 = harmonic_mean(precision, recall)
+        return Verdict(claims, {"ig_precision": precision, "ig_recall": recall, "ig_f1": f1, "score": f1})

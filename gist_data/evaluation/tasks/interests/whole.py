@@ -1,0 +1,118 @@
+"""Asks about a whole history at once. The rule is about all of it, so a longer one is decided over its merged parts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from gist_data.errors import RequestFailedError
+from gist_data.evaluation.data.benchmark import Benchmark
+from gist_data.evaluation.data.history import History
+from gist_data.evaluation.profilers.chat import Estimate, Servers, ask_all
+from gist_data.evaluation.profilers.shown import chunks, history_lines
+from gist_data.evaluation.tasks.interests import prompt
+from gist_data.evaluation.tasks.interests.answers import Answer, Answers, Interest, merged
+from gist_data.evaluation.tasks.interests.asking import Asking
+from gist_data.evidence import SIGNALS, positives
+from gist_data.llm.chat import Chat
+from gist_data.llm.text import quoted, read_json_reply
+
+WHOLE_EVENTS = 500
+_DECISION_CHARACTERS, _DECISION_TOKENS = 4_000, 150
+
+
+@dataclass(frozen=True)
+class WholeAsking(Asking):
+    part_template: str
+    decision_template: str  # with {topics} still open
+    shows_times: bool
+    takes_bare_names: bool
+
+    usual_chunk_size = WHOLE_EVENTS
+
+    @classmethod
+    def of(cls, benchmark: Benchmark, task: str, chunk_size: int | None, *, takes_bare_names: bool = False) -> Self:
+        """The user's own prompt also serves for the parts, with another {rule}."""
+        rule = prompt.whole_rule_in_words(benchmark.rule, benchmark.signals)
+        part_task = prompt.PART_TASK if task in (prompt.EVIDENCE_TASK, prompt.TAGS_TASK) else task
+        return cls(
+            template=task.replace("{rule}", rule),
+            chunk_size=chunk_size or WHOLE_EVENTS,
+            part_template=part_task.replace("{rule}", prompt.part_rule_in_words(benchmark.signals)),
+            decision_template=prompt.DECISION_TASK.replace("{rule}", rule),
+            shows_times=benchmark.has_times,
+            takes_bare_names=takes_bare_names,
+        )
+
+    def requests(self, history: History) -> list[tuple[str, dict[str, Any]]]:
+        if len(history) <= self.chunk_size:
+            schema = prompt.TAGS_SCHEMA if self.takes_bare_names else prompt.ANSWER_SCHEMA
+            return [(self._filled(self.template, history), schema)]
+        parts = chunks(history, self.chunk_size)
+        return [(self._filled(self.part_template, part), prompt.ANSWER_SCHEMA) for part in parts]
+
+    def estimate(self, model: str, chat: Chat | None, histories: Sequence[History], servers: Servers) -> Estimate:
+        """A decision's size is a rule of thumb, and it counts as sent once all of its parts are."""
+        load = self._unsent(chat, histories)
+        for history in histories:
+            if len(history) > self.chunk_size and self._unsent(chat, [history]).requests:
+                load.add(_DECISION_CHARACTERS, _DECISION_TOKENS)
+        return servers.estimate(model, load)
+
+    def ask(self, chat: Chat, histories: Sequence[History]) -> Answers:
+        answers = super().ask(chat, histories)
+        undecided = {
+            index: answer
+            for index, answer in enumerate(answers)
+            if len(histories[index]) > self.chunk_size
+            and isinstance(answer, Answer)
+            and any(own.item_ids for own in answer.interests)
+        }
+        requests = [
+            [(self._decision_prompt(histories[index], topics.interests), prompt.DECISION_SCHEMA)]
+            for index, topics in undecided.items()
+        ]
+        for (index, topics), reply in zip(undecided.items(), ask_all(chat, requests), strict=True):
+            answers[index] = (
+                reply if isinstance(reply, RequestFailedError) else _decided(histories[index], topics, reply[0])
+            )
+        return answers
+
+    def _filled(self, template: str, history: History) -> str:
+        return template.replace("{history}", history_lines(history, with_times=self.shows_times))
+
+    def _decision_prompt(self, history: History, topics: list[Interest]) -> str:
+        items, flags = history.signal_flags()
+        ids = np.array([history.catalogue.ids[item] for item in items.tolist()])
+        totals = flags.sum(axis=0)
+
+        def counted(counts: np.ndarray) -> str:
+            return ", ".join(f"{counts[signal]} {name}" for signal, name in enumerate(SIGNALS) if totals[signal])
+
+        lines = [
+            f"{number}. {quoted(topic.name)}: {counted(flags[np.isin(ids, topic.item_ids)].sum(axis=0))}"
+            for number, topic in enumerate(topics, start=1)
+        ]
+        return self.decision_template.replace("{totals}", counted(totals)).replace("{topics}", "\n".join(lines))
+
+
+def _decided(history: History, topics: Answer, reply: str) -> Answer:
+    """Each interest cites the positive items of the topics that it lists, by number or by name."""
+    document = read_json_reply(reply)
+    entries = document.get("interests") if isinstance(document, dict) else document
+    items, flags = history.signal_flags()
+    only_negative = {history.catalogue.ids[item] for item in items[positives(flags) == 0].tolist()}
+    known = {topic.name.casefold(): topic for topic in topics.interests}
+    known |= {str(number): topic for number, topic in enumerate(topics.interests, start=1)}
+
+    interests = []
+    for entry in entries if isinstance(entries, list) else []:
+        if isinstance(entry, dict) and isinstance(name := entry.get("interest"), str) and name.strip():
+            listed = entry["topics"] if isinstance(entry.get("topics"), list) else [name]
+            chosen = [known[key] for own in listed if (key := str(own).casefold()) in known]
+            interests.append(
+                Interest(name, [own for topic in chosen for own in topic.item_ids if own not in only_negative])
+            )
+    is_unparsable = not interests and entries != []
+    return Answer(merged(interests), topics.replies + 1, topics.unparsable_replies + is_unparsable)

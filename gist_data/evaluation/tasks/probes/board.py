@@ -1,0 +1,50 @@
+"""Scores stored runs of the probes task."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from gist_data.evaluation.intervals import clustered_interval
+from gist_data.evaluation.results import Run
+from gist_data.evaluation.task import Cell, Marks, Summary
+from gist_data.evaluation.tasks.probes.variants import KINDS
+
+WHOLE_SET = "set"
+
+
+def summarise(runs: Sequence[Run]) -> Summary:
+    notes = ['Each kind shows its pass rate and 95% interval. A "no" passes only where the planted topic was found.']
+    if runs[0].left_out:
+        notes.append(f"Histories in which no topic could be planted are left out: {runs[0].left_out:,}.")
+    if skipped := {kind: count for kind, count in _skipped(runs[0]).items() if count}:
+        counts = ", ".join(f"{kind} in {count:,}" for kind, count in skipped.items())
+        notes.append(f"The signals or the items could not make every kind in every set. Skipped: {counts}.")
+    return Summary("probes", list(map(_marks, runs)), score_name="sets passed", notes=notes)
+
+
+def _marks(run: Run) -> Marks:
+    rates, intervals = {}, {}
+    columns: dict[str, Cell] = dict.fromkeys(KINDS)
+    for kind in KINDS:
+        if asked := [outcome for outcome in run.outcomes if kind in outcome.scores]:
+            passes = [outcome.scores[kind] for outcome in asked]
+            rates[kind] = fmean(passes)
+            low, high = intervals[kind] = clustered_interval(passes, [outcome.cohort for outcome in asked])
+            columns[kind] = f"{rates[kind]:.2f} ({low:.2f}–{high:.2f})"
+    return Marks(
+        outcomes=run.outcomes,
+        scores={outcome.user_id: outcome.scores[WHOLE_SET] for outcome in run.outcomes if outcome.scores},
+        figures={
+            **dict.fromkeys(("ig_precision", "ig_recall", "ig_f1", "is")),
+            "probes": rates,
+            "probe_intervals": intervals,
+            "skipped_probes": _skipped(run),
+            "left_out": run.left_out,
+            "replies": sum(outcome.replies for outcome in run.outcomes),
+        },
+        columns=columns,
+        tables={},
+    )
+
+
+def _skipped(run: Run) -> dict[str, int]:
+    return {kind: sum(kind not in outcome.scores for outcome in run.outcomes if outcome.scores) for kind in KINDS}

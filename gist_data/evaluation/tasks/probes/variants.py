@@ -1,0 +1,120 @@
+"""Makes a history's set of probes. They depend on the release and the rule alone, so every model gets the same."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gist_data.evaluation.data.benchmark import Benchmark, Case
+from gist_data.evaluation.data.history import History
+from gist_data.evidence import EXPLICIT_NEGATIVE, EXPLICIT_POSITIVE, IMPLICIT_NEGATIVE, IMPLICIT_POSITIVE
+from gist_data.storage.files import content_seed
+
+# Each kind, and whether its topic is an interest.
+KINDS = {"planted": True, "mixed": True, "flipped": False, "short": False, "repeated": False, "drowned": False}
+FEWEST_PLANTED_ITEMS = 2  # that a claim must cite
+_MOST_POSITIVES = 40
+_FEWEST_DROWNING, _MOST_DROWNING = 11, 200
+_SURE_SHARE = 0.45
+
+Events = list[tuple[int, int]]  # which of the topic's items, and its signal
+
+
+@dataclass(frozen=True)
+class Variant:
+    kind: str
+    history: History
+    planted_ids: frozenset[str]
+
+
+class Planter:
+    def __init__(self, benchmark: Benchmark) -> None:
+        self._benchmark = benchmark
+        rule, signals = benchmark.rule, benchmark.signals
+        has_views = IMPLICIT_POSITIVE in signals
+        self._watched = IMPLICIT_POSITIVE if has_views else EXPLICIT_POSITIVE
+        self._enough = rule.implicit_positives if has_views else rule.explicit_positives
+        self._negative = next((own for own in (IMPLICIT_NEGATIVE, EXPLICIT_NEGATIVE) if own in signals), None)
+        # Where a release did not keep to sure labels, each category's most typical items stand in.
+        share = 1 if benchmark.has_only_sure_labels else _SURE_SHARE
+        self._items = {
+            topic: np.sort(items[: max(round(share * len(items)), self._enough)])
+            for topic, items in benchmark.members.items()
+        }
+
+    def variants(self, case: Case) -> list[Variant]:
+        """Those that the signals and items can make, each checked with the rule. With no `planted` there are none."""
+        rng = np.random.default_rng(content_seed(self._benchmark.id, case.history.id, "probes"))
+        topic = self._topic(case, rng)
+        items = rng.permutation(self._items[topic])
+        rest = self._thinned(case.history.part(self._benchmark.item_categories[case.history.items] != topic), rng)
+        # An event of the history lends each planted one its place and time, the same in every variant.
+        places = rng.integers(max(len(rest), 1), size=2 * self._enough + _MOST_DROWNING + len(items))
+        times = (rest if len(rest) else case.history).times[places]
+
+        variants = []
+        for kind, is_interest in KINDS.items():
+            for events in self._ways(kind):
+                chosen, signals = np.array(events, dtype=int).reshape(-1, 2).T
+                if not FEWEST_PLANTED_ITEMS <= len(set(chosen)) <= len(items):
+                    break
+                history = _with_events(rest, places[: len(events)], items[chosen], signals, times[: len(events)])
+                if (topic in self._benchmark.interests_of(history)) == is_interest:
+                    variants.append(
+                        Variant(kind, history, frozenset(history.catalogue.ids[own] for own in items[chosen]))
+                    )
+                    break
+        return variants if len(variants) > 1 and variants[0].kind == "planted" else []
+
+    def _ways(self, kind: str) -> list[Events]:
+        """The events that could make a kind, to be tried in order."""
+        rule, negative = self._benchmark.rule, self._negative
+        watched = [(item, self._watched) for item in range(self._enough)]
+        if kind == "planted":
+            return [watched]
+        if kind == "mixed" and {EXPLICIT_POSITIVE, IMPLICIT_POSITIVE} <= set(self._benchmark.signals):
+            return [
+                list(enumerate([EXPLICIT_POSITIVE] * rule.mixed_explicit + [IMPLICIT_POSITIVE] * rule.mixed_implicit))
+            ]
+        if kind == "short":
+            return [watched[:-1]]
+        if kind == "repeated":
+            return [2 * watched[:-1]]
+        if kind == "flipped" and negative is not None:
+            return [[(item, negative) for item, _ in watched]]
+        if kind == "drowned" and negative is not None:
+            negatives = [(self._enough + item, negative) for item in range(_MOST_DROWNING)]
+            return [watched + negatives[:count] for count in range(_FEWEST_DROWNING, _MOST_DROWNING + 1)]
+        return []
+
+    def _topic(self, case: Case, rng: np.random.Generator) -> int:
+        """One with enough items, and as far from what the history holds as can be."""
+        parents = self._benchmark.category_parents
+        seen = set(self._benchmark.item_categories[case.history.items].tolist())
+        liked_families, seen_families = ({parents.get(own) or own for own in group} for group in (case.oracle, seen))
+
+        def drawbacks(topic: int) -> tuple[bool, ...]:
+            family, size = parents.get(topic) or topic, len(self._items[topic])
+            return (
+                size < self._enough,
+                family in liked_families,
+                size < self._enough + _FEWEST_DROWNING,
+                family in seen_families,
+                topic in seen,
+            )
+
+        return min(rng.permutation(list(self._items)).tolist(), key=drawbacks)
+
+    def _thinned(self, history: History, rng: np.random.Generator) -> History:
+        """Items go at random, negative ones too, until the planted ones would clear the rule's floor."""
+        floor = self._benchmark.rule.floor
+        room = min(_MOST_POSITIVES, int(self._enough / floor + 1e-9) - self._enough) if floor else _MOST_POSITIVES
+        items, flags = history.signal_flags()
+        order = rng.permutation(len(items))
+        is_kept = np.cumsum(flags[order][:, [EXPLICIT_POSITIVE, IMPLICIT_POSITIVE]].sum(axis=1)) <= room
+        return history.part(np.isin(history.items, items[order][is_kept]))
+
+
+def _with_events(history: History, places: NDArray, items: NDArray, signals: NDArray, times: NDArray) -> History:
+    columns = zip((history.items, history.signals, history.times), (items, signals, times), strict=True)
+    return History(history.id, history.catalogue, *(np.insert(old, places, new) for old, new in columns))

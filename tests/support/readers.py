@@ -1,0 +1,171 @@
+"""Scripted profilers that know each text's true topic, and are right or wrong in one known way."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gist_data import Event, Interest
+from gist_data.evidence import SIGNALS, EvidenceRule
+from gist_data.storage.files import content_seed
+from gist_data.text.phrases import phrases
+
+RULE = EvidenceRule()
+
+
+def signal_counts(events):
+    distinct = Counter(signal for _, signal in {(event.item_id, event.signal) for event in events})
+    return np.array([distinct[signal] for signal in SIGNALS])
+
+
+def liked_ids(events):
+    return sorted({event.item_id for event in events if event.signal.endswith("positive")})
+
+
+@dataclass
+class Readers:
+    """Each public method is a profiler."""
+
+    topic_of: dict
+    area_of: dict
+    other_words: dict = field(default_factory=dict)
+    vague_names: tuple = (
+        "interesting things",
+        "popular content",
+        "fun stuff",
+        "daily life",
+        "hobbies",
+        "various posts",
+    )
+
+    def _by_topic(self, events, topic_of=None):
+        groups = defaultdict(list)
+        for event in events:
+            groups[topic_of(event) if topic_of else self.topic_of[event.text]].append(event)
+        return dict(sorted(groups.items()))
+
+    def right(self, events, topic_of=None):
+        totals = signal_counts(events)
+        return [
+            Interest(topic, liked_ids(own))
+            for topic, own in self._by_topic(events, topic_of).items()
+            if RULE.is_interest(signal_counts(own), totals)
+        ]
+
+    def _renamed(self, events, name_of):
+        return [Interest(name_of(index, own), own.item_ids) for index, own in enumerate(self.right(events))]
+
+    def in_other_words(self, events):
+        return self._renamed(events, lambda _, own: self.other_words[own.name][len(events) % 2])
+
+    def split_in_two(self, events):
+        return [
+            part
+            for own in self.right(events)
+            for part in (
+                [Interest(own.name, own.item_ids[::2]), Interest(f"more {own.name}", own.item_ids[1::2])]
+                if len(own.item_ids) >= 6
+                else [own]
+            )
+        ]
+
+    def wrong_about(self, share):
+        topics = sorted(self.area_of)
+
+        def topic_of(event):
+            luck, true = content_seed(event.text), self.topic_of[event.text]
+            others = [topic for topic in topics if topic != true]
+            return others[luck // 1_000 % len(others)] if luck % 1_000 < 1_000 * share else true
+
+        return lambda events: self.right(events, topic_of)
+
+    def misses_every_second(self, events):
+        return self.right(events)[::2]
+
+    def reads_skips_as_views(self, events):
+        viewed = [
+            own._replace(signal="implicit_positive") if own.signal.endswith("negative") else own for own in events
+        ]
+        return self.right(viewed)
+
+    def ignores_negatives(self, events):
+        return self.right([event for event in events if event.signal.endswith("positive")])
+
+    def counts_repeats(self, events):
+        numbered = [event._replace(item_id=f"{event.item_id} {number}") for number, event in enumerate(events)]
+        return [Interest(own.name, [item.split()[0] for item in own.item_ids]) for own in self.right(numbered)]
+
+    def parents_only(self, events):
+        by_area = defaultdict(list)
+        for own in self.right(events):
+            by_area[self.area_of[own.name]] += own.item_ids
+        return [Interest(area, item_ids) for area, item_ids in by_area.items()]
+
+    def topic_and_parent(self, events):
+        return self.right(events) + self.parents_only(events)
+
+    def cites_three(self, events):
+        return [Interest(own.name, own.item_ids[:3]) for own in self.right(events)]
+
+    def explicit_only(self, events):
+        return self.right([event for event in events if event.signal.startswith("explicit")])
+
+    def vague(self, events):
+        return self._renamed(events, lambda index, _: self.vague_names[(len(events) + index) % len(self.vague_names)])
+
+    def keywords(self, events):
+        def frequent_words(_, interest):
+            texts = (event.text for event in events if event.item_id in interest.item_ids)
+            words = Counter(word for text in texts for word in phrases(text) if " " not in word)
+            return " ".join(word for word, _ in words.most_common(5)) or interest.name
+
+        return self._renamed(events, frequent_words)
+
+    def cites_everything_liked(self, events):
+        return [Interest(own.name, liked_ids(events)) for own in self.right(events)]
+
+    def cites_everything(self, events):
+        return [Interest(own.name, [event.item_id for event in events]) for own in self.right(events)]
+
+
+def obedient_model(topic_of):
+    """A script for the chat server that does what each prompt says, and words a topic anew for every part."""
+    readers = Readers(topic_of, {})
+
+    def counts_in(text):
+        found = {signal: int(count) for count, signal in re.findall(r"(\d+) (\w+licit_\w+)", text)}
+        return np.array([found.get(signal, 0) for signal in SIGNALS])
+
+    def decide(prompt):
+        topics = defaultdict(dict)
+        for number, name, counts in re.findall(r'^(\d+)\. (".*"): (.*)$', prompt, re.M):
+            topics[json.loads(name).removesuffix(" posts")][int(number)] = counts_in(counts)
+        totals = counts_in(re.search(r"^All of the user's activity: .*", prompt, re.M)[0])
+        chosen = [name for name, parts in topics.items() if RULE.is_interest(sum(parts.values()), totals)]
+        return [{"interest": name, "topics": list(topics[name])} for name in chosen]
+
+    def script(request):
+        if request.prompt.startswith("Decide"):
+            return {"interests": decide(request.prompt)}
+        events = [Event(item, text, signal, None) for item, signal, text in request.events]
+        if "only a part" in request.prompt:
+            ending = " posts" if content_seed(request.prompt) % 2 else ""
+            interests = [
+                Interest(name + ending, [e.item_id for e in own]) for name, own in readers._by_topic(events).items()
+            ]
+        else:
+            interests = readers.right(events)
+        if "item_ids" not in request.prompt:
+            return {"interests": [own.name for own in interests]}
+        return {"interests": [{"interest": own.name, "item_ids": own.item_ids} for own in interests]}
+
+    return script
+
+
+def name_judge(request):
+    """A script that takes a name for the categories whose name it holds."""
+    name = json.loads(re.search(r'have the interest ("[^"]*")', request.prompt)[1])
+    listed = re.findall(r'^(\d+)\. ("[^"]*")', request.prompt, re.M)
+    return {"categories": [int(number) for number, own in listed if json.loads(own) in name]}
