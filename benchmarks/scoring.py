@@ -27,6 +27,7 @@ from tests.support.readers import Readers
 NAMES = tomllib.loads(Path(__file__).with_name("names.toml").read_text(encoding="utf-8"))
 LABELS = {"people": 'category = "topic"\nparent = "area"\n', "no parents": 'category = "topic"\n', "embeddings": ""}
 RIGHT = "Right about every item"
+CLUSTERERS = ["Clusters of embeddings, with ideal names", "baseline/clusters"]
 
 
 def readers_of(texts: pd.DataFrame) -> Readers:
@@ -117,10 +118,12 @@ def main() -> None:
         for row in board_of(release, probed | {"baseline/clusters": None}, task="probes").rows:
             probes.append((name, row.label, row.score, *row.marks.figures["probes"].values()))
         tagged = {"other words": readers.in_other_words, "vague": readers.vague, "baseline/clusters": None}
+        both = pd.DataFrame(scores)[[f"{name}, people", f"{name}, embeddings"]]
         others.append(
             (
                 name,
-                spearmanr(scores[f"{name}, people"], scores[f"{name}, embeddings"]).statistic,
+                spearmanr(both.drop(index=CLUSTERERS)).statistic,
+                spearmanr(both).statistic,
                 *scores_of(release, some, protocol="strict"),
                 *scores_of(release, tagged, protocol="tags"),
                 *names_read(release, sorted(readers.area_of)),
@@ -129,7 +132,18 @@ def main() -> None:
     print_table(("Under evidence, with labels from", *scores), pd.DataFrame(scores).itertuples())
     print_table(("Probes", "Reader", "Sets", "planted", "mixed", "flipped", "short", "repeated", "drowned"), probes)
     strict, tags = ("strict: right", "keywords", "clusters"), ("tags: other words", "vague", "clusters")
-    print_table(("", "Rank agreement of embedding labels", *strict, *tags, "Right names mapped", "Absent ones"), others)
+    print_table(
+        (
+            "",
+            "Ranks under embedding labels agree",
+            "With the clusterers",
+            *strict,
+            *tags,
+            "Right names mapped",
+            "Absent ones",
+        ),
+        others,
+    )
 
 
 if __name__ == "__main__":

@@ -17,8 +17,9 @@ _SMOOTHING_ROUNDS = 2
 _OWN_WEIGHT = 0.3
 _FRAGMENTS_A_ROOT = 1.8  # times the square root of the items
 _ITEMS_A_FRAGMENT = 4
-_SAME_SUBJECT = 0.7  # the least affinity at which two groups merge
-_COHESION_OF_A_SUBJECT = 0.46
+_SAME_SUBJECT = 0.75  # the least affinity at which two groups merge
+_LEAST_COHESION, _ENOUGH_COHESION = 0.46, 0.63
+_GENERALITY_ALLOWED, _GENERALITY_OF_A_NICHE = 0.02, 0.75
 _FEWEST_SUBJECTS = 2
 
 
@@ -29,6 +30,16 @@ class Fragments:
     of_item: NDArray
     links: NDArray
     direction_sums: NDArray
+    vector_sums: NDArray
+
+    def joined(self, kept: int, merged: int) -> "Fragments":
+        """`kept` is the lower number."""
+        return Fragments(
+            of_item=np.where(self.of_item == merged, kept, self.of_item - (self.of_item > merged)),
+            links=_joined_rows(_joined_rows(self.links, kept, merged).T, kept, merged),
+            direction_sums=_joined_rows(self.direction_sums, kept, merged),
+            vector_sums=_joined_rows(self.vector_sums, kept, merged),
+        )
 
 
 def fragment_count(items: int, categories: int | None) -> int:
@@ -45,29 +56,28 @@ def find_fragments(vectors: NDArray, *, categories: int | None) -> Fragments:
         smoothed = unit(unit(graph @ smoothed) + _OWN_WEIGHT * directions)
     fragment = ward_clusters(smoothed, fragment_count(len(vectors), categories))
     members = _membership(fragment)
-    return Fragments(fragment, (members @ graph @ members.T).toarray(), members @ directions)
+    return Fragments(fragment, (members @ graph @ members.T).toarray(), members @ directions, members @ vectors)
 
 
 def find_subjects(fragments: Fragments, *, categories: int | None) -> list[NDArray]:
     """The items of each subject. Fragments merge, the closest first, and groups with no subject are dropped.
 
-    Chatter, such as "look what came today", forms clusters too, but most of its items' neighbours lie outside them.
+    Chatter, such as "look what came today", forms clusters too. They resemble the average item, and many of their
+    items' neighbours lie outside them.
     """
-    links, sums = fragments.links.astype(np.float64), fragments.direction_sums.astype(np.float64)
-    group = np.arange(len(links))
-    while len(links) > (categories or _FEWEST_SUBJECTS):
-        affinity = _affinity(links, sums)
+    groups = fragments
+    while len(groups.links) > (categories or _FEWEST_SUBJECTS):
+        affinity = _affinity(groups)
         kept, merged = sorted(divmod(int(affinity.argmax()), len(affinity)))
         is_settled = affinity[kept, merged] < _SAME_SUBJECT
-        subjects = np.count_nonzero(_cohesion(links) >= _COHESION_OF_A_SUBJECT)
-        if is_settled and (categories is None or subjects <= categories):
+        if is_settled and (categories is None or np.count_nonzero(_distinctness(groups) >= 0) <= categories):
             break
-        group = np.where(group == merged, kept, group - (group > merged))
-        sums, links = _joined_rows(sums, kept, merged), _joined_rows(_joined_rows(links, kept, merged).T, kept, merged)
-    cohesion = _cohesion(links)
-    count = categories or max(np.count_nonzero(cohesion >= _COHESION_OF_A_SUBJECT), _FEWEST_SUBJECTS)
-    best = np.sort(np.argsort(-cohesion, kind="stable")[:count])
-    return [np.flatnonzero(group[fragments.of_item] == index) for index in best]
+        groups = groups.joined(kept, merged)
+    distinctness = _distinctness(groups)
+    count = categories or max(np.count_nonzero(distinctness >= 0), _FEWEST_SUBJECTS)
+    return [
+        np.flatnonzero(groups.of_item == index) for index in np.sort(np.argsort(-distinctness, kind="stable")[:count])
+    ]
 
 
 def ward_clusters(vectors: NDArray, count: int) -> NDArray:
@@ -99,12 +109,21 @@ def _membership(group: NDArray) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(group), dtype=np.float32), (group, np.arange(len(group)))))
 
 
-def _affinity(links: NDArray, direction_sums: NDArray) -> NDArray:
+def _affinity(groups: Fragments) -> NDArray:
     """How many times more two groups are linked than chance would have it, times the cosine of their centres."""
-    volumes, centres = np.maximum(links.sum(axis=1), 1e-9), unit(direction_sums)
+    links, centres = groups.links, unit(groups.direction_sums)
+    volumes = np.maximum(links.sum(axis=1), 1e-9)
     affinity = links * volumes.sum() / np.outer(volumes, volumes) * np.maximum(centres @ centres.T, 0)
     np.fill_diagonal(affinity, -1)
     return affinity
+
+
+def _distinctness(groups: Fragments) -> NDArray:
+    """From 0 up a group has a subject. The more it resembles the average item, the more cohesion that takes."""
+    generality = unit(groups.vector_sums) @ unit(groups.vector_sums.sum(axis=0))
+    if np.median(generality) > _GENERALITY_OF_A_NICHE:  # in a catalogue of films, every group resembles it
+        return _cohesion(groups.links) - _LEAST_COHESION
+    return _cohesion(groups.links) - np.clip(generality - _GENERALITY_ALLOWED, _LEAST_COHESION, _ENOUGH_COHESION)
 
 
 def _cohesion(links: NDArray) -> NDArray:

@@ -8,7 +8,7 @@ from gist_data.evidence import UNASSIGNED
 from gist_data.taxonomy.model import Labels, Taxonomy, fit_sample
 from gist_data.text.embeddings import Embedder, unit
 
-_SURE_SHARE = 0.45
+_SURE_SHARE = 0.42
 _NEVER_SURE_BELOW, _ALWAYS_SURE_FROM = 0.1, 0.3
 _SURE_SHARE_OF_ANY_CATEGORY = 0.1
 _SAMPLED_TEXTS = 50_000
@@ -32,16 +32,21 @@ def _margins(taxonomy: Taxonomy, sample: NDArray, texts: list[str], embedder: Em
     """Each text's category, and its cosine to its own centre less that to another category's, on centred vectors."""
     mean = sample.mean(axis=0)
     centre_ids = np.array([centre.category_id for centre in taxonomy.centres])
-    directions = unit(np.array([centre.vector for centre in taxonomy.centres]) - mean)
-    nearest, assigned = taxonomy.nearest_centres(sample)
-    np.add.at(directions, nearest[assigned != UNASSIGNED], unit(sample - mean)[assigned != UNASSIGNED])
-    directions = unit(directions)
 
-    category_ids, margins = [], []
-    for block in embedder.blocks(texts):
-        nearest, assigned = taxonomy.nearest_centres(block)
-        fits = unit(block - mean) @ directions.T
+    def directions_from(vectors: NDArray) -> NDArray:
+        nearest, assigned = taxonomy.nearest_centres(vectors)
+        sums = unit(np.array([centre.vector for centre in taxonomy.centres]) - mean)
+        np.add.at(sums, nearest[assigned != UNASSIGNED], unit(vectors - mean)[assigned != UNASSIGNED])
+        return unit(sums)
+
+    def measured(vectors: NDArray, directions: NDArray) -> tuple[NDArray, NDArray]:
+        nearest, assigned = taxonomy.nearest_centres(vectors)
+        fits = unit(vectors - mean) @ directions.T
         rivals = np.where(centre_ids == centre_ids[nearest, None], 0, fits).max(axis=1)
-        category_ids.append(assigned)
-        margins.append(fits[np.arange(len(block)), nearest] - rivals)
+        return assigned, fits[np.arange(len(vectors)), nearest] - rivals
+
+    # Measured twice, since items that were only placed in a category blur its direction.
+    first = measured(sample, directions_from(sample))[1]
+    directions = directions_from(sample[first >= np.quantile(first, 1 - _SURE_SHARE)])
+    category_ids, margins = zip(*(measured(block, directions) for block in embedder.blocks(texts)), strict=True)
     return np.concatenate(category_ids), np.concatenate(margins)

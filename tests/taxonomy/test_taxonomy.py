@@ -63,7 +63,7 @@ def test_the_fragments_of_large_and_small_subjects_merge(seed):
 def test_a_cluster_whose_neighbours_lie_everywhere_is_no_subject():
     links = np.diag([90.0, 90, 90, 10])
     links[3, :3] = links[:3, 3] = 10
-    found = find_subjects(Fragments(np.arange(4), links, np.eye(4)), categories=None)
+    found = find_subjects(Fragments(np.arange(4), links, np.eye(4), np.eye(4)), categories=None)
     assert [items.tolist() for items in found] == [[0], [1], [2]]
 
 
