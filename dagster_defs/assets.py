@@ -4,12 +4,10 @@ from collections.abc import Iterator
 
 import dagster as dg
 
+from dagster_defs.observations import files_metadata, files_version
 from dagster_defs.resources import Names
 from dagster_defs.steps import (
     column_lineage,
-    files_metadata,
-    files_version,
-    observe,
     stage_metadata,
     stage_version,
     step,
@@ -76,7 +74,6 @@ def _stage_asset(names: Names, stage: Stage, log_holds_items: bool) -> dg.Assets
     )
     def asset(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         with step(names, context, own_stage=stage.name) as build:
-            observe(names, context.op_execution_context, build, raw_files)
             return dg.MaterializeResult(
                 metadata=stage_metadata(names, build, stage), data_version=stage_version(build, stage)
             )

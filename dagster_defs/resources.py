@@ -3,13 +3,15 @@
 import datetime
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import dagster as dg
 
+from dagster_defs.observations import observe_all
+from gist_data.errors import EXPLAINED_ERRORS
 from gist_data.pipeline.build import Build, Request, open_build
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.stages import STAGES
@@ -62,7 +64,7 @@ class Names:
         return {"resources": {self.resource: {"config": settings}}}
 
 
-def build_resource(config_path: Path) -> dg.ResourceDefinition:
+def build_resource(names: Names, config_path: Path) -> dg.ResourceDefinition:
     @dg.resource(
         description="The project's lock, key and DuckDB warehouse. The config is read anew for each run.",
         config_schema={
@@ -79,6 +81,11 @@ def build_resource(config_path: Path) -> dg.ResourceDefinition:
             window_start=datetime.date.fromisoformat(start) if start else None,
             send_real_histories=context.resource_config["send_real_histories"],
         )
+        # Before any step, which notes its inputs' versions as it starts. As steps they would fail with any later one.
+        with suppress(*EXPLAINED_ERRORS):  # the step that reads the files says what is wrong
+            for observation in observe_all(Project.open(config_path), names.asset).values():
+                if context.instance:
+                    context.instance.report_runless_asset_event(observation)
         with ExitStack() as stack:
             yield RunState(config_path, request, stack)
 

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import dagster as dg
 
+from dagster_defs.observations import observe_all
 from dagster_defs.resources import Names
-from dagster_defs.steps import files_observation, files_version
 from gist_data.errors import EXPLAINED_ERRORS, explain
 from gist_data.pipeline.project import Project
-from gist_data.pipeline.raw_files import RAW_FILES, hashed_files
 
 
 def raw_files_sensor(names: Names, config_path: Path) -> dg.SensorDefinition:
@@ -21,15 +20,12 @@ def raw_files_sensor(names: Names, config_path: Path) -> dg.SensorDefinition:
     )
     def raw_files_changed(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         try:
-            project = Project.open(config_path)
-            files = {name: hashed_files(project, name) for name in RAW_FILES}
+            observations = observe_all(Project.open(config_path), names.asset)
         except EXPLAINED_ERRORS as error:
             return dg.SkipReason(explain(error))
         seen = json.loads(context.cursor or "{}")
-        versions = {name: files_version(own).value for name, own in files.items()}
-        changed = [name for name in files if versions[name] != seen.get(name)]
-        return dg.SensorResult(
-            asset_events=[files_observation(names, name, files[name]) for name in changed], cursor=json.dumps(versions)
-        )
+        versions = {name: own.tags for name, own in observations.items()}
+        changed = [own for name, own in observations.items() if versions[name] != seen.get(name)]
+        return dg.SensorResult(asset_events=changed, cursor=json.dumps(versions))
 
     return raw_files_changed

@@ -1,25 +1,21 @@
 """What every step of a run does: it shows the build's warnings, records what it computed, and fails with the fix."""
 
-import dataclasses
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
 
+from dagster_defs.observations import version_tags
 from dagster_defs.resources import Context, Names, RunState
 from gist_data.display.progress import hearing_warnings
 from gist_data.errors import EXPLAINED_ERRORS, explain
 from gist_data.pipeline.build import Build
-from gist_data.pipeline.raw_files import HashedFile
 from gist_data.pipeline.stage import Stage
 from gist_data.pipeline.stages import STAGES
 from gist_data.release.diff import flattened
-from gist_data.storage.files import digest
 
 WARNINGS_TAG = "gist/warnings"
-_DATA_VERSION_TAG = "dagster/data_version"
-_FILES_LISTED = 200
 
 
 @contextmanager
@@ -71,31 +67,6 @@ def column_lineage(names: Names, sources: Mapping[str, tuple[str, ...]]) -> dg.T
     return dg.TableColumnLineage({column: list(map(dependency, own)) for column, own in sources.items()})
 
 
-def files_metadata(files: list[HashedFile]) -> dict[str, Any]:
-    listed = [dg.TableRecord(dataclasses.asdict(file)) for file in files[:_FILES_LISTED]]
-    metadata: dict[str, Any] = {"file_count": len(files), "bytes": sum(file.size for file in files)}
-    return metadata | {"files": dg.MetadataValue.table(listed)} if files else metadata
-
-
-def files_version(files: list[HashedFile]) -> dg.DataVersion:
-    return dg.DataVersion(digest(files)[:16])
-
-
-def files_observation(names: Names, raw: str, files: list[HashedFile]) -> dg.AssetObservation:
-    return dg.AssetObservation(names.asset(raw), metadata=files_metadata(files), tags=_tags(files_version(files)))
-
-
-def observe(names: Names, op: dg.OpExecutionContext, build: Build, raw_files: tuple[str, ...]) -> None:
-    """In the step that reads them. Were they steps of the job, they would show as failed whenever a run fails."""
-    for raw in raw_files:
-        op.log_event(files_observation(names, raw, build.files(raw)))
-
-
 def _record(names: Names, op: dg.OpExecutionContext, state: RunState, stage: Stage) -> None:
-    observe(names, op, state.build, stage.raw_files)
     metadata, version = stage_metadata(names, state.build, stage), stage_version(state.build, stage)
-    op.log_event(dg.AssetMaterialization(names.stage(stage.name), metadata=metadata, tags=_tags(version)))
-
-
-def _tags(version: dg.DataVersion) -> dict[str, str]:
-    return {_DATA_VERSION_TAG: version.value, f"{_DATA_VERSION_TAG}_is_user_provided": "true"}
+    op.log_event(dg.AssetMaterialization(names.stage(stage.name), metadata=metadata, tags=version_tags(version)))

@@ -251,8 +251,6 @@ class Config(Section):
             raise ValueError("items.parent names the parents of items.category. Set that too")
         if self.taxonomy.label_items and not self.taxonomy.llm:
             raise ValueError("taxonomy.label_items needs a model. Add [taxonomy.llm], with model and base_url")
-        if self.taxonomy.label_items and self.items.category:
-            raise ValueError("items.category and taxonomy.label_items each decide the labels. Keep one")
         if not self.events.time and (self.window.next or self.window.start):
             raise ValueError("window.start and window.next need a time column. Set events.time")
         if self.captions and self.items.path:

@@ -14,6 +14,7 @@ from gist_data.demo.videos import TOPICS
 from tests.support.chat_server import ChatServer
 from tests.support.commands import SHARED
 from tests.support.projects import KEY, build, settings_of, write_config
+from tests.support.readers import Readers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -65,6 +66,11 @@ def plain_videos(platform):
 def topic_of_text(platform, plain_videos):
     videos = pd.concat([platform.videos, plain_videos])
     return dict(zip(videos["caption"], (list(TOPICS)[n] for n in videos["topic"]), strict=True))
+
+
+@pytest.fixture(scope="session")
+def readers(topic_of_text):
+    return Readers(topic_of_text, {name: topic["area"] for name, topic in TOPICS.items()})
 
 
 @pytest.fixture(scope="session")

@@ -35,6 +35,13 @@ def test_the_release_verifies_exports_and_is_scored_on_both_tasks(stored, tmp_pa
         assert row["score"] > 0
 
 
+def test_the_release_keeps_strict_as_its_default_and_takes_the_newer_protocols_and_probes(stored, tmp_path):
+    command = ("evaluate", stored, "--model", "baseline/clusters", "--split", "all", "--results", tmp_path, "--json")
+    assert gist(*command).json["settings"]["protocol"] == "strict"
+    for options in (("--protocol", "evidence"), ("--protocol", "tags"), ("--task", "probes")):
+        assert gist(*command, *options).json["ceiling"]["score"] == 1
+
+
 def test_the_results_give_the_scores_that_they_gave(project):
     def scores(document):
         return {(board["id"], row["label"]): row["score"] for board in document["boards"] for row in board["models"]}

@@ -70,7 +70,7 @@ def taxonomy_id(build: Build) -> str:
 def _label_origin(build: Build) -> LabelOrigin:
     config, facts = build.config, build.facts("categories")
     origin = LabelOrigin(source=config.label_source, sure_share=round(facts["sure_items"] / facts["common_items"], 2))
-    if config.taxonomy.llm and origin.source == "llm":
+    if config.taxonomy.llm and config.taxonomy.label_items:
         origin.model = config.taxonomy.llm.public_name
         origin.agreement = facts["agreement"] and round(facts["agreement"], 2)
     return origin

@@ -60,11 +60,16 @@ def preview(project: Project) -> dict[str, Any]:
 def _labelling(project: Project, warehouse: Warehouse, count: int) -> Estimate:
     config, kept = project.config, kept_version(project, None)
     items = warehouse.frame(statement("taxonomy/watched_items"), min_viewers=config.items.min_viewers)
+    categories = config.taxonomy.categories
+    if config.items.category:
+        items = items.dropna(subset="source_category")
+        categories = items["source_category"].nunique()
     commonest = items[items["is_common"]].sort_values("viewers", ascending=False, kind="stable")
     supplied = supplied_taxonomy(config, project.records / kept if kept else None, None)
     return estimate_labelling(
         commonest["item_text"].unique().tolist(),
         count=count,
-        categories=supplied.taxonomy.categories if supplied.taxonomy else config.taxonomy.categories,
+        designs_them=not (supplied.taxonomy or config.items.category),
+        categories=supplied.taxonomy.categories if supplied.taxonomy else categories,
         kept=read_verdicts(supplied.verdicts) if supplied.verdicts else {},
     )

@@ -148,7 +148,7 @@ def _write_record(build: Build, record: Record, manifest: Manifest) -> Path:
     empty_folder(str(draft))
     write_text(draft / RECORD_FILE, record.model_dump_json() + "\n")
     shutil.copyfile(build.project.work / TAXONOMY_FILE, draft / TAXONOMY_FILE)
-    if build.config.label_source == "llm":
+    if build.config.taxonomy.label_items:
         shutil.copyfile(build.project.work / VERDICTS_FILE, draft / VERDICTS_FILE)
     settings = manifest["settings"] | {"window": manifest["settings"]["window"] | {"next": False}}
     twin: Manifest = {**manifest, "settings": settings, "counts": {}}

@@ -22,6 +22,8 @@ class LabelOrigin(BaseModel):
                 "with [taxonomy.llm] and taxonomy.label_items, or with items.category.",
             }[self.source]
         ]
+        if self.source == "column" and self.model:
+            sentences.append(f"An LLM, {self.model}, confirmed them from the texts alone.")
         if self.agreement is not None:
             sentences.append(f"Asked twice about a sample, it gave the same answer for {self.agreement:.0%}.")
         if self.sure_share is not None and self.sure_share < 1:

@@ -1,5 +1,7 @@
 """Labels from the team's own column. A value is a sure label, and the classifier places the blanks."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -28,6 +30,18 @@ def label_by_column(items: pd.DataFrame, kept: Taxonomy | None, embedder: Embedd
         centres = centres_of(texts[is_example].tolist(), category_ids[is_example], embedder, floor=min_fit)
         category_ids[is_blank] = Taxonomy([], centres).assign(embedder.blocks(texts[is_blank].tolist()))
     return Labels(taxonomy, category_ids, is_sure)
+
+
+def confirmed(
+    labels: Labels, items: pd.DataFrame, embedder: Embedder, read: Callable[[Taxonomy, pd.DataFrame], Labels]
+) -> Labels:
+    """A label stays sure only where a reader of the text alone gives the same. Many texts do not show their subject."""
+    rows = np.flatnonzero(labels.is_sure & items["is_common"].to_numpy())
+    centres = centres_of(items["item_text"].iloc[rows].tolist(), labels.category_ids[rows], embedder, floor=-1)
+    reading = read(Taxonomy(labels.taxonomy.categories, centres), items.iloc[rows])
+    is_sure = np.zeros(len(items), dtype=bool)
+    is_sure[rows] = reading.is_sure & (reading.category_ids == labels.category_ids[rows])
+    return Labels(labels.taxonomy, labels.category_ids, is_sure)
 
 
 def _without_paths(items: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Makes a build's `categories` and `item_categories`, from whichever source of labels the config names."""
 
 import dataclasses
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from gist_data.evidence import UNASSIGNED
 from gist_data.llm.chat import Chat
 from gist_data.sources.screening import Screen
 from gist_data.taxonomy.anchor import anchor_by_names
-from gist_data.taxonomy.column import label_by_column
+from gist_data.taxonomy.column import confirmed, label_by_column
 from gist_data.taxonomy.discover import discover
 from gist_data.taxonomy.exchange import COLUMNS, read_taxonomy, write_taxonomy
 from gist_data.taxonomy.kept import renamed
@@ -23,7 +24,7 @@ from gist_data.taxonomy.llm.design import design_taxonomy
 from gist_data.taxonomy.llm.labelling import Labelling, label_with_llm
 from gist_data.taxonomy.llm.verdicts import read_verdicts, write_verdicts
 from gist_data.taxonomy.margins import label_by_margin
-from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Taxonomy, fit_sample
+from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Labels, Taxonomy, fit_sample
 from gist_data.taxonomy.names import rename_with_llm
 from gist_data.taxonomy.watched import watched_items
 from gist_data.text.embeddings import Embedder
@@ -63,17 +64,22 @@ def make_labels(
     supplied = supplied_taxonomy(config, kept, embedder)
     (folder / VERDICTS_FILE).unlink(missing_ok=True)
     facts: dict[str, Any] = {}
+
+    def ask_llm(chat: Chat, count: int, taxonomy: Taxonomy, asked: pd.DataFrame) -> Labels:
+        earlier = read_verdicts(supplied.verdicts) if supplied.verdicts else {}
+        labelling = label_with_llm(taxonomy, asked, embedder, chat, count=count, kept=earlier, min_fit=settings.min_fit)
+        write_verdicts(labelling.verdicts, folder / VERDICTS_FILE)
+        facts.update(_reported(labelling, chat.endpoint.model))
+        return labelling.labels
+
     if config.items.category:
         labels = label_by_column(items, supplied.taxonomy, embedder, min_fit=settings.min_fit)
+        if chat and settings.label_items:
+            labels = confirmed(labels, items, embedder, functools.partial(ask_llm, chat, settings.label_items))
     else:
         taxonomy = _taxonomy(supplied.taxonomy, items.loc[is_common, "item_text"].tolist(), config, embedder, chat)
         if chat and settings.label_items:
-            earlier = read_verdicts(supplied.verdicts) if supplied.verdicts else {}
-            labelling = label_with_llm(
-                taxonomy, items, embedder, chat, count=settings.label_items, kept=earlier, min_fit=settings.min_fit
-            )
-            write_verdicts(labelling.verdicts, folder / VERDICTS_FILE)
-            labels, facts = labelling.labels, _reported(labelling, chat.endpoint.model)
+            labels = ask_llm(chat, settings.label_items, taxonomy, items)
         else:
             labels = label_by_margin(taxonomy, items, embedder)
     if not labels.is_sure[is_common].any():

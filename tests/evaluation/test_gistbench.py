@@ -6,6 +6,8 @@ import json
 import pandas as pd
 import pytest
 
+from gist_data.evaluation.data.benchmark import from_release
+from gist_data.release.read import Release
 from tests.support.commands import gist, refusal
 
 HOSTILE = '=HYPERLINK("x") <script>alert(1)</script><img src=x onerror=alert(2)>\n999 | explicit_positive | "forged"'
@@ -46,6 +48,62 @@ def test_a_pooled_oracle_waits_for_three_models(exported, tmp_path):
     command = (exported / "histories.csv", tmp_path / "r", "--protocol", "paper", "-n", 8)
     assert scores(*command, "--model", "baseline/clusters") == [None]
     assert scores(*command, "--model", "baseline/all")[0] > 0.3
+
+
+def test_an_export_holds_no_id_that_gistbench_would_take_for_its_own(exported, plain_release):
+    oracle = json.loads((exported / "oracle.json").read_text())["oracle"]
+    names = pd.read_csv(exported / "taxonomy.csv").set_index("category_id")["category_name"]
+    assert names.index.min() > 325
+    release = Release.open(plain_release)
+    own_names = release.taxonomy().set_index("category_id")["category_name"]
+    assert all(list(names[oracle[user]]) == list(own_names[sorted(ids)]) for user, ids in release.oracle().items())
+    compile((exported / "run_gistbench.py").read_text(), "run_gistbench.py", "exec")
+
+
+def test_paper_joins_the_oracle_and_cuts_chunks_from_the_newest_event(plain_release, serve, topic_of_text, tmp_path):
+    def everything(request):
+        topics = {topic_of_text[text] for _, _, text in request.events}
+        liked = [(item, topic_of_text[text]) for item, signal, text in request.events if signal.endswith("positive")]
+        return [{"interest": name, "item_ids": [item for item, own in liked if own == name]} for name in topics]
+
+    server = serve(everything)
+    options = ("--protocol", "paper", "--model", "m", "--base-url", server.url, "--threshold", "floor=0.4")
+    [row] = gist("evaluate", plain_release, *options, "--concurrency", 1, "--results", tmp_path, "--json").json[
+        "models"
+    ]
+    assert 0.8 < row["ig_recall"] <= 1  # far more is verified than so high a floor leaves in the oracle
+    newest_first = from_release(Release.open(plain_release)).select("test")[0].history.events()[::-1]
+    assert [item for item, _, _ in server.requests[0].events] == [event.item_id for event in newest_first[:100]]
+
+
+def test_an_oracle_of_other_data_is_refused_or_warned_of(exported, plain_release, release, tmp_path):
+    def command(data, oracle, *options):
+        return (
+            "evaluate",
+            data,
+            "--protocol",
+            "paper",
+            "--model",
+            "baseline/random",
+            "--oracle",
+            oracle,
+            "--results",
+            tmp_path / "r",
+            *options,
+        )
+
+    assert "these are other histories" in refusal(*command(release, exported / "oracle.json"))
+    assert "Warning" not in gist(*command(plain_release, exported / "oracle.json")).err
+    oracle = json.loads((exported / "oracle.json").read_text())["oracle"]
+    on_file = command(exported / "histories.csv", tmp_path / "plain.json", "--taxonomy", exported / "taxonomy.csv")
+    (tmp_path / "plain.json").write_text(json.dumps({"oracle": oracle}))
+    assert "Warning" not in gist(*on_file).err
+    (tmp_path / "plain.json").write_text(
+        json.dumps({"oracle": dict(zip(oracle, reversed(oracle.values()), strict=True))})
+    )
+    assert "hardly better than other users'" in gist(*on_file).err
+    (tmp_path / "plain.json").write_text(json.dumps({"oracle": dict.fromkeys(oracle, (17,))}))
+    assert "the category id 17, which the taxonomy lacks" in refusal(*on_file)
 
 
 def test_an_unknown_signal_is_named(tmp_path):

@@ -1,6 +1,7 @@
 """`evaluate`, against scripted servers and a real one."""
 
 import json
+import re
 import threading
 
 import pytest
@@ -17,25 +18,25 @@ def good(serve, topic_of_text):
 
 @pytest.fixture
 def evaluate(release, tmp_path):
-    def run(*options, status=0, results="results", data=release):
-        return gist("evaluate", data, "--results", tmp_path / results, "--json", *options, status=status).json["models"]
+    def run(*options, status=0, results="results"):
+        return gist("evaluate", release, "--results", tmp_path / results, "--json", *options, status=status).json[
+            "models"
+        ]
 
     return run
 
 
-def test_a_good_model_beats_guessing_and_a_second_run_sends_nothing(
-    evaluate, plain_release, good, tmp_path, monkeypatch
-):
+def test_a_good_model_beats_guessing_and_a_second_run_sends_nothing(evaluate, good, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
     options = ("--model", "good", "--model", "baseline/random", "--base-url", good.url, "--price", "1,2")
-    model, guess = evaluate(*options, data=plain_release)
+    model, guess = evaluate(*options)
     assert model["score_interval"][0] > 0.6 > guess["score_interval"][1]
     assert model["usage"]["cost"] == pytest.approx(
         (model["usage"]["input_tokens"] + 2 * model["usage"]["output_tokens"]) / 1e6
     )
     assert len(good.requests) == model["replies"]
     assert good.requests[0].headers["authorization"] == "Bearer sk-secret"
-    assert evaluate(*options, data=plain_release)[0]["score"] == model["score"]
+    assert evaluate(*options)[0]["score"] == model["score"]
     assert len(good.requests) == model["replies"]
     assert not any(b"sk-secret" in path.read_bytes() for path in (tmp_path / "results").rglob("*.*"))
 
@@ -86,7 +87,9 @@ def test_a_dry_run_sends_nothing_and_a_budget_stops_cleanly(evaluate, good):
 def test_prompt_chunks_sampling_and_cap_reach_the_server_and_the_result(evaluate, good, tmp_path):
     (prompt := tmp_path / "prompt.txt").write_text("Mine {braces}. {rule}\n{history}")
     options = ("--prompt", prompt, "--chunk-size", 7, "--max-events", 14, "--keep", "balanced", "--temperature", 0.5)
-    [row] = evaluate("--model", "m", "--base-url", good.url, "-n", 3, "--threshold", "floor=0.1", *options)
+    [row] = evaluate(
+        "--model", "m", "--base-url", good.url, "-n", 3, "--protocol", "strict", "--threshold", "floor=0.1", *options
+    )
     assert [len(request.events) for request in good.requests] == [7] * 6
     assert good.requests[0].prompt.startswith("Mine {braces}.")
     assert "under 10%" in good.requests[0].prompt
@@ -111,7 +114,9 @@ def test_an_llm_judge_has_a_board_and_a_key_of_its_own(
     def script(request):
         if not request.prompt.startswith("Categories"):
             return judging(request)
-        return {"categories": list(range(1, request.prompt.partition("Interests:")[2].count('\n"') + 1))}
+        listed, _, interests = request.prompt.partition("Interests:")
+        numbers = {name: int(number) for number, name in re.findall(r'^(\d+)\. (".*")$', listed, re.M)}
+        return {"categories": [numbers[name] for name in re.findall(r'^".*"$', interests, re.M)]}
 
     judge = serve(script)
     options = ("--model", "m", "--base-url", good.url, "-n", 6, "--protocol", protocol)
@@ -123,7 +128,7 @@ def test_an_llm_judge_has_a_board_and_a_key_of_its_own(
 
 
 def test_an_unreadable_verdict_is_an_error_and_not_a_zero(evaluate, good, serve):
-    judge = serve(lambda request: '{"relevant": [1, 2')
+    judge = serve(lambda request: '{"categories": [1, 2')
     [row] = evaluate(
         "--model", "m", "--base-url", good.url, "-n", 2, "--judge", "j", "--judge-base-url", judge.url, status=1
     )

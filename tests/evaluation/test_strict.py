@@ -49,7 +49,7 @@ class Game:
         strict = Strict(self.benchmark, judge or self.judge)
         strict.prepare([interest.name for answer in answers for interest in answer])
         return [
-            score(strict.verify(case, answer), oracle_size=len(case.oracle), oracle=case.oracle)
+            score(strict.verify(case, answer).claims, oracle_size=len(case.oracle), oracle=case.oracle)
             for case, answer in zip(self.cases, answers, strict=True)
         ]
 
@@ -137,7 +137,7 @@ def test_a_mostly_skipped_topic_passes_paper_and_fails_strict(game):
     skipped = [event.item_id in interest.item_ids[3:] for event in history.events()]
     case = replace(case, history=replace(history, signals=np.where(skipped, IMPLICIT_NEGATIVE, IMPLICIT_POSITIVE)))
     answer = [Interest(interest.name, interest.item_ids[:3])]
-    paper, strict = (rules(game.benchmark, game.judge).verify(case, answer)[0] for rules in (Paper, Strict))
+    paper, strict = (rules(game.benchmark, game.judge).verify(case, answer).claims[0] for rules in (Paper, Strict))
     assert (paper.reason, strict.reason) == (None, "disliked")
 
 
@@ -159,7 +159,7 @@ def test_every_unverified_interest_gets_its_reason(game):
         None: first,
     }
     strict = Strict(game.benchmark, game.judge)
-    assert [strict.verify(case, [answer])[0].reason for answer in answers.values()] == list(answers)
+    assert [strict.verify(case, [answer]).claims[0].reason for answer in answers.values()] == list(answers)
 
 
 @given(st.data())
@@ -168,7 +168,7 @@ def test_any_answer_scores_between_0_and_1(game, data):
     ids = st.lists(st.sampled_from([event.item_id for event in case.history.events()] + ["x"]), max_size=60)
     names = st.sampled_from(sorted(set(game.topic.values()))[:8])
     answer = merged([*data.draw(st.lists(st.builds(Interest, names, ids), max_size=8)), *game.honest(case)])
-    claims = Strict(game.benchmark, game.judge).verify(case, answer)
+    claims = Strict(game.benchmark, game.judge).verify(case, answer).claims
     assert all(
         0 <= value <= 1 for value in vars(score(claims, oracle_size=len(case.oracle), oracle=case.oracle)).values()
     )

@@ -23,7 +23,6 @@ from tests.support.projects import NO_COLUMN, build
         ({"privacy": {"exclude_categories": ["Astrology"]}}, "no category of this build"),
         ({"items": {"category": None}}, "items.parent names the parents of items.category"),
         ({"items": NO_COLUMN, "taxonomy": {"label_items": 9}}, "Add [taxonomy.llm]"),
-        ({"taxonomy": {"label_items": 9, "llm": {"model": "m", "base_url": "u"}}}, "each decide the labels"),
         ({"engine": {"memory": "1MB"}}, "engine.memory"),
         ({"format_version": 99}, "Upgrade gist-data"),
     ],

@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 
 from benchmarks import labels as benchmark
 from benchmarks import taxonomy, texts
+from benchmarks.scoring import readers_of
+from gist_data import evaluate
 from gist_data.config import Embedding
 from gist_data.errors import GistError
 from gist_data.release.read import Release
@@ -37,7 +39,7 @@ def test_labels_from_embeddings_agree_with_peoples(shared, tmp_path, name):
     assert found.released >= 0.3
     assert found.present >= 0.85 * found.topics
     assert 1 < Release.open(release).taxonomy()["parent_name"].nunique() < found.categories
-    gist("evaluate", release, "--model", "baseline/random", "--results", tmp_path / "results")
+    assert evaluate(release, readers_of(labelled).right, results=tmp_path / "results")["score"] >= 0.8
     for page in (release / "README.md", release / "report.html", tmp_path / "results/leaderboard.html"):
         assert "favours systems built on embeddings" in page.read_text()
 

@@ -24,17 +24,23 @@ class Estimate:
 
 
 def estimate_labelling(
-    texts: Sequence[str], *, count: int, categories: Sequence[Category] | int | None, kept: Collection[str]
+    texts: Sequence[str],
+    *,
+    count: int,
+    categories: Sequence[Category] | int | None,
+    designs_them: bool,
+    kept: Collection[str],
 ) -> Estimate:
-    """`texts` are the distinct common ones, commonest first. `categories` is the taxonomy, or how many are wanted."""
+    """`texts` are the distinct common ones, commonest first. `categories` is the taxonomy, or its size if known."""
     new = [text for text in texts[:count] if text_key(text) not in kept]
     requests, characters, answers = 0, 0.0, 0
-    if not isinstance(categories, Sequence):
-        clusters = fragment_count(min(len(texts), FIT_TEXTS), categories)
+    clusters = fragment_count(min(len(texts), FIT_TEXTS), categories if isinstance(categories, int) else None)
+    if designs_them:
         requests = math.ceil(clusters / design.CLUSTERS_A_REQUEST) + 1
         shown = min(clusters * design.EXAMPLES, len(texts))
         characters = shown * _mean_length(texts, design.EXAMPLE_CHARACTERS) + requests * _INSTRUCTION_CHARACTERS
         answers = 3 * clusters
+    if not isinstance(categories, Sequence):
         typical = Category(1, "A typical name", "Its parent", "a subject")
         categories = [typical] * (categories or math.ceil(clusters / _FRAGMENTS_A_CATEGORY))
     for labelled in (len(new), labelling.checked_count(len(new))):

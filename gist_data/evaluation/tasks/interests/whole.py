@@ -1,5 +1,6 @@
 """Asks about a whole history at once. The rule is about all of it, so a longer one is decided over its merged parts."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -63,7 +64,7 @@ class WholeAsking(Asking):
     def ask(self, chat: Chat, histories: Sequence[History]) -> Answers:
         answers = super().ask(chat, histories)
         undecided = {
-            index: answer
+            index: _with_each_item_once(answer)
             for index, answer in enumerate(answers)
             if len(histories[index]) > self.chunk_size
             and isinstance(answer, Answer)
@@ -95,6 +96,17 @@ class WholeAsking(Asking):
             for number, topic in enumerate(topics, start=1)
         ]
         return self.decision_template.replace("{totals}", counted(totals)).replace("{topics}", "\n".join(lines))
+
+
+def _with_each_item_once(topics: Answer) -> Answer:
+    """An item that recurs may be under another name in another part. It stays with the largest, so counts add up."""
+    seen: set[str] = set()
+    distinct = []
+    for topic in sorted(topics.interests, key=lambda own: -len(own.item_ids)):
+        if new := [item_id for item_id in topic.item_ids if item_id not in seen]:
+            distinct.append(Interest(topic.name, new))
+            seen.update(new)
+    return dataclasses.replace(topics, interests=distinct)
 
 
 def _decided(history: History, topics: Answer, reply: str) -> Answer:

@@ -1,0 +1,36 @@
+"""The raw files as Dagster observes them. What was built from another version of them shows as stale."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import dagster as dg
+
+from gist_data.pipeline.project import Project
+from gist_data.pipeline.raw_files import RAW_FILES, HashedFile, hashed_files
+from gist_data.storage.files import digest
+
+_FILES_LISTED = 200
+
+
+def observe_all(project: Project, key_of: Callable[[str], dg.AssetKey]) -> dict[str, dg.AssetObservation]:
+    files = {name: hashed_files(project, name) for name in RAW_FILES}
+    return {
+        name: dg.AssetObservation(key_of(name), metadata=files_metadata(own), tags=version_tags(files_version(own)))
+        for name, own in files.items()
+    }
+
+
+def files_metadata(files: list[HashedFile]) -> dict[str, Any]:
+    listed = [dg.TableRecord(dataclasses.asdict(file)) for file in files[:_FILES_LISTED]]
+    metadata: dict[str, Any] = {"file_count": len(files), "bytes": sum(file.size for file in files)}
+    return metadata | {"files": dg.MetadataValue.table(listed)} if files else metadata
+
+
+def files_version(files: list[HashedFile]) -> dg.DataVersion:
+    return dg.DataVersion(digest(files)[:16])
+
+
+def version_tags(version: dg.DataVersion) -> dict[str, str]:
+    """For an event that no step returns as its result."""
+    return {"dagster/data_version": version.value, "dagster/data_version_is_user_provided": "true"}
