@@ -98,7 +98,9 @@ def taxonomy(
     show_table(
         ("id", "name", "parent", "items", "sure"), (list(row.values()) for row in categories), text_columns=(1, 2)
     )
-    if out:
+    if out and project.config.items.category:
+        show(f"Wrote {out}. To rename or merge these categories, edit the column of items.category.")
+    elif out:
         show(f"Wrote {out}. Rename, merge or delete its rows, then set taxonomy.path to it.")
 
 

@@ -72,6 +72,9 @@ class Chat:
     def has_reply(self, content: Any, schema: dict[str, Any] | None = None) -> bool:
         return bool(self.replies.get([self._key(content, schema)]))
 
+    def forget(self, content: Any, schema: dict[str, Any] | None = None) -> None:
+        self.replies.remove(self._key(content, schema))
+
     def ask(self, content: Any, schema: dict[str, Any] | None = None, *, read: Callable[[str], Any] = str) -> Any:
         """What `read` makes of the reply. When it raises RequestFailedError, the reply is not stored."""
         key = self._key(content, schema)

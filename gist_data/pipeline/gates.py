@@ -79,7 +79,10 @@ def check_variety(build: Build) -> Verdict:
         return Verdict(
             True, False, f"{len(shares)} categories are in use, none in over {shares[0][1]:.0%} of histories."
         )
-    return Verdict(False, False, f"This benchmark can hardly tell users apart: {cause}. {_how_to_get_variety(build)}")
+    fix = _how_to_get_variety(build)
+    if build.config.taxonomy.label_items:
+        fix += " If `gist-data taxonomy` shows most items in a few categories, use a stronger model in [taxonomy.llm]."
+    return Verdict(False, False, f"This benchmark can hardly tell users apart: {cause}. {fix}")
 
 
 def _how_to_get_variety(build: Build) -> str:

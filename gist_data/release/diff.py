@@ -35,10 +35,9 @@ def changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, list[Any]]:
 def diff(old: Release, new: Release) -> dict[str, Any]:
     old_names, new_names = (dict(own.taxonomy()[["category_id", "category_name"]].to_numpy()) for own in (old, new))
     settings = changes(_settings(old), _settings(new))
+    new_ids = _matched_by_items(old, new)
     if old.manifest["taxonomy_id"] == new.manifest["taxonomy_id"]:
-        new_ids = {number: number for number in old_names}
-    else:
-        new_ids = _matched_by_items(old, new)
+        new_ids = {number: number for number in old_names} | new_ids
     # Where nothing else ties a category to a new one, its name does.
     successors = {name: name for name in old_names.values() if name in new_names.values()}
     successors |= {old_names[number]: new_names[own] for number, own in new_ids.items() if own in new_names}
@@ -56,7 +55,7 @@ def diff(old: Release, new: Release) -> dict[str, Any]:
         "taxonomy": {
             "same_categories": bool(new_ids),
             "same_ids": bool(new_ids) and all(number == own for number, own in new_ids.items()),
-            "added": [name for name in new_names.values() if name not in successors.values()],
+            "added": [name for name in new_names.values() if name not in {*successors, *successors.values()}],
             "removed": [name for name in old_names.values() if name not in successors],
             "renamed": [[name, successor] for name, successor in successors.items() if successor != name],
         },
@@ -93,9 +92,11 @@ def _comparability(old: Release, new: Release, settings: dict[str, Any], *, same
     if old.content_id == new.content_id:
         return "identical", "The histories and labels are identical, and so are the scores."
     if not same_categories:
+        is_from_column = new.manifest["settings"]["taxonomy"]["source"] == "column"
         return "no", (
             "The categories differ, so scores are not comparable. To carry them over, build a new version with "
-            f'taxonomy.keep = "{old.manifest["version"]}". A file in taxonomy.path may then rename them.'
+            f'taxonomy.keep = "{old.manifest["version"]}".'
+            + ("" if is_from_column else " A file in taxonomy.path may then rename them.")
         )
     decisive = [name for name in settings if name.startswith(_SETTINGS_THAT_MOVE_SCORES)]
     if old.label_origin and new.label_origin and old.label_origin.source != new.label_origin.source:

@@ -31,15 +31,16 @@ def export(release: Release, folder: Path, *, split: str) -> list[Path]:
 
     oracle = release.oracle()
     firsts = events.select(["user_id", "object_id"]).to_pandas().drop_duplicates("user_id").astype(str)
+    taxonomy = release.taxonomy().query(f"category_id != {UNASSIGNED}")[["category_id", "category_name"]]
     origin = {
         "format_version": EXPORT_FORMAT,
         "release": release.title,
         "id_offset": ID_OFFSET,
+        "category_ids": dict(zip(taxonomy["category_name"], taxonomy["category_id"].tolist(), strict=True)),
         "first_items": dict(firsts.to_numpy()),  # user ids recur in every release, and these tell whose they are
     }
     shifted = {user: [ID_OFFSET + own for own in sorted(oracle.get(user, ()))] for user in users}
     write_json(paths[1], {"oracle": shifted, ORIGIN: origin})
-    taxonomy = release.taxonomy().query(f"category_id != {UNASSIGNED}")[["category_id", "category_name"]]
     taxonomy["category_id"] += ID_OFFSET
     write_text(paths[2], csv_text(list(taxonomy), taxonomy.itertuples(index=False)))
     write_text(paths[3], render("run_gistbench.txt"))

@@ -52,6 +52,10 @@ class Cache:
                 found.update(self._database.execute(f"select key, value from entries where key in ({marks})", batch))
         return found
 
+    def remove(self, key: str) -> None:
+        with self._lock, self._database:
+            self._database.execute("delete from entries where key = ?", (key,))
+
     def put(self, entries: Mapping[str, bytes]) -> None:
         with self._lock, self._database:
             self._database.executemany("insert or replace into entries values (?, ?)", entries.items())

@@ -13,9 +13,12 @@ from gist_data.taxonomy.exchange import split_path
 from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Labels, Taxonomy, centres_of
 from gist_data.text.embeddings import Embedder
 
+_PLACEHOLDERS = r"n/?a|none|null|nan|[-?._]+"
+
 
 def label_by_column(items: pd.DataFrame, kept: Taxonomy | None, embedder: Embedder, *, min_fit: float) -> Labels:
     """Only common items make a category, and any spelling of its name counts."""
+    items = items.assign(**{name: _tidied(items[name]) for name in ("source_category", "source_parent")})
     is_common, is_blank = items["is_common"].to_numpy(), items["source_category"].isna().to_numpy()
     if not (is_common & ~is_blank).any():
         raise GistError("items.category is blank for every item with enough viewers. Name another column.")
@@ -44,15 +47,28 @@ def confirmed(
     return Labels(labels.taxonomy, labels.category_ids, is_sure)
 
 
+def _tidied(values: pd.Series) -> pd.Series:
+    values = values.astype("string").str.normalize("NFC")
+    is_placeholder = values.str.fullmatch(_PLACEHOLDERS, case=False).fillna(False)
+    if is_placeholder.any():
+        warn(f"These labels are read as blanks: {', '.join(sorted(set(values[is_placeholder]))[:5])}.")
+    return values.mask(is_placeholder)
+
+
 def _without_paths(items: pd.DataFrame) -> pd.DataFrame:
     """`Sports > Golf` is the category Golf under Sports, as it is in a taxonomy's file."""
     values = items["source_category"]
     parts = {value: split_path(value, "") for value in values.dropna().unique() if value.strip("/ >")}
+    names = values.map({value: name for value, (_, name) in parts.items()}).astype("string")
+    ancestors = values.map({value: path for value, (path, _) in parts.items() if path}).astype("string")
+    # Under one stated parent, only its path tells `Tennis > Other` from `Golf > Other`.
+    paths = ancestors.str.casefold().where(items["is_common"])
+    is_shared = paths.groupby([names.str.casefold(), items["source_parent"].str.casefold()]).transform("nunique") > 1
     return items.assign(
-        source_category=values.map({value: name for value, (_, name) in parts.items()}).astype("string"),
-        source_parent=items["source_parent"]
-        .astype("string")
-        .fillna(values.map({value: parent for value, (parent, _) in parts.items() if parent}).astype("string")),
+        source_category=names.mask(
+            is_shared.fillna(False) & ancestors.notna(), names + " (" + ancestors.str.replace(" > ", ", ") + ")"
+        ),
+        source_parent=items["source_parent"].fillna(ancestors),
     )
 
 
@@ -76,10 +92,16 @@ def _with_parents(items: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"name": names.mask(is_shared, names + " (" + parents + ")"), "parent": parents})
 
 
+def _capitals_last(name_and_parent: list[str]) -> tuple[str, bool, str, str]:
+    """The first spelling of a name is the one shown."""
+    name, parent = name_and_parent
+    return name.casefold(), name.isupper(), name, parent
+
+
 def _taxonomy(values: pd.DataFrame, kept: Taxonomy | None) -> Taxonomy:
     by_name = {category.name.casefold(): category for category in (kept.categories if kept else [])}
     next_id = max((category.id for category in by_name.values()), default=0) + 1
-    for name, parent in values.drop_duplicates().sort_values(["name", "parent"]).itertuples(index=False):
+    for name, parent in sorted(values.drop_duplicates().to_numpy().tolist(), key=_capitals_last):
         if known := by_name.get(name.casefold()):
             by_name[name.casefold()] = Category(known.id, known.name, parent or known.parent, known.keywords)
         elif name.casefold() != UNASSIGNED_NAME.casefold():

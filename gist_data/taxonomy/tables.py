@@ -22,7 +22,7 @@ from gist_data.taxonomy.exchange import COLUMNS, read_taxonomy, write_taxonomy
 from gist_data.taxonomy.kept import renamed
 from gist_data.taxonomy.llm.design import design_taxonomy
 from gist_data.taxonomy.llm.labelling import Labelling, label_with_llm
-from gist_data.taxonomy.llm.verdicts import read_verdicts, write_verdicts
+from gist_data.taxonomy.llm.verdicts import author_of, read_verdicts, write_verdicts
 from gist_data.taxonomy.margins import label_by_margin
 from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Labels, Taxonomy, fit_sample
 from gist_data.taxonomy.names import rename_with_llm
@@ -51,8 +51,9 @@ def supplied_taxonomy(config: Config, kept: Path | None, embedder: Embedder | No
     # Names alone cannot show whether the file continues the release, so that is checked only with the centres at hand.
     taxonomy = earlier if own is None else renamed(earlier, own) if embedder else own
     continues = taxonomy.ids == earlier.ids
-    has_verdicts = continues and (kept / VERDICTS_FILE).exists()
-    return Supplied(taxonomy, continues, kept / VERDICTS_FILE if has_verdicts else None)
+    verdicts, llm = kept / VERDICTS_FILE, config.taxonomy.llm
+    has_verdicts = continues and llm and verdicts.exists() and author_of(verdicts) == llm.model
+    return Supplied(taxonomy, continues, verdicts if has_verdicts else None)
 
 
 def make_labels(
@@ -68,7 +69,7 @@ def make_labels(
     def ask_llm(chat: Chat, count: int, taxonomy: Taxonomy, asked: pd.DataFrame) -> Labels:
         earlier = read_verdicts(supplied.verdicts) if supplied.verdicts else {}
         labelling = label_with_llm(taxonomy, asked, embedder, chat, count=count, kept=earlier, min_fit=settings.min_fit)
-        write_verdicts(labelling.verdicts, folder / VERDICTS_FILE)
+        write_verdicts(labelling.verdicts, chat.endpoint.model, folder / VERDICTS_FILE)
         facts.update(_reported(labelling, chat.endpoint.model))
         return labelling.labels
 
@@ -127,7 +128,10 @@ def _reported(labelling: Labelling, model: str) -> dict[str, Any]:
     twice = f"; of {labelling.asked_twice:,} asked twice, {agreement:.0%} agree" if agreement is not None else ""
     say(f"  {model} read {labelling.asked:,} texts, and was unsure of {labelling.unsure:,}{twice}")
     if labelling.unreadable:
-        warn(f"{model} gave no readable label for {labelling.unreadable:,} texts, so histories do not draw them.")
+        warn(
+            f"{model} gave no readable label for {labelling.unreadable:,} texts, so histories do not draw them. "
+            "They are asked for again when the model's name or the categories change."
+        )
     if agreement is not None and agreement < _LOW_AGREEMENT:
         warn(
             f"{model} gave the same label twice for only {agreement:.0%} of a sample. Use a stronger model in "

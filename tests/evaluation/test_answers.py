@@ -1,8 +1,10 @@
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gist_data.evaluation.tasks.interests.answers import Interest, merged, read_replies
+from gist_data.evaluation.tasks.interests.answers import Interest, merged, read_documents, read_replies
 
 ANSWER = '[{"interest": "Chess", "item_ids": ["11", "12"]}]'
 
@@ -48,3 +50,17 @@ def test_no_reply_raises(reply):
 def test_chunks_are_merged_by_name_and_long_names_are_cut():
     parts = [Interest("Chess!", ["2"]), Interest("chess", ["1", "2"]), Interest("one two three four five six", [])]
     assert merged(parts) == [Interest("Chess!", ["1", "2"]), Interest("one two three four five", [])]
+
+
+@pytest.mark.parametrize(
+    ("returned", "names"),
+    [
+        (np.array(["Chess", "Golf"]), ["Chess", "Golf"]),
+        (pd.DataFrame({"interest": ["Chess", "Golf"]}), ["Chess", "Golf"]),
+        ([Interest("Chess", None), "Golf", None], ["Chess", "Golf"]),
+        ({"tags": ["Chess", "Golf"]}, ["Chess", "Golf"]),
+        ({"Chess": ["11", "12"]}, []),
+    ],
+)
+def test_names_are_found_in_what_a_function_returns_and_ids_are_no_names(returned, names):
+    assert [own.name for own in read_documents([returned]).with_bare_names().interests] == names

@@ -229,6 +229,8 @@ def test_an_llm_judge_reads_each_distinct_name_once(release, readers, serve, tmp
     assert gist_data.evaluate(release, readers.right, **settings)["score"] == 1
     assert len(judge.requests) == len({request.prompt for request in judge.requests}) <= len(readers.area_of)
     assert gist_data.evaluate(release, readers.vague, **settings)["is"] == 0
+    judge.script = lambda request: {"categories": [99, 98]}
+    assert gist_data.evaluate(release, readers.right, **settings | {"judge": "confused"})["score"] is None
 
 
 def test_tags_are_scored_by_their_names_and_other_protocols_point_to_tags(

@@ -94,7 +94,15 @@ def test_an_oracle_of_other_data_is_refused_or_warned_of(exported, plain_release
 
     assert "these are other histories" in refusal(*command(release, exported / "oracle.json"))
     assert "Warning" not in gist(*command(plain_release, exported / "oracle.json")).err
-    oracle = json.loads((exported / "oracle.json").read_text())["oracle"]
+    document = json.loads((exported / "oracle.json").read_text())
+    oracle, origin = document["oracle"], document["gist_data"]
+    changes = {
+        "other histories": {"first_items": dict(list(origin["first_items"].items())[:3])},
+        "different ids": {"category_ids": {name: own + 1 for name, own in origin["category_ids"].items()}},
+    }
+    for words, change in changes.items():
+        (tmp_path / "other.json").write_text(json.dumps(document | {"gist_data": origin | change}))
+        assert words in refusal(*command(plain_release, tmp_path / "other.json"))
     on_file = command(exported / "histories.csv", tmp_path / "plain.json", "--taxonomy", exported / "taxonomy.csv")
     (tmp_path / "plain.json").write_text(json.dumps({"oracle": oracle}))
     assert "Warning" not in gist(*on_file).err

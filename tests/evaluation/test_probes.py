@@ -1,6 +1,7 @@
 """The probes task."""
 
 import dataclasses
+import itertools
 
 import numpy as np
 import pytest
@@ -92,3 +93,11 @@ def test_the_topics_parent_is_no_interest_of_the_history(benchmark):
     for case in benchmark.cases:
         planted = benchmark.catalogue.positions[min(planter.variants(case)[0].planted_ids)]
         assert parents[benchmark.item_categories[planted]] not in {parents[own] for own in case.oracle}
+
+
+def test_times_do_not_give_the_planted_events_away(probe):
+    def blind(events):
+        twins = [own for own, following in itertools.pairwise(events) if own.time == following.time]
+        return [gist_data.Interest("twins", [own.item_id for own in twins if own.signal.endswith("positive")])]
+
+    assert probe(blind)["probes"]["planted"] < 0.2

@@ -105,7 +105,7 @@ def test_what_is_missing_or_unreadable_is_asked_again_and_never_guessed(with_llm
 @pytest.mark.parametrize(
     ("reply", "answers"),
     [
-        ('Sure!\n```json\n{"labels": {"1": " golf", "2": "none"}}\n```', {0: 3, 1: 0}),
+        ('Sure!\n```json\n{"labels": {"1": " golf.", "2": "none"}}\n```', {0: 3, 1: 0}),
         ('{"1": "Wine", "2": "Gol', {0: 8}),
         ('{"0": "Golf", "1": "Wine"}', {}),
         ('["Golf", "Wine"]', {}),
@@ -144,10 +144,18 @@ def test_an_interrupted_labelling_resumes_and_next_month_sends_only_new_items(
     assert not texts_sent(server.requests).keys() & old.keys()
     assert gist("diff", first, second, "--json").json["comparable"]
 
+    server.requests = []
+    config.write_text(config.read_text().replace("org/labeller", "org/stronger"))
+    gist("taxonomy", "-c", config)
+    assert len(texts_sent(server.requests)) > len(old) / 2
+
 
 @pytest.mark.parametrize(("path", "words"), [("own.csv", "could be read as labels"), (None, "too few for a taxonomy")])
-def test_a_model_that_cannot_answer_is_refused(with_llm, serve, path, words):
-    assert words in refusal("taxonomy", "-c", with_llm(serve(lambda request: "I would rather not."), path=path))
+def test_a_model_that_cannot_answer_is_refused_until_it_is_mended(with_llm, serve, labeller, path, words):
+    config = with_llm(server := serve(lambda request: "I would rather not."), path=path)
+    assert words in refusal("taxonomy", "-c", config)
+    server.script = labeller
+    assert len(gist("taxonomy", "-c", config, "--json").json["categories"]) > 10
 
 
 def test_a_column_that_a_model_checks_keeps_only_what_the_text_shows(with_llm, serve, labeller, platform):

@@ -135,6 +135,8 @@ def _board(runs: list[Run], key: Run | None) -> Board:
         for run, marks in zip(runs, summary.marks, strict=True)
     ]
     rows.sort(key=lambda row: (row.errors > 0, -(row.score or 0), row.label))
+    ceiling = Row(key, f"{key.model} (ceiling)", task.summarise([key]).marks[0]) if key else None
+    is_beaten = ceiling and round(rows[0].score or 0, 3) > round(ceiling.score or 1, 3)
     split = "" if settings["split"] == "all" else f" {settings['split']} split,"
     return Board(
         id=runs[0].board_id,
@@ -142,11 +144,16 @@ def _board(runs: list[Run], key: Run | None) -> Board:
         settings=settings,
         score_name=summary.score_name,
         rows=rows,
-        ceiling=Row(key, f"{key.model} (ceiling)", task.summarise([key]).marks[0]) if key else None,
+        ceiling=ceiling,
         comparisons=[own for pair in itertools.combinations(rows, 2) if (own := _compare(*pair))],
         notes=[
             *[run.labels.in_words for run in runs if run.labels][:1],
             *summary.notes,
+            *(
+                [f"{rows[0].label} beats the answer key, so this setup rewards more than being right."]
+                if is_beaten
+                else []
+            ),
             *(
                 f"{row.label} has {row.errors:,} unscored histories and is listed last. Evaluate it again."
                 for row in rows

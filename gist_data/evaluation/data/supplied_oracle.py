@@ -15,6 +15,7 @@ from gist_data.storage.files import read_json
 
 _CHECKED_HISTORIES, _FEWEST_TO_CHECK = 200, 10
 _LEAST_LIFT = 1.5
+_LEAST_MATCHING_HISTORIES = 0.9  # a copy may have lost a few rows
 
 
 def with_supplied_oracle(benchmark: Benchmark, path: Path) -> Benchmark:
@@ -32,6 +33,7 @@ def with_supplied_oracle(benchmark: Benchmark, path: Path) -> Benchmark:
     categories, ids = benchmark.category_names.keys(), set().union(*oracle.values()) - {UNASSIGNED}
     if origin := document.get(ORIGIN):
         _require_same_items(origin, known, path)
+        _require_same_categories(origin, benchmark.category_names, path)
         if {own - origin["id_offset"] for own in ids} <= categories and not ids <= categories:
             oracle = {user: frozenset(own - origin["id_offset"] for own in own_ids) for user, own_ids in oracle.items()}
             ids = set().union(*oracle.values())
@@ -56,8 +58,16 @@ def _require_same_items(origin: dict[str, Any], cases: list[Case], path: Path) -
         case.history.catalogue.positions.get(origin["first_items"].get(case.history.id), -1) in case.history.items
         for case in cases
     ]
-    if not any(holds_it):
+    if np.mean(holds_it) < _LEAST_MATCHING_HISTORIES:
         raise GistError(f"{path} was exported from {origin['release']}, and these are other histories. Use their own.")
+
+
+def _require_same_categories(origin: dict[str, Any], names: dict[int, str], path: Path) -> None:
+    for number, name in names.items():
+        if origin["category_ids"].get(name, number) not in (number, number - origin["id_offset"]):
+            raise GistError(
+                f"{path} and the taxonomy give '{name}' different ids. Use the taxonomy.csv that was exported with it."
+            )
 
 
 def _describes_the_histories(benchmark: Benchmark) -> bool:

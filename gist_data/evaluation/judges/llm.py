@@ -60,8 +60,11 @@ class LlmJudge:
         """One request a name, so that no other name can sway the verdict and every model's run can reuse it."""
         ids = dict(enumerate(benchmark.members, start=1))
 
+        def is_listed(numbers: list[int]) -> bool:
+            return all(0 <= int(number) <= len(ids) for number in numbers)
+
         def read(name: str) -> Reading:
-            numbers = self._ask(name_prompt(name, benchmark), "categories", lambda numbers: True)
+            numbers = self._ask(name_prompt(name, benchmark), "categories", is_listed)
             best, second, *_ = [*(ids.get(number, UNASSIGNED) for number in numbers), UNASSIGNED, UNASSIGNED]
             return Reading(best, second, is_close=best != UNASSIGNED)
 

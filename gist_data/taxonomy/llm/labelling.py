@@ -89,7 +89,7 @@ def checked_count(labelled: int) -> int:
 def label_question(categories: Sequence[Category], label: str = "Labelling items") -> Question[int]:
     answers = {category.name: category.id for category in categories}
     answers |= {word: number for word, number in (("none", UNASSIGNED), ("unsure", UNSURE)) if word not in answers}
-    by_folded = {name.casefold(): number for name, number in answers.items()}
+    by_folded = {_folded(name): number for name, number in answers.items()}
     listed = "\n".join(map(_described, categories))
     return Question(
         label=label,
@@ -101,9 +101,13 @@ def label_question(categories: Sequence[Category], label: str = "Labelling items
             'Reply with JSON only, one key an item: {"1": "<category>", "2": "<category>"}'
         ),
         answer_schema={"type": "string", **({"enum": list(answers)} if len(answers) <= _LONGEST_ENUM else {})},
-        read=lambda text: answers.get(text, by_folded.get(" ".join(text.split()).casefold())),
+        read=lambda text: answers.get(text, by_folded.get(_folded(text))),
         batch_sizes=(ITEMS_A_REQUEST, 20, 5),
     )
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.split()).strip(" .\"'").casefold()
 
 
 def _described(category: Category) -> str:

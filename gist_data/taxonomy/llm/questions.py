@@ -35,17 +35,20 @@ def ask_each(chat: Chat, question: Question[Answer], entries: Sequence[str]) -> 
     """Answers by the entry's position. What is missing or unreadable is asked again, and at last left out."""
     answers: dict[int, Answer] = {}
     failed: dict[int, RequestFailedError] = {}
+    sent: list[tuple[str, dict[str, Any]]] = []
     for attempt, size in enumerate(question.batch_sizes):
         if attempt > 1 and not answers:
             break  # smaller batches will not help either
         missing = [position for position in range(len(entries)) if position not in answers]
         batches = [missing[start : start + size] for start in range(0, len(missing), size)]
+        requests = [
+            (question.prompt_for([entries[position] for position in batch], attempt), _schema(question, len(batch)))
+            for batch in batches
+        ]
+        sent += requests
         replies = run_concurrently(
-            lambda prompt_and_count: chat.ask(prompt_and_count[0], _schema(question, prompt_and_count[1])),
-            [
-                (question.prompt_for([entries[position] for position in batch], attempt), len(batch))
-                for batch in batches
-            ],
+            lambda request: chat.ask(*request),
+            requests,
             concurrency=chat.endpoint.concurrency,
             label=question.label + (" again" if attempt else ""),
         )
@@ -55,6 +58,9 @@ def ask_each(chat: Chat, question: Question[Answer], entries: Sequence[str]) -> 
                 failed |= dict.fromkeys(batch, reply)
             else:
                 answers |= _read(question, reply, batch)
+    if not answers:  # so that a mended server gets its chance
+        for request in sent:
+            chat.forget(*request)
     if len(failed) > _TOLERATED_FAILURES * len(entries):
         raise RequestFailedError(
             f"{question.label} failed for {len(failed):,} of {len(entries):,} ({next(iter(failed.values()))}). "

@@ -34,10 +34,14 @@ def text_key(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]
 
 
-def write_verdicts(verdicts: Mapping[str, Verdict], path: Path) -> None:
+def write_verdicts(verdicts: Mapping[str, Verdict], model: str, path: Path) -> None:
     """By `text_key`. A release's record holds this file, for `taxonomy.keep`."""
     rows = {key: [verdict.first, verdict.second] for key, verdict in sorted(verdicts.items())}
-    write_json(path, {"format_version": VERDICTS_FORMAT, "verdicts": rows}, indent=None)
+    write_json(path, {"format_version": VERDICTS_FORMAT, "model": model, "verdicts": rows}, indent=None)
+
+
+def author_of(path: Path) -> str:
+    return read_versioned(path, newest=VERDICTS_FORMAT)["model"]
 
 
 def read_verdicts(path: Path) -> dict[str, Verdict]:

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from gist_data.errors import GistError, RequestFailedError
 from gist_data.evaluation.profilers.predictions import prediction_lines, read_id
 from gist_data.llm.text import read_json_reply
@@ -15,6 +18,7 @@ MAX_NAME_WORDS = 5
 _MAX_NAME_CHARACTERS = 80
 _LINKING_WORDS = {"a", "an", "and", "about", "for", "in", "of", "on", "s", "the", "to", "with"}
 _NAME_KEYS, _ID_KEYS = ("interest", "name", "interest_name", "tag"), ("item_ids", "object_ids", "ids", "items")
+_LIST_KEY = re.compile("interest|tag|name|topic", re.I)
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Answer:
     interests: list[Interest]
     replies: int = 1
     unparsable_replies: int = 0
-    bare_names: Sequence[str] = ()  # from the unparsable replies that are only a list of names
+    bare_names: Sequence[str] = ()  # given as plain texts, with no citations
 
     def with_bare_names(self) -> "Answer":
         """As interests that cite nothing."""
@@ -69,15 +73,13 @@ def read_replies(replies: Sequence[str]) -> Answer:
 
 def read_documents(documents: Sequence[Any]) -> Answer:
     """The answer for one history, from its parts."""
-    documents = [list(own) if isinstance(own, Iterator | Set) else own for own in documents]
+    documents = list(map(_plain, documents))
     read = list(map(read_interests, documents))
     return Answer(
         interests=merged(interest for part in read for interest in part or ()),
         replies=len(read),
         unparsable_replies=read.count(None),
-        bare_names=[
-            name for own, part in zip(documents, read, strict=True) if part is None for name in _bare_names(own)
-        ],
+        bare_names=[name for own in documents for name in _bare_names(own)],
     )
 
 
@@ -99,20 +101,28 @@ def read_predictions(path: Path) -> dict[str, Answer]:
     return {user: read_documents(own) for user, own in parts.items()}
 
 
+def _plain(document: Any) -> Any:
+    """A function may return any collection."""
+    if isinstance(document, pd.DataFrame):
+        return document.to_dict("records")
+    return list(document) if isinstance(document, Iterator | Set | np.ndarray | pd.Series | pd.Index) else document
+
+
 def _bare_names(document: Any) -> list[str]:
-    """A list of texts, an object around one, or one text with commas or line breaks between the names."""
+    """The texts in a list or in an object around one, or in one text with commas or line breaks between them."""
     if isinstance(document, Mapping):
-        document = next((value for value in document.values() if isinstance(value, list | tuple)), None)
+        lists = (value for key, value in document.items() if _LIST_KEY.search(str(key)))
+        document = next((value for value in lists if isinstance(value, list | tuple)), None)
     if isinstance(document, str):
         document = re.split(r"[,;\n]", document)
-    if not isinstance(document, list | tuple) or not all(isinstance(name, str) for name in document):
+    if not isinstance(document, list | tuple):
         return []
-    return [name for name in document if name.strip()]
+    return [name for name in document if isinstance(name, str) and name.strip()]
 
 
 def _interests_in(node: Any, depth: int) -> Iterator[Interest]:
     if isinstance(node, Interest):
-        node = {"interest": node.name, "item_ids": list(node.item_ids)}
+        node = {"interest": node.name, "item_ids": node.item_ids}
     if isinstance(node, Mapping):
         fields = {str(key).strip().lower(): value for key, value in node.items()}
         name = next((fields[key] for key in _NAME_KEYS if isinstance(fields.get(key), str)), "")

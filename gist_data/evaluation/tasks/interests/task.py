@@ -51,9 +51,8 @@ class InterestsTask:
         cases = benchmark.select(self._split)
         scorable = [case for case in cases if case.oracle or protocol == "paper"]
         if not scorable:
-            raise GistError(
-                f"No history in the {settings.split} split has an interest by the evidence rule. Try --split all."
-            )
+            fix = "It needs longer histories, or a lower --threshold." if self._split == "all" else "Try --split all."
+            raise GistError(f"No history that would be scored has an interest by the evidence rule. {fix}")
         self._cases = scorable[: settings.n]
         considered = cases if len(self._cases) == len(scorable) else cases[: cases.index(self._cases[-1]) + 1]
         self._left_out = len(considered) - len(self._cases)

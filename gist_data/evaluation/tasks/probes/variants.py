@@ -48,9 +48,7 @@ class Planter:
         topic = self._topic(case, rng)
         items = rng.permutation(self._items[topic])
         rest = self._thinned(case.history.part(self._benchmark.item_categories[case.history.items] != topic), rng)
-        # An event of the history lends each planted one its place and time, the same in every variant.
-        places = rng.integers(max(len(rest), 1), size=2 * self._enough + _MOST_DROWNING + len(items))
-        times = (rest if len(rest) else case.history).times[places]
+        places, times = _slots(rest if len(rest) else case.history, 2 * self._enough + _MOST_DROWNING + len(items), rng)
 
         variants = []
         for kind, is_interest in KINDS.items():
@@ -115,6 +113,18 @@ class Planter:
         return history.part(np.isin(history.items, items[order][is_kept]))
 
 
+def _slots(history: History, count: int, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
+    """Places and times for planted events. Each follows an event by one of the history's gaps, and so blends in."""
+    places = rng.integers(len(history), size=count)
+    first, span = history.times[0], history.times[-1] - history.times[0]
+    if not span > np.timedelta64(0):
+        return places, history.times[places]
+    return places, first + (history.times[places] - first + rng.choice(np.diff(history.times), count)) % span
+
+
 def _with_events(history: History, places: NDArray, items: NDArray, signals: NDArray, times: NDArray) -> History:
-    columns = zip((history.items, history.signals, history.times), (items, signals, times), strict=True)
-    return History(history.id, history.catalogue, *(np.insert(old, places, new) for old, new in columns))
+    """In the order of time, and by their places where times are equal or missing."""
+    added = zip((history.items, history.signals, history.times), (items, signals, times), strict=True)
+    columns = [np.concatenate([old, new.astype(old.dtype)]) for old, new in added]
+    order = np.lexsort((np.append(np.arange(len(history)), places), columns[2].view(np.int64)))
+    return History(history.id, history.catalogue, *(column[order] for column in columns))
