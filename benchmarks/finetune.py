@@ -30,7 +30,7 @@ def command(*arguments: object) -> Any:
 
 
 def small_release(folder: Path) -> Release:
-    config = write_platform(folder, users=150, videos=280).config_path
+    config = write_platform(folder, users=150, visitors=0, videos=280).config_path
     config.write_text(
         config.read_text().partition("[window]")[0].removesuffix('style = "hashtags"\n') + 'style = "hashtags"\n'
     )

@@ -93,7 +93,7 @@ def main() -> None:
             for title, own in (("The name's embedding alone", plain), ("With its nearest items (the judge)", judge))
         ),
     )
-    platform = write_platform(options.folder / "demo")
+    platform = write_platform(options.folder / "demo", visitors=0)
     floors = (0, 0.03, 0.05, 0.08, 0.1)
     print_table(
         ("Floor", "F1 on planted interests"), ((own, planted_f1(platform, EvidenceRule(floor=own))) for own in floors)

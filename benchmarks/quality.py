@@ -27,18 +27,23 @@ def measure(project: Project, key: int) -> dict[str, float]:
     os.environ["GIST_DATA_KEY"] = f"benchmark key {key}".ljust(32, ".")
     with open_build(project, Request(), STAGES) as build:
         privacy, fidelity, validity = map(build.facts, AUDITS)
-    first_window = {(row["attack"], row["group"]): row["auc"] for row in privacy["attacks"]}
+    attacks = {(row["attack"], row["group"]): row["auc"] for row in privacy["attacks"]}
     interests = fidelity["measures"]["interests_per_history"]
     return {
         "Strongest membership attack, AUC": privacy["attack_auc"],
         "The same on a plain merge": privacy["merged_auc"],
-        **{f"{attack}, {group}".replace("_", " "): auc for (attack, group), auc in first_window.items()},
+        **{f"{attack}, {group}".replace("_", " "): auc for (attack, group), auc in attacks.items()},
         **{
             f"{name.replace('_', ' ')}, beyond a real sample": own["synthetic"] - own["real_sample"]
             for name, own in fidelity["measures"].items()
             if own is not interests
         },
+        **{
+            f"Next window's {name.replace('_', ' ')}, the same": own["synthetic"] - own["real_sample"]
+            for name, own in fidelity.get("next_window", {}).get("measures", {}).items()
+        },
         "Interests per history, relative to real": interests["synthetic_mean"] / interests["real_mean"],
+        "Real or drawn, AUC": fidelity["real_or_drawn_auc"],
         "Rank agreement": validity["rank_agreement"],
         "Mean gap in score": validity["mean_gap"],
         "Score of the same guess for everyone": validity["same_guess_score"],

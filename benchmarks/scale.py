@@ -99,7 +99,7 @@ def fit_catalogue(folder: Path) -> None:
     with Warehouse() as warehouse:
         warehouse.put("texts", pa.table({"item_key": np.arange(len(texts)), "item_text": texts}))
         warehouse.rows("create view items as select *, null as source_category, null as source_parent from texts")
-        warehouse.rows("create view item_viewers as select item_key, 5 as viewers from texts")
+        warehouse.rows("create view item_counts as select item_key, 5 as viewers, true as is_common from texts")
         make_labels(warehouse, config, Embedder(Embedding()), kept=None, chat=None, folder=folder)
 
 

@@ -65,7 +65,7 @@ def _stage_asset(names: Names, stage: Stage, log_holds_items: bool) -> dg.Assets
 
     @dg.asset(
         key=names.stage(stage.name),
-        deps=[*map(names.asset, raw_files), *map(names.stage, stage.upstream + stage.waits_for)],
+        deps=[*map(names.asset, raw_files), *map(names.stage, stage.upstream)],
         description=stage.description,
         group_name=stage.group,
         kinds={"duckdb"} if stage.tables else {"python"},

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from gist_data.api import Event, Interest, evaluate
 
 __all__ = ["Event", "GistError", "Interest", "evaluate"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Set before any of these libraries is imported.
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", GX_ANALYTICS_ENABLED="false", DAGSTER_DISABLE_TELEMETRY="1")

@@ -163,13 +163,20 @@ class Window(Section):
 
 class Panels(Section):
     control: float = Field(0.2, ge=0.01, le=0.5)
-    reference: float = Field(0.1, ge=0, le=0.4)
+    reference: float = Field(0.1, ge=0, le=0.4)  # does nothing; configs that set it go on working
 
 
 class Cohorts(Section):
     min_users: int = Field(10, ge=10)
     min_events: int = Field(10, ge=1)
     histories: int = Field(1, ge=1, le=100)
+    max_histories: int | None = Field(None, ge=1, le=1_000_000)
+
+    @model_validator(mode="after")
+    def _one_cohort_fits(self) -> Self:
+        if self.max_histories and self.max_histories < self.histories:
+            raise ValueError("max_histories is below histories, which one cohort gives. Raise it")
+        return self
 
 
 class Splits(Section):

@@ -46,7 +46,7 @@ def once(tmp_path_factory):
 @pytest.fixture(scope="session")
 def platform(once):
     """A small simulated platform, with its truth."""
-    return once("platform", lambda folder: write_platform(folder, users=500, videos=560))
+    return once("platform", lambda folder: write_platform(folder, users=500, visitors=0, videos=560))
 
 
 @pytest.fixture(scope="session")

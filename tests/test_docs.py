@@ -18,7 +18,9 @@ def blocks(page, language):
 
 def test_the_getting_started_commands_and_the_python_example_run(tmp_path, monkeypatch, serve, topic_of_text):
     write_platform = demo.write_platform  # the demo at its full size has a test of its own
-    monkeypatch.setattr(demo, "write_platform", lambda folder: write_platform(folder, users=500, videos=560))
+    monkeypatch.setattr(
+        demo, "write_platform", lambda folder: write_platform(folder, users=500, visitors=0, videos=560)
+    )
     monkeypatch.chdir(tmp_path)
     server = serve(topic_profiler(topic_of_text))
     for line in "".join(blocks("getting-started.md", "sh")).replace(" && ", "\n").splitlines():

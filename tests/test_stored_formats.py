@@ -35,6 +35,12 @@ def test_the_release_verifies_exports_and_is_scored_on_both_tasks(stored, tmp_pa
         assert row["score"] > 0
 
 
+def test_verify_warns_of_the_releases_weak_privacy_and_not_of_a_new_ones(stored, release):
+    result = gist("verify", stored, "--json")
+    assert (result.json["ok"], len(result.json["warnings"]), "can be recognised" in result.err) == (True, 1, True)
+    assert gist("verify", release, "--json").json["warnings"] == []
+
+
 def test_the_release_keeps_strict_as_its_default_and_takes_the_newer_protocols_and_probes(stored, tmp_path):
     command = ("evaluate", stored, "--model", "baseline/clusters", "--split", "all", "--results", tmp_path, "--json")
     assert gist(*command).json["settings"]["protocol"] == "strict"

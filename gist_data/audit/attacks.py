@@ -9,12 +9,39 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gist_data.audit.sides import Side
+from gist_data.audit.sides import Audiences, Side
 from gist_data.text.embeddings import unit
 
 _RARE_ITEMS = 50
 _CELLS_A_BLOCK = 4_000_000
 _NEIGHBOURS = 3
+_POPULARITY_BANDS = 20
+
+
+def item_likelihood(targets: sparse.csr_array, release: Side, audiences: Audiences) -> NDArray:
+    """Whether a target's items are drawn more often than their category and their viewers explain.
+
+    It is the likelihood ratio for one more viewer of each, with normal errors, scaled to one spread for all targets.
+    """
+    from sklearn.isotonic import IsotonicRegression  # slow to import
+
+    known = np.flatnonzero((audiences.category >= 0) & (audiences.viewers > 0))
+    viewers, category = audiences.viewers[known], audiences.category[known]
+    drawn = np.bincount(release.item, minlength=len(audiences.viewers))[known]
+
+    def scaled_to_categories(values: NDArray) -> NDArray:
+        return values * (np.bincount(category, drawn) / np.maximum(np.bincount(category, values), 1e-9))[category]
+
+    plain = np.maximum(scaled_to_categories(viewers), 1e-9)
+    # Items with few viewers are drawn less than their share, or never.
+    lift = IsotonicRegression().fit(viewers, drawn / plain, sample_weight=plain).predict(viewers)
+    expected = scaled_to_categories(viewers * lift)
+    edges = np.quantile(viewers, np.linspace(0, 1, _POPULARITY_BANDS + 1)[1:-1])
+    band = np.searchsorted(edges, viewers)
+    spread = np.bincount(band, (drawn - expected) ** 2) / np.maximum(np.bincount(band, expected), 1e-9)
+    variance, effect = np.maximum(spread[band] * expected, 1e-3), expected / viewers
+    own = targets[:, known]
+    return own @ (effect * (drawn - expected) / variance) / np.sqrt(own @ (effect**2 / variance) + 1e-9)
 
 
 def rare_items(targets: sparse.csr_array, rng: np.random.Generator) -> sparse.csr_array:

@@ -70,7 +70,11 @@ def audit_fidelity(
     real_interests, drawn_interests = (float(counts.mean()) for counts in described["interests_per_history"])
     results["interests_per_history"] |= {"real_mean": real_interests, "synthetic_mean": drawn_interests}
     far = [name.replace("_", " ") for name, result in results.items() if result["verdict"] == "warn"]
-    hint = " Rare items are never released, which tilts popularity." if "item popularity" in far else ""
+    hint = (
+        " Rare items are never released, and weights are noised, which tilts popularity."
+        if "item popularity" in far
+        else ""
+    )
     return {
         "verdict": "warn" if far else "pass",
         "reason": f"Further from real users than chance explains: {', '.join(far)}.{hint}"
@@ -183,13 +187,13 @@ def _relative_gap(first: NDArray, second: NDArray) -> float:
 
 
 def _charts(described: dict[str, tuple[NDArray, NDArray]], category_names: list[str]) -> list[dict[str, Any]]:
-    """Shares of the control, to half a percent. Bins come from the histories, so none marks a real outlier."""
+    """Bins come from the histories, so none marks a real outlier."""
 
     def chart(title: str, labels: list[str], real: NDArray, synthetic: NDArray) -> dict[str, Any]:
         return {
             "title": title,
             "labels": labels,
-            "real": (np.round(200 * real) / 200).tolist(),
+            "real": real.tolist(),
             "synthetic": synthetic.tolist(),
         }
 

@@ -1,6 +1,7 @@
-"""The privacy audit: can an attacker tell members from control users, who influenced nothing?"""
+"""The privacy audit: can an attacker tell anyone who had a say in a release from control users, who had none?"""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -9,162 +10,165 @@ from scipy import sparse
 from scipy.stats import rankdata
 
 from gist_data.audit import attacks
-from gist_data.audit.sides import FEWEST_USERS, Side, Sides
+from gist_data.audit.measure import CATCH_BOUND, FALSE_POSITIVES, Measurement, measure
+from gist_data.audit.sides import FEWEST_USERS, Audiences, Exposure, Side
 from gist_data.evidence import EvidenceRule
 
-BOUNDS = {"everyone": 0.60, "heaviest": 0.70, "most_unusual": 0.70}
+BOUNDS = {"everyone": 0.60, "members": 0.60, "light_users": 0.70, "heaviest": 0.70, "most_unusual": 0.70}
 HIDDEN_INTEREST_BOUND = 0.65
 _GROUP_SHARE = 0.2
 _CONTROL_MUST_REACH = 0.75
-_FALSE_POSITIVES = 0.01
 _VERDICTS = ("pass", "inconclusive", "fail")
+_GROUP_NAMES = {
+    "light_users": "light users",
+    "heaviest": "the heaviest members",
+    "most_unusual": "the most unusual members",
+}
 
 
-def audit_privacy(sides: Sides, rule: EvidenceRule, rng: np.random.Generator) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Finding:
+    attack: str
+    group: str
+    result: Measurement
+
+    @property
+    def severity(self) -> tuple[int, float]:
+        return _VERDICTS.index(self.result.verdict), self.result.interval[1] - self.result.bound
+
+
+def audit_privacy(exposure: Exposure, rule: EvidenceRule, rng: np.random.Generator) -> dict[str, Any]:
+    sides = exposure.sides
     if len(sides.control) < FEWEST_USERS:
         reason = f"The control has fewer than {FEWEST_USERS} eligible users, too few to measure any attack."
         return {"verdict": "inconclusive", "attack_auc": None, "merged_auc": None, "reason": reason, "attacks": []}
-    targets = _Targets.of(sides, rule, rng)
-    results = targets.attack(sides.histories)
+    targets = Targets.of(exposure, rule, rng)
+    findings = targets.attack(sides.histories, sides.history_cohorts)
     merged = targets.attack(sides.members.regrouped(sides.member_cohorts))
-    for result, on_merged in zip(results, merged, strict=True):
-        result["merged_auc"] = on_merged["auc"]
 
-    def strongest(field: str) -> float:
-        return max(
-            result[field]
-            for result in results
-            if result["group"] == "everyone" and result["attack"] != "hidden_interest"
-        )
-
-    worst = max(
-        results, key=lambda result: (_VERDICTS.index(result["verdict"]), result["interval"][1] - result["bound"])
-    )
-    verdict, reason = worst["verdict"], _reason(worst)
-    if verdict == "pass" and strongest("merged_auc") < _CONTROL_MUST_REACH:
-        verdict, reason = (
-            "inconclusive",
-            "The attacks fail even on a plain merge of real events, so their failure here shows little.",
-        )
+    worst = max(findings, key=lambda finding: finding.severity)
+    verdict, reason = worst.result.verdict, _reason(worst)
+    if verdict == "pass" and _strongest(merged) < _CONTROL_MUST_REACH:
+        verdict = "inconclusive"
+        reason = "The attacks fail even on a plain merge of real events, so their failure here shows little."
     return {
         "verdict": verdict,
-        "attack_auc": strongest("auc"),
-        "merged_auc": strongest("merged_auc"),
+        "attack_auc": _strongest(findings),
+        "merged_auc": _strongest(merged),
         "reason": reason,
-        "attacks": results,
-    }
-
-
-def worst_of(audits: list[dict[str, Any]]) -> dict[str, Any]:
-    """The first window's audit, with the next one's inside it and the worse verdict of the two."""
-    first, *later = audits
-    if not later:
-        return first
-    worst = max(audits, key=lambda audit: _VERDICTS.index(audit["verdict"]))
-    measured = [audit["attack_auc"] for audit in audits if audit["attack_auc"] is not None]
-    reason = worst["reason"] if worst is first else f"In the next window: {worst['reason']}"
-    return first | {
-        "verdict": worst["verdict"],
-        "reason": reason,
-        "attack_auc": max(measured, default=None),
-        "next_window": later[0],
-    }
-
-
-def measure(members: NDArray, control: NDArray, bound: float) -> dict[str, Any]:
-    """AUC with DeLong's 95% interval, and the share of members caught at 1% false positives."""
-    if min(len(members), len(control)) < FEWEST_USERS:
-        return {"auc": None, "interval": [0.0, 1.0], "catch_rate": None, "bound": bound, "verdict": "inconclusive"}
-    ranks = rankdata(np.concatenate([members, control]))
-    beaten = (ranks[: len(members)] - rankdata(members)) / len(control)
-    beating = (ranks[len(members) :] - rankdata(control)) / len(members)
-    auc = float(beaten.mean())
-    variance = beaten.var(ddof=1) / len(members) + beating.var(ddof=1) / len(control)
-    # DeLong's variance collapses in small samples with many ties, so it gets a floor: half of that under pure chance.
-    variance = max(variance, (len(ranks) + 1) / (24 * len(members) * len(control)))
-    low, high = np.clip(auc + 1.96 * np.sqrt(variance) * np.array([-1, 1]), 0, 1).tolist()
-    return {
-        "auc": auc,
-        "interval": [low, high],
-        "catch_rate": float(np.mean(members > np.quantile(control, 1 - _FALSE_POSITIVES, method="higher"))),
-        "bound": bound,
-        "verdict": "fail" if low > bound else "pass" if high < bound else "inconclusive",
+        "attacks": [
+            {"attack": own.attack, "group": own.group, **asdict(own.result)}
+            | {"verdict": own.result.verdict, "merged_auc": on_merged.result.auc}
+            for own, on_merged in zip(findings, merged, strict=True)
+        ],
     }
 
 
 @dataclass(frozen=True)
-class _Targets:
-    is_member: NDArray
+class Targets:
+    """One row a sampled real user: members, the control, and then the light users of both panels."""
+
+    was_used: NDArray
+    is_light: NDArray
     groups: dict[str, NDArray]
     tastes: sparse.csr_array
+    items: sparse.csr_array
     rare_items: list[sparse.csr_array]  # among all of their items, and among those with a sure label
+    audiences: Audiences
     has_hidden_interest: NDArray
     hidden: NDArray
 
     @classmethod
-    def of(cls, sides: Sides, rule: EvidenceRule, rng: np.random.Generator) -> "_Targets":
-        real = (sides.members, sides.control)
-        item_count = 1 + max(int(side.item.max()) for side in (*real, sides.histories))
-        tastes = sparse.vstack([side.tastes for side in real], format="csr")
-        interests = np.concatenate([side.interests(rule) for side in real])
-        lengths = np.concatenate([side.lengths for side in real])
-        # Cross-entropy against the population, which unlike a distance does not just pick out short histories.
-        oddness = tastes @ -np.log(tastes.mean(axis=0) + 1e-6)
+    def of(cls, exposure: Exposure, rule: EvidenceRule, rng: np.random.Generator) -> "Targets":
+        real = (exposure.sides.members, exposure.sides.control, exposure.light_users, exposure.light_control)
+        sizes, item_count = list(map(len, real)), len(exposure.audiences.viewers)
+        was_used, is_light = np.repeat([True, False, True, False], sizes), np.repeat([False, False, True, True], sizes)
+        real_sides = [side for side in real if len(side)]
+
+        def stacked(rows_of: Callable[[Side], sparse.csr_array]) -> sparse.csr_array:
+            return sparse.vstack(list(map(rows_of, real_sides)), format="csr")
 
         def top(values: NDArray) -> NDArray:
-            return values >= np.quantile(values, 1 - _GROUP_SHARE)
+            return ~is_light & (values >= np.quantile(values[~is_light], 1 - _GROUP_SHARE))
 
+        tastes, items = stacked(lambda side: side.tastes), stacked(lambda side: side.items(item_count))
+        interests = np.concatenate([side.interests(rule) for side in real_sides])
+        # Cross-entropy against the population, which unlike a distance does not just pick out short histories.
+        oddness = tastes @ -np.log(tastes.mean(axis=0) + 1e-6)
+        groups = {"everyone": np.ones(len(was_used), dtype=bool), "members": ~is_light}
+        if min(sizes[2:]) >= FEWEST_USERS:  # fewer count only among everyone
+            groups["light_users"] = is_light
+        groups |= {"heaviest": top(np.concatenate([side.lengths for side in real_sides])), "most_unusual": top(oddness)}
+        known_items = [items]
+        if not all(side.is_sure.all() for side in real_sides):
+            known_items.append(stacked(lambda side: side.items(item_count, only_sure=True)))
         return cls(
-            is_member=np.arange(len(lengths)) < len(sides.members),
-            groups={
-                "everyone": np.ones(len(lengths), dtype=bool),
-                "heaviest": top(lengths),
-                "most_unusual": top(oddness),
-            },
+            was_used=was_used,
+            is_light=is_light,
+            groups=groups,
             tastes=tastes,
-            rare_items=[
-                attacks.rare_items(
-                    sparse.vstack([side.items(item_count, only_sure=only_sure) for side in real], format="csr"), rng
-                )
-                for only_sure in ([False] if all(side.is_sure.all() for side in real) else [False, True])
-            ],
-            has_hidden_interest=interests.sum(axis=1) >= 2,
+            items=items,
+            rare_items=[attacks.rare_items(own, rng) for own in known_items],
+            audiences=exposure.audiences,
+            has_hidden_interest=~is_light & (interests.sum(axis=1) >= 2),
             hidden=(interests * rng.random(interests.shape)).argmax(axis=1),
         )
 
-    def attack(self, release: Side) -> list[dict[str, Any]]:
-        """An attack with several ways to score is judged by the way that does best."""
-        released_items = release.items(self.rare_items[0].shape[1])
-        membership = {
-            "rare_item_overlap": [attacks.rare_item_overlap(rare, released_items) for rare in self.rare_items],
-            "rare_item_presence": [attacks.rare_item_presence(rare, released_items) for rare in self.rare_items],
-            "category_profile": [attacks.category_profile(self.tastes, release)],
+    def membership_scores(self, release: Side, cohorts: NDArray | None = None) -> dict[str, list[NDArray]]:
+        """Each attack's ways to score. Cohort numbers are published, so an attacker can pool a cohort's histories."""
+        views = [release]
+        if cohorts is not None and len(set(cohorts.tolist())) < len(cohorts):
+            views.append(release.regrouped(cohorts))
+        held = [view.items(self.items.shape[1]) for view in views]
+        return {
+            "item_likelihood": [attacks.item_likelihood(self.items, release, self.audiences)],
+            "rare_item_overlap": [attacks.rare_item_overlap(rare, own) for rare in self.rare_items for own in held],
+            "rare_item_presence": [attacks.rare_item_presence(rare, held[0]) for rare in self.rare_items],
+            "category_profile": [attacks.category_profile(self.tastes, view) for view in views],
         }
-        tests = [
-            (attack, group, ways, rows, BOUNDS[group])
-            for attack, ways in membership.items()
+
+    def attack(self, release: Side, cohorts: NDArray | None = None) -> list[Finding]:
+        """An attack with several ways to score is judged by the way that does best."""
+        findings = [
+            max(
+                (Finding(attack, group, self._measure(scores, rows, BOUNDS[group])) for scores in ways),
+                key=lambda finding: finding.severity,
+            )
+            for attack, ways in self.membership_scores(release, cohorts).items()
             for group, rows in self.groups.items()
         ]
         inferred = attacks.hidden_interest(self.tastes, self.hidden, release)
-        tests.append(("hidden_interest", "everyone", [inferred], self.has_hidden_interest, HIDDEN_INTEREST_BOUND))
-        return [
-            {"attack": attack, "group": group}
-            | max((self._measure(scores, rows, bound) for scores in ways), key=lambda result: result["auc"] or 0)
-            for attack, group, ways, rows, bound in tests
-        ]
+        result = self._measure(inferred, self.has_hidden_interest, HIDDEN_INTEREST_BOUND)
+        return [*findings, Finding("hidden_interest", "members", result)]
 
-    def _measure(self, scores: NDArray, rows: NDArray, bound: float) -> dict[str, Any]:
-        return measure(scores.round(5)[rows & self.is_member], scores.round(5)[rows & ~self.is_member], bound)
+    def percentiles(self, scores: NDArray) -> NDArray:
+        """Among the light users, and among the others. They score apart, and the samples mix them differently."""
+        ranked = np.zeros(len(scores))
+        for rows in (self.is_light, ~self.is_light):
+            ranked[rows] = rankdata(scores[rows].round(5)) / (rows.sum() + 1)
+        return ranked
+
+    def _measure(self, scores: NDArray, rows: NDArray, bound: float) -> Measurement:
+        ranked = self.percentiles(scores)
+        return measure(ranked[rows & self.was_used], ranked[rows & ~self.was_used], bound)
 
 
-def _reason(worst: dict[str, Any]) -> str:
-    if worst["verdict"] == "pass":
+def _strongest(findings: list[Finding]) -> float:
+    broad = (own for own in findings if own.group in ("everyone", "members") and own.attack != "hidden_interest")
+    return max(own.result.auc or 0 for own in broad)
+
+
+def _reason(worst: Finding) -> str:
+    result = worst.result
+    if result.verdict == "pass":
         return "Every attack's interval lies below its bound."
-    users = "everyone" if worst["group"] == "everyone" else f"the {worst['group'].replace('_', ' ')} users"
-    attack = f"The {worst['attack'].replace('_', ' ')} attack on {users}"
-    if worst["auc"] is None:
+    attack = f"The {worst.attack.replace('_', ' ')} attack on {_GROUP_NAMES.get(worst.group, worst.group)}"
+    if result.auc is None:
         return f"{attack} has too few users to be measured."
-    low, high = worst["interval"]
-    relation = "lies above" if worst["verdict"] == "fail" else "reaches past"
-    auc = f"{worst['auc']:.2f} ({low:.2f} to {high:.2f})"
-    return f"{attack} has AUC {auc}, which {relation} its bound of {worst['bound']:.2f}."
+    if result.catches_too_many:
+        return (
+            f"{attack} catches at least {result.catch_interval[0]:.0%} at {FALSE_POSITIVES:.0%} false positives, "
+            f"above the bound of {CATCH_BOUND:.0%}."
+        )
+    relation = "lies above" if result.verdict == "fail" else "reaches past"
+    return f"{attack} has an AUC whose interval {relation} its bound of {result.bound:.2f}."

@@ -100,26 +100,74 @@ class Sides:
     member_cohorts: NDArray
     history_cohorts: NDArray
 
-
-def load_sides(warehouse: Warehouse, period: int) -> Sides:
-    category_ids = warehouse.arrow("select distinct category_id from item_pools order by all")["category_id"].to_numpy()
-
-    def side(name: str, **arguments: str) -> Side:
-        rows = warehouse.arrow(statement(name), period=period, **arguments)
-        return Side(
-            owner=(np.cumsum(np.diff(rows["rank"].to_numpy(), prepend=-1) != 0) - 1).astype(np.int32),
-            item=rows["item_key"].to_numpy(),
-            category=np.searchsorted(category_ids, rows["category_id"].to_numpy()).astype(np.int16),
-            is_sure=rows["is_sure"].to_numpy(),
-            signal=rows["signal"].to_numpy(),
-            second=rows["second"].to_numpy(),
-            category_ids=category_ids,
+    def on_items(self, items: NDArray, rng: np.random.Generator) -> "Sides":
+        """Real users' events on these items, and as large a part of each category in the histories."""
+        members, control = (np.isin(side.item, items) for side in (self.members, self.control))
+        width, category = len(self.members.category_ids), self.members.category
+        share = np.bincount(category, members, width) / np.maximum(np.bincount(category, minlength=width), 1)
+        drawn = rng.random(len(self.histories.item)) < share[self.histories.category]
+        return Sides(
+            members=self.members.only(members),
+            control=self.control.only(control),
+            histories=self.histories.only(drawn),
+            member_cohorts=self.member_cohorts[np.unique(self.members.owner[members])],
+            history_cohorts=self.history_cohorts[np.unique(self.histories.owner[drawn])],
         )
 
+
+@dataclass(frozen=True)
+class Audiences:
+    """What a platform shows of each item. The viewers include the control, so they say nothing of who was used."""
+
+    viewers: NDArray
+    category: NDArray  # -1 where the item has no sure label
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """All that the privacy audit attacks, over all periods. An item of the next period has a number of its own."""
+
+    sides: Sides
+    light_users: Side
+    light_control: Side
+    audiences: Audiences
+
+
+def load_sides(warehouse: Warehouse, *periods: int) -> Sides:
     return Sides(
-        members=side("audit/real_side", panel="member"),
-        control=side("audit/real_side", panel="control"),
-        histories=side("audit/history_side"),
+        members=_side(warehouse, "audit/real_side", periods, panel="member"),
+        control=_side(warehouse, "audit/real_side", periods, panel="control"),
+        histories=_side(warehouse, "audit/history_side", periods),
         member_cohorts=warehouse.arrow(statement("audit/member_cohorts"))["cohort"].to_numpy(),
         history_cohorts=warehouse.arrow("select cohort from histories order by history_id")["cohort"].to_numpy(),
+    )
+
+
+def load_exposure(warehouse: Warehouse, period_count: int) -> Exposure:
+    periods, item_count = tuple(range(period_count)), warehouse.value("select count(*) from items")
+    watched = warehouse.frame("from item_viewers join item_categories using (item_key)")
+    rows = watched["item_key"] + item_count * watched["period"].astype("int64")
+    viewers, category = np.zeros(period_count * item_count), np.full(period_count * item_count, -1)
+    viewers[rows] = watched["all_viewers"]
+    category[rows] = np.where(watched["is_sure"], np.unique(watched["category_id"], return_inverse=True)[1], -1)
+    return Exposure(
+        sides=load_sides(warehouse, *periods),
+        light_users=_side(warehouse, "audit/light_side", periods, panel="member"),
+        light_control=_side(warehouse, "audit/light_side", periods, panel="control"),
+        audiences=Audiences(viewers, category),
+    )
+
+
+def _side(warehouse: Warehouse, name: str, periods: tuple[int, ...], **arguments: str) -> Side:
+    category_ids = warehouse.arrow("select distinct category_id from item_pools order by all")["category_id"].to_numpy()
+    rows = warehouse.arrow(statement(name), periods=list(periods), **arguments)
+    later_periods = rows["period"].to_numpy().astype(np.int64) - periods[0]
+    return Side(
+        owner=(np.cumsum(np.diff(rows["rank"].to_numpy(), prepend=-1) != 0) - 1).astype(np.int32),
+        item=rows["item_key"].to_numpy() + later_periods * warehouse.value("select count(*) from items"),
+        category=np.searchsorted(category_ids, rows["category_id"].to_numpy()).astype(np.int16),
+        is_sure=rows["is_sure"].to_numpy(),
+        signal=rows["signal"].to_numpy(),
+        second=rows["second"].to_numpy(),
+        category_ids=category_ids,
     )

@@ -42,15 +42,12 @@ def audit_validity(
 ) -> dict[str, Any]:
     """`chats` join the panel, and are sent real histories."""
     unmeasured: dict[str, Any] = {"verdict": "not_measured", "rank_agreement": None, "profilers": []}
-    if config.items.style == "hashtags":  # only the pool's items have them
-        pool = warehouse.arrow("select item_key from pool_items")["item_key"].to_numpy()
-        members, control = (
-            dataclasses.replace(own, is_sure=np.isin(own.item, pool)) for own in (sides.members, sides.control)
-        )
-        sides = dataclasses.replace(sides, members=members, control=control)
-    if len(sides.control.only(sides.control.is_sure)) < FEWEST_USERS:
+    # Only a sure label can be scored against, and only the pool's items have hashtags.
+    scorable = "pool_items" if config.items.style == "hashtags" else "item_categories where is_sure"
+    sides = sides.on_items(warehouse.arrow(f"select item_key from {scorable}")["item_key"].to_numpy(), rng)
+    if min(len(sides.control), len(sides.histories)) < FEWEST_USERS:
         return unmeasured | {"reason": "The control has too few users to compare with."}
-    benchmarks = _benchmarks(warehouse, _on_sure_items(sides, rng), config, embedder)
+    benchmarks = _benchmarks(warehouse, sides, config, embedder)
     if min(len(benchmark.cases) for benchmark in benchmarks) < FEWEST_USERS:
         return unmeasured | {"reason": f"Fewer than {FEWEST_USERS} histories or control users have an interest."}
     judge = EmbeddingJudge(benchmarks[0].catalogue)
@@ -77,8 +74,9 @@ def audit_validity(
     ]
     return {
         "verdict": "pass" if is_valid else "warn",
-        "reason": f"Rank agreement is {agreement:.2f} (wanted: {MIN_RANK_AGREEMENT} or more), "
-        f"and the mean gap in score {gap:.3f} (wanted: {MAX_MEAN_GAP} or less).",
+        "reason": f"Rank agreement is {'at least' if agreement >= MIN_RANK_AGREEMENT else 'below'} "
+        f"{MIN_RANK_AGREEMENT}, and the mean gap in score is "
+        f"{'at most' if gap <= MAX_MEAN_GAP else 'above'} {MAX_MEAN_GAP}.",
         "rank_agreement": agreement,
         "rank_agreement_interval": np.quantile(resampled, [0.025, 0.975]).tolist(),
         "mean_gap": gap,
@@ -94,23 +92,6 @@ def audit_validity(
 def rank_agreement(first: NDArray, second: NDArray) -> float:
     """Spearman's correlation; 0 where one side ranks nobody."""
     return float(spearmanr(first, second).statistic) if np.ptp(first) and np.ptp(second) else 0.0
-
-
-def _on_sure_items(sides: Sides, rng: np.random.Generator) -> Sides:
-    """The control's events on items with a sure label, and as large a part of each category in the histories."""
-    members, histories = sides.members, sides.histories
-    if members.is_sure.all() and sides.control.is_sure.all():
-        return sides
-    width = len(members.category_ids)
-    events = np.maximum(np.bincount(members.category, minlength=width), 1)
-    sure_share = np.bincount(members.category, members.is_sure, width) / events
-    is_kept = rng.random(len(histories.item)) < sure_share[histories.category]
-    return dataclasses.replace(
-        sides,
-        control=sides.control.only(sides.control.is_sure),
-        histories=histories.only(is_kept),
-        history_cohorts=sides.history_cohorts[np.unique(histories.owner[is_kept])],
-    )
 
 
 def _benchmarks(warehouse: Warehouse, sides: Sides, config: Config, embedder: Embedder) -> list[Benchmark]:

@@ -6,14 +6,18 @@ from typing import Annotated, Literal
 import typer
 
 from gist_data.cli.common import AsJson, ReleasePath, show, show_json, show_table
+from gist_data.display.progress import warn
 from gist_data.release import verify as checksums
 
 
 def verify(release: ReleasePath, as_json: AsJson = False) -> None:
     """Check a release's files against its checksums."""
     result = checksums.verify(release)
+    weakness = None if "manifest.json" in result.changed else checksums.known_weakness(release)
+    if weakness:
+        warn(weakness)
     if as_json:
-        show_json({"ok": not result.problems, **vars(result)})
+        show_json({"ok": not result.problems, **vars(result), "warnings": [weakness] if weakness else []})
     else:
         show("\n".join(result.problems) or f"{release} is intact: all {result.files} files match their checksums.")
     raise typer.Exit(1 if result.problems else 0)

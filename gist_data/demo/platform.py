@@ -13,6 +13,7 @@ from gist_data.storage.files import write_text
 
 FIRST_DAY = pd.Timestamp("2026-03-01")
 _MONTHS = 3
+_VISITORS_ACTIVITY = 0.04  # of a regular user's
 _MARK = "# A simulated short-video platform, written by `gist-data demo`."
 _CONFIG = f"""{_MARK}
 format_version = 1
@@ -53,7 +54,10 @@ class Platform:
     videos: pd.DataFrame
 
 
-def write_platform(folder: Path, *, users: int = 4_000, videos: int = 4_200, seed: int = 0) -> Platform:
+def write_platform(
+    folder: Path, *, users: int = 4_000, visitors: int = 1_000, videos: int = 4_200, seed: int = 0
+) -> Platform:
+    """Visitors are further users, who watch too little for a cohort."""
     config_path = folder / "gist.toml"
     is_ours = config_path.is_file() and config_path.read_bytes().startswith(_MARK.encode())
     if not is_ours and any((folder / name).exists() for name in ("gist.toml", "logs", "captions.jsonl")):
@@ -63,8 +67,10 @@ def write_platform(folder: Path, *, users: int = 4_000, videos: int = 4_200, see
 
     rng = np.random.default_rng(seed)
     catalogue = make_videos(videos, rng)
-    tastes = make_tastes(users, len(TOPICS), _MONTHS, rng)
+    tastes = make_tastes(users + visitors, len(TOPICS), _MONTHS, rng)
     views = make_views(tastes, catalogue, FIRST_DAY, rng)
+    is_visit = views["uid"].isin(tastes.user_ids[users:])
+    views = views[~is_visit | (np.random.default_rng(seed).random(len(views)) < _VISITORS_ACTIVITY)]
     known = catalogue[["video_id", "caption", "category", "area"]]
     write_text(folder / "captions.jsonl", known.to_json(orient="records", lines=True, force_ascii=False))
     (folder / "logs").mkdir(exist_ok=True)

@@ -16,11 +16,12 @@ def render(template: str, **values: Any) -> str:
         keep_trailing_newline=True,
     )
     environment.filters["score"] = format_score
+    environment.filters["rounded"] = lambda value: "–" if value is None else f"{value:.2f}"
     environment.filters["cell"] = format_cell
     environment.filters["interval"] = format_interval
     environment.filters["words"] = lambda name: name.replace("_", " ")
     environment.filters["count"] = "{:,}".format
-    environment.filters["percent"] = lambda share: "–" if share is None else f"{share:.1%}"
+    environment.filters["percent"] = lambda share, digits=1: "–" if share is None else f"{share:.{digits}%}"
     return environment.get_template(template).render(**values)
 
 

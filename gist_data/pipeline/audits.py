@@ -4,7 +4,7 @@ from typing import Any
 
 from gist_data.pipeline.build import Build
 
-STAGES_OF_THE_SIDES = ("history_events", "sampled_events", "cohorts", "profiles", "pool_items", "categories")
+STAGES_OF_THE_SIDES = ("history_events", "sampled_events", "cohorts", "profiles", "pool_items", "categories", "items")
 _DECIMALS = 4
 
 

@@ -92,8 +92,6 @@ class Build:
             return self._fingerprints[name]
         stage = self._stages[name]
         upstream = [self.ensure(other) for other in stage.upstream]
-        for other in stage.waits_for:
-            self.ensure(other)
         settings = stage.settings(self) if stage.settings else None
         files = [self.files(raw) for raw in stage.raw_files]
         fingerprint = digest(name, settings, files, upstream, self.key.id, code_digest(stage.compute.__module__))

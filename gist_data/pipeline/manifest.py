@@ -36,7 +36,7 @@ def manifest_of(build: Build, version: str) -> Manifest:
             "window": config.window.model_dump(exclude={"start"})
             | {"start": start and str(start), "end": end and str(end), "has_times": bool(config.events.time)}
             | {"is_partly_logged": build.facts("windows")["is_partly_logged"]},
-            "panels": config.panels.model_dump(),
+            "panels": {"control": config.panels.control},
             "cohorts": config.cohorts.model_dump(),
             "items": config.items.model_dump(include={"style", "min_viewers", "max_characters"}),
             "embedding": {"model": build.embedder.name, "precision": config.embedding.precision},
@@ -86,8 +86,12 @@ def _counts(build: Build) -> dict[str, Any]:
             "where period = 0 group by split"
         )
     }
+    # Users who opted out might never have been in the log.
+    dropped = {reason: count for reason, count in events["dropped"].items() if reason != "excluded_user"}
+    rows_read = events["events_kept"] + sum(dropped.values())
+    dropped = {reason: round(count, _digits(rows_read)) for reason, count in dropped.items()}
     real = {
-        "rows_read": events["events_read"],
+        "rows_read": rows_read,
         "events_kept": events["events_kept"],
         "events_in_window": build.facts("windows")["events"],
         "member_events": profiles["member_events"],
@@ -105,11 +109,11 @@ def _counts(build: Build) -> dict[str, Any]:
         "items": warehouse.value("select count(distinct item_key) from history_events"),
         "categories": taxonomy["categories"] - len(set(build.facts("pool_items")["excluded_categories"]) - {0}),
         "splits": {split: by_split.get(split, {"histories": 0, "events": 0}) for split in SPLITS},
-        "source": {name: _rounded(count) for name, count in real.items()}
-        | {"dropped": {reason: _rounded(count) for reason, count in events["dropped"].items()}},
+        "source": {name: round(count, _digits(count)) for name, count in real.items()}
+        | {"dropped": {reason: count for reason, count in dropped.items() if count}},
     }
 
 
-def _rounded(count: int) -> int:
-    """To two significant digits, and at least to tens."""
-    return round(count, -max(int(math.log10(max(count, 1))) - 1, 1))
+def _digits(count: int) -> int:
+    """For rounding to two significant digits, and at least to tens."""
+    return -max(int(math.log10(max(count, 1))) - 1, 1)

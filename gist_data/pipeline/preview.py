@@ -19,7 +19,7 @@ from gist_data.taxonomy.tables import supplied_taxonomy
 
 
 def preview(project: Project) -> dict[str, Any]:
-    """`refusal` is why a build would stop at the log. Cohorts are an estimate, since the key chooses the panels."""
+    """`refusal` is why a build would stop at the log. Cohorts are an estimate, since the key chooses the control."""
     config, captions = project.config, project.work / "captions.jsonl"
     if config.captions and not captions.exists():
         raise GistError("The items come from [captions], which no build has written yet. Run `gist-data build` first.")
@@ -40,6 +40,8 @@ def preview(project: Project) -> dict[str, Any]:
             eligible = make_panels(warehouse, config)
             if config.taxonomy.label_items:
                 warehouse.put("items", read.items)
+                counts = f"select *, viewers >= {config.items.min_viewers} as is_common from item_viewers"
+                warehouse.rows(f"create table item_counts as {counts}")
                 labelling = dataclasses.asdict(_labelling(project, warehouse, config.taxonomy.label_items))
             try:
                 require_a_cohort(eligible["member"], config)
@@ -59,7 +61,7 @@ def preview(project: Project) -> dict[str, Any]:
 
 def _labelling(project: Project, warehouse: Warehouse, count: int) -> Estimate:
     config, kept = project.config, kept_version(project, None)
-    items = warehouse.frame(statement("taxonomy/watched_items"), min_viewers=config.items.min_viewers)
+    items = warehouse.frame(statement("taxonomy/watched_items"))
     categories = config.taxonomy.categories
     if config.items.category:
         items = items.dropna(subset="source_category")

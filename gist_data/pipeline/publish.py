@@ -9,6 +9,7 @@ from importlib.metadata import version as installed_version
 from pathlib import Path
 
 from gist_data import __version__
+from gist_data.audit.rounding import published as for_publishing
 from gist_data.display.progress import say, warn
 from gist_data.engine.shards import empty_folder
 from gist_data.errors import CheckFailedError, GistError
@@ -21,7 +22,7 @@ from gist_data.pipeline.stages import AUDITS
 from gist_data.release.describe import describe
 from gist_data.release.read import RELEASE_FORMAT, Manifest, Release
 from gist_data.release.tables import write_tables
-from gist_data.release.verify import stated_checksums, verify, write_checksums
+from gist_data.release.verify import checksums, content_id, stated_checksums, verify, write_checksums
 from gist_data.storage.files import digest, write_json, write_text
 from gist_data.synthesis.windows import periods
 from gist_data.taxonomy.tables import TAXONOMY_FILE, VERDICTS_FILE
@@ -53,7 +54,9 @@ def publish(build: Build) -> Published:
     manifest, fingerprint = manifest_of(build, version), _fingerprint(build, version)
     say("release: Writing the data, the card and the report")
     draft = _draft_folder(build, folder)
-    record = _record(build, manifest, fingerprint, _write_release(build, draft, manifest))
+    _write_tables(build, draft, manifest, events="history_events", oracle="oracle", period_count=periods(build.config))
+    related = build.record.shares_users_with if build.record else _related_releases(build, content_id(checksums(draft)))
+    record = _record(build, manifest, fingerprint, related, _write_pages(build, draft, manifest, related))
     if (published or (build.record and build.record.checksums) or record.checksums) != record.checksums:
         shutil.rmtree(draft)
         raise _already_taken(build, record, folder)
@@ -62,7 +65,7 @@ def publish(build: Build) -> Published:
     if published:
         shutil.rmtree(draft)
     else:
-        _warn_of_overlaps(build, record)
+        _warn_of_shared_users(related)
         _move_into_place(draft, folder)
     if draft_record:  # after the release, so that a crash never leaves a version taken that nobody saw
         _move_into_place(draft_record, build.project.records / version)
@@ -109,18 +112,18 @@ def _write_tables(
     write_json(folder / "manifest.json", manifest)
 
 
-def _write_release(build: Build, draft: Path, manifest: Manifest) -> dict[str, str]:
-    _write_tables(build, draft, manifest, events="history_events", oracle="oracle", period_count=periods(build.config))
-    audit = {"format_version": RELEASE_FORMAT} | {name: build.facts(name) for name in AUDITS}
+def _write_pages(build: Build, draft: Path, manifest: Manifest, related: list[str]) -> dict[str, str]:
+    audits = for_publishing({name: build.facts(name) for name in AUDITS}, build.facts("profiles")["control"])
+    audits["privacy"]["shares_users_with"] = related
+    audit = {"format_version": RELEASE_FORMAT, **audits}
     write_json(draft / "audit.json", audit)
     describe(Release(draft, manifest), audit)
     return write_checksums(draft)
 
 
-def _record(build: Build, manifest: Manifest, fingerprint: str, checksums: dict[str, str]) -> Record:
+def _record(build: Build, manifest: Manifest, fingerprint: str, related: list[str], sums: dict[str, str]) -> Record:
     config = build.project.config.model_dump(mode="json", exclude={"engine": True, "window": {"start"}})
     [span] = build.warehouse.rows("select min(start_us), max(end_us) from panels semi join cohorts using (user_key)")
-    members = build.warehouse.rows(f"select user_key from cohorts order by user_key limit {MEMBER_SKETCH}")
     return Record(
         name=manifest["name"],
         version=manifest["version"],
@@ -137,8 +140,9 @@ def _record(build: Build, manifest: Manifest, fingerprint: str, checksums: dict[
         span=span,
         kept_taxonomy=build.kept_version,
         taxonomy_id=manifest["taxonomy_id"],
-        members=[key for (key,) in members],
-        checksums=checksums,
+        members=_member_sketch(build),
+        checksums=sums,
+        shares_users_with=related,
     )
 
 
@@ -162,6 +166,11 @@ def _already_taken(build: Build, record: Record, folder: Path) -> GistError:
         return GistError(
             f"{folder} already exists with other contents, and is never overwritten. Choose a new --version."
         )
+    if (generator := build.record.libraries["gist-data"]) != __version__:
+        return GistError(
+            f"Version {record.version} was published by gist-data {generator}, which drew other histories than "
+            f"{__version__} does. Restore it from a copy or with that gist-data, or choose a new --version."
+        )
     differences = build.record.differences(record)
     if len(differences) > _DIFFERENCES_NAMED:
         differences[_DIFFERENCES_NAMED:] = ["and more"]
@@ -172,16 +181,26 @@ def _already_taken(build: Build, record: Record, folder: Path) -> GistError:
     )
 
 
-def _warn_of_overlaps(build: Build, record: Record) -> None:
-    earlier = [
-        f"{other.name} {other.version}"
+def _member_sketch(build: Build) -> list[int]:
+    users = f"select user_key from panels where panel = 'member' order by user_key limit {MEMBER_SKETCH}"
+    return [key for (key,) in build.warehouse.rows(users)]
+
+
+def _related_releases(build: Build, own_content: str) -> list[str]:
+    """The project's other releases that drew on the same users, in any window."""
+    members = _member_sketch(build)
+    return [
+        other.title
         for other in all_records(build.project, of_every_name=True)
-        if record.shares_users_and_time_with(other)
+        if content_id(other.checksums) != own_content and other.shares_users(build.key.id, members)
     ]
-    if earlier:
+
+
+def _warn_of_shared_users(related: list[str]) -> None:
+    if related:
         warn(
-            f"This release and {', '.join(earlier)} draw on the same users in an overlapping window. Together they "
-            "weaken privacy more than either audit shows, so give out only one of them."
+            f"This release and {', '.join(related)} draw on the same users. Together they weaken privacy more than any "
+            "one audit shows, even across months. Give out only one of them."
         )
 
 

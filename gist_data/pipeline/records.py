@@ -1,6 +1,7 @@
 """Private build records, which tie each version to its inputs. They never go into a release."""
 
 import datetime
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +34,13 @@ class Record(BaseModel):
     span: tuple[int, int]  # microseconds, from the first window's start to the last one's end
     kept_taxonomy: str | None  # the version that it came from
     taxonomy_id: str
-    members: list[int]  # the lowest keyed numbers, enough to notice shared users
+    members: list[int]  # the lowest keyed numbers outside the control, enough to notice shared users
     checksums: dict[str, str]
+    shares_users_with: list[str] = []  # the earlier releases that its card lists
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.version}"
 
     def differences(self, other: "Record") -> list[str]:
         """What went into one build and not into the other."""
@@ -49,11 +55,9 @@ class Record(BaseModel):
         ]
         return found or ["the cached embeddings, a model's replies or gist-data's own code"]
 
-    def shares_users_and_time_with(self, other: "Record") -> bool:
+    def shares_users(self, key_id: str, members: Iterable[int]) -> bool:
         """Under another key users cannot be matched, so they are taken to be the same."""
-        overlaps = self.span[0] < other.span[1] and other.span[0] < self.span[1]
-        shares_users = self.key_id != other.key_id or not set(self.members).isdisjoint(other.members)
-        return overlaps and shares_users and content_id(self.checksums) != content_id(other.checksums)
+        return self.key_id != key_id or not set(self.members).isdisjoint(members)
 
 
 def read_record(project: Project, version: str) -> Record | None:

@@ -22,7 +22,6 @@ class Stage:
     description: str
     compute: Callable[["Build"], Facts | None]
     upstream: tuple[str, ...] = ()  # every stage whose tables, files or facts it reads
-    waits_for: tuple[str, ...] = ()  # stages that may refuse the build, and should before this one's long work
     raw_files: tuple[str, ...] = ()  # of RAW_FILES
     settings: Callable[["Build"], Any] | None = None  # all else that its result depends on, besides the key
     tables: tuple[str, ...] = ()

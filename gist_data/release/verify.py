@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gist_data.errors import GistError
-from gist_data.storage.files import digest, file_digest
+from gist_data.storage.files import digest, file_digest, read_json
 
 CHECKSUMS = "SHA256SUMS"
 
@@ -41,6 +41,18 @@ def stated_checksums(folder: Path) -> dict[str, str]:
 def content_id(sums: dict[str, str]) -> str:
     """The same for releases with the same histories and labels, whatever their version, card or report."""
     return digest({name: value for name, value in sums.items() if name.endswith(".parquet")})[:16]
+
+
+def known_weakness(folder: Path) -> str | None:
+    """Of an intact release."""
+    manifest = read_json(folder / "manifest.json") if (folder / "manifest.json").is_file() else {}
+    if manifest.get("generator") != "gist-data 0.1.0":
+        return None
+    return (
+        f"{folder} was built by gist-data 0.1.0, which weighted items by the raw views of a reference panel. Those "
+        "users, and light users, can be recognised from it, whatever its privacy audit says. Stop giving it out, "
+        "and build a new version: see docs/privacy.md."
+    )
 
 
 def verify(folder: Path) -> Verification:

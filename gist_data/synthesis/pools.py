@@ -4,42 +4,33 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gist_data.config import Config
-from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.errors import GistError, suggest
 from gist_data.storage.files import digest
 from gist_data.storage.keys import Key
-from gist_data.synthesis.windows import panel_users, periods
-
-_WEIGHT_OF_NO_VIEWER = 0.1  # small, since such an item is in the pool on the members' account alone
+from gist_data.synthesis.windows import periods
 
 
 def make_item_pools(
     warehouse: Warehouse,
-    workers: Workers,
     config: Config,
-    shards: range,
     *,
     key: Key,
+    seed: str,
     excluded_categories: list[int],
     released_text: Callable[[list[str]], Sequence[str]],
 ) -> dict[str, Any]:
     """Makes `item_pools`, and `pool_items` with each item's released id and text."""
-    outsiders = panel_users(warehouse, "panel = 'reference' or (panel = 'member' and not is_eligible)")
-    pools = warehouse.frame(
-        statement("synthesis/pool_candidates"),
-        outside_views=workers.query("synthesis/item_views", shards, users=outsiders),
-        min_viewers=config.items.min_viewers,
-        excluded_categories=excluded_categories,
-    )
+    pools = warehouse.frame(statement("synthesis/pool_candidates"), excluded_categories=excluded_categories)
     if pools["period"].nunique() < periods(config):
-        raise GistError("No item is left to draw from. Exclude fewer categories, or lower items.min_viewers.")
-    pools["weight"] = pools["outside_views"] + _WEIGHT_OF_NO_VIEWER
+        raise GistError(
+            "No item is left to draw from. Use a larger log, exclude fewer categories, or lower items.min_viewers."
+        )
     warehouse.put("item_pools", pools[["period", "category_id", "item_key", "weight"]])
 
     items = pools.drop_duplicates("item_key").sort_values("item_key")
     smallest = 10 ** max(5, len(str(len(items))) + 1)  # ids of one width, so that none is part of another
-    rng = key.rng("item ids", digest(items["item_id"].tolist()))
+    rng = key.rng("item ids", seed, digest(items["item_id"].tolist()))
     items["object_id"] = (smallest + rng.choice(9 * smallest, len(items), replace=False)).astype(str)
     items["object_text"] = released_text(items["item_text"].tolist())
     warehouse.put("pool_items", items[["item_key", "object_id", "object_text", "category_id", "domain"]])

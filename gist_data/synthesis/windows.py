@@ -1,4 +1,4 @@
-"""Chooses each user's window, and sets the panels aside."""
+"""Chooses each user's window, and sets the control aside."""
 
 import datetime
 from typing import Any
@@ -73,8 +73,8 @@ def make_windows(
         first_key_after_control=_first_key_after(config.panels.control),
     )
     warehouse.rows(
-        "create or replace table item_viewers as select period, item_key, sum(viewers)::bigint as viewers "
-        "from by_shard group by all",
+        "create or replace table item_viewers as select period, item_key, sum(viewers)::bigint as viewers, "
+        "sum(all_viewers)::bigint as all_viewers from by_shard group by all",
         by_shard=viewers,
     )
     [(users, events)] = warehouse.rows("select count(*), coalesce(sum(events + next_events), 0)::bigint from windows")
@@ -85,11 +85,10 @@ def make_panels(warehouse: Warehouse, config: Config) -> dict[str, Any]:
     warehouse.make(
         "synthesis/panels",
         first_key_after_control=_first_key_after(config.panels.control),
-        first_key_after_reference=_first_key_after(config.panels.control + config.panels.reference),
         min_events=config.cohorts.min_events,
     )
     eligible = dict(warehouse.rows("select panel, count(*) from panels where is_eligible group by panel"))
-    return {panel: eligible.get(panel, 0) for panel in ("member", "control", "reference")}
+    return {panel: eligible.get(panel, 0) for panel in ("member", "control")}
 
 
 def panel_users(warehouse: Warehouse, condition: str, **arguments: Any) -> pa.Table:
@@ -106,7 +105,7 @@ def require_a_cohort(members: int, config: Config) -> None:
     if config.events.time and config.window.align == "calendar":
         fixes.append('choose another window.start, or set window.align = "user" for a sparse log')
     raise GistError(
-        f"Too few users for one cohort: it needs {config.cohorts.min_users}, and {members} outside the held-out panels "
+        f"Too few users for one cohort: it needs {config.cohorts.min_users}, and {members} outside the control "
         f"have {config.cohorts.min_events} events or more in {'both windows' if config.window.next else 'the window'}. "
         f"To get more, {'; '.join(fixes)}."
     )

@@ -15,7 +15,7 @@ from gist_data.text.scripts import is_chinese
 
 def watched_items(warehouse: Warehouse, config: Config) -> pd.DataFrame:
     """The items that can matter. Only common ones shape the taxonomy, so a rare item's words name nothing."""
-    items = warehouse.frame(statement("taxonomy/watched_items"), min_viewers=config.items.min_viewers)
+    items = warehouse.frame(statement("taxonomy/watched_items"))
     if not items["is_common"].any():
         raise GistError(
             f"No item has {config.items.min_viewers} viewers in the window, so none can be released. "

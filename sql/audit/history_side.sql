@@ -1,6 +1,7 @@
--- One row a drawn event of one period, in the columns of real_side. History ids are already in a random order.
+-- One row a drawn event, in the columns of real_side. History ids are already in a random order.
 select
     substring(history_events.history_id, 2)::integer as rank,
+    history_events.period,
     history_events.item_key::integer as item_key,
     item_categories.category_id,
     item_categories.is_sure,
@@ -8,5 +9,5 @@ select
     history_events.second
 from history_events
 inner join item_categories on history_events.item_key = item_categories.item_key
-where history_events.period = $period
+where list_contains($periods::tinyint[], history_events.period)
 order by rank, history_events.second, history_events.item_key, history_events.signal

@@ -1,6 +1,7 @@
--- One row a sampled event of one panel and period. A user's rank is their place in a keyed random order.
+-- One row a sampled event of one panel. A user's rank is their place in a keyed random order.
 select
     participants.sample_rank as rank,
+    sampled_events.period,
     sampled_events.item_key,
     sampled_events.category_id,
     sampled_events.is_sure,
@@ -8,5 +9,5 @@ select
     coalesce(sampled_events.time_us, 0) // 1000000 as second
 from sampled_events
 inner join participants on sampled_events.user_key = participants.user_key
-where participants.panel = $panel and sampled_events.period = $period
-order by rank, second, sampled_events.item_key, sampled_events.signal
+where participants.panel = $panel and list_contains($periods::tinyint[], sampled_events.period)
+order by rank, second, sampled_events.period, sampled_events.item_key, sampled_events.signal

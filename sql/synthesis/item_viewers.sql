@@ -1,4 +1,5 @@
--- One row an item and period that the given users of this shard watched, with its distinct viewers outside the control.
+-- One row an item and period that the given users of this shard watched, with its distinct viewers.
+-- Only those outside the control may shape a release.
 with viewings as (
     select distinct
         period,
@@ -10,6 +11,7 @@ with viewings as (
 select
     period,
     item_key,
-    count_if(user_key >= $first_key_after_control)::bigint as viewers
+    count_if(user_key >= $first_key_after_control)::bigint as viewers,
+    count(*) as all_viewers
 from viewings
 group by period, item_key

@@ -1,21 +1,17 @@
--- One row an item and period with a sure label that enough users watched.
--- Only viewers who are in no cohort give it weight.
+-- One row an item and period that histories may draw.
 select
-    item_viewers.period,
-    item_viewers.item_key,
+    item_counts.period,
+    item_counts.item_key,
+    item_counts.weight,
     item_categories.category_id,
     items.item_id,
     items.item_text,
-    items.domain,
-    coalesce(sum(outside_views.views), 0)::bigint as outside_views
-from item_viewers
-inner join items on item_viewers.item_key = items.item_key
-inner join item_categories on item_viewers.item_key = item_categories.item_key
-left join outside_views
-    on item_viewers.item_key = outside_views.item_key and item_viewers.period = outside_views.period
+    items.domain
+from item_counts
+inner join items on item_counts.item_key = items.item_key
+inner join item_categories on item_counts.item_key = item_categories.item_key
 where
-    item_viewers.viewers >= $min_viewers
+    item_counts.is_drawable
     and item_categories.is_sure
     and not list_contains($excluded_categories::bigint[], item_categories.category_id)
-group by all
-order by item_viewers.period, item_categories.category_id, item_viewers.item_key
+order by item_counts.period, item_categories.category_id, item_counts.item_key

@@ -5,10 +5,15 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from gist_data.audit.fidelity import audit_fidelity
-from gist_data.audit.privacy import audit_privacy, measure
-from gist_data.audit.sides import load_sides
+from gist_data.audit.measure import measure
+from gist_data.audit.privacy import audit_privacy
+from gist_data.audit.realism import real_or_drawn_auc
+from gist_data.audit.rounding import published
+from gist_data.audit.sides import load_exposure, load_sides
 from gist_data.audit.validity import audit_validity
 from gist_data.config import Embedding, load_config
 from gist_data.engine.warehouse import Warehouse
@@ -33,6 +38,16 @@ def sides(warehouse):
 
 
 @pytest.fixture
+def exposure(warehouse):
+    return load_exposure(warehouse, 2)
+
+
+def with_histories(exposure, histories):
+    sides = dataclasses.replace(exposure.sides, histories=histories, history_cohorts=np.arange(len(histories)))
+    return dataclasses.replace(exposure, sides=sides)
+
+
+@pytest.fixture
 def rng():
     return np.random.default_rng(0)
 
@@ -43,26 +58,54 @@ def rng():
 )
 def test_the_gate_goes_by_the_whole_interval(rng, shift, users, verdict):
     scores = np.linspace(-2, 2, users)
-    assert measure(scores + shift, scores, 0.6)["verdict"] == verdict
+    assert measure(scores + shift, scores, 0.6).verdict == verdict
 
 
 def test_the_interval_covers_a_known_auc(rng):
-    intervals = [measure(rng.normal(0.358, size=150), rng.normal(size=50), 0.6)["interval"] for _ in range(200)]
+    intervals = [measure(rng.normal(0.358, size=150), rng.normal(size=50), 0.6).interval for _ in range(200)]
     assert 180 <= sum(low < 0.6 < high for low, high in intervals) < 200
 
 
-def test_the_attacks_catch_a_merge_of_real_events(sides, rng):
-    merged = dataclasses.replace(sides, histories=sides.members.regrouped(sides.member_cohorts))
+def test_a_few_sure_catches_fail_though_the_auc_is_low(rng):
+    used, control = rng.normal(size=(2, 2_000))
+    assert measure(used, control, 0.6).verdict == "pass"
+    used[:160] += 10
+    result = measure(used, control, 0.6)
+    assert (result.verdict, result.interval[1] < 0.6) == ("fail", True)
+
+
+def test_chance_alone_hardly_ever_catches_too_many(rng):
+    assert sum(measure(rng.normal(size=500), rng.normal(size=40), 0.6).catches_too_many for _ in range(200)) <= 2
+
+
+def test_the_attacks_catch_a_merge_of_real_events(exposure, rng):
+    merged = with_histories(exposure, exposure.sides.members.regrouped(exposure.sides.member_cohorts))
     audit = audit_privacy(merged, RULE, rng)
     assert (audit["verdict"], audit["attack_auc"] > 0.9) == ("fail", True)
-    assert audit_privacy(sides, RULE, rng)["attack_auc"] < 0.62
+    assert audit_privacy(exposure, RULE, rng)["attack_auc"] < 0.62
 
 
-def test_each_kind_of_attack_catches_copies_of_real_users(sides, rng):
-    attacks = audit_privacy(dataclasses.replace(sides, histories=sides.members), RULE, rng)["attacks"]
-    aucs = {row["attack"]: row["auc"] for row in attacks if row["group"] == "everyone"}
+def test_each_kind_of_attack_catches_copies_of_real_users(exposure, rng):
+    attacks = audit_privacy(with_histories(exposure, exposure.sides.members), RULE, rng)["attacks"]
+    aucs = {row["attack"]: row["auc"] for row in attacks if row["group"] == "members"}
     assert min(aucs["rare_item_overlap"], aucs["category_profile"]) > 0.95
-    assert aucs["hidden_interest"] > 0.65
+    assert min(aucs["hidden_interest"], aucs["item_likelihood"]) > 0.65
+
+
+@given(st.integers(20, 2_000), st.floats(0, 1))
+def test_a_published_share_moves_in_steps_of_two_users_or_more(users, share):
+    shown = {published({"auc": share + moved / users}, users)["auc"] for moved in np.linspace(0, 1.9, 20).tolist()}
+    assert len(shown) <= 2
+    assert all(abs(own - share) < 0.15 for own in shown)
+
+
+def test_the_classifier_tells_distorted_histories_from_real_users_and_not_other_real_users(sides, rng):
+    def auc(histories):
+        swapped = dataclasses.replace(sides, histories=histories, history_cohorts=np.arange(len(histories)))
+        return real_or_drawn_auc(swapped, rng)
+
+    assert auc(sides.members) < 0.7
+    assert auc(dataclasses.replace(sides.histories, item=rng.permutation(sides.histories.item))) > 0.85
 
 
 def test_histories_swapped_for_real_events_block_the_release(built_config):

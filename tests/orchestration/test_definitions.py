@@ -93,7 +93,7 @@ def test_warnings_are_on_the_runs_page_and_stages_that_a_lone_asset_computes_are
     launch(Project.open(built_config), Request("2.0.0"), only="release")
     run, entries = last_run(built_config)
     [warning] = [entry.user_message for entry in entries if entry.level == logging.WARNING]
-    assert ("overlapping window" in warning, run.tags["gist/warnings"]) == (True, "1")
+    assert ("draw on the same users" in warning, run.tags["gist/warnings"]) == (True, "1")
     recorded = {own.asset_key.path[-1]: own.metadata for entry in entries if (own := entry.asset_materialization)}
     assert list(recorded) == ["splits", "validity", "release"]
     assert recorded["splits"]["computed"].value

@@ -10,11 +10,12 @@ import pytest
 
 from gist_data.config import Embedding, Engine
 from gist_data.engine.shards import Workers
+from gist_data.release.read import Release
 from gist_data.release.verify import checksums
 from gist_data.storage.keys import Key
 from gist_data.text.embeddings import Embedder
 from tests.support.commands import finish, free_port, start, wait_until
-from tests.support.projects import KEY, NO_COLUMN, build, data_and_labels, warehouse_of
+from tests.support.projects import KEY, NO_COLUMN, build, data_and_labels, released_items, warehouse_of
 
 BOTH = {"next": True}
 
@@ -68,6 +69,18 @@ def test_excluded_users_might_never_have_been_in_the_log(configure, log, tmp_pat
     excluded = build(configure("a", events={"exclude_users": "../leaving.csv"}))
     absent = build(configure("b", events={"path": "../rest.parquet"}))
     assert data_and_labels(excluded) == data_and_labels(absent)
+    assert Release.open(excluded).manifest["counts"] == Release.open(absent).manifest["counts"]
+
+
+def test_light_users_who_come_or_go_redraw_everything(configure, log, release, tmp_path):
+    visitors = [f"visitor {n}" for n in range(8)]
+    visits = log.head(len(visitors)).assign(uid=visitors)  # one view each, and not all can be in the control
+    pd.concat([log, visits]).to_parquet(tmp_path / "visited.parquet")
+    other = build(configure(events={"path": "visited.parquet"}, window=BOTH))
+    before, after = (released_items(own).set_index("object_id")["object_text"] for own in (release, other))
+    assert len(set(before.items()) & set(after.items())) == 0
+    before, after = (Release.open(own).events()["interaction_time"].to_pylist() for own in (release, other))
+    assert len(set(before) & set(after)) < 0.05 * len(before)
 
 
 @pytest.mark.parametrize("labels", [{}, NO_COLUMN], ids=["column", "embedding"])

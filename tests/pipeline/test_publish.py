@@ -8,6 +8,7 @@ from dagster_defs.launch import launch
 from gist_data.errors import CheckFailedError
 from gist_data.pipeline.build import Request
 from gist_data.pipeline.project import Project
+from gist_data.release.read import Release
 from gist_data.release.verify import checksums, verify
 from tests.support.commands import finish, gist, refusal, start
 from tests.support.projects import KEY, build, warehouse_of
@@ -83,7 +84,24 @@ def test_a_change_of_settings_recomputes_only_what_depends_on_it_and_warns_of_th
     stages = {line.partition(":")[0] for line in result.err.splitlines()}
     assert {"histories", "oracle", "privacy"} <= stages
     assert not {"items", "events", "taxonomy", "profiles", "cohorts"} & stages
-    assert "clips 1.0.0 draw on the same users in an overlapping window" in result.err
+    assert "clips 1.0.0 draw on the same users" in result.err
+    for page in ("README.md", "report.html"):
+        assert "same users as clips 1.0.0" in (built_config.parent / "releases/clips/1.1.0" / page).read_text()
+
+
+def test_releases_of_different_months_share_users_and_each_is_restored_as_it_was(configure):
+    config = configure()
+    first = build(config, "1.0.0", "--window-start", "2026-03-01")
+    messages = gist("build", "-c", config, "--version", "1.1.0", "--window-start", "2026-03-31").err
+    assert "clips 1.0.0 draw on the same users" in messages
+    before = checksums(first)
+    shutil.rmtree(first)
+    assert checksums(build(config, "1.0.0")) == before
+
+
+def test_max_histories_bounds_a_release_with_larger_cohorts(built_config):
+    built_config.write_text(built_config.read_text() + "cohorts = {max_histories = 30, histories = 2}\n")
+    assert 20 < Release.open(build(built_config, "2.0.0")).manifest["counts"]["histories"] <= 30
 
 
 def test_a_deleted_release_is_regenerated_or_the_input_that_differs_is_named(configure, platform, tmp_path):

@@ -8,8 +8,7 @@ from gist_data.taxonomy.watched import embed_items
 
 
 def _settings(build: Build) -> Any:
-    config = build.config
-    return build.embedder.name, build.embedder.revision, config.embedding.precision, config.items.min_viewers
+    return build.embedder.name, build.embedder.revision, build.config.embedding.precision
 
 
 def _compute(build: Build) -> Facts:
@@ -22,8 +21,7 @@ STAGE = Stage(
     group="taxonomy",
     description="Vectors for the items that were watched. Cached by content.",
     compute=_compute,
-    upstream=("items", "windows"),
-    waits_for=("panels",),
+    upstream=("items", "item_counts"),
     settings=_settings,
     row_count_fact="texts",
     columns={"text_digest": "VARCHAR", "vector": "FLOAT16[]"},

@@ -10,11 +10,11 @@ from gist_data.synthesis.fit.population import fit_population
 
 
 def _settings(build: Build) -> Any:
-    return build.config.cohorts.histories
+    return build.config.cohorts.model_dump()
 
 
 def _compute(build: Build) -> Facts:
-    fit = fit_population(build.warehouse, build.config, build.window_start)
+    fit = fit_population(build.warehouse, build.config, build.window_start, build.facts("item_counts")["seed"])
     drawn = draw_histories(fit, build.config.cohorts, build.key)
     build.warehouse.put("histories", drawn.histories)
     build.warehouse.put("history_events", drawn.events)
@@ -28,7 +28,7 @@ STAGE = Stage(
     group="synthesis",
     description="Synthetic events, drawn from each cohort's profile.",
     compute=_compute,
-    upstream=("cohorts", "sampled_events", "pool_items", "profiles", "calendar", "windows"),
+    upstream=("cohorts", "sampled_events", "pool_items", "profiles", "calendar", "windows", "item_counts"),
     settings=_settings,
     tables=("history_events", "histories", "twin_events"),
     lineage={

@@ -8,7 +8,7 @@ from gist_data.synthesis.windows import make_panels, require_a_cohort
 
 
 def _settings(build: Build) -> Any:
-    return build.config.panels.model_dump(), build.config.cohorts.min_events, build.config.cohorts.min_users
+    return build.config.panels.control, build.config.cohorts.min_events, build.config.cohorts.min_users
 
 
 def _compute(build: Build) -> Facts:
@@ -21,7 +21,7 @@ STAGE = Stage(
     name="panels",
     asset="panels",
     group="users",
-    description="Members, and the users held out. The control influences nothing; the reference only weights items.",
+    description="Who has a say in the release, and the control, which has none.",
     compute=_compute,
     upstream=("windows",),
     settings=_settings,

@@ -26,10 +26,9 @@ def _compute(build: Build) -> Facts:
     excluded = excluded_category_ids(build.warehouse, build.config)
     facts = make_item_pools(
         build.warehouse,
-        build.workers,
         build.config,
-        build.shards,
         key=build.key,
+        seed=build.facts("item_counts")["seed"],
         excluded_categories=excluded,
         released_text=released_text,
     )
@@ -42,7 +41,7 @@ STAGE = Stage(
     group="synthesis",
     description="The items that histories may hold. Each has a sure label, enough viewers and a random id.",
     compute=_compute,
-    upstream=("panels", "categories", "items", "events", "windows"),
+    upstream=("categories", "items", "item_counts"),
     settings=_settings,
     tables=("pool_items", "item_pools"),
     lineage=copied_from("categories", "category_id") | {"object_text": ("items.item_text",)},

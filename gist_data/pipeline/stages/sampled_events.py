@@ -6,7 +6,7 @@ from gist_data.synthesis.fit.profiles import make_samples
 
 
 def _compute(build: Build) -> None:
-    make_samples(build.warehouse, build.workers, build.config, build.shards)
+    make_samples(build.warehouse, build.workers, build.shards)
 
 
 STAGE = Stage(
@@ -16,6 +16,6 @@ STAGE = Stage(
     description="A bounded sample of real users' events. It gives the population's rhythm, and the audits' targets.",
     compute=_compute,
     upstream=("cohorts", "events", "panels", "categories", "pool_items", "profiles"),
-    tables=("sampled_events",),
+    tables=("sampled_events", "light_events"),
     lineage=copied_from("events", "user_key", "item_key", "time_us", "signal"),
 )

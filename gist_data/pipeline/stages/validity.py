@@ -32,6 +32,6 @@ STAGE = Stage(
     group="audits",
     description="Whether profilers rank on histories as on control users.",
     compute=_compute,
-    upstream=("oracle", "splits", "items", "embeddings", *STAGES_OF_THE_SIDES),
+    upstream=("oracle", "splits", "embeddings", *STAGES_OF_THE_SIDES),
     settings=_settings,
 )

@@ -11,6 +11,7 @@ from gist_data.config import Config
 from gist_data.engine.warehouse import Warehouse
 from gist_data.storage.keys import Key
 from gist_data.synthesis.fit.profiles import member_profiles
+from gist_data.synthesis.windows import periods
 
 _MAX_DIMENSIONS = 96
 _USERS_FOR_AXES = 20_000
@@ -18,11 +19,16 @@ _REFINEMENTS = 4
 _SMALLEST_SIDE = 0.1  # keeps the tree shallow
 
 
-def make_cohorts(warehouse: Warehouse, config: Config, key: Key) -> dict[str, Any]:
-    profiles = member_profiles(warehouse, period=0)
-    rng = key.rng("cohorts", profiles.digest())
-    cohort = form_cohorts(profiles.taste_matrix(), min_users=config.cohorts.min_users, rng=rng)
-    warehouse.put("cohorts", pd.DataFrame({"user_key": profiles.user_keys, "cohort": cohort}))
+def make_cohorts(warehouse: Warehouse, config: Config, key: Key, seed: str) -> dict[str, Any]:
+    """By taste in all periods, or members who go separate ways would blur the next window."""
+    profiles = [member_profiles(warehouse, period=period) for period in range(periods(config))]
+    rng = key.rng("cohorts", seed, *(own.digest() for own in profiles))
+    settings, members = config.cohorts, len(profiles[0].user_keys)
+    most_cohorts = max((settings.max_histories or members * settings.histories) // settings.histories, 1)
+    size = max(settings.min_users, members // (most_cohorts + 1) + 1)  # the smallest that gives no more
+    tastes = sparse.hstack([own.taste_matrix() for own in profiles], format="csr")
+    cohort = form_cohorts(tastes, min_users=size, rng=rng)
+    warehouse.put("cohorts", pd.DataFrame({"user_key": profiles[0].user_keys, "cohort": cohort}))
     return {"cohorts": int(cohort.max()) + 1}
 
 

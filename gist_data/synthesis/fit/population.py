@@ -1,6 +1,7 @@
 """Fits everything that histories are drawn from, to the members' profiles and sampled events."""
 
 import datetime
+from dataclasses import astuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from gist_data.synthesis.statistics import LIKED, Fit, Pool, WindowFit
 from gist_data.synthesis.windows import NOMINAL_START, periods
 
 
-def fit_population(warehouse: Warehouse, config: Config, start: datetime.date | None) -> Fit:
+def fit_population(warehouse: Warehouse, config: Config, start: datetime.date | None, seed: str) -> Fit:
     cohort_of_user = warehouse.arrow("select cohort from cohorts order by user_key")["cohort"].to_numpy()
     profiles = [member_profiles(warehouse, period) for period in range(periods(config))]
 
@@ -33,10 +34,13 @@ def fit_population(warehouse: Warehouse, config: Config, start: datetime.date | 
             repeat_share=warehouse.value(statement("synthesis/repeat_share"), period=period),
         )
 
+    windows = list(map(fit_window, range(len(profiles))))
+    pools = [own.pool.item_keys.tolist() for own in windows]
+    rhythms = [own.rhythm and [column.tolist() for column in astuple(own.rhythm)] for own in windows]
     return Fit(
-        # With everyone in the seed, removing one user redraws every history and points at no cohort.
-        seed=digest([members.digest() for members in profiles]),
-        windows=list(map(fit_window, range(len(profiles)))),
+        # With all that shapes the histories in the seed, any change redraws them all and points at nobody.
+        seed=digest(seed, [members.digest() for members in profiles], pools, rhythms, config.cohorts.model_dump()),
+        windows=windows,
         persistence=_persistence(profiles[0], profiles[1], cohort_of_user) if config.window.next else 1.0,
     )
 

@@ -12,7 +12,7 @@ from scipy.special import bdtrc
 
 from gist_data.config import Config
 from gist_data.engine.shards import Workers
-from gist_data.engine.warehouse import Warehouse
+from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.evidence import SIGNALS, positives
 from gist_data.synthesis.statistics import LIKED, SHUNNED, STRAY
 from gist_data.synthesis.windows import panel_users, periods, require_a_cohort
@@ -29,7 +29,7 @@ def make_profiles(warehouse: Warehouse, workers: Workers, config: Config, shards
     by_shard = workers.query(
         "synthesis/profiles",
         shards,
-        users=panel_users(warehouse, "is_eligible and panel != 'reference'"),
+        users=panel_users(warehouse, "is_eligible"),
         item_categories=warehouse.arrow("select item_key, category_id from item_categories"),
     )
     warehouse.rows(
@@ -47,8 +47,8 @@ def make_profiles(warehouse: Warehouse, workers: Workers, config: Config, shards
     return {"members": counts["member"], "control": counts.get("control", 0), "member_events": events}
 
 
-def make_samples(warehouse: Warehouse, workers: Workers, config: Config, shards: range) -> None:
-    """Makes `sampled_events`: a bounded, keyed sample of whole cohorts and of control users, for rhythms and audits."""
+def make_samples(warehouse: Warehouse, workers: Workers, shards: range) -> None:
+    """Bounded, keyed samples: `sampled_events` of whole cohorts and of the control, and `light_events` of the rest."""
     users = panel_users(
         warehouse,
         """
@@ -56,7 +56,9 @@ def make_samples(warehouse: Warehouse, workers: Workers, config: Config, shards:
         or user_key in (select user_key from cohorts where cohort < $cohorts)
         """,
         size=SAMPLED_USERS,
-        cohorts=max(SAMPLED_USERS // config.cohorts.min_users, 1),
+        cohorts=warehouse.value(
+            f"select greatest({SAMPLED_USERS} * count(distinct cohort) // count(*), 1) from cohorts"
+        ),
     )
     warehouse.rows(
         """
@@ -66,6 +68,17 @@ def make_samples(warehouse: Warehouse, workers: Workers, config: Config, shards:
         semi join item_pools using (period, category_id)
         """,
         by_shard=workers.query("synthesis/sampled_events", shards, users=users, max_events=MAX_SAMPLED_EVENTS),
+    )
+    light_users = warehouse.arrow(statement("synthesis/light_users"), size=SAMPLED_USERS)
+    warehouse.rows(
+        """
+        create or replace table light_events as
+        select panel, sample_rank, period, item_key, category_id, is_sure, signal
+        from by_shard join light_users using (user_key) join item_categories using (item_key)
+        semi join item_pools using (period, category_id)
+        """,
+        light_users=light_users,
+        by_shard=workers.query("synthesis/sampled_events", shards, users=light_users, max_events=MAX_SAMPLED_EVENTS),
     )
 
 
