@@ -1,4 +1,4 @@
-"""Files that format 1 stored. Every later version must go on opening them."""
+"""Files in each stored format. Every later version must go on opening them."""
 
 import json
 import shutil
@@ -48,12 +48,31 @@ def test_the_release_keeps_strict_as_its_default_and_takes_the_newer_protocols_a
         assert gist(*command, *options).json["ceiling"]["score"] == 1
 
 
-def test_the_results_give_the_scores_that_they_gave(project):
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_the_results_give_the_scores_that_they_gave(version, tmp_path):
+    results = shutil.copytree(ROOT / "tests/fixtures" / version / "results", tmp_path / "results")
+
     def scores(document):
         return {(board["id"], row["label"]): row["score"] for board in document["boards"] for row in board["models"]}
 
-    before = scores(json.loads((project / "results/leaderboard.json").read_text()))
-    assert scores(gist("leaderboard", project / "results", "--json").json) == pytest.approx(before)
+    before = scores(json.loads((results / "leaderboard.json").read_text()))
+    assert scores(gist("leaderboard", results, "--json").json) == pytest.approx(before)
+
+
+def test_an_exported_oracle_gives_the_releases_own_scores(stored, tmp_path):
+    command = (
+        "evaluate",
+        stored,
+        "--model",
+        "baseline/clusters",
+        "--protocol",
+        "paper",
+        "--results",
+        tmp_path,
+        "--json",
+    )
+    supplied = gist(*command, "--oracle", ROOT / "tests/fixtures/v2/export/oracle.json")
+    assert supplied.json["models"][0]["score"] == gist(*command).json["models"][0]["score"] > 0
 
 
 def test_the_stored_replies_are_used_with_no_request(project, stored):

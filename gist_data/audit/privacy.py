@@ -58,7 +58,8 @@ def audit_privacy(exposure: Exposure, rule: EvidenceRule, rng: np.random.Generat
         "reason": reason,
         "attacks": [
             {"attack": own.attack, "group": own.group, **asdict(own.result)}
-            | {"verdict": own.result.verdict, "merged_auc": on_merged.result.auc}
+            | {"verdict": own.result.verdict}
+            | {"merged_auc": None if own.group == "light_users" else on_merged.result.auc}  # no merge holds them
             for own, on_merged in zip(findings, merged, strict=True)
         ],
     }

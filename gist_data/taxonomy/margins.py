@@ -8,7 +8,7 @@ from gist_data.evidence import UNASSIGNED
 from gist_data.taxonomy.model import Labels, Taxonomy, fit_sample
 from gist_data.text.embeddings import Embedder, unit
 
-_SURE_SHARE = 0.42
+_SURE_SHARE = 0.5
 _NEVER_SURE_BELOW, _ALWAYS_SURE_FROM = 0.1, 0.3
 _SURE_SHARE_OF_ANY_CATEGORY = 0.1
 _SAMPLED_TEXTS = 50_000
