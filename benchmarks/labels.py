@@ -20,7 +20,7 @@ from gist_data.text.embeddings import Embedder
 from tests.support.chat_server import ChatServer
 from tests.support.commands import gist
 from tests.support.labeller import topic_labeller
-from tests.support.projects import build, released_items
+from tests.support.projects import build, build_by_command, released_items
 
 MODELS = ("all-MiniLM-L6-v2", "all-MiniLM-L12-v2", "all-mpnet-base-v2")
 HEADER = ("Categories", "BCubed precision", "Recall", "F", "Items released", "Topics present", "With a category")
@@ -159,7 +159,7 @@ def unedited_movietweetings(folder: Path) -> tuple[int, float]:
     shutil.rmtree(folder, ignore_errors=True)
     files = DATA / "movietweetings"
     gist("init", files / "ratings.dat", "--items", files / "movies.dat", "-c", folder / "gist.toml")
-    release = Release.open(build(folder / "gist.toml"))
+    release = Release.open(build_by_command(folder / "gist.toml"))
     gist("evaluate", release.folder, "--model", "baseline/all", "--results", folder / "results")
     holders = release.labels("oracle")["category_id"].value_counts()
     return len(holders), holders.max() / release.manifest["counts"]["histories"]

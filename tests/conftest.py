@@ -13,7 +13,7 @@ from gist_data.demo.platform import write_platform
 from gist_data.demo.videos import TOPICS
 from tests.support.chat_server import ChatServer
 from tests.support.commands import SHARED
-from tests.support.projects import KEY, build, settings_of, write_config
+from tests.support.projects import KEY, build, build_by_command, settings_of, write_config
 from tests.support.readers import Readers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -90,7 +90,9 @@ def release(once, platform):
     """Built from the small platform, with a next window. Its project is three folders up. Tests only read it."""
     return once(
         "project",
-        lambda folder: build(write_config(folder / "gist.toml", settings_of(platform), window={"next": True})),
+        lambda folder: build_by_command(
+            write_config(folder / "gist.toml", settings_of(platform), window={"next": True})
+        ),
     )
 
 

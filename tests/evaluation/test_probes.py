@@ -37,7 +37,7 @@ def test_each_flaw_fails_its_own_kind(probe, readers):
     for kind, reader in flaws.items():
         row = probe(reader)
         assert row["probes"][kind] == row["probe_intervals"][kind][1] == 0
-        assert row["score"] < 0.2
+        assert row["score"] * row["histories"] <= row["skipped_probes"][kind] + 1e-9  # only sets that lack it pass
 
 
 def test_saying_nothing_or_citing_everything_passes_nothing(probe):

@@ -74,7 +74,7 @@ def test_excluded_users_might_never_have_been_in_the_log(configure, log, tmp_pat
 
 def test_light_users_who_come_or_go_redraw_everything(configure, log, release, tmp_path):
     visitors = [f"visitor {n}" for n in range(8)]
-    visits = log.head(len(visitors)).assign(uid=visitors)  # one view each, and not all can be in the control
+    visits = log[log["liked"]].iloc[-500:-492].assign(uid=visitors)  # one view each, and not all can be in the control
     pd.concat([log, visits]).to_parquet(tmp_path / "visited.parquet")
     other = build(configure(events={"path": "visited.parquet"}, window=BOTH))
     before, after = (released_items(own).set_index("object_id")["object_text"] for own in (release, other))

@@ -167,7 +167,7 @@ def test_a_renamed_category_keeps_two_months_comparable_and_a_merged_one_does_no
     assert "looks like another taxonomy" in refusal("build", "-c", config, "--version", "2.0.0")
 
 
-def test_an_llm_names_categories_and_writes_hashtags(configure, serve, topic_of_text):
+def test_an_llm_names_categories_and_writes_hashtags(configure, serve, topic_of_text, plain_videos, tmp_path):
     def script(request):
         topic = topic_of_text.get(json.loads(re.search(r'"[^"\n]+"', request.prompt)[0]), "")
         return (
@@ -175,5 +175,7 @@ def test_an_llm_names_categories_and_writes_hashtags(configure, serve, topic_of_
         )
 
     llm = {"model": "m", "base_url": serve(script).url}
-    items = released_items(build(configure(taxonomy={"llm": llm}, items=NO_COLUMN | {"style": "hashtags", "llm": llm})))
+    plain_videos.to_parquet(tmp_path / "items.parquet")
+    settings = NO_COLUMN | {"path": "items.parquet", "style": "hashtags", "llm": llm}
+    items = released_items(build(configure(taxonomy={"llm": llm}, items=settings)))
     assert items.loc[items["object_text"] == "#Chess", "category_name"].mode()[0] == "All about Chess"
