@@ -6,12 +6,26 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.common import DATA, ROOT, parser, print_table
-from gist_data.demo.platform import write_platform
+from gist_data.demo.platform import FIRST_DAY, write_platform
 from gist_data.pipeline.build import Request, open_build
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.stages import AUDITS, STAGES
 
 DATA_SETS = ("demo", "movietweetings", "movielens")
+
+
+def with_guarantee(project: Project, epsilon: float, *, users: int | None, next_window: bool) -> Project:
+    """With 3,000 histories, and about so many of the demo's users."""
+    config = project.config
+    start = FIRST_DAY.date() if config.window.align == "calendar" else None
+    changes = {
+        "privacy": {"epsilon": epsilon},
+        "cohorts": {"max_histories": 3_000},
+        "window": {"start": start, "next": next_window},
+        "events": {"query": f"from source where md5_number(uid) % 4000 < {users}"} if users and start else {},
+    }
+    sections = {name: getattr(config, name).model_copy(update=own) for name, own in changes.items()}
+    return Project(project.config_path, config.model_copy(update=sections))
 
 
 def project_of(name: str, folder: Path) -> Project:
@@ -59,10 +73,15 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("data_sets", nargs="*", default=DATA_SETS)
     arguments.add_argument("--keys", type=int, default=5)
+    arguments.add_argument("--epsilon", type=float, help="build under this guarantee")
+    arguments.add_argument("--users", type=int, help="with --epsilon, how many of the demo's 4,000 users to keep")
+    arguments.add_argument("--next", action="store_true", help="with --epsilon, release two windows")
     options = arguments.parse_args()
     means = {}
     for name in options.data_sets:
         project = project_of(name, options.folder / name)
+        if options.epsilon:
+            project = with_guarantee(project, options.epsilon, users=options.users, next_window=options.next)
         means[name] = pd.DataFrame([measure(project, key) for key in range(options.keys)], dtype=float).mean()
     print_table(["Measure", *means], pd.DataFrame(means).itertuples())
 

@@ -23,6 +23,7 @@ from gist_data.errors import GistError, suggest
 from gist_data.evidence import EvidenceRule
 
 CONFIG_FORMAT = 1
+DEFAULT_HISTORIES = 5_000
 MAX_CATEGORIES = 2_000
 MAX_LABELLED_ITEMS = 2_000_000
 DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -193,6 +194,19 @@ class Splits(Section):
 class Privacy(Section):
     exclude_categories: Names = []
     block_inconclusive: bool = False
+    epsilon: float | None = Field(None, ge=0.01, le=100)
+    delta: float = Field(1e-6, ge=1e-15, le=1e-3)
+    budget: float | None = Field(None, gt=0, allow_inf_nan=False)
+
+    @model_validator(mode="after")
+    def _suits_a_guarantee(self) -> Self:
+        if self.budget and not self.epsilon:
+            raise ValueError("budget limits the fits of privacy.epsilon. Set that too")
+        if self.epsilon and self.block_inconclusive:
+            raise ValueError(
+                "block_inconclusive cannot go with epsilon, since a refusal would tell of real users. Remove it"
+            )
+        return self
 
 
 class Validity(Section):
@@ -262,6 +276,11 @@ class Config(Section):
             raise ValueError("window.start and window.next need a time column. Set events.time")
         if self.captions and self.items.path:
             raise ValueError("[captions] and items.path each supply the items. Keep one")
+        if self.privacy.epsilon and not (self.items.path or self.captions):
+            raise ValueError(
+                "privacy.epsilon needs a catalogue, since items taken from the log would show what its users watched. "
+                "Set items.path, or add [captions]"
+            )
         if self.items.llm and self.items.style != "hashtags":
             raise ValueError('[items.llm] writes hashtags. Set items.style = "hashtags", or remove it')
         return self

@@ -88,6 +88,10 @@ class Warehouse:
     def put(self, table: str, content: pd.DataFrame | pa.Table) -> None:
         self.rows(f"create or replace table {table} as select * from new_rows", new_rows=content)
 
+    def digest(self, sql: str) -> str:
+        """Of the rows in any order, and the same in every version of DuckDB."""
+        return str(self.value(f"select sum(md5_number_lower(to_json(whole_row)::varchar)) from ({sql}) as whole_row"))
+
     def columns(self, relation: str) -> dict[str, str]:
         """Each column's type, by its name."""
         return {row[0]: row[1] for row in self.rows(f"describe select * from {relation}")}

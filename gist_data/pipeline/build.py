@@ -17,6 +17,7 @@ from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import GistError
 from gist_data.llm.chat import Chat
 from gist_data.pipeline.code import code_digest
+from gist_data.pipeline.ledger import Ledger, StoredFit
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.raw_files import hashed_files
 from gist_data.pipeline.records import kept_version, read_record
@@ -51,6 +52,11 @@ class Build:
         start = request.window_start or config.window.start or (self.record and self.record.window_start)
         if start and config.window.align == "calendar":
             self.config = config.model_copy(update={"window": config.window.model_copy(update={"start": start})})
+        if config.privacy.epsilon and config.events.time and config.window.align == "calendar" and not start:
+            raise GistError(
+                "privacy.epsilon needs the window's first day, since one chosen from the log would tell of its users. "
+                "Set window.start, or give --window-start."
+            )
         if self.record and self.record.window_start:
             say(f"Version {request.version} was built before, with the window from {self.record.window_start}.")
         shared = config.engine.shared
@@ -63,6 +69,7 @@ class Build:
         self.validator = Validator(warehouse, project.work / "data_docs")
         self.files = functools.cache(functools.partial(hashed_files, project))  # by their name in RAW_FILES
         self.computed: list[str] = []  # the stages that this build computed, in order
+        self.fits: dict[str, StoredFit] = {}  # by part, once their stages are up to date
         self._stages = stages
         self._fingerprints: dict[str, str] = {}
         warehouse.rows(
@@ -73,6 +80,10 @@ class Build:
     @functools.cached_property
     def embedder(self) -> Embedder:
         return Embedder(self.config.embedding, mapper=self.workers.map)
+
+    @functools.cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.project)
 
     @property
     def shards(self) -> range:
@@ -100,7 +111,7 @@ class Build:
             name=name,
             fingerprint=fingerprint,
         )
-        if finished:
+        if finished and not (stage.keeps_its_own_results and settings):
             for message in finished[0][0]:  # they hold for this build too
                 warn(message)
         else:

@@ -1,5 +1,6 @@
 """The items that histories may hold, and their weights."""
 
+import datetime
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,7 +9,8 @@ from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.errors import GistError, suggest
 from gist_data.storage.files import digest
 from gist_data.storage.keys import Key
-from gist_data.synthesis.windows import periods
+from gist_data.synthesis.statistics import Pool, Setting
+from gist_data.synthesis.windows import NOMINAL_START, periods
 
 
 def make_item_pools(
@@ -35,6 +37,12 @@ def make_item_pools(
     items["object_text"] = released_text(items["item_text"].tolist())
     warehouse.put("pool_items", items[["item_key", "object_id", "object_text", "category_id", "domain"]])
     return {"items": len(items)}
+
+
+def setting_of(warehouse: Warehouse, config: Config, start: datetime.date | None, period: int) -> Setting:
+    rows = warehouse.frame("from item_pools where period = $period order by category_id, item_key", period=period)
+    pool = Pool(*(rows[column].to_numpy() for column in ("category_id", "item_key", "weight")))
+    return Setting(period, (start or NOMINAL_START) + datetime.timedelta(days=period * config.window.days), pool)
 
 
 def excluded_category_ids(warehouse: Warehouse, config: Config) -> list[int]:

@@ -65,12 +65,20 @@ class Pool:
 
 
 @dataclass(frozen=True)
-class WindowFit:
+class Setting:
+    """When a window's events happen, and on which items."""
+
+    period: int
     first_day: datetime.date
+    pool: Pool
+
+
+@dataclass(frozen=True)
+class WindowFit:
+    setting: Setting
     tastes: Tastes
     lengths: Lengths
     rhythm: Rhythm | None  # None for a log with no times
-    pool: Pool
     repeat_share: float  # of events, on an item that the user had already seen
 
 

@@ -12,8 +12,9 @@ from gist_data.storage.files import digest
 from gist_data.synthesis.fit.profiles import Profiles, member_profiles
 from gist_data.synthesis.fit.rhythm import fit_lengths, fit_rhythm
 from gist_data.synthesis.fit.tastes import fit_tastes, shared_in_cohort
-from gist_data.synthesis.statistics import LIKED, Fit, Pool, WindowFit
-from gist_data.synthesis.windows import NOMINAL_START, periods
+from gist_data.synthesis.pools import setting_of
+from gist_data.synthesis.statistics import LIKED, Fit, WindowFit
+from gist_data.synthesis.windows import periods
 
 
 def fit_population(warehouse: Warehouse, config: Config, start: datetime.date | None, seed: str) -> Fit:
@@ -21,21 +22,19 @@ def fit_population(warehouse: Warehouse, config: Config, start: datetime.date | 
     profiles = [member_profiles(warehouse, period) for period in range(periods(config))]
 
     def fit_window(period: int) -> WindowFit:
-        pool = warehouse.frame("from item_pools where period = $period order by category_id, item_key", period=period)
         rhythm = None
         if config.events.time:
             rhythm = fit_rhythm(warehouse.frame(statement("synthesis/member_times"), period=period), config.window.days)
         return WindowFit(
-            first_day=(start or NOMINAL_START) + datetime.timedelta(days=period * config.window.days),
+            setting=setting_of(warehouse, config, start, period),
             tastes=fit_tastes(profiles[period], cohort_of_user, min_users=config.cohorts.min_users),
             lengths=fit_lengths(profiles[period].lengths, cohort_of_user),
             rhythm=rhythm,
-            pool=Pool(*(pool[column].to_numpy() for column in ("category_id", "item_key", "weight"))),
             repeat_share=warehouse.value(statement("synthesis/repeat_share"), period=period),
         )
 
     windows = list(map(fit_window, range(len(profiles))))
-    pools = [own.pool.item_keys.tolist() for own in windows]
+    pools = [own.setting.pool.item_keys.tolist() for own in windows]
     rhythms = [own.rhythm and [column.tolist() for column in astuple(own.rhythm)] for own in windows]
     return Fit(
         # With all that shapes the histories in the seed, any change redraws them all and points at nobody.

@@ -145,11 +145,12 @@ class Profiles:
         return stands_out
 
 
-def member_profiles(warehouse: Warehouse, period: int) -> Profiles:
+def member_profiles(warehouse: Warehouse, period: int, *, condition: str = "true") -> Profiles:
     rows = warehouse.arrow(
-        """
+        f"""
         select * from profiles
         where period = $period and user_key in (select user_key from participants where panel = 'member')
+            and {condition}
         order by user_key, category_id
         """,
         period=period,
