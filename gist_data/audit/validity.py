@@ -24,9 +24,9 @@ from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines
 from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
 from gist_data.llm.chat import Chat
 from gist_data.release.read import PROTOCOL
+from gist_data.release.remedies import MAX_MEAN_GAP, MIN_RANK_AGREEMENT
 from gist_data.text.embeddings import Embedder
 
-MIN_RANK_AGREEMENT, MAX_MEAN_GAP = 0.9, 0.08
 _HISTORIES_A_SIDE, _EVENTS_A_HISTORY = 200, 1_000
 _RESAMPLES = 1_000
 _ERRORS_TO_DETECT = 2.8  # standard errors, for 80% power at the 5% level

@@ -14,6 +14,7 @@ from gist_data.storage.files import read_json, write_text
 
 if TYPE_CHECKING:
     from dagster_defs.launch import Launched
+    from gist_data.pipeline.project import Project
 
 DEMO_VERSION = "1.0.0"
 
@@ -28,7 +29,7 @@ def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("demo")
     from gist_data.pipeline.project import Project
 
     project = Project.open(write_platform(folder).config_path)
-    summary = _summary(launch(project, Request(DEMO_VERSION), job="build_and_score"))
+    summary = _summary(project, launch(project, Request(DEMO_VERSION), job="build_and_score"))
     results = project.results_folder(DEMO_VERSION)
     boards = boards_of(results)
     if as_json:
@@ -68,7 +69,7 @@ def build(
             "Allow it with --send-real-histories."
         )
     request = Request(version, window_start.date() if window_start else None, send_real_histories)
-    summary = _summary(launch(project, request, fresh=fresh))
+    summary = _summary(project, launch(project, request, fresh=fresh))
     (show_json if as_json else _show_release)(summary)
 
 
@@ -104,20 +105,34 @@ def taxonomy(
         show(f"Wrote {out}. Rename, merge or delete its rows, then set taxonomy.path to it.")
 
 
-def _summary(launched: "Launched") -> dict[str, Any]:
-    audit = read_json(launched.folder / "audit.json")
+def _summary(project: "Project", launched: "Launched") -> dict[str, Any]:
+    """Under a guarantee, the verdicts are those of the private audits."""
+    from gist_data.pipeline.records import PRIVATE_AUDIT, PRIVATE_REPORT
+
+    audit, guarantee = read_json(launched.folder / "audit.json"), {}
+    if "epsilon" in audit["privacy"]:
+        record = project.records / launched.folder.name
+        guarantee = {name: audit["privacy"][name] for name in ("epsilon", "delta", "total_epsilon")}
+        guarantee["private_report"] = record / PRIVATE_REPORT
+        audit = read_json(record / PRIVATE_AUDIT)
     return {
         "release": launched.folder,
         "status": "published" if launched.is_new else "up to date",
         "counts": read_json(launched.folder / "manifest.json")["counts"],
         "verdicts": {name: own["verdict"] for name, own in audit.items() if name != "format_version"},
         "attack_auc": audit["privacy"]["attack_auc"],
+        **guarantee,
     }
 
 
 def _show_release(summary: dict[str, Any]) -> None:
     counts, folder = summary["counts"], short(summary["release"])
     verdicts = ", ".join(f"{name} {verdict.replace('_', ' ')}" for name, verdict in summary["verdicts"].items())
-    show(f"Report:      {folder / 'report.html'} ({verdicts})")
+    if "epsilon" in summary:
+        show(f"Guarantee:   ε = {summary['epsilon']:g}, and {summary['total_epsilon']:g} for the project's fits together")
+        show(f"Audits:      {short(summary['private_report'])} ({verdicts}); keep it private")
+        show(f"Report:      {folder / 'report.html'}")
+    else:
+        show(f"Report:      {folder / 'report.html'} ({verdicts})")
     show("Contents:    " + ", ".join(f"{counts[name]:,} {name}" for name in ("histories", "events", "categories")))
     show(f"Release:     {folder}" + ("" if summary["status"] == "published" else " is up to date"), style="bold")

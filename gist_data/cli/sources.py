@@ -70,6 +70,9 @@ def preview(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> Non
             f"Cohorts:      about {result['expected_cohorts']:,}, "
             f"from {result['eligible_users']:,} eligible users{window}"
         )
+        epsilon = result["affordable_epsilon"]
+        affords = f"affords privacy.epsilon = {epsilon:g} or more" if epsilon else "is too small for privacy.epsilon"
+        show(f"Guarantee:    this log {affords}")
         if labelling := result["labelling"]:
             show(
                 f"Labelling:    about {labelling['items']:,} items in {labelling['requests']:,} requests, with "

@@ -8,6 +8,7 @@ from gist_data.audit.expectations import SUITES, SuiteResult
 from gist_data.engine.warehouse import statement
 from gist_data.errors import CheckFailedError
 from gist_data.pipeline.build import Build
+from gist_data.release.remedies import LESS_EXPOSURE, MORE_USERS
 from gist_data.synthesis.labels import compute_oracle
 from gist_data.synthesis.windows import EPOCH, NOMINAL_START
 
@@ -45,7 +46,10 @@ def check_suite(build: Build, suite: str) -> Verdict:
 
 
 def check_audit(build: Build, audit: str) -> Verdict:
-    """Privacy blocks when it fails, or when it is inconclusive and the config says so. The others only warn."""
+    """Privacy blocks when it fails, or when it is inconclusive and the config says so. The others only warn.
+
+    Under a guarantee all only warn, since a refusal would tell of real users too.
+    """
     facts = build.facts(audit)
     verdict, message = (
         facts["verdict"],
@@ -53,13 +57,13 @@ def check_audit(build: Build, audit: str) -> Verdict:
     )
     if audit != "privacy" or verdict == "pass":
         return Verdict(verdict == "pass", False, message)
+    if build.config.privacy.epsilon:
+        return Verdict(False, False, f"{message} The guarantee holds regardless; a lower privacy.epsilon tightens it.")
     if verdict == "fail":
-        fix = "Raise cohorts.min_users or items.min_viewers, or lower cohorts.histories."
-        return Verdict(False, True, f"{message} Nothing was released. {fix}")
-    fix = "More users, or a larger panels.control, would settle it."
+        return Verdict(False, True, f"{message} Nothing was released. {LESS_EXPOSURE}")
     if build.config.privacy.block_inconclusive:
-        return Verdict(False, True, f"{message} Nothing was released, as privacy.block_inconclusive asks. {fix}")
-    return Verdict(False, False, f"{message} {fix}")
+        return Verdict(False, True, f"{message} Nothing was released, as privacy.block_inconclusive asks. {MORE_USERS}")
+    return Verdict(False, False, f"{message} {MORE_USERS}")
 
 
 def check_variety(build: Build) -> Verdict:
@@ -122,6 +126,7 @@ def _summary(build: Build, suite: str) -> pd.DataFrame:
     if suite == "histories":
         arguments |= {
             "recomputed_oracle": compute_oracle(warehouse, "history_events", config.oracle),
+            "are_independent": bool(config.privacy.epsilon),
             "first_second": 86_400 * ((build.window_start or NOMINAL_START) - EPOCH).days,
             "window_seconds": 86_400 * config.window.days,
         }

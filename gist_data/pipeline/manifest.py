@@ -6,6 +6,7 @@ from typing import Any
 
 from gist_data import __version__
 from gist_data.pipeline.build import Build
+from gist_data.pipeline.guarantee import source_counts_from_the_fit
 from gist_data.pipeline.records import read_record
 from gist_data.release.labels import LabelOrigin
 from gist_data.release.read import PROTOCOL, RELEASE_FORMAT, SPLITS, Manifest
@@ -21,7 +22,7 @@ def manifest_of(build: Build, version: str) -> Manifest:
         "discovered": True,
     }
     models = {"hashtags": config.items.llm, "category_names": config.taxonomy.llm, "captions": config.captions}
-    return {
+    manifest: Manifest = {
         "format_version": RELEASE_FORMAT,
         "name": config.name,
         "version": version,
@@ -35,7 +36,7 @@ def manifest_of(build: Build, version: str) -> Manifest:
         "settings": {
             "window": config.window.model_dump(exclude={"start"})
             | {"start": start and str(start), "end": end and str(end), "has_times": bool(config.events.time)}
-            | {"is_partly_logged": build.facts("windows")["is_partly_logged"]},
+            | {"is_partly_logged": None if config.privacy.epsilon else build.facts("windows")["is_partly_logged"]},
             "panels": {"control": config.panels.control},
             "cohorts": config.cohorts.model_dump(),
             "items": config.items.model_dump(include={"style", "min_viewers", "max_characters"}),
@@ -57,6 +58,9 @@ def manifest_of(build: Build, version: str) -> Manifest:
         },
         "counts": _counts(build),
     }
+    if config.privacy.epsilon:
+        manifest["privacy"] = {"epsilon": config.privacy.epsilon, "delta": config.privacy.delta}
+    return manifest
 
 
 def taxonomy_id(build: Build) -> str:
@@ -78,7 +82,7 @@ def _label_origin(build: Build) -> LabelOrigin:
 
 def _counts(build: Build) -> dict[str, Any]:
     """Exact for what is released, and rounded for everything real."""
-    warehouse, events, profiles, taxonomy = build.warehouse, *map(build.facts, ("events", "profiles", "categories"))
+    warehouse, taxonomy = build.warehouse, build.facts("categories")
     by_split = {
         split: {"histories": histories, "events": rows}
         for split, histories, rows in warehouse.rows(
@@ -86,11 +90,28 @@ def _counts(build: Build) -> dict[str, Any]:
             "where period = 0 group by split"
         )
     }
+    real, dropped = (source_counts_from_the_fit(build), {}) if build.config.privacy.epsilon else _source_counts(build)
+    real |= {name: taxonomy[name] for name in ("common_items", "unassigned_items")}
+    return {
+        "histories": build.facts("history_events")["histories"],
+        "cohorts": warehouse.value("select count(distinct cohort) from histories"),
+        "events": sum(own["events"] for own in by_split.values()),
+        "future_events": warehouse.value("select count(*) from history_events where period = 1"),
+        "items": warehouse.value("select count(distinct item_key) from history_events"),
+        "categories": taxonomy["categories"] - len(set(build.facts("pool_items")["excluded_categories"]) - {0}),
+        "splits": {split: by_split.get(split, {"histories": 0, "events": 0}) for split in SPLITS},
+        "source": {name: count and round(count, _digits(count)) for name, count in real.items()}
+        | {"dropped": {reason: count for reason, count in dropped.items() if count}},
+    }
+
+
+def _source_counts(build: Build) -> tuple[dict[str, int | None], dict[str, int]]:
+    """The exact totals, and the rounded counts of dropped rows."""
+    events, profiles = build.facts("events"), build.facts("profiles")
     # Users who opted out might never have been in the log.
     dropped = {reason: count for reason, count in events["dropped"].items() if reason != "excluded_user"}
     rows_read = events["events_kept"] + sum(dropped.values())
-    dropped = {reason: round(count, _digits(rows_read)) for reason, count in dropped.items()}
-    real = {
+    totals = {
         "rows_read": rows_read,
         "events_kept": events["events_kept"],
         "events_in_window": build.facts("windows")["events"],
@@ -98,20 +119,8 @@ def _counts(build: Build) -> dict[str, Any]:
         "users": events["users"],
         "members": profiles["members"],
         "control_users": profiles["control"],
-        "common_items": taxonomy["common_items"],
-        "unassigned_items": taxonomy["unassigned_items"],
     }
-    return {
-        "histories": build.facts("history_events")["histories"],
-        "cohorts": build.facts("cohorts")["cohorts"],
-        "events": sum(own["events"] for own in by_split.values()),
-        "future_events": warehouse.value("select count(*) from history_events where period = 1"),
-        "items": warehouse.value("select count(distinct item_key) from history_events"),
-        "categories": taxonomy["categories"] - len(set(build.facts("pool_items")["excluded_categories"]) - {0}),
-        "splits": {split: by_split.get(split, {"histories": 0, "events": 0}) for split in SPLITS},
-        "source": {name: round(count, _digits(count)) for name, count in real.items()}
-        | {"dropped": {reason: count for reason, count in dropped.items() if count}},
-    }
+    return totals, {reason: round(count, _digits(rows_read)) for reason, count in dropped.items()}
 
 
 def _digits(count: int) -> int:

@@ -1,6 +1,7 @@
 """Shows how a log is read, by the build's own code, with no embedding, key or synthesis."""
 
 import dataclasses
+import math
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from gist_data.pipeline.project import Project
 from gist_data.pipeline.records import kept_version
 from gist_data.sources.events import read_events
 from gist_data.sources.items import read_items
-from gist_data.synthesis.windows import choose_start, make_panels, make_windows, require_a_cohort, shortfall
+from gist_data.synthesis.guarantee.accounting import affordable_epsilon
+from gist_data.synthesis.windows import choose_start, make_panels, make_windows, periods, require_a_cohort, shortfall
 from gist_data.taxonomy.llm.estimate import Estimate, estimate_labelling
 from gist_data.taxonomy.llm.verdicts import read_verdicts
 from gist_data.taxonomy.tables import supplied_taxonomy
@@ -47,12 +49,22 @@ def preview(project: Project) -> dict[str, Any]:
                 require_a_cohort(eligible["member"], config)
             except GistError as error:
                 warnings.append(str(error))
+    categories = config.taxonomy.categories or len(read.items["source_category"].drop_null().unique())
+    affordable = affordable_epsilon(
+        eligible["member"], config.privacy.delta, categories=categories, periods=periods(config)
+    )
+    if config.privacy.epsilon and config.privacy.epsilon < (affordable or math.inf):
+        warnings.append(
+            f"At privacy.epsilon = {config.privacy.epsilon:g} the noise will blur this log's histories. "
+            f"Raise it{f' to {affordable:g}' if affordable else ''}, or use a larger log."
+        )
     return {name: value for name, value in dataclasses.asdict(summary).items() if name not in ("shards", "notes")} | {
         "catalogue": read.counts,
         "example_text": next(iter(read.items["item_text"].drop_null()[:1].to_pylist()), None),
         "window_start": start and str(start),
         "eligible_users": sum(eligible.values()),
         "expected_cohorts": eligible["member"] // config.cohorts.min_users,
+        "affordable_epsilon": affordable,
         "labelling": labelling,
         "warnings": warnings,
         "refusal": summary.refusal(config.events.max_bad_share),

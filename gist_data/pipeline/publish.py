@@ -7,6 +7,7 @@ import shutil
 from dataclasses import dataclass
 from importlib.metadata import version as installed_version
 from pathlib import Path
+from typing import Any
 
 from gist_data import __version__
 from gist_data.audit.rounding import published as for_publishing
@@ -14,12 +15,14 @@ from gist_data.display.progress import say, warn
 from gist_data.engine.shards import empty_folder
 from gist_data.errors import CheckFailedError, GistError
 from gist_data.pipeline.build import Build
+from gist_data.pipeline.fits import fit_file
 from gist_data.pipeline.gates import require_all
+from gist_data.pipeline.guarantee import audits_from_the_fit
 from gist_data.pipeline.manifest import manifest_of
 from gist_data.pipeline.raw_files import RAW_FILES
-from gist_data.pipeline.records import MEMBER_SKETCH, RECORD_FILE, TWIN_FOLDER, Record, all_records
+from gist_data.pipeline.records import MEMBER_SKETCH, PRIVATE_AUDIT, PRIVATE_REPORT, RECORD_FILE, TWIN_FOLDER, Record, all_records
 from gist_data.pipeline.stages import AUDITS
-from gist_data.release.describe import describe
+from gist_data.release.describe import describe, report_of
 from gist_data.release.read import RELEASE_FORMAT, Manifest, Release
 from gist_data.release.tables import write_tables
 from gist_data.release.verify import checksums, content_id, stated_checksums, verify, write_checksums
@@ -61,11 +64,11 @@ def publish(build: Build) -> Published:
         shutil.rmtree(draft)
         raise _already_taken(build, record, folder)
 
-    draft_record = _write_record(build, record, manifest) if not build.record else None
+    draft_record = _write_record(build, record, Release(draft, manifest)) if not build.record else None
     if published:
         shutil.rmtree(draft)
     else:
-        _warn_of_shared_users(related)
+        _warn_of_shared_users(record)
         _move_into_place(draft, folder)
     if draft_record:  # after the release, so that a crash never leaves a version taken that nobody saw
         _move_into_place(draft_record, build.project.records / version)
@@ -112,10 +115,22 @@ def _write_tables(
     write_json(folder / "manifest.json", manifest)
 
 
+def _charges(build: Build) -> dict[str, float]:
+    if not build.config.privacy.epsilon:
+        return {}
+    return dict(sorted((build.record or build.ledger).charges.items()))
+
+
+def _audit_document(audits: dict[str, Any], related: list[str]) -> dict[str, Any]:
+    return {"format_version": RELEASE_FORMAT, **audits, "privacy": audits["privacy"] | {"shares_users_with": related}}
+
+
 def _write_pages(build: Build, draft: Path, manifest: Manifest, related: list[str]) -> dict[str, str]:
-    audits = for_publishing({name: build.facts(name) for name in AUDITS}, build.facts("profiles")["control"])
-    audits["privacy"]["shares_users_with"] = related
-    audit = {"format_version": RELEASE_FORMAT, **audits}
+    if build.config.privacy.epsilon:
+        audits = audits_from_the_fit(build, _charges(build))
+    else:
+        audits = for_publishing({name: build.facts(name) for name in AUDITS}, build.facts("profiles")["control"])
+    audit = _audit_document(audits, related)
     write_json(draft / "audit.json", audit)
     describe(Release(draft, manifest), audit)
     return write_checksums(draft)
@@ -143,17 +158,24 @@ def _record(build: Build, manifest: Manifest, fingerprint: str, related: list[st
         members=_member_sketch(build),
         checksums=sums,
         shares_users_with=related,
+        charges=_charges(build),
     )
 
 
-def _write_record(build: Build, record: Record, manifest: Manifest) -> Path:
+def _write_record(build: Build, record: Record, release: Release) -> Path:
     """With the labels to keep, and the twin: the same cohorts drawn afresh, as a release that is never published."""
-    draft = build.project.records / ".draft"
+    draft, manifest = build.project.records / ".draft", release.manifest
     empty_folder(str(draft))
     write_text(draft / RECORD_FILE, record.model_dump_json() + "\n")
     shutil.copyfile(build.project.work / TAXONOMY_FILE, draft / TAXONOMY_FILE)
     if build.config.taxonomy.label_items:
         shutil.copyfile(build.project.work / VERDICTS_FILE, draft / VERDICTS_FILE)
+    if record.has_guarantee:
+        for part, fit in build.fits.items():
+            fit.write(draft / fit_file(part))
+        audit = _audit_document({name: build.facts(name) for name in AUDITS}, record.shares_users_with)
+        write_json(draft / PRIVATE_AUDIT, audit)
+        write_text(draft / PRIVATE_REPORT, report_of(release, audit))
     settings = manifest["settings"] | {"window": manifest["settings"]["window"] | {"next": False}}
     twin: Manifest = {**manifest, "settings": settings, "counts": {}}
     _write_tables(build, draft / TWIN_FOLDER, twin, events="twin_events", oracle="twin_oracle", period_count=1)
@@ -188,18 +210,24 @@ def _member_sketch(build: Build) -> list[int]:
 
 def _related_releases(build: Build, own_content: str) -> list[str]:
     """The project's other releases that drew on the same users, in any window."""
+    others = all_records(build.project, of_every_name=True)
+    if build.config.privacy.epsilon:  # the ledger covers the rest, and who is shared must not show
+        return [other.title for other in others if not other.has_guarantee]
     members = _member_sketch(build)
     return [
         other.title
-        for other in all_records(build.project, of_every_name=True)
+        for other in others
         if content_id(other.checksums) != own_content and other.shares_users(build.key.id, members)
     ]
 
 
-def _warn_of_shared_users(related: list[str]) -> None:
-    if related:
+def _warn_of_shared_users(record: Record) -> None:
+    related = ", ".join(record.shares_users_with)
+    if related and record.has_guarantee:
+        warn(f"The project's total ε leaves out {related}, built with no guarantee. Whoever holds both is not bound by it.")
+    elif related:
         warn(
-            f"This release and {', '.join(related)} draw on the same users. Together they weaken privacy more than any "
+            f"This release and {related} draw on the same users. Together they weaken privacy more than any "
             "one audit shows, even across months. Give out only one of them."
         )
 

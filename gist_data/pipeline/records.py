@@ -16,6 +16,7 @@ from gist_data.storage.files import read_versioned
 
 RECORD_FORMAT = 1
 RECORD_FILE, TWIN_FOLDER = "record.json", "twin"
+PRIVATE_AUDIT, PRIVATE_REPORT = "private_audit.json", "private_report.html"  # under a guarantee
 PREVIOUS = "previous"
 MEMBER_SKETCH = 2_000
 
@@ -37,6 +38,11 @@ class Record(BaseModel):
     members: list[int]  # the lowest keyed numbers outside the control, enough to notice shared users
     checksums: dict[str, str]
     shares_users_with: list[str] = []  # the earlier releases that its card lists
+    charges: dict[str, float] = {}  # under a guarantee, the ledger as it stood
+
+    @property
+    def has_guarantee(self) -> bool:
+        return bool(self.charges)
 
     @property
     def title(self) -> str:
@@ -80,16 +86,22 @@ def kept_version(project: Project, own: Record | None) -> str | None:
     keep = project.config.taxonomy.keep
     if keep is None:
         return None
-    versions = [record.version for record in all_records(project)]
+    records = {record.version: record for record in all_records(project)}
     if own and keep in (PREVIOUS, own.version):
         return own.kept_taxonomy
-    if keep == PREVIOUS:
-        return versions[-1] if versions else None
-    if keep not in versions:
+    if keep == PREVIOUS and not records:
+        return None
+    version = list(records)[-1] if keep == PREVIOUS else keep
+    if version not in records:
         raise GistError(
-            f"taxonomy.keep names '{keep}', of which this project has no record. {suggest(keep, [*versions, PREVIOUS])}"
+            f"taxonomy.keep names '{keep}', of which this project has no record. {suggest(keep, [*records, PREVIOUS])}"
         )
-    return keep
+    if project.config.privacy.epsilon and not records[version].has_guarantee:
+        raise GistError(
+            f"taxonomy.keep names {version}, whose categories were made from real counts, with no guarantee. "
+            "They cannot go into a release under privacy.epsilon. Remove taxonomy.keep for this build."
+        )
+    return version
 
 
 def twin_of(project: Project, release: Release) -> Release:

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from gist_data.display.pages import render
 from gist_data.release.read import EVENT_COLUMNS, SPLITS, Manifest, Release
+from gist_data.release.remedies import remedies
 from gist_data.storage.files import file_digest, write_json, write_text
 
 _SAMPLE_HISTORIES, _SAMPLE_EVENTS, _EXAMPLE_ITEMS = 4, 25, 3
@@ -27,13 +28,21 @@ _CROISSANT_TERMS = (
 
 
 def describe(release: Release, audit: dict[str, Any]) -> None:
-    folder, manifest = release.folder, release.manifest
-    splits = [split for split in SPLITS if manifest["counts"]["splits"][split]["histories"]]
+    folder, manifest, splits = release.folder, release.manifest, _filled_splits(release)
     columns = dict(zip(EVENT_COLUMNS, _COLUMN_MEANINGS, strict=True))
-    shown = {"manifest": manifest, "audit": audit, "labels": release.label_origin}
-    write_text(folder / "README.md", render("card.md", **shown, splits=splits, columns=columns))
-    write_text(folder / "report.html", render("report.html", **shown, **_contents(release, splits[0])))
+    card = render("card.md", manifest=manifest, audit=audit, labels=release.label_origin, splits=splits, columns=columns)
+    write_text(folder / "README.md", card)
+    write_text(folder / "report.html", report_of(release, audit))
     write_json(folder / "croissant.json", _croissant(folder, manifest, splits, columns))
+
+
+def report_of(release: Release, audit: dict[str, Any]) -> str:
+    contents = _contents(release, _filled_splits(release)[0]) | {"remedies": remedies(audit)}
+    return render("report.html", manifest=release.manifest, audit=audit, labels=release.label_origin, **contents)
+
+
+def _filled_splits(release: Release) -> list[str]:
+    return [split for split in SPLITS if release.manifest["counts"]["splits"][split]["histories"]]
 
 
 def _contents(release: Release, sample_split: str) -> dict[str, Any]:

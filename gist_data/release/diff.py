@@ -64,7 +64,7 @@ def diff(old: Release, new: Release) -> dict[str, Any]:
 
 
 def _settings(release: Release) -> dict[str, Any]:
-    return {**release.manifest["settings"], "key_id": release.manifest["key_id"]}
+    return {**release.manifest["settings"], "key_id": release.manifest["key_id"], **release.manifest.get("privacy", {})}
 
 
 def _matched_by_items(old: Release, new: Release) -> dict[int, int]:

@@ -32,6 +32,7 @@ class Manifest(TypedDict):
     taxonomy_id: str
     protocol: NotRequired[str]
     labels: NotRequired[dict[str, Any]]
+    privacy: NotRequired[dict[str, float]]
     settings: dict[str, dict[str, Any]]
     models: dict[str, dict[str, str]]
     counts: dict[str, Any]

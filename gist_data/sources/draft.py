@@ -34,6 +34,7 @@ from gist_data.text.scripts import is_chinese
 Settings = dict[str, Any]
 
 _PRESETS = Path(__file__).with_name("presets")
+_USERS_FOR_A_GUARANTEE = 2_500
 _COMMENTS = {
     "signals": "SQL conditions on the log's columns; the first that holds wins. Check these cut-offs: they are guesses",
     "events.columns": "the file has no header",
@@ -257,6 +258,11 @@ def _window(table: Table, events: Settings, draft: Draft) -> dict[str, Settings]
         if is_sparse
         else f'window.align = "calendar": the log\'s last {window.days} days'
     )
+    if (in_any if is_sparse else in_latest) >= _USERS_FOR_A_GUARANTEE:
+        draft.guesses.append(
+            "a log this large affords a formal guarantee, which is recommended: set privacy.epsilon = 4"
+            + ("" if is_sparse else " and window.start")
+        )
     return {"window": {"days": window.days, "align": "user" if is_sparse else "calendar"}}
 
 

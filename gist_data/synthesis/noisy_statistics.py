@@ -24,6 +24,10 @@ class Histogram(BaseModel):
     edges: list[int]
     chances: Vector
 
+    @property
+    def mean(self) -> float:
+        return float((np.add(self.edges[:-1], self.edges[1:]) - 1) / 2 @ self.chances)
+
     def bins(self, values: NDArray) -> NDArray:
         return np.clip(np.searchsorted(self.edges, values, "right") - 1, 0, len(self.edges) - 2)
 

@@ -1,0 +1,71 @@
+"""Each audit's warnings, with the figure that warned and what to change."""
+
+from dataclasses import dataclass
+from typing import Any
+
+MIN_RANK_AGREEMENT, MAX_MEAN_GAP = 0.9, 0.08
+MORE_USERS = "More users, or a larger panels.control, would settle it."
+LESS_EXPOSURE = "Raise cohorts.min_users or items.min_viewers, lower cohorts.histories, or set privacy.epsilon."
+_FINER_COHORTS = "Use a larger log or fewer categories, or keep cohorts small with a higher cohorts.max_histories."
+_HEAVIER_USERS = "Use a larger log, or raise cohorts.min_events."
+_FOR_FIDELITY = {
+    "category_mix": "Rare categories are lost. Use fewer categories, or a larger log.",
+    "signal_mix": "Check that [signals] gives no rare signal to a few heavy users, or use a larger log.",
+    "signal_mix_within_categories": _FINER_COHORTS,
+    "category_cooccurrence": _FINER_COHORTS,
+    "history_length": "The longest histories are clipped. Exclude bots with events.exclude_users.",
+    "interests_per_history": _HEAVIER_USERS,
+    "item_popularity": "Rare items are never released, and weights are noised. Use a larger log or a longer "
+    "window.days, or lower items.min_viewers. Interests and scores are not affected.",
+    "active_days": _HEAVIER_USERS,
+    "hour_of_day": "Check events.timezone, or use a larger log.",
+}
+_FOR_VALIDITY = "Use a larger log, or better labels: items.category, or [taxonomy.llm] with taxonomy.label_items."
+
+
+@dataclass(frozen=True)
+class Remedy:
+    subject: str
+    figure: str
+    change: str
+
+
+def remedies(audit: dict[str, Any]) -> list[Remedy]:
+    return [*_for_privacy(audit["privacy"]), *_for_fidelity(audit["fidelity"]), *_for_validity(audit["validity"])]
+
+
+def _for_privacy(privacy: dict[str, Any]) -> list[Remedy]:
+    if privacy["verdict"] == "pass":
+        return []
+    change = LESS_EXPOSURE if privacy["verdict"] == "fail" else MORE_USERS
+    measured = [row for row in privacy["attacks"] if row["verdict"] != "pass" and row["auc"] is not None]
+    if not measured:
+        return [Remedy("Privacy", privacy["reason"], change)]
+    row = max(measured, key=lambda own: (own["verdict"] == "fail", own["interval"][1] - own["bound"]))
+    figure = "AUC {:.2f} to {:.2f}, with a bound of {:.2f}".format(*row["interval"], row["bound"])
+    others = f", and {len(measured) - 1} more in the table" if len(measured) > 1 else ""
+    return [Remedy(f"Privacy: {row['attack']} on {row['group']}{others}".replace("_", " "), figure, change)]
+
+
+def _for_fidelity(fidelity: dict[str, Any]) -> list[Remedy]:
+    windows = {"": fidelity, ", in the next window": fidelity.get("next_window", {"measures": {}})}
+    return [
+        Remedy(
+            f"Fidelity: {name.replace('_', ' ')}{window}",
+            f"{row['synthetic']:.2f}, with a limit of {row['limit']:.2f}",
+            _FOR_FIDELITY[name],
+        )
+        for window, own in windows.items()
+        for name, row in own["measures"].items()
+        if row["verdict"] == "warn"
+    ]
+
+
+def _for_validity(validity: dict[str, Any]) -> list[Remedy]:
+    if validity["verdict"] != "warn":
+        return []
+    figure = (
+        f"Rank agreement {validity['rank_agreement']:.2f}, with a floor of {MIN_RANK_AGREEMENT}; "
+        f"mean gap {validity['mean_gap']:.2f}, with a limit of {MAX_MEAN_GAP}"
+    )
+    return [Remedy("Validity", figure, _FOR_VALIDITY)]
