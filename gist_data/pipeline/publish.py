@@ -20,7 +20,15 @@ from gist_data.pipeline.gates import require_all
 from gist_data.pipeline.guarantee import audits_from_the_fit
 from gist_data.pipeline.manifest import manifest_of
 from gist_data.pipeline.raw_files import RAW_FILES
-from gist_data.pipeline.records import MEMBER_SKETCH, PRIVATE_AUDIT, PRIVATE_REPORT, RECORD_FILE, TWIN_FOLDER, Record, all_records
+from gist_data.pipeline.records import (
+    MEMBER_SKETCH,
+    PRIVATE_AUDIT,
+    PRIVATE_REPORT,
+    RECORD_FILE,
+    TWIN_FOLDER,
+    Record,
+    all_records,
+)
 from gist_data.pipeline.stages import AUDITS
 from gist_data.release.describe import describe, report_of
 from gist_data.release.read import RELEASE_FORMAT, Manifest, Release
@@ -224,7 +232,9 @@ def _related_releases(build: Build, own_content: str) -> list[str]:
 def _warn_of_shared_users(record: Record) -> None:
     related = ", ".join(record.shares_users_with)
     if related and record.has_guarantee:
-        warn(f"The project's total ε leaves out {related}, built with no guarantee. Whoever holds both is not bound by it.")
+        warn(
+            f"The project's total ε leaves out {related}, built with no guarantee. Whoever holds both is not bound by it."
+        )
     elif related:
         warn(
             f"This release and {related} draw on the same users. Together they weaken privacy more than any "

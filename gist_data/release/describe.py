@@ -30,7 +30,9 @@ _CROISSANT_TERMS = (
 def describe(release: Release, audit: dict[str, Any]) -> None:
     folder, manifest, splits = release.folder, release.manifest, _filled_splits(release)
     columns = dict(zip(EVENT_COLUMNS, _COLUMN_MEANINGS, strict=True))
-    card = render("card.md", manifest=manifest, audit=audit, labels=release.label_origin, splits=splits, columns=columns)
+    card = render(
+        "card.md", manifest=manifest, audit=audit, labels=release.label_origin, splits=splits, columns=columns
+    )
     write_text(folder / "README.md", card)
     write_text(folder / "report.html", report_of(release, audit))
     write_json(folder / "croissant.json", _croissant(folder, manifest, splits, columns))
