@@ -26,6 +26,10 @@ class RequestFailedError(GistError):
     exit_status = 1
 
 
+class RefusedError(RequestFailedError):
+    """A filter stopped the prompt or the reply, or the model declined to answer."""
+
+
 EXPLAINED_ERRORS = (GistError, OSError, MemoryError, sqlite3.OperationalError)
 
 

@@ -130,7 +130,7 @@ def _show_release(summary: dict[str, Any]) -> None:
     verdicts = ", ".join(f"{name} {verdict.replace('_', ' ')}" for name, verdict in summary["verdicts"].items())
     if "epsilon" in summary:
         show(
-            f"Guarantee:   ε = {summary['epsilon']:g}, and {summary['total_epsilon']:g} for the project's fits together"
+            f"Guarantee:   ε = {summary['epsilon']:g}, and {summary['total_epsilon']:g} for the project in all"
         )
         show(f"Audits:      {short(summary['private_report'])} ({verdicts}); keep it private")
         show(f"Report:      {folder / 'report.html'}")

@@ -1,35 +1,32 @@
 """Chat requests to an OpenAI-compatible endpoint. Every reply is stored as it arrives, and never asked for twice."""
 
+import functools
 import json
-import os
 import re
 import threading
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import urlsplit
 
 from gist_data.config import Endpoint
+from gist_data.credentials import masked, redacted
 from gist_data.display.progress import warn
-from gist_data.errors import CheckFailedError, GistError, RequestFailedError
-from gist_data.llm.cost import CHARACTERS_A_TOKEN, Budget, Price, Usage
+from gist_data.errors import RequestFailedError
+from gist_data.llm.cost import Budget, Price, Usage, billed_tokens
+from gist_data.llm.failures import Failure
+from gist_data.llm.server import Server
+from gist_data.llm.target import KEY_VARIABLE, OPENAI_URL, Target
+from gist_data.llm.text import encodable
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
 
-OPENAI_URL = "https://api.openai.com/v1"
 MAX_REPLY_CHARACTERS = 200_000
-_RETRIES = 4
 _SMALLEST_CONTEXT, _EQUAL_COUNTS_TO_WARN = 1_000, 5
-_FAILURES_BEFORE_GIVING_UP = 20
-_OVERFLOW = re.compile(
-    r"context[ _](length|size|window)|maximum (context|model length)|too many tokens|prompt .*is too long"
-    r"|max_(completion_)?tokens'? (is too large|must be at least)",
-    re.I,
-)
-_REFUSABLE = {
+_SHORTEST_SECRET_IN_A_REPLY = 9  # anything shorter could be an id or a word of the answer
+_CAPS = ("max_tokens", "max_completion_tokens")
+_DISPENSABLE = {
     "response_format": r"response_format|json_schema|structured output|grammar",
     "temperature": r"temperature",
-    "max_tokens": r"max_completion_tokens",
-    "max_completion_tokens": r"max_completion_tokens",
+    **dict.fromkeys(_CAPS, r"max_completion_tokens"),
 }
 
 
@@ -42,178 +39,154 @@ class Chat:
         max_tokens: int,
         sampling: dict[str, Any] | None = None,
         overflow_fix: str = "Give the server a longer context.",
-        key_variable: str = "OPENAI_API_KEY",
+        key_variable: str = KEY_VARIABLE,
         price: Price | None = None,
         budget: Budget | None = None,
     ) -> None:
+        """`max_tokens` holds unless the endpoint has its own."""
         self.endpoint = endpoint
+        self.target = Target(endpoint, key_variable)
+        self.server = Server(self.target, overflow_fix=overflow_fix)
         self.price = price
         self.usage = Usage()
         self.replies = replies
-        self._overflow_fix = overflow_fix
-        self._key_variable = key_variable
         self._budget = budget or Budget()
-        self._url = _without_credentials(endpoint.base_url)
-        self._options = {"temperature": 0, "max_tokens": max_tokens, **(sampling or {})}
+        self._options = {"max_tokens": endpoint.max_tokens or max_tokens, **(sampling or {})}
+        self._options["temperature"] = self._options.get("temperature") or 0
         # Ollama knows only `max_tokens`, and OpenAI's reasoning models only the newer name.
-        self._refused = {"max_tokens"} if self._url == OPENAI_URL else {"max_completion_tokens"}
+        self._left_out = {"max_tokens"} if self.target.public_url == OPENAI_URL else {"max_completion_tokens"}
+        self._left_out_of_replies: set[str] = set()
         self._has_swapped_names = False
         self._longest_prompts: tuple[int, set[int]] = 0, set()  # the most tokens reported, and for what lengths
         self._lock = threading.Lock()
-        self._client: Any = None
-        self._has_answered = False
-        self._failures_in_a_row = 0
 
     @property
     def identity(self) -> str:
         """The same for chats that would give the same replies."""
-        return digest(self._url, self.endpoint.model, self._options)
+        return digest(self.target.public_url, self.endpoint.model, self._options | self.target.additions)
+
+    @property
+    def sent(self) -> dict[str, Any]:
+        """What went with the prompts whose replies were used, with no secret."""
+        left_out = self._left_out_of_replies or self._left_out
+        return {
+            "url": self.target.public_url,
+            "model": self.endpoint.model,
+            "system": self.target.system,
+            "body": masked(self._body(None, left_out)),
+            "headers": sorted(self.endpoint.headers),
+            "refused_options": sorted(left_out - set(_CAPS)),
+        }
 
     def has_reply(self, content: Any, schema: dict[str, Any] | None = None) -> bool:
-        return bool(self.replies.get([self._key(content, schema)]))
+        return self._stored(content, schema) is not None
 
     def forget(self, content: Any, schema: dict[str, Any] | None = None) -> None:
-        self.replies.remove(self._key(content, schema))
+        self.replies.remove(self._keys(content, schema)[0])
 
     def ask(self, content: Any, schema: dict[str, Any] | None = None, *, read: Callable[[str], Any] = str) -> Any:
         """What `read` makes of the reply. When it raises RequestFailedError, the reply is not stored."""
-        key = self._key(content, schema)
-        stored = self.replies.get([key]).get(key)
-        reply = json.loads(stored) if stored else self._send(content, schema)
+        stored = self._stored(content, schema)
+        reply = stored or self._send(content, schema)
         with self._lock:
             self.usage.input_tokens += reply["input_tokens"]
             self.usage.output_tokens += reply["output_tokens"]
             self.usage.cut_off_replies += reply["is_cut_off"]
+            self._left_out_of_replies.update(reply.get("left_out", ()))
         outcome = read(reply["text"])
         if not stored:
-            self.replies.put({key: json.dumps(reply).encode()})
+            self.replies.put({self._keys(content, schema)[0]: json.dumps(reply).encode()})
         return outcome
 
-    def _key(self, content: Any, schema: dict[str, Any] | None) -> str:
-        return digest(self._url, self.endpoint.model, self._options, schema, content)
+    def _keys(self, content: Any, schema: dict[str, Any] | None) -> list[str]:
+        """Replies are stored under the first. The command line of 0.1.0 stored them under a temperature of 0.0."""
+        options = self._options | self.target.additions
+        spellings = [options] if options["temperature"] else [options, options | {"temperature": 0.0}]
+        return [digest(self.target.public_url, self.endpoint.model, own, schema, content) for own in spellings]
+
+    def _stored(self, content: Any, schema: dict[str, Any] | None) -> dict[str, Any] | None:
+        replies = map(json.loads, self.replies.get(self._keys(content, schema)).values())
+        # 0.1.0 stored failures too, as empty replies.
+        return next((own for own in replies if own["text"] or own["is_cut_off"] or "left_out" in own), None)
 
     def _send(self, content: Any, schema: dict[str, Any] | None) -> dict[str, Any]:
-        import openai
-
-        if self._budget.is_spent:
-            raise RequestFailedError("the budget is spent")
+        system = [{"role": "system", "content": self.target.system}] if self.target.system else []
+        request = {"model": self.endpoint.model, "messages": [*system, {"role": "user", "content": content}]}
         while True:
-            options = self._request_options(schema)
+            if self._budget.is_spent:
+                raise RequestFailedError("the budget is spent")
+            with self._lock:
+                left_out = set(self._left_out)
+            body = request | self._body(schema, left_out)
             try:
-                response = self._connect().chat.completions.with_raw_response.create(
-                    model=self.endpoint.model, messages=[{"role": "user", "content": content}], extra_body=options
-                )
-                return self._accept(response.text, content)
-            except openai.APIStatusError as error:
-                if not self._learn_refusal(error, options):
-                    raise self._explain(error) from None
-            except openai.APITimeoutError:
-                raise self._failure(f"no reply within {self.endpoint.timeout:g} s (raise the timeout)") from None
-            except openai.APIConnectionError:
-                if not self._has_answered:
-                    raise GistError(f"Nothing answers at {self._url}. Check the base URL and the server.") from None
-                raise self._failure("the connection broke") from None
+                completion = self.server.post("/chat/completions", body, pay=functools.partial(self._pay, body))
+                return self._read(completion, body) | {"left_out": sorted(left_out)}
+            except Failure as failure:
+                if not self._learn_refusal(failure, body):
+                    raise self.server.explained(failure) from None
 
-    def _connect(self) -> Any:
-        import openai
-
-        with self._lock:
-            if self._client is None:
-                key = os.environ.get(self._key_variable, "").strip()
-                if not key and self._url == OPENAI_URL:
-                    raise GistError(f"OpenAI needs a key. Set {self._key_variable}, or give your server's base URL.")
-                self._client = openai.OpenAI(
-                    base_url=self.endpoint.base_url,
-                    api_key=key or "none",  # the client insists on one; local servers ignore it
-                    timeout=self.endpoint.timeout,
-                    max_retries=_RETRIES,  # the client backs off, and honours Retry-After
-                )
-            return self._client
-
-    def _request_options(self, schema: dict[str, Any] | None) -> dict[str, Any]:
-        options = {**self._options, "max_completion_tokens": self._options["max_tokens"]}
+    def _body(self, schema: dict[str, Any] | None, left_out: set[str]) -> dict[str, Any]:
+        """The user's own fields win. One that is null is not sent, and either name for the cap replaces the other."""
+        ours, theirs = {**self._options, "max_completion_tokens": self._options["max_tokens"]}, self.endpoint.extra_body
         if schema:
-            options["response_format"] = {
+            ours["response_format"] = {
                 "type": "json_schema",
                 "json_schema": {"name": "answer", "strict": True, "schema": schema},
             }
-        with self._lock:
-            return {name: value for name, value in options.items() if name not in self._refused}
+        if any(map(theirs.get, _CAPS)):
+            left_out = left_out.union(_CAPS)
+        body = {name: value for name, value in ours.items() if name not in left_out} | theirs
+        return {name: value for name, value in body.items() if value is not None}
 
-    def _learn_refusal(self, error: Any, sent: dict[str, Any]) -> bool:
-        """Whether the server refused an option that we can do without."""
-        if error.status_code not in (400, 422, 501) or _OVERFLOW.search(error.message):
+    def _learn_refusal(self, failure: Failure, sent: dict[str, Any]) -> bool:
+        """Whether the server refused an option of ours that we can do without."""
+        if failure.status not in (400, 422, 501) or failure.is_overflow or failure.is_filtered:
             return False
-        for option, pattern in _REFUSABLE.items():
-            if option not in sent or not re.search(pattern, error.message, re.I):
+        for option, pattern in _DISPENSABLE.items():
+            if option not in sent or option in self.endpoint.extra_body or not re.search(pattern, failure.body, re.I):
                 continue
             with self._lock:
-                if option.startswith("max_"):
+                if option in _CAPS:
                     if self._has_swapped_names:
-                        return option in self._refused  # another thread has swapped them meanwhile
-                    self._refused ^= {"max_tokens", "max_completion_tokens"}
+                        return option in self._left_out  # another thread has swapped them meanwhile
+                    self._left_out ^= set(_CAPS)
                     self._has_swapped_names = True
-                elif option not in self._refused:
-                    self._refused.add(option)
+                elif option not in self._left_out:
+                    self._left_out.add(option)
                     warn(f"{self.endpoint.model} refuses `{option}`, so requests go without it.")
             return True
         return False
 
-    def _explain(self, error: Any) -> GistError:
-        detail = error.body.get("message") if isinstance(error.body, dict) else None
-        detail = " ".join(str(detail or error.message).split())
-        if key := os.environ.get(self._key_variable, "").strip():
-            detail = detail.replace(key, "[key]")
-        detail = detail[:300]
-        status, model = error.status_code, self.endpoint.model
-        if status in (401, 403):  # the server's own words may quote part of the key
-            return GistError(f"{self._url} refused the API key (HTTP {status}). Check {self._key_variable}.")
-        if status == 413 or _OVERFLOW.search(error.message):
-            return GistError(f"A request is too long for the context of {model}. {self._overflow_fix} ({detail})")
-        if status == 402 or error.code == "insufficient_quota":
-            return GistError(f"The account at {self._url} has no credit left. Add some and run the command again.")
-        is_about_the_model = status == 400 and re.search(
-            r"model.*(not|invalid|unknown)|(invalid|unknown) model", detail, re.I
-        )
-        if status in (404, 405) or (is_about_the_model and not self._has_answered):
-            return GistError(
-                f"{self._url} does not serve '{model}' (HTTP {status}: {detail}). "
-                "Check the model's name, and that the base URL ends in /v1."
-            )
-        return self._failure(f"HTTP {status}: {detail}")
-
-    def _failure(self, cause: str) -> GistError:
-        with self._lock:
-            self._failures_in_a_row += 1
-            if self._failures_in_a_row < _FAILURES_BEFORE_GIVING_UP:
-                return RequestFailedError(cause)
-        return CheckFailedError(
-            f"{_FAILURES_BEFORE_GIVING_UP} requests in a row to {self._url} failed, the last with {cause}. "
-            "The replies so far are stored: mend the server and run the command again."
-        )
-
-    def _accept(self, body: str, content: Any) -> dict[str, Any]:
-        try:
-            completion = json.loads(body)
-            choice = completion["choices"][0]
-            text = choice["message"].get("content") or ""
-            if isinstance(text, list):
-                text = "".join(part.get("text", "") for part in text)
-            text = text[:MAX_REPLY_CHARACTERS].encode(errors="replace").decode()
-            usage = completion.get("usage") or {}
-            input_tokens = int(usage.get("prompt_tokens") or len(str(content)) / CHARACTERS_A_TOKEN)
-            output_tokens = int(usage.get("completion_tokens") or len(text) / CHARACTERS_A_TOKEN)
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise self._failure("a reply that is no chat completion (check the base URL)") from None
-        with self._lock:
-            self.usage.requests += 1
-            self._has_answered, self._failures_in_a_row = True, 0
-            if isinstance(content, str):
-                self._watch_for_truncation(input_tokens, len(content))
+    def _pay(self, body: dict[str, Any], completion: Any) -> None:
+        """A request that timed out is taken to have run to its cap."""
+        input_tokens, output_tokens = billed_tokens(body, completion)
+        if completion is None:
+            output_tokens = next((body[name] for name in _CAPS if name in body), self._options["max_tokens"])
         if self.price:
             self._budget.spend(self.price.of(input_tokens, output_tokens))
-        is_cut_off = choice.get("finish_reason") == "length"
-        return {"text": text, "input_tokens": input_tokens, "output_tokens": output_tokens, "is_cut_off": is_cut_off}
+        if completion is None and self._budget.is_spent:
+            raise RequestFailedError("the budget is spent")
+
+    def _read(self, completion: dict[str, Any], body: dict[str, Any]) -> dict[str, Any]:
+        choice = completion["choices"][0]
+        try:
+            text = choice["message"].get("content") or ""
+            if isinstance(text, list):
+                text = "".join(part.get("text", "") for part in text if part.get("type", "text") == "text")
+            text = encodable(text[:MAX_REPLY_CHARACTERS])
+        except (LookupError, TypeError, AttributeError):
+            raise Failure("unreadable") from None
+        input_tokens, output_tokens = billed_tokens(body, completion)
+        with self._lock:
+            self.usage.requests += 1
+            if isinstance(prompt := body["messages"][-1]["content"], str):
+                self._watch_for_truncation(input_tokens, len(prompt))
+        return {
+            "text": redacted(text, (own for own in self.target.secrets if len(own) >= _SHORTEST_SECRET_IN_A_REPLY)),
+            "input_tokens": input_tokens,
+            "output_tokens": output_tokens,
+            "is_cut_off": choice.get("finish_reason") == "length",
+        }
 
     def _watch_for_truncation(self, tokens: int, characters: int) -> None:
         """Ollama cuts a long prompt without a word. Prompts of different lengths then all count the same tokens."""
@@ -223,11 +196,4 @@ class Chat:
         if tokens == most >= _SMALLEST_CONTEXT and characters not in lengths:
             lengths.add(characters)
             if len(lengths) == _EQUAL_COUNTS_TO_WARN:
-                warn(f"{self._url} seems to cut prompts to {most:,} tokens. {self._overflow_fix}")
-
-
-def _without_credentials(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise GistError("The base URL must start with http:// or https://, as in http://localhost:8000/v1.")
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+                warn(f"{self.target.public_url} seems to cut prompts to {most:,} tokens. {self.server.overflow_fix}")

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass, field
+from typing import Any
 
 CHARACTERS_A_TOKEN = 3.3  # for estimates; ids and hashtags cost more than prose does
 
@@ -42,3 +43,14 @@ class Price:
 
     def of(self, input_tokens: float, output_tokens: float) -> float:
         return (input_tokens * self.input + output_tokens * self.output) / 1e6
+
+
+def billed_tokens(request: dict[str, Any], completion: Any) -> tuple[int, int]:
+    """In and out, estimated where the server gives none. Gemini counts reasoning only in the total."""
+    completion = completion if isinstance(completion, dict) else {}
+    usage = completion["usage"] if isinstance(completion.get("usage"), dict) else {}
+    stated = {name: int(count) for name, count in usage.items() if isinstance(count, int | float) and 0 < count < 1e12}
+    prompts = "".join(str(message["content"]) for message in request["messages"])
+    input_tokens = stated.get("prompt_tokens", int(len(prompts) / CHARACTERS_A_TOKEN))
+    output_tokens = stated.get("completion_tokens", int(len(str(completion.get("choices", ""))) / CHARACTERS_A_TOKEN))
+    return input_tokens, max(output_tokens, stated.get("total_tokens", 0) - input_tokens)

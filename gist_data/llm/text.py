@@ -1,10 +1,18 @@
 """JSON in prompts and replies: quoting what goes in, and asking for and reading what comes out."""
 
+import contextlib
 import json
 import re
 from typing import Any
 
 import json_repair
+from pydantic_core import from_json
+
+_REASONING = r"think|thinking|thought|reasoning"
+_OPENS_REASONING = re.compile(rf"<(?:{_REASONING})>|\[THINK\]", re.I)
+_ENDS_REASONING = re.compile(rf"</(?:{_REASONING})>|\[/THINK\]", re.I)
+_LOOP_SAMPLE, _TURNS_OF_A_LOOP = 200, 4
+_LONGEST_REPAIR = 16_000  # characters; repairing takes quadratic time
 
 
 def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
@@ -16,9 +24,14 @@ def list_schema(item: str | dict[str, Any]) -> dict[str, Any]:
     return {"type": "array", "items": {"type": item} if isinstance(item, str) else item}
 
 
+def encodable(text: str) -> str:
+    """With '?' for each lone surrogate, which JSON can carry and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def without_reasoning(reply: str) -> str:
     """Chat templates may supply the opening tag, and a cut-off reply lacks the closing one."""
-    return reply.rpartition("</think>")[2].partition("<think>")[0].strip()
+    return _OPENS_REASONING.split(_ENDS_REASONING.split(reply)[-1])[0].strip()
 
 
 def read_json_reply(reply: str) -> Any:
@@ -28,20 +41,35 @@ def read_json_reply(reply: str) -> Any:
         text = fenced[1]
     if not (start := re.search(r"[\[{]", text)):
         return None
+    text = text[start.start() :].rstrip()
     try:
         try:
-            document, end = json.JSONDecoder().raw_decode(text, start.start())
+            document, end = json.JSONDecoder().raw_decode(text)
             if not re.search(r"[\[{]", text[end:]):
                 return document
-        except ValueError:
-            pass
-        text = text[start.start() :].rstrip()
-        if not re.search(r"[\]}][^\"\[{]*$", text):
-            # A value that the end cut through could be read as another: 123 for 12345.
-            text = re.sub(r'(?<=[\[,:])\s*("[^"]*|[\w.-]+)$', "", text)
-        return json_repair.loads(text)
+        except json.JSONDecodeError as error:
+            if error.pos >= len(text) or error.msg.startswith("Unterminated string"):
+                with contextlib.suppress(ValueError):
+                    return from_json(_without_cut_value(text), allow_partial=True)
+        return json_repair.loads(_without_cut_value(_without_loop(text)[:_LONGEST_REPAIR]))
     except (ValueError, RecursionError):
         return None
+
+
+def _without_cut_value(text: str) -> str:
+    """A value that the end cut through could be read as another: 123 for 12345."""
+    last_closer = max(text.rfind("]"), text.rfind("}"))
+    if last_closer >= 0 and not re.search(r'["\[{]', text[last_closer:]):
+        return text
+    return re.sub(r'(?<=[\[,:])\s*("[^"]*|[\w.-]+)$', "", text)
+
+
+def _without_loop(text: str) -> str:
+    """Where a model repeats itself to the end, up to the second turn."""
+    ending = text[-_LOOP_SAMPLE:]
+    if text.count(ending) < _TURNS_OF_A_LOOP:
+        return text
+    return text[: text.find(ending, text.find(ending) + 1) + len(ending)]
 
 
 def quoted(text: str) -> str:

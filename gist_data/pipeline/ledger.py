@@ -36,7 +36,7 @@ class StoredFit(BaseModel):
 
 
 class Ledger:
-    """`charges` has the ρ of every fit by its id. Fits, records and releases repeat them, to restore any that is lost."""
+    """`charges` has each fit's ρ by its id. Fits, records and releases repeat them, to restore any that is lost."""
 
     def __init__(self, project: Project) -> None:
         self._project, self._path, self._fits = project, project.private / "ledger.json", project.private / "fits"

@@ -233,7 +233,7 @@ def _warn_of_shared_users(record: Record) -> None:
     related = ", ".join(record.shares_users_with)
     if related and record.has_guarantee:
         warn(
-            f"The project's total ε leaves out {related}, built with no guarantee. Whoever holds both is not bound by it."
+            f"The project's total ε leaves out {related}, built with no guarantee. It does not hold for them."
         )
     elif related:
         warn(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from gist_data.config import Endpoint
+from gist_data.llm.target import Target
 
 if TYPE_CHECKING:
     from gist_data.pipeline.build import Build
@@ -38,6 +39,9 @@ def copied_from(stage: str, *columns: str) -> dict[str, tuple[str, ...]]:
     return {column: (f"{stage}.{column}",) for column in columns}
 
 
-def model_of(endpoint: Endpoint | None) -> tuple[str, str] | None:
+def model_of(endpoint: Endpoint | None) -> Any:
     """The part of an endpoint that can change a result."""
-    return (endpoint.model, endpoint.base_url) if endpoint else None
+    if endpoint is None:
+        return None
+    target = Target(endpoint)
+    return endpoint.model, target.public_url, endpoint.max_tokens, target.additions

@@ -10,13 +10,19 @@ import pyarrow.parquet as pq
 
 from gist_data.errors import CheckFailedError
 from gist_data.release.labels import LabelOrigin
-from gist_data.release.verify import content_id, stated_checksums, verify
+from gist_data.release.verify import CHECKSUMS, content_id, stated_checksums, verify
 from gist_data.storage.files import csv_cell, read_json, read_versioned
 
 RELEASE_FORMAT = 1
 PROTOCOL = "evidence"  # of the releases that are built now
 SPLITS = ("train", "validation", "test")
 EVENT_COLUMNS = ("user_id", "object_id", "object_text", "interaction_type", "interaction_time")
+_ALWAYS_READ = (
+    *("manifest.json", "taxonomy.csv"),
+    *(f"data/{split}.parquet" for split in SPLITS),
+    *(f"labels/{name}.parquet" for name in ("histories", "items", "oracle")),
+)
+_OF_THE_NEXT_WINDOW = ("labels/future_oracle.parquet", *(f"future/{split}.parquet" for split in SPLITS))
 
 
 class Manifest(TypedDict):
@@ -50,6 +56,12 @@ class Release:
         if result.changed or result.missing:
             raise CheckFailedError(
                 f"{folder} is not as it was published ({'; '.join(result.problems[:5])}). Restore it."
+            )
+        listed = stated_checksums(folder)
+        required = [*_ALWAYS_READ, *(name for name in _OF_THE_NEXT_WINDOW if name in result.extra)]
+        if unlisted := [name for name in required if name not in listed]:
+            raise CheckFailedError(
+                f"{folder} is not as it was published: its {CHECKSUMS} does not list {unlisted[0]}. Restore it."
             )
         return cls(folder, cast(Manifest, read_versioned(folder / "manifest.json", newest=RELEASE_FORMAT)))
 

@@ -1,6 +1,7 @@
 """Captions a folder of videos with a vision model: a sentence for each frame, then a caption and hashtags."""
 
 import base64
+import contextlib
 import json
 import re
 from collections import Counter
@@ -9,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from gist_data.config import Captions
-from gist_data.errors import GistError, RequestFailedError
+from gist_data.errors import GistError, RefusedError, RequestFailedError
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.text import quoted, without_reasoning
@@ -39,6 +40,7 @@ _VIDEO_SUFFIXES = {
 }
 _FRAME_PROMPT = "Describe what this image shows, in one sentence."
 _GROUNDED_SHARE = 0.5
+_TOKENS_FOR_A_SENTENCE, _TOKENS_FOR_REASONING = 120, 4_000
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def find_videos(location: str) -> dict[str, File]:
 def caption_videos(settings: Captions, output: Path) -> CaptionRun:
     """Replies are cached by the frames' content, so a run that is stopped, or a renamed video, costs nothing again."""
     videos = find_videos(settings.videos)
-    chat = Chat(settings, Cache(user_cache() / "replies.db"), max_tokens=120)
+    writer = _Writer(settings)
     screen = Screen()
 
     def caption(video_id: str) -> dict[str, Any] | BrokenVideoError:
@@ -80,8 +82,8 @@ def caption_videos(settings: Captions, output: Path) -> CaptionRun:
             frames = sample_frames(videos[video_id], settings.frames)
         except BrokenVideoError as error:
             return error
-        sentences = list(dict.fromkeys(screen(_describe(chat, frame)) for frame in frames))
-        text = screen(_summarise(chat, sentences))
+        sentences = list(dict.fromkeys(screen(_describe(writer, frame)) for frame in frames))
+        text = screen(_summarise(writer, sentences))
         counts = Counter(phrase for sentence in (text, *sentences) for phrase in phrases(sentence) if " " not in phrase)
         tags = as_hashtags(without_overlaps((phrase for phrase, _ in counts.most_common()), MAX_TAGS))
         return {"format_version": CAPTIONS_FORMAT, "video_id": video_id, "caption": text, "hashtags": tags}
@@ -98,24 +100,46 @@ def caption_videos(settings: Captions, output: Path) -> CaptionRun:
             if isinstance(outcome, kind)
         }
 
-    return CaptionRun(len(rows), causes(BrokenVideoError), causes(RequestFailedError), chat.usage.requests)
+    left_out = causes(BrokenVideoError) | causes(RefusedError)
+    failed = {name: cause for name, cause in causes(RequestFailedError).items() if name not in left_out}
+    return CaptionRun(len(rows), left_out, failed, sum(chat.usage.requests for chat in writer.chats))
 
 
-def _describe(chat: Chat, frame: bytes) -> str:
+class _Writer:
+    """Asks under a low cap, which stops a small model's rambling, and under a high one if that leaves no answer."""
+
+    def __init__(self, settings: Captions) -> None:
+        replies = Cache(user_cache() / "replies.db")
+        caps = [settings.max_tokens] if settings.max_tokens else [_TOKENS_FOR_A_SENTENCE, _TOKENS_FOR_REASONING]
+        self.chats = [Chat(settings, replies, max_tokens=cap) for cap in caps]
+
+    def ask(self, content: Any) -> str:
+        *brief, roomy = self.chats
+        for chat in brief:
+            if not roomy.has_reply(content):
+                with contextlib.suppress(_NoAnswerError):
+                    return chat.ask(content, read=_sentences)
+        return roomy.ask(content, read=_sentences)
+
+
+class _NoAnswerError(RequestFailedError):
+    pass
+
+
+def _describe(writer: _Writer, frame: bytes) -> str:
     image = {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{base64.b64encode(frame).decode()}"}}
-    return chat.ask([image, {"type": "text", "text": _FRAME_PROMPT}], read=_sentences)
+    return writer.ask([image, {"type": "text", "text": _FRAME_PROMPT}])
 
 
-def _summarise(chat: Chat, sentences: list[str]) -> str:
+def _summarise(writer: _Writer, sentences: list[str]) -> str:
     """A small model may wander off, so a summary must keep to the frames' words, or the most typical frame speaks."""
     if len(sentences) == 1:
         return sentences[0]
     seen = Counter(phrase for sentence in sentences for phrase in phrases(sentence) if " " not in phrase)
-    summary = chat.ask(
+    summary = writer.ask(
         "These sentences describe frames of one video, in order:\n"
         + "\n".join(map(quoted, sentences))
-        + "\nWrite one sentence that says what the video shows.",
-        read=_sentences,
+        + "\nWrite one sentence that says what the video shows."
     )
     words = [phrase for phrase in phrases(summary) if " " not in phrase]
     if len(words) > 1 and sum(word in seen for word in words) >= _GROUNDED_SHARE * len(words):
@@ -127,5 +151,5 @@ def _sentences(reply: str) -> str:
     """The reply up to its last full stop, since the token limit may have cut it."""
     text = " ".join(without_reasoning(reply).split()).strip('"')
     if not text:
-        raise RequestFailedError("the model's reply was empty")
+        raise _NoAnswerError("the model's reply held no answer (if it reasons, raise max_tokens)")
     return whole[0] if (whole := re.match(r".*\.(?=\s|$)", text)) else text

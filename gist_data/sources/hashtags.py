@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from gist_data.errors import RequestFailedError
+from gist_data.errors import RefusedError, RequestFailedError
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.text import list_schema, object_schema, quoted, read_json_reply
@@ -41,7 +41,7 @@ def offline_hashtags(texts: Sequence[str]) -> list[str]:
 
 
 def llm_hashtags(texts: Sequence[str], chat: Chat, screen: Screen) -> list[str]:
-    """Where the model's reply holds no tags, the offline ones stand in."""
+    """Where the model's reply holds no tags, or it refuses, the offline ones stand in."""
 
     def ask(text: str) -> str:
         answer = read_json_reply(
@@ -57,6 +57,7 @@ def llm_hashtags(texts: Sequence[str], chat: Chat, screen: Screen) -> list[str]:
 
     distinct = sorted(set(texts))
     answers = run_concurrently(ask, distinct, concurrency=chat.endpoint.concurrency, label="Writing hashtags")
+    answers = ["" if isinstance(answer, RefusedError) else answer for answer in answers]
     if failures := [answer for answer in answers if isinstance(answer, RequestFailedError)]:
         raise RequestFailedError(
             f"{len(failures):,} hashtag requests failed ({failures[0]}). Build again to ask once more."

@@ -37,6 +37,14 @@ def content_seed(*parts: Any) -> int:
     return int(digest(*parts)[:16], 16)
 
 
+def read_text(path: Path) -> str:
+    """Of a file that a user wrote."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeError:
+        raise GistError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+
+
 def write_text(path: Path, text: str) -> None:
     """Readers see the old file or the whole new one, even after a crash."""
     if path.is_dir():

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from numpy.typing import NDArray
 
 from gist_data.display.progress import warn
-from gist_data.errors import RequestFailedError
+from gist_data.errors import RefusedError, RequestFailedError
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.text import object_schema, quoted, read_json_reply
@@ -125,6 +125,7 @@ def rename_with_llm(
     taken = {category.name.casefold() for category in taxonomy.categories} | {"", UNASSIGNED_NAME.casefold()}
     renamed, kept = [], 0
     for category, answer in zip(taxonomy.categories, answers, strict=True):
+        answer = "" if isinstance(answer, RefusedError) else answer
         if isinstance(answer, RequestFailedError):
             raise RequestFailedError(f"Naming a category failed: {answer}. Build again to ask once more.")
         is_usable = answer.casefold() not in taken - {category.name.casefold()}

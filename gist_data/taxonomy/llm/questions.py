@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from gist_data.errors import RequestFailedError
+from gist_data.errors import RefusedError, RequestFailedError
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.text import object_schema, read_json_reply
 
 Answer = TypeVar("Answer")
-_TOLERATED_FAILURES = 0.02  # a filter may refuse some items for good, which must not block a build for good
+_TOLERATED_FAILURES = 0.02  # a server may fail on some items for good, which must not block a build for good
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,8 @@ def ask_each(chat: Chat, question: Question[Answer], entries: Sequence[str]) -> 
         )
         failed = {}
         for batch, reply in zip(batches, replies, strict=True):
+            if isinstance(reply, RefusedError):
+                continue  # as for an unreadable reply, smaller batches find the entries at fault
             if isinstance(reply, RequestFailedError):
                 failed |= dict.fromkeys(batch, reply)
             else:

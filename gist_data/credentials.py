@@ -1,0 +1,47 @@
+"""Keeps keys and passwords out of everything that is stored or shown."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+
+MASK = "[secret]"
+_SECRET_NAME = re.compile(r"(key|token|secret|password|auth|authorization|cookie|credentials?|signature|\bsig|\bcode)$", re.I)
+
+
+def names_a_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def public_url(url: str) -> str:
+    """With no user, no password and no secret in its query."""
+    parts = urlsplit(url)
+    query = urlencode([(name, value) for name, value in parse_qsl(parts.query) if not names_a_secret(name)])
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query=query).geturl()
+
+
+def masked(document: Any) -> Any:
+    """With MASK for each text that stands under a secret's name."""
+    if isinstance(document, dict):
+        return {
+            name: MASK if isinstance(value, str) and names_a_secret(name) else masked(value)
+            for name, value in document.items()
+        }
+    return list(map(masked, document)) if isinstance(document, list) else document
+
+
+def secrets_in(document: Any) -> list[str]:
+    """The texts that `masked` hides."""
+    if isinstance(document, dict):
+        own = [value for name, value in document.items() if isinstance(value, str) and names_a_secret(name)]
+        return own + secrets_in(list(document.values()))
+    return [secret for part in document for secret in secrets_in(part)] if isinstance(document, list) else []
+
+
+def redacted(text: str, secrets: Iterable[str]) -> str:
+    """Also where a server echoes them as JSON or in a URL."""
+    spellings = {own for secret in secrets for own in (secret, quote(secret, safe=""), json.dumps(secret)[1:-1]) if own}
+    for spelling in sorted(spellings, key=len, reverse=True):
+        text = text.replace(spelling, MASK)
+    return text

@@ -1,0 +1,79 @@
+"""Where a model's requests go and what goes with them, with the secrets kept apart from what may be recorded."""
+
+import base64
+import os
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from gist_data.config import Endpoint
+from gist_data.credentials import names_a_secret, public_url, secrets_in
+from gist_data.errors import GistError
+from gist_data.storage.files import digest, read_text
+
+OPENAI_URL = "https://api.openai.com/v1"
+KEY_VARIABLE = "OPENAI_API_KEY"
+
+
+class Target:
+    def __init__(self, endpoint: Endpoint, key_variable: str = KEY_VARIABLE) -> None:
+        self.endpoint = endpoint
+        self.key_variable = key_variable
+        parts = urlsplit(endpoint.base_url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise GistError("The base URL must start with http:// or https://, as in http://localhost:8000/v1.")
+        self._parts = parts._replace(path=parts.path.rstrip("/").removesuffix("/chat/completions"), fragment="")
+        self.base_url = self._parts._replace(query="").geturl()
+        self.query = dict(parse_qsl(parts.query, keep_blank_values=True))
+        self.public_url = public_url(self._parts.geturl())
+        self.system = read_text(Path(endpoint.system)) if endpoint.system else None
+
+    @cached_property
+    def key(self) -> str:
+        return _fit_for_a_header(os.environ.get(self.key_variable, ""), self.key_variable)
+
+    @cached_property
+    def headers(self) -> dict[str, str]:
+        return {name: self._header(name) for name in self.endpoint.headers}
+
+    @property
+    def has_own_credentials(self) -> bool:
+        return any(map(names_a_secret, [*self.endpoint.headers, *self.query]))
+
+    @cached_property
+    def additions(self) -> dict[str, Any]:
+        """All that can change a reply, beyond the URL, the model and the prompt. A new credential cannot."""
+        routing = {name.lower(): self._header(name) for name in self.endpoint.headers if not names_a_secret(name)}
+        own = {"system": self.system, "extra_body": self.endpoint.extra_body, "headers": routing and digest(routing)[:6]}
+        return {name: value for name, value in own.items() if value}
+
+    @cached_property
+    def secrets(self) -> list[str]:
+        """Any header may hold one, whatever its name."""
+        user, password = unquote(self._parts.username or ""), unquote(self._parts.password or "")
+        in_url = [password or user, base64.b64encode(f"{user}:{password}".encode()).decode()] if user or password else []
+        in_headers = [own for value in self.headers.values() for own in (value, value.rpartition(" ")[2])]
+        return [self.key, *in_url, *in_headers, *secrets_in([self.query, self.endpoint.extra_body])]
+
+    def _header(self, name: str) -> str:
+        """${NAME} stands for a variable of the environment, so that a config need hold no secret."""
+        if not re.fullmatch(r"[\w-]+", name, re.A):
+            raise GistError("A header's name may hold only letters, digits, '-' and '_'. Check the headers.")
+
+        def from_environment(found: re.Match[str]) -> str:
+            if found[1] not in os.environ:
+                raise GistError(f"The header {name} needs the variable {found[1]}. Set it.")
+            return os.environ[found[1]]
+
+        value = re.sub(r"\$\{(\w+)\}", from_environment, self.endpoint.headers[name].get_secret_value())
+        return _fit_for_a_header(value, f"The header {name}")
+
+
+def _fit_for_a_header(value: str, origin: str) -> str:
+    if odd := re.search(r"[^ -~]", value := value.strip()):
+        raise GistError(
+            f"{origin} holds the character U+{ord(odd[0]):04X}, which HTTP cannot carry. Copy the value again as plain text."
+        )
+    return value
