@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from gist_data.errors import GistError
 
 if TYPE_CHECKING:
-    from gist_data.api import Event, Interest, evaluate
+    from gist_data.api import Event, Interest, build, compare, evaluate
 
-__all__ = ["Event", "GistError", "Interest", "evaluate"]
+__all__ = ["Event", "GistError", "Interest", "build", "compare", "evaluate"]
 __version__ = "0.2.0"
 
 # Set before any of these libraries is imported.

@@ -7,7 +7,9 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 MASK = "[secret]"
-_SECRET_NAME = re.compile(r"(key|token|secret|password|auth|authorization|cookie|credentials?|signature|\bsig|\bcode)$", re.I)
+_SECRET_NAME = re.compile(
+    r"(key|token|secret|password|auth|authorization|cookie|credentials?|signature|\bsig|\bcode)$", re.I
+)
 
 
 def names_a_secret(name: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from gist_data import __version__
-from gist_data.cli import building, releases, scoring, sources, ui
+from gist_data.cli import building, leakage, releases, results, scoring, sources, ui
 from gist_data.display.progress import say
 from gist_data.errors import EXPLAINED_ERRORS, GistError, explain
 
@@ -21,7 +21,8 @@ app = typer.Typer(
 )
 for command in (
     *(building.demo, sources.init, sources.preview, sources.caption, building.taxonomy, building.build),
-    *(releases.verify, releases.diff, releases.export, scoring.evaluate, scoring.leaderboard, scoring.leakage, ui.ui),
+    *(releases.verify, releases.diff, releases.export, scoring.evaluate),
+    *(results.leaderboard, results.compare, results.explain, leakage.leakage, ui.ui),
 ):
     app.command()(command)
 

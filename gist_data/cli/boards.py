@@ -7,24 +7,28 @@ from gist_data.cli.common import show, show_table
 from gist_data.display.pages import format_cell, format_score
 
 if TYPE_CHECKING:
-    from gist_data.evaluation.boards.leaderboard import Board, Row
+    from gist_data.evaluation.boards.leaderboard import Board
+    from gist_data.evaluation.boards.rows import Row
 
 
 def show_board(board: "Board", *, in_detail: bool = False) -> None:
+    from gist_data.evaluation.boards.leaderboard import SEGMENTS_TABLE
+
     show(board.title, style="bold")
     rows = board.rows
-    ranking = list(map(_ranked_cells, rows))
+    ranking = [[board.shown_rank(row), *_ranked_cells(row)] for row in rows]
     show_table(
-        ("model", board.score_name, "95% interval", *rows[0].marks.columns),
+        ("rank", "model", board.score_name, "95% interval", *rows[0].marks.columns),
         ranking,
-        footer=_ranked_cells(board.ceiling) if board.ceiling else (),
+        text_columns=(0, 1),
+        footer=["", *_ranked_cells(board.ceiling)] if board.ceiling else (),
     )
-    if in_detail:
-        for table in board.tables:
+    for table in board.tables:
+        if in_detail or table.title == SEGMENTS_TABLE:
             show_table((table.title, *table.columns), ([label, *map(format_cell, own)] for label, own in table.rows))
-    if any(row.run.usage or row.run.judge_usage or row.document["unparsable"] or row.errors for row in rows):
+    if any(row.run.usage or row.run.judge_usage or row.document["unparsable"] or row.unscored for row in rows):
         show_table(
-            ("model", "unparsable", "empty", "errors", "tokens in", "tokens out", "cost"),
+            ("model", "unparsable", "empty", "errors", "refused", "tokens in", "tokens out", "cost"),
             (cells for row in rows for cells in _usage_rows(row)),
         )
     neighbours = {(first.label, second.label) for first, second in itertools.pairwise(rows)}
@@ -50,7 +54,8 @@ def _usage_rows(row: "Row") -> list[list[Any]]:
         cost = "–" if usage.get("cost") is None else f"{usage['cost']:.4f}"
         return [usage.get("input_tokens", "–"), usage.get("output_tokens", "–"), cost]
 
-    rows = [[row.label, row.document["unparsable"], row.document["empty"], row.errors, *spent(row.run.usage)]]
+    counts = [row.document[name] for name in ("unparsable", "empty", "errors", "refused")]
+    rows = [[row.label, *counts, *spent(row.run.usage)]]
     if row.run.judge_usage:
-        rows.append(["  its judge", "", "", "", *spent(row.run.judge_usage)])
+        rows.append(["  its judge", "", "", "", "", *spent(row.run.judge_usage)])
     return rows

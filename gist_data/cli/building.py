@@ -129,9 +129,7 @@ def _show_release(summary: dict[str, Any]) -> None:
     counts, folder = summary["counts"], short(summary["release"])
     verdicts = ", ".join(f"{name} {verdict.replace('_', ' ')}" for name, verdict in summary["verdicts"].items())
     if "epsilon" in summary:
-        show(
-            f"Guarantee:   ε = {summary['epsilon']:g}, and {summary['total_epsilon']:g} for the project in all"
-        )
+        show(f"Guarantee:   ε = {summary['epsilon']:g}, and {summary['total_epsilon']:g} for the project in all")
         show(f"Audits:      {short(summary['private_report'])} ({verdicts}); keep it private")
         show(f"Report:      {folder / 'report.html'}")
     else:

@@ -15,6 +15,22 @@ from gist_data.display.progress import printable
 ConfigPath = Annotated[Path, typer.Option("--config", "-c", help="The project's config.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 ReleasePath = Annotated[Path, typer.Argument(metavar="RELEASE", help="A release's folder.", show_default=False)]
+ResultsPath = Annotated[Path, typer.Argument(metavar="RESULTS", help="A results folder.", show_default=False)]
+BaseUrl = Annotated[
+    str | None,
+    typer.Option(help="An OpenAI-compatible API, such as http://localhost:8000/v1. [default: $OPENAI_BASE_URL]"),
+]
+System = Annotated[Path | None, typer.Option(metavar="FILE", help="A system prompt.")]
+ExtraBody = Annotated[
+    str | None, typer.Option(metavar="JSON", help="Fields for each request's body. A null removes one of ours.")
+]
+Headers = Annotated[list[str] | None, typer.Option("--header", metavar="NAME=VALUE", help="Repeat it for more.")]
+Concurrency = Annotated[int, typer.Option(help="Requests at once.")]
+Timeout = Annotated[float, typer.Option(help="Seconds to wait for a whole reply.")]
+ChunkSize = Annotated[
+    int | None, typer.Option(help="Events in a request. [default: 500 under evidence, tags and probes; else 100]")
+]
+MaxTokens = Annotated[int, typer.Option(help="The longest reply, with its reasoning.")]
 DEFAULT_CONFIG = Path("gist.toml")
 
 
@@ -51,3 +67,10 @@ def show_table(
 def short(path: Path) -> Path:
     """Relative to here, where that is shorter."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def given_settings(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those of a command's arguments that are settings of an evaluation."""
+    from gist_data.evaluation.settings import Settings
+
+    return {name: value for name, value in arguments.items() if name in Settings.model_fields and value is not None}

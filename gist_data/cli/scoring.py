@@ -1,4 +1,4 @@
-"""`evaluate`, `leaderboard` and `leakage`."""
+"""`evaluate`."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -6,19 +6,24 @@ from typing import Annotated, Any, Literal
 import typer
 
 from gist_data.cli.boards import show_board
-from gist_data.cli.common import AsJson, ReleasePath, show, show_json, show_table
+from gist_data.cli.common import (
+    AsJson,
+    BaseUrl,
+    ChunkSize,
+    Concurrency,
+    ExtraBody,
+    Headers,
+    MaxTokens,
+    System,
+    Timeout,
+    given_settings,
+    show,
+    show_json,
+    show_table,
+)
+from gist_data.display.progress import warn
 from gist_data.errors import GistError, suggest
 
-BaseUrl = Annotated[
-    str | None,
-    typer.Option(help="An OpenAI-compatible API, such as http://localhost:8000/v1. [default: $OPENAI_BASE_URL]"),
-]
-Concurrency = Annotated[int, typer.Option(help="Requests at once.")]
-Timeout = Annotated[float, typer.Option(help="Seconds to wait for a reply.")]
-ChunkSize = Annotated[
-    int | None, typer.Option(help="Events in a request. [default: 500 under evidence, tags and probes; else 100]")
-]
-MaxTokens = Annotated[int, typer.Option(help="The longest reply.")]
 ALL_BASELINES = "baseline/all"
 
 
@@ -33,7 +38,16 @@ def evaluate(
     results: Annotated[Path, typer.Option(help="The folder for replies and verdicts. Running again resumes.")] = Path(
         "results"
     ),
+    name: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="Labels the run. A later run with this name replaces it.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="Also write the run here, as a baseline for `compare`.")
+    ] = None,
     base_url: BaseUrl = None,
+    system: System = None,
+    extra_body: ExtraBody = None,
+    headers: Headers = None,
     predictions: Annotated[
         Path | None, typer.Option(help="Answers made elsewhere, as JSON Lines. --model labels them.")
     ] = None,
@@ -48,6 +62,10 @@ def evaluate(
     ] = None,
     judge: Annotated[str, typer.Option(help="`embedding`, or a chat model.")] = "embedding",
     judge_base_url: Annotated[str | None, typer.Option(help="Where the judge is served. [default: --base-url]")] = None,
+    judge_system: System = None,
+    judge_extra_body: ExtraBody = None,
+    judge_headers: Annotated[list[str] | None, typer.Option("--judge-header", metavar="NAME=VALUE")] = None,
+    judge_max_tokens: Annotated[int | None, typer.Option(help="The judge's longest reply. [default: 2000]")] = None,
     threshold: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="Changes the evidence rule, as in floor=0.1.")
     ] = None,
@@ -77,45 +95,24 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score models on a release or on a GISTBench file."""
+    given = given_settings(locals())
     from gist_data.config import validated
     from gist_data.evaluation.boards.publish import write_leaderboard
     from gist_data.evaluation.run import estimate_models, evaluate_models
     from gist_data.evaluation.settings import Settings
     from gist_data.evaluation.tasks import task_named
 
-    given = {
-        "task": task,
-        "split": split,
-        "n": n,
-        "protocol": protocol,
-        "judge": judge,
-        "oracle": oracle,
-        "taxonomy": taxonomy,
-        "embedding_model": embedding_model,
-        "k": k,
-        "prompt": prompt,
-        "chunk_size": chunk_size,
-        "max_events": max_events,
-        "keep": keep,
-        "temperature": temperature,
-        "top_p": top_p,
-        "seed": seed,
-        "max_tokens": max_tokens,
-        "base_url": base_url,
-        "judge_base_url": judge_base_url,
-        "concurrency": concurrency,
-        "timeout": timeout,
-        "budget": budget,
-        "thresholds": dict(map(_threshold, threshold or ())),
-        "prices": dict(_price(entry, [*model, judge]) for entry in price or ()),
-    }
+    given["thresholds"] = dict(map(_threshold, threshold or ()))
+    given["prices"] = dict(_price(entry, [*model, judge]) for entry in price or ())
     settings = validated(Settings, given, origin="evaluate")
     baselines = task_named(task).baselines
-    names = [name for entry in model for name in (baselines if entry == ALL_BASELINES else [entry])]
-    labels = [name for name in names if not name.startswith("baseline/")]
+    names = [own for entry in model for own in (baselines if entry == ALL_BASELINES else [entry])]
+    labels = [own for own in names if not own.startswith("baseline/")]
+    if out and len(names) > 1:
+        raise GistError("--out holds one run. Give one --model with it.")
     if predictions and len(labels) != 1:
         raise GistError("--predictions needs one --model as its label, and the label may not start with baseline/.")
-    models = {name: predictions if name in labels else None for name in names}
+    models = {own: predictions if own in labels else None for own in names}
 
     if dry_run:
         estimates = [estimate.document for estimate in estimate_models(data, models, settings, results)]
@@ -123,99 +120,17 @@ def evaluate(
     runs = evaluate_models(data, models, settings, results)
     board = write_leaderboard(results)[runs[0].board_id]
     rows = list(map(board.row_of, runs))
+    if out and runs[0].is_complete:
+        runs[0].write(out)
+    elif out:
+        warn(f"{out} is not written, since a baseline must be complete.")
     if as_json:
-        shared = {name: board.document[name] for name in ("ceiling", "settings", "notes")}
+        shared = {field: board.document[field] for field in ("ceiling", "settings", "notes")}
         show_json({"models": [row.document for row in rows], **shared})
     else:
         show_board(board)
         show(f"Leaderboard: {results / 'leaderboard.html'}")
-    raise typer.Exit(1 if any(row.errors for row in rows) else 0)
-
-
-def leaderboard(
-    results: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.", show_default=False)],
-    as_json: AsJson = False,
-) -> None:
-    """Rank and compare a results folder's models, and write its JSON, CSV and HTML page."""
-    from gist_data.evaluation.boards.publish import leaderboard_document, write_leaderboard
-
-    boards = write_leaderboard(results).values()
-    if as_json:
-        return show_json(leaderboard_document(boards))
-    for board in boards:
-        show_board(board, in_detail=True)
-    show(f"Wrote {results / 'leaderboard.html'}, leaderboard.csv and leaderboard.json.")
-
-
-def leakage(
-    release: ReleasePath,
-    model: Annotated[str, typer.Option(help="The model under test.", show_default=False)],
-    base_url: BaseUrl = None,
-    config: Annotated[
-        Path | None,
-        typer.Option("--config", "-c", help="The release's project. Adds the test against its private twin."),
-    ] = None,
-    questions: Annotated[int, typer.Option(min=1, help="Questions of each kind.")] = 200,
-    pairs: Annotated[int, typer.Option(min=1, help="Histories compared with their twins.")] = 100,
-    results: Annotated[
-        Path | None, typer.Option(help="A folder that keeps the replies, so that a run can resume.")
-    ] = None,
-    chunk_size: ChunkSize = None,
-    max_tokens: MaxTokens = 4_000,
-    concurrency: Concurrency = 8,
-    timeout: Timeout = 300,
-    as_json: AsJson = False,
-) -> None:
-    """Test whether a model has memorised a release."""
-    from gist_data.config import validated
-    from gist_data.evaluation.leakage.probes import probe_model
-    from gist_data.evaluation.settings import Settings
-    from gist_data.release.read import Release
-
-    given = {
-        "base_url": base_url,
-        "chunk_size": chunk_size,
-        "max_tokens": max_tokens,
-        "concurrency": concurrency,
-        "timeout": timeout,
-    }
-    opened, twin = Release.open(release), None
-    if config:
-        from gist_data.pipeline.project import Project
-        from gist_data.pipeline.records import twin_of
-
-        twin = twin_of(Project.open(config), opened)
-    result = probe_model(
-        opened,
-        twin,
-        model,
-        validated(Settings, given, origin="leakage"),
-        questions=questions,
-        pairs=pairs,
-        results=results,
-    )
-    if as_json:
-        show_json(result)
-    else:
-        show_table(
-            ("probe", "asked", "answered", "result", "corrected p"),
-            (
-                [probe["name"], probe["asked"], probe["answered"], _finding(probe), f"{probe['corrected_p_value']:.3g}"]
-                for probe in result["probes"]
-            ),
-        )
-        show(f"Verdict: {result['verdict']}", style="bold")
-        if result["verdict"] == "inconclusive":
-            show("Too few questions could be asked or got a readable answer.")
-        show(result["caveat"])
-    raise typer.Exit(1 if result["verdict"] == "leaked" else 0)
-
-
-def _finding(probe: dict[str, Any]) -> str:
-    if probe["name"] == "twin":
-        return "–" if probe["difference"] is None else f"public − twin = {probe['difference']:+.3f}"
-    by_chance = f" ({probe['chance'] * probe['answered']:.0f} by chance)" if "chance" in probe else ""
-    return f"{probe['correct']} correct{by_chance}"
+    raise typer.Exit(1 if any(row.unscored for row in rows) else 0)
 
 
 def _threshold(entry: str) -> tuple[str, str]:

@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from gist_data.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, show, show_json, show_table
+from gist_data.cli.common import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigPath,
+    ExtraBody,
+    Headers,
+    System,
+    Timeout,
+    show,
+    show_json,
+    show_table,
+)
 from gist_data.display.progress import warn
 from gist_data.errors import GistError
 from gist_data.storage.files import write_text
@@ -101,7 +112,13 @@ def caption(
     out: Annotated[Path, typer.Option(help="JSON Lines with video_id, caption and hashtags.")] = Path("captions.jsonl"),
     frames: Annotated[int, typer.Option(help="Frames described in each video.")] = 4,
     concurrency: Annotated[int, typer.Option(help="Videos at once.")] = 4,
-    timeout: Annotated[float, typer.Option(help="Seconds to wait for a reply.")] = 300,
+    timeout: Timeout = 300,
+    max_tokens: Annotated[
+        int | None, typer.Option(help="The longest reply. [default: 120, and then 4000 if that leaves no answer]")
+    ] = None,
+    system: System = None,
+    extra_body: ExtraBody = None,
+    headers: Headers = None,
     as_json: AsJson = False,
 ) -> None:
     """Caption videos with a vision model. Running it again resumes."""
@@ -115,6 +132,10 @@ def caption(
         "frames": frames,
         "concurrency": concurrency,
         "timeout": timeout,
+        "max_tokens": max_tokens,
+        "system": system and str(system),
+        "extra_body": extra_body or {},
+        "headers": headers or {},
     }
     run = caption_videos(validated(Captions, given, origin="caption"), out)
     for name, cause in run.broken.items():

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+TEMPLATES = Path(__file__).parent / "templates"
+
 
 def render(template: str, **values: Any) -> str:
     from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape  # not for `--help`
 
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        loader=FileSystemLoader(TEMPLATES),
         autoescape=select_autoescape(["html"]),
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -20,6 +22,7 @@ def render(template: str, **values: Any) -> str:
     environment.filters["cell"] = format_cell
     environment.filters["interval"] = format_interval
     environment.filters["words"] = lambda name: name.replace("_", " ")
+    environment.filters["heading"] = lambda name: name[:1].upper() + name[1:]
     environment.filters["count"] = "{:,}".format
     environment.filters["percent"] = lambda share, digits=1: "–" if share is None else f"{share:.{digits}%}"
     return environment.get_template(template).render(**values)

@@ -1,19 +1,22 @@
-"""A results folder: one JSON file a run, with its settings and every verdict. Scores are computed from these."""
+"""A run: one profiler's settings and verdicts on a task. Scores are computed from these."""
 
+import codecs
+import contextlib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from gist_data.errors import GistError
+from gist_data.errors import GistError, RefusedError, RequestFailedError
 from gist_data.evaluation.data.benchmark import Case
-from gist_data.evaluation.data.history import History
 from gist_data.release.labels import LabelOrigin
 from gist_data.storage.files import digest, read_versioned, write_text
 
 RESULTS_FORMAT = 2  # format 1 called an outcome's scores `retrieval`
-_EXAMPLE_EVENTS = 1_000
+
+Value = TypeVar("Value")
+InTheDetails = Annotated[Value, Field(exclude=True)]  # too large for the run's own file
 
 
 @dataclass
@@ -26,9 +29,9 @@ class Claim:
     reason: str | None = None  # why it is not verified
     correct: int = 0  # its specificity, with `out_of`
     out_of: int = 0
-    cited: list[str] | None = None  # ids, stored for a few histories only
-    kept: list[str] | None = None
-    missed: dict[str, str] | None = None  # why each of the others does not count
+    cited: InTheDetails[list[str] | None] = None  # ids
+    kept: InTheDetails[list[str] | None] = None
+    missed: InTheDetails[dict[str, str] | None] = None  # why each of the others does not count
     misses: dict[str, int] = field(default_factory=dict)  # how many for each reason; on an interest's first claim
     read_as: int | None = None  # the category that the judge took the name for
 
@@ -42,13 +45,16 @@ class Outcome(BaseModel):
 
     user_id: str
     cohort: str
+    segment: str | None = None
     events: int
     status: str  # answered, empty, unparsable or error
     error: str | None = None
+    is_refused: bool = False  # the error is a filter's or the model's refusal
+    raw_replies: InTheDetails[list[str]] = Field(default_factory=list)
     replies: int = 0
     unparsable_replies: int = 0
-    oracle: list[int] = []
-    explicit_oracle: list[int] = []  # the part of the oracle that explicit positives alone support
+    oracle: list[int] = Field(default_factory=list)
+    explicit_oracle: list[int] = Field(default_factory=list)  # what explicit positives alone support
     claims: list[Claim] = []
     cell: str | None = None  # which of a task's questions about the history this is
     scores: dict[str, float] = Field({}, validation_alias=AliasChoices("scores", "retrieval"))  # by name or slice
@@ -56,33 +62,41 @@ class Outcome(BaseModel):
 
     @classmethod
     def of(cls, case: Case, **fields: Any) -> Self:
-        return cls(user_id=case.history.id, cohort=case.cohort, events=len(case.history), **fields)
+        history = case.history
+        return cls(user_id=history.id, cohort=case.cohort, segment=case.segment, events=len(history), **fields)
+
+    @classmethod
+    def failed(cls, case: Case, failure: RequestFailedError, **fields: Any) -> Self:
+        return cls.of(case, status="error", error=str(failure), is_refused=isinstance(failure, RefusedError), **fields)
+
+    @property
+    def shown_status(self) -> str:
+        return "refused" if self.is_refused else self.status
 
 
 class Example(BaseModel):
-    """A history as the page shows it."""
+    """One of the five histories whose events a run without details holds."""
 
     user_id: str
     events: list[tuple[str, str, str]]  # item id, signal, text
-
-    @classmethod
-    def of(cls, history: History) -> Self:
-        events = history.part(slice(_EXAMPLE_EVENTS)).events()
-        return cls(user_id=history.id, events=[(event.item_id, event.signal, event.text) for event in events])
 
 
 class Run(BaseModel):
     format_version: int = RESULTS_FORMAT
     model: str
+    name: str | None = None  # its label, where the user gave one
     board: dict[str, Any]  # what was measured, and how; only runs with equal boards are ranked together
     variant: dict[str, Any]  # what the model was given
     changes: list[str]  # where the variant differs from the defaults, for the row's label
+    sent: dict[str, Any] = {}  # what went with a chat model's prompts
+    judge_sent: dict[str, Any] = {}
     usage: dict[str, Any] = {}
     judge_usage: dict[str, Any] = {}
     labels: LabelOrigin | None = None
     left_out: int = 0  # histories with an empty oracle
     category_names: dict[int, str] = {}
     examples: list[Example] = []
+    details: str | None = None  # the folder with its replies and citations
     outcomes: list[Outcome]
 
     @property
@@ -92,42 +106,27 @@ class Run(BaseModel):
 
     @property
     def id(self) -> str:
-        return f"{self.board_id}-{digest(self.model, self.variant)[:12]}"
+        """A run replaces the one with the same id."""
+        return f"{self.board_id}-{(digest(self.name) if self.name else digest(self.model, self.variant))[:12]}"
 
     @property
     def label(self) -> str:
-        return f"{self.model} ({', '.join(self.changes)})" if self.changes else self.model
+        return self.name or (f"{self.model} ({', '.join(self.changes)})" if self.changes else self.model)
 
     @property
     def is_complete(self) -> bool:
         return all(outcome.status != "error" for outcome in self.outcomes)
 
-    def save(self, results: Path) -> None:
-        write_text(results / "runs" / f"{self.id}.json", self.model_dump_json() + "\n")
+    def write(self, path: Path) -> None:
+        write_text(path, self.model_dump_json() + "\n")
 
-    def save_as_ceiling(self, results: Path) -> None:
-        write_text(ceiling_path(results, self.board_id), self.model_dump_json() + "\n")
-
-
-def ceiling_path(results: Path, board_id: str) -> Path:
-    """The answer key's run, which is kept apart since it is never ranked."""
-    return results / "ceilings" / f"{board_id}.json"
-
-
-def load_runs(results: Path) -> list[Run]:
-    paths = sorted((results / "runs").glob("*.json"))
-    if not paths:
-        raise GistError(f"{results} holds no results. Name the folder that `gist-data evaluate --results` wrote.")
-    return list(map(_load, paths))
-
-
-def load_ceiling(results: Path, board_id: str) -> Run | None:
-    path = ceiling_path(results, board_id)
-    return _load(path) if path.exists() else None
-
-
-def _load(path: Path) -> Run:
-    try:
-        return Run.model_validate(read_versioned(path, newest=RESULTS_FORMAT))
-    except ValidationError:
-        raise GistError(f"{path} is damaged. Delete it and evaluate again; stored replies are reused.") from None
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with contextlib.suppress(ValidationError):
+            run = cls.model_validate_json(path.read_bytes().removeprefix(codecs.BOM_UTF8))
+            if run.format_version <= RESULTS_FORMAT:
+                return run
+        read_versioned(path, newest=RESULTS_FORMAT)  # for its more exact refusals
+        raise GistError(
+            f"{path} is no run's file, or is damaged. Delete it and evaluate again; stored replies are reused."
+        )

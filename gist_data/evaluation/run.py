@@ -5,28 +5,34 @@ from pathlib import Path
 
 from gist_data.display.progress import say, warn
 from gist_data.errors import GistError
+from gist_data.evaluation.details import write_events
 from gist_data.evaluation.profilers.chat import Estimate, Servers
-from gist_data.evaluation.results import Run, ceiling_path
+from gist_data.evaluation.results import Run
 from gist_data.evaluation.settings import Settings
+from gist_data.evaluation.store import ceiling_path, save_run
 from gist_data.evaluation.task import Profiler, Task
 from gist_data.evaluation.tasks import task_named
 from gist_data.llm.cost import Budget
 
 
 def evaluate_models(data: Path, models: Mapping[str, Profiler], settings: Settings, results: Path) -> list[Run]:
+    if settings.name and len(models) > 1:
+        raise GistError("--name labels one run. Give one --model with it.")
     servers = Servers(settings, results)
     task = _open_task(data, settings, results, servers)
     runs = []
     for model, profiler in models.items():
         say(f"Evaluating {model}")
         run = task.run(model, profiler)
-        run.save(results)
+        run.name = settings.name
+        write_events(results, run, task.benchmark, task.cases)
+        save_run(results, run)
         runs.append(run)
         _warn_of_trouble(run, servers.budget)
     if runs[-1].is_complete and not ceiling_path(results, runs[-1].board_id).exists():
         key = task.answer_key()
         if key and key.is_complete:
-            key.save_as_ceiling(results)
+            key.write(ceiling_path(results, key.board_id))
     return runs
 
 
@@ -46,7 +52,12 @@ def _open_task(data: Path, settings: Settings, results: Path, servers: Servers) 
 
 
 def _warn_of_trouble(run: Run, budget: Budget) -> None:
-    errors = [outcome.error for outcome in run.outcomes if outcome.error]
+    errors = [outcome.error for outcome in run.outcomes if outcome.error and not outcome.is_refused]
+    if refusals := [outcome.error for outcome in run.outcomes if outcome.is_refused]:
+        warn(
+            f"{len(refusals):,} histories are unscored, the first as {refusals[0]}. "
+            "Loosen the server's filter or reword the prompt, and run again."
+        )
     if errors and budget.is_spent:
         warn(f"The budget of {budget.limit:g} is spent, with {len(errors):,} histories unscored. Run again to go on.")
     elif errors:

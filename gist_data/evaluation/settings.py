@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, FilePath, NonNegativeFloat, model_validator
+from pydantic import AliasChoices, Field, FilePath, NonNegativeFloat, model_validator
 
-from gist_data.config import Section
+from gist_data.config import ExtraBody, Headers, Section
 from gist_data.errors import GistError
 from gist_data.llm.cost import Price
-from gist_data.storage.files import digest
+from gist_data.storage.files import digest, read_text
 
 EMBEDDING_JUDGE = "embedding"
 POOLED = "pooled"
@@ -29,6 +29,10 @@ class Settings(Section):
         "judge": "--judge",
         "judge_base_url": "--judge-base-url",
         "thresholds": "--threshold",
+        "judge_system": "--judge-system",
+        "judge_extra_body": "--judge-extra-body",
+        "judge_headers": "--judge-header",
+        "judge_max_tokens": "--judge-max-tokens",
         "oracle": "--oracle",
         "taxonomy": "--taxonomy",
         "k": "-k",
@@ -42,6 +46,9 @@ class Settings(Section):
     n: int | None = Field(None, ge=1)
     protocol: Literal["evidence", "tags", "strict", "paper"] | None = None
     judge: str = EMBEDDING_JUDGE
+    judge_system: FilePath | None = None
+    judge_extra_body: ExtraBody = {}
+    judge_max_tokens: int | None = Field(None, ge=1)
     thresholds: dict[str, float] = {}
     oracle: str | None = None
     taxonomy: FilePath | None = None
@@ -53,14 +60,19 @@ class Settings(Section):
     chunk_size: int | None = Field(None, ge=1)
     max_events: int | None = Field(None, ge=1)
     keep: Literal["recent", "balanced"] = "recent"
-    temperature: float = Field(0, ge=0, le=2)
+    temperature: float = Field(0.0, ge=0, le=2)
     top_p: float | None = Field(None, gt=0, le=1)
     seed: int | None = None
     max_tokens: int = Field(4_000, ge=1)
+    system: FilePath | None = None
+    extra_body: ExtraBody = {}
+    headers: Headers = Field({}, validation_alias=AliasChoices("headers", "header"))
+    base_url: str | None = None
 
     # How it is run.
-    base_url: str | None = None
+    name: str | None = Field(None, pattern=r"^\S([^\x00-\x1f]{0,198}\S)?$")
     judge_base_url: str | None = None
+    judge_headers: Headers = Field({}, validation_alias=AliasChoices("judge_headers", "judge_header"))
     concurrency: int = Field(8, ge=1, le=512)
     timeout: float = Field(300, gt=0)
     prices: dict[
@@ -72,17 +84,15 @@ class Settings(Section):
     def _settings_agree(self) -> Self:
         if self.oracle and self.protocol != "paper":
             raise ValueError("--oracle belongs to --protocol paper; the others use the frozen oracle")
-        if self.judge_base_url and self.judge == EMBEDDING_JUDGE:
-            raise ValueError("--judge-base-url needs --judge MODEL")
+        for name, flag in self.TASK_OPTIONS.items():
+            if name.startswith("judge_") and getattr(self, name) and self.judge == EMBEDDING_JUDGE:
+                raise ValueError(f"{flag} needs --judge MODEL")
         return self
 
     def own_prompt(self) -> str | None:
         if not self.prompt:
             return None
-        try:
-            text = self.prompt.read_text(encoding="utf-8-sig")
-        except UnicodeError:
-            raise GistError(f"{self.prompt} is not UTF-8. Save it as UTF-8.") from None
+        text = read_text(self.prompt)
         if "{history}" not in text:
             raise GistError(f"{self.prompt} needs {{history}} where the events go. {{rule}} is optional.")
         return text

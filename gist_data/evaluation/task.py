@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
+from gist_data.evaluation.data.benchmark import Benchmark, Case
 from gist_data.evaluation.data.history import Event
 from gist_data.evaluation.profilers.chat import Estimate, Servers
 from gist_data.evaluation.results import Outcome, Run
@@ -24,6 +25,7 @@ class Marks:
     figures: dict[str, Any]  # the task's own fields of the run's row in leaderboard.json
     columns: dict[str, Cell]  # shown beside the score
     tables: dict[str, dict[str, Cell]]  # shown below the ranking, by title and column
+    parts: dict[str, dict[str, float | None]] = field(default_factory=dict)  # of each score, by history and name
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,13 @@ class Summary:
     marks: list[Marks]
     score_name: str = "score"
     notes: list[str] = field(default_factory=list)
+    meanings: dict[str, str] = field(default_factory=dict)  # of the score and of the marks' columns
 
 
 class Task(Protocol):
     baselines: ClassVar[tuple[str, ...]]
+    benchmark: Benchmark
+    cases: list[Case]  # those that it asks about
 
     def __init__(self, data: Path, settings: Settings, results: Path, servers: Servers) -> None: ...
 

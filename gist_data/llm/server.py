@@ -72,7 +72,9 @@ class Server:
             return GistError(f"The account at {url} has no credit left. Add some and run the command again.")
         if failure.kind == "connection" and not self._has_answered:
             return GistError(f"Nothing answers at {url}. Check the base URL and the server.")
-        is_about_the_model = re.search(r"model.{0,80}(not (found|exist)|invalid|unknown)|(invalid|unknown|valid) model", detail, re.I)
+        is_about_the_model = re.search(
+            r"model.{0,80}(not (found|exist)|invalid|unknown)|(invalid|unknown|valid) model", detail, re.I
+        )
         if not self._has_answered and (status in (404, 405) or (status == 400 and is_about_the_model)):
             return GistError(
                 f"{url} does not serve '{model}' (HTTP {status}: {detail}). "

@@ -46,14 +46,20 @@ class Target:
     def additions(self) -> dict[str, Any]:
         """All that can change a reply, beyond the URL, the model and the prompt. A new credential cannot."""
         routing = {name.lower(): self._header(name) for name in self.endpoint.headers if not names_a_secret(name)}
-        own = {"system": self.system, "extra_body": self.endpoint.extra_body, "headers": routing and digest(routing)[:6]}
+        own = {
+            "system": self.system,
+            "extra_body": self.endpoint.extra_body,
+            "headers": routing and digest(routing)[:6],
+        }
         return {name: value for name, value in own.items() if value}
 
     @cached_property
     def secrets(self) -> list[str]:
         """Any header may hold one, whatever its name."""
         user, password = unquote(self._parts.username or ""), unquote(self._parts.password or "")
-        in_url = [password or user, base64.b64encode(f"{user}:{password}".encode()).decode()] if user or password else []
+        in_url = (
+            [password or user, base64.b64encode(f"{user}:{password}".encode()).decode()] if user or password else []
+        )
         in_headers = [own for value in self.headers.values() for own in (value, value.rpartition(" ")[2])]
         return [self.key, *in_url, *in_headers, *secrets_in([self.query, self.endpoint.extra_body])]
 

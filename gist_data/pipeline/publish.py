@@ -232,9 +232,7 @@ def _related_releases(build: Build, own_content: str) -> list[str]:
 def _warn_of_shared_users(record: Record) -> None:
     related = ", ".join(record.shares_users_with)
     if related and record.has_guarantee:
-        warn(
-            f"The project's total ε leaves out {related}, built with no guarantee. It does not hold for them."
-        )
+        warn(f"The project's total ε leaves out {related}, built with no guarantee. It does not hold for them.")
     elif related:
         warn(
             f"This release and {related} draw on the same users. Together they weaken privacy more than any "

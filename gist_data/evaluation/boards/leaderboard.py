@@ -3,61 +3,20 @@
 import itertools
 from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
-from gist_data.evaluation.intervals import clustered_interval
-from gist_data.evaluation.results import Run, load_ceiling, load_runs
-from gist_data.evaluation.task import Cell, Marks
+import numpy as np
+
+from gist_data.display.pages import format_interval
+from gist_data.evaluation.boards.rows import Row
+from gist_data.evaluation.intervals import paired_intervals
+from gist_data.evaluation.results import Run
+from gist_data.evaluation.store import load_ceiling, load_runs, unfinished_path
+from gist_data.evaluation.task import Cell
 from gist_data.evaluation.tasks import TASKS, task_named
 
-_COHORTS_TO_TELL_APART = 6  # five agree by chance one time in sixteen
-
-
-@dataclass
-class Row:
-    run: Run
-    label: str
-    marks: Marks
-
-    @cached_property
-    def cohorts(self) -> dict[str, str]:
-        return {outcome.user_id: outcome.cohort for outcome in self.marks.outcomes}
-
-    @property
-    def score(self) -> float | None:
-        return fmean(self.marks.scores.values()) if self.marks.scores else None
-
-    @cached_property
-    def interval(self) -> list[float] | None:
-        scores = self.marks.scores
-        return clustered_interval(list(scores.values()), [self.cohorts[user] for user in scores]) if scores else None
-
-    @property
-    def errors(self) -> int:
-        return sum(outcome.status == "error" for outcome in self.run.outcomes)
-
-    @cached_property
-    def document(self) -> dict[str, Any]:
-        statuses = Counter(outcome.status for outcome in self.marks.outcomes)
-        scored = len(self.marks.outcomes) - statuses["error"]
-        return {
-            "model": self.run.model,
-            "label": self.label,
-            "run": self.run.id,
-            "histories": scored,
-            "score": self.score,
-            "score_interval": self.interval,
-            "unparsable": statuses["unparsable"],
-            "unparsable_rate": statuses["unparsable"] / scored if scored else None,
-            "empty": statuses["empty"],
-            "errors": self.errors,
-            "usage": self.run.usage,
-            "settings": self.run.variant,
-            **self.marks.figures,
-        }
+SEGMENTS_TABLE = "Score by segment"
 
 
 @dataclass(frozen=True)
@@ -85,19 +44,31 @@ class Board:
     title: str
     settings: dict[str, Any]
     score_name: str
+    meanings: dict[str, str]
     rows: list[Row]
     ceiling: Row | None  # the answer key, which is not ranked
     comparisons: list[Comparison]
     notes: list[str]
 
     def row_of(self, run: Run) -> Row:
-        return next(row for row in self.rows if row.run.id == run.id)
+        """Also for a run that is not on the board, such as a failed attempt or a baseline's file."""
+        own = next((row for row in self.rows if row.run.id == run.id), None)
+        if own and (own.run is run or (run.details and own.run.details == run.details)):
+            return own
+        runs = [run, *(row.run for row in self.rows if row is not own)]
+        return Row(run, own.label if own else run.label, task_named(self.settings["task"]).summarise(runs).marks[0])
+
+    def shown_rank(self, row: Row) -> str:
+        if row.rank is None:
+            return "–"
+        return f"={row.rank}" if sum(own.rank == row.rank for own in self.rows) > 1 else str(row.rank)
 
     @property
     def tables(self) -> list[Table]:
+        by_row = [(row.label, {SEGMENTS_TABLE: _segment_cells(row)} | row.marks.tables) for row in self.rows]
         tables = []
-        for title in dict.fromkeys(title for row in self.rows for title in row.marks.tables):
-            cells = [(row.label, row.marks.tables.get(title, {})) for row in self.rows]
+        for title in dict.fromkeys(title for _, own in by_row for title in own):
+            cells = [(label, own.get(title, {})) for label, own in by_row]
             columns = list(dict.fromkeys(column for _, own in cells for column in own))
             tables.append(Table(title, columns, [(label, list(map(own.get, columns))) for label, own in cells]))
         return [table for table in tables if any(cell is not None for _, cells in table.rows for cell in cells)]
@@ -109,7 +80,7 @@ class Board:
             "task": self.settings["task"],
             "title": self.title,
             "settings": self.settings,
-            "models": [row.document for row in self.rows],
+            "models": [row.document | {"rank": row.rank} for row in self.rows],
             "ceiling": self.ceiling.document if self.ceiling else None,
             "comparisons": list(map(asdict, self.comparisons)),
             "notes": self.notes,
@@ -120,55 +91,83 @@ def boards_of(results: Path) -> list[Board]:
     by_board = defaultdict(list)
     for run in load_runs(results):
         by_board[run.board_id].append(run)
-    boards = [_board(own, load_ceiling(results, board_id)) for board_id, own in by_board.items()]
+    boards = [board_of(runs, results) for runs in by_board.values()]
     return sorted(boards, key=lambda board: (list(TASKS).index(board.settings["task"]), board.title, board.id))
 
 
-def _board(runs: list[Run], key: Run | None) -> Board:
-    settings = runs[0].board
+def board_of(runs: list[Run], results: Path) -> Board:
+    settings, key = runs[0].board, load_ceiling(results, runs[0].board_id)
     task = task_named(settings["task"])
     summary = task.summarise(runs)
-    labels = Counter(run.label for run in runs)
-    rows = [
-        # The same name may also have been asked through a server.
-        Row(run, f"{run.label} (predictions)" if labels[run.label] > 1 and not run.usage else run.label, marks)
-        for run, marks in zip(runs, summary.marks, strict=True)
-    ]
-    rows.sort(key=lambda row: (row.errors > 0, -(row.score or 0), row.label))
+    rows = list(map(Row, runs, distinct_labels(runs), summary.marks))
+    rows.sort(key=lambda row: (row.unscored > 0, -(row.score or 0), row.label))
+    ranked = [row for row in rows if not row.unscored and row.score is not None]
+    comparisons = _comparisons(ranked)
+    times_beaten = Counter(pair.second for pair in comparisons if pair.can_be_told_apart)
+    for above, row in zip([None, *ranked], ranked, strict=False):
+        row.rank = max(1 + times_beaten[row.label], above.rank or 1 if above else 1)
     ceiling = Row(key, f"{key.model} (ceiling)", task.summarise([key]).marks[0]) if key else None
-    is_beaten = ceiling and round(rows[0].score or 0, 3) > round(ceiling.score or 1, 3)
     split = "" if settings["split"] == "all" else f" {settings['split']} split,"
     return Board(
         id=runs[0].board_id,
         title=f"{settings['data']},{split} {settings['histories']:,} histories; {summary.setup}",
         settings=settings,
         score_name=summary.score_name,
+        meanings=summary.meanings,
         rows=rows,
         ceiling=ceiling,
-        comparisons=[own for pair in itertools.combinations(rows, 2) if (own := _compare(*pair))],
+        comparisons=comparisons,
         notes=[
             *[run.labels.in_words for run in runs if run.labels][:1],
             *summary.notes,
-            *(
-                [f"{rows[0].label} beats the answer key, so this setup rewards more than being right."]
-                if is_beaten
-                else []
-            ),
-            *(
-                f"{row.label} has {row.errors:,} unscored histories and is listed last. Evaluate it again."
-                for row in rows
-                if row.errors
-            ),
+            *_notes(rows, ceiling, results),
         ],
     )
 
 
-def _compare(first: Row, second: Row) -> Comparison | None:
-    shared = [user for user in first.marks.scores if user in second.marks.scores]
-    if not shared:
-        return None
-    differences = [first.marks.scores[user] - second.marks.scores[user] for user in shared]
-    cohorts = [first.cohorts[user] for user in shared]
-    low, high = clustered_interval(differences, cohorts, bounds=(-1, 1))
-    is_clear = len(set(cohorts)) >= _COHORTS_TO_TELL_APART and (low > 0 or high < 0)
-    return Comparison(first.label, second.label, len(shared), fmean(differences), [low, high], is_clear)
+def distinct_labels(runs: list[Run]) -> list[str]:
+    """Of one board's runs. Where one name was asked in several places, each says where."""
+
+    def place(run: Run) -> str:
+        return run.variant.get("base_url") or ("predictions" if not run.usage else run.id[-6:])
+
+    counts, servers = Counter(run.label for run in runs), Counter(run.label for run in runs if run.usage)
+    is_clear = [counts[run.label] == 1 or (run.usage and servers[run.label] == 1) for run in runs]
+    labels = [run.label if clear else f"{run.label} ({place(run)})" for run, clear in zip(runs, is_clear, strict=True)]
+    return [f"{own} {run.id[-6:]}" if labels.count(own) > 1 else own for run, own in zip(runs, labels, strict=True)]
+
+
+def _notes(rows: list[Row], ceiling: Row | None, results: Path) -> list[str]:
+    notes = []
+    if ceiling and not rows[0].unscored and round(rows[0].score or 0, 3) > round(ceiling.score or 1, 3):
+        notes.append(f"{rows[0].label} beats the answer key, so this setup rewards more than being right.")
+    for row in rows:
+        if row.unscored:
+            notes.append(f"{row.label} has {row.unscored:,} unscored histories and is not ranked. Evaluate it again.")
+        if unfinished_path(results, row.run).exists():
+            notes.append(f"The latest run of {row.label} left histories unscored, so an earlier one is shown.")
+        if refused := row.run.sent.get("refused_options"):
+            notes.append(f"{row.label} was asked without {' and '.join(refused)}, which its server refuses.")
+    return notes
+
+
+def _segment_cells(row: Row) -> dict[str, Cell]:
+    return {
+        name: f"{own['score']:.3f} ({format_interval(own['score_interval'])})" for name, own in row.segments.items()
+    }
+
+
+def _comparisons(rows: list[Row]) -> list[Comparison]:
+    if len(rows) < 2:
+        return []
+    shared = [user for user in rows[0].marks.scores if all(user in row.marks.scores for row in rows)]
+    scores = np.array([[row.marks.scores[user] for user in shared] for row in rows])
+    firsts, seconds = np.triu_indices(len(rows), k=1)
+    differences = scores[firsts] - scores[seconds]
+    intervals = paired_intervals(differences, [rows[0].outcomes[user].cohort for user in shared])
+    return [
+        Comparison(first.label, second.label, len(shared), difference, [low, high], low > 0 or high < 0)
+        for (first, second), difference, (low, high) in zip(
+            itertools.combinations(rows, 2), differences.mean(axis=1).tolist(), intervals.tolist(), strict=True
+        )
+    ]

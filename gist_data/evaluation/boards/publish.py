@@ -1,14 +1,15 @@
-"""Writes a results folder's leaderboard as JSON, CSV and one self-contained page."""
+"""Writes a results folder's leaderboard as JSON, CSV and a page, and every history's score as a table."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gist_data.display.pages import render
-from gist_data.evaluation.boards.leaderboard import Board, Row, boards_of
-from gist_data.evaluation.results import Example, Outcome
-from gist_data.storage.files import csv_text, write_json, write_text
+import pandas as pd
+
+from gist_data.evaluation.boards.leaderboard import Board, boards_of
+from gist_data.evaluation.boards.page import leaderboard_page
+from gist_data.evaluation.boards.rows import Row
+from gist_data.storage.files import csv_text, write_bytes, write_json, write_text
 
 LEADERBOARD_FORMAT = 1
 _CSV_COLUMNS = (
@@ -16,20 +17,8 @@ _CSV_COLUMNS = (
     *("ig_precision", "ig_recall", "ig_f1", "is", "score", "score_low", "score_high"),
     *("median_ig_precision", "median_ig_recall", "median_ig_f1", "median_is", "median_score"),
     *("recall", "ndcg", "unparsable", "unparsable_rate", "empty", "errors", "input_tokens", "output_tokens", "cost"),
+    *("refused", "rank"),
 )
-
-
-@dataclass(frozen=True)
-class _ShownHistory:
-    example: Example
-    length: int
-    oracle: list[str]
-    category_names: dict[int, str]
-    answers: list[tuple[str, Outcome]]  # by label
-
-    @property
-    def by_id(self) -> dict[str, tuple[str, str]]:
-        return {item_id: (signal, text) for item_id, signal, text in self.example.events}
 
 
 def write_leaderboard(results: Path) -> dict[str, Board]:
@@ -38,8 +27,10 @@ def write_leaderboard(results: Path) -> dict[str, Board]:
     write_json(results / "leaderboard.json", leaderboard_document(boards))
     rows = (_csv_row(board, row) for board in boards for row in board.rows)
     write_text(results / "leaderboard.csv", csv_text(_CSV_COLUMNS, rows))
-    shown = {board.id: _shown_histories(board.rows) for board in boards}
-    write_text(results / "leaderboard.html", render("leaderboard.html", boards=boards, shown=shown))
+    write_text(results / "leaderboard.html", leaderboard_page(results, boards))
+    scores = pd.concat([_scores(board, row) for board in boards for row in board.rows], ignore_index=True)
+    scores.attrs["format_version"] = LEADERBOARD_FORMAT
+    write_bytes(results / "scores.parquet", scores.to_parquet())
     return {board.id: board for board in boards}
 
 
@@ -51,16 +42,26 @@ def _csv_row(board: Board, row: Row) -> list[Any]:
     low, high = row.interval or (None, None)
     medians = {f"median_{name}": value for name, value in row.document.get("median", {}).items()}
     cells = {**board.settings, **row.document, **row.run.usage, **medians}
-    cells.update(board=board.id, score_low=low, score_high=high)
+    cells.update(board=board.id, score_low=low, score_high=high, rank=row.rank)
     return [cells.get(column) for column in _CSV_COLUMNS]
 
 
-def _shown_histories(rows: list[Row]) -> list[_ShownHistory]:
-    """Runs of one board hold the same histories in the same order."""
-    first, shown = rows[0].run, []
-    for index, example in enumerate(first.examples):
-        answers = [(row.run.label, row.run.outcomes[index]) for row in rows]
-        oracle = max((outcome.oracle for _, outcome in answers), key=len)  # an unscored outcome has none
-        names = [first.category_names.get(number, str(number)) for number in oracle]
-        shown.append(_ShownHistory(example, first.outcomes[index].events, names, first.category_names, answers))
-    return shown
+def _scores(board: Board, row: Row) -> pd.DataFrame:
+    """One row a history. An unscored one has no score."""
+    outcomes, marks = row.marks.outcomes, row.marks
+    table = pd.DataFrame(
+        {
+            "board": board.id,
+            "task": board.settings["task"],
+            "model": row.run.model,
+            "label": row.label,
+            **{
+                name: pd.array([getattr(own, name) for own in outcomes], "str")
+                for name in ("user_id", "cohort", "segment")
+            },
+            "events": [own.events for own in outcomes],
+            "status": [own.shown_status for own in outcomes],
+            "score": pd.array([marks.scores.get(own.user_id) for own in outcomes], "float64"),
+        }
+    )
+    return table.join(pd.DataFrame([marks.parts.get(own.user_id, {}) for own in outcomes], dtype=float))

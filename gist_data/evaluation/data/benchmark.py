@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from gist_data.config import Embedding, validated
@@ -28,6 +29,7 @@ class Case:
     cohort: str
     split: str
     oracle: frozenset[int]
+    segment: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,8 +120,14 @@ def from_release(release: Release, embedding_model: str | None = None) -> Benchm
         item_categories=release.labels("items").set_index("object_id")["category_id"].loc[catalogue.ids].to_numpy(),
         category_names=dict(zip(taxonomy["category_id"].tolist(), taxonomy["category_name"], strict=True)),
         cases=[
-            Case(histories[row.user_id], str(row.cohort_id), row.split, oracle.get(row.user_id, frozenset()))
-            for row in release.labels("histories").itertuples()
+            Case(
+                histories[row["user_id"]],
+                str(row["cohort_id"]),
+                row["split"],
+                oracle.get(row["user_id"], frozenset()),
+                row.get("segment"),
+            )
+            for row in pq.read_table(release.folder / "labels" / "histories.parquet").to_pylist()
         ],
         rule=EvidenceRule(**settings["oracle"]),
         category_parents=dict(zip(taxonomy["category_id"].tolist(), taxonomy["parent_name"], strict=True)),

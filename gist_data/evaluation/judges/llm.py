@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gist_data.credentials import masked
 from gist_data.errors import RequestFailedError
 from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.data.history import Catalogue
@@ -14,6 +15,7 @@ from gist_data.evidence import UNASSIGNED
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.text import list_schema, object_schema, quoted, read_json_reply
+from gist_data.storage.files import digest
 
 _ITEMS_A_REQUEST = 100
 _JUDGED_CHARACTERS = 300
@@ -24,7 +26,9 @@ class LlmJudge:
     """Sees numbered texts and a name: no ids, signals or model names. An unreadable verdict is an error."""
 
     def __init__(self, catalogue: Catalogue, chat: Chat) -> None:
-        self.label = chat.endpoint.model
+        # A judge that is asked in another way gets boards of its own. Headers, which it may inherit, do not count.
+        shaping = {name: value for name, value in masked(chat.target.additions).items() if name != "headers"}
+        self.label = chat.endpoint.model + (f" ({digest(shaping)[:6]})" if shaping else "")
         self.concurrency = chat.endpoint.concurrency
         self.chat: Chat | None = chat
         self._ask_chat = chat.ask

@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from gist_data.config import Endpoint
+from gist_data.credentials import masked
 from gist_data.errors import GistError, RequestFailedError
-from gist_data.evaluation.settings import Settings
-from gist_data.llm.chat import OPENAI_URL, Chat
+from gist_data.evaluation.settings import Settings, Variant
+from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.cost import CHARACTERS_A_TOKEN, Budget
+from gist_data.llm.target import KEY_VARIABLE, OPENAI_URL
 from gist_data.storage.cache import Cache
+from gist_data.storage.files import digest
 
 JUDGE_KEY_VARIABLE = "GIST_DATA_JUDGE_API_KEY"
 _JUDGE_MAX_TOKENS = 2_000
@@ -64,7 +67,7 @@ class Servers:
         """`to_lower` is the option that shortens a prompt."""
         settings = self._settings
         return Chat(
-            self._endpoint(model, settings.base_url),
+            self.endpoint(model),
             self._replies(),
             max_tokens=settings.max_tokens,
             sampling=settings.model_dump(include={"temperature", "top_p", "seed"}, exclude_none=True),
@@ -73,16 +76,22 @@ class Servers:
             budget=self.budget,
         )
 
+    def endpoint(self, model: str) -> Endpoint:
+        settings = self._settings
+        return self._endpoint(model, settings.base_url, settings.system, settings.extra_body, settings.headers)
+
     def judge_chat(self) -> Chat:
-        """The model's key goes only to the model's own server."""
+        """The model's key and headers go only to the model's own server."""
         settings = self._settings
         shares_server = settings.judge_base_url in (None, settings.base_url) and JUDGE_KEY_VARIABLE not in os.environ
+        headers = settings.judge_headers or (settings.headers if shares_server else {})
+        base_url = settings.judge_base_url or settings.base_url
         return Chat(
-            self._endpoint(settings.judge, settings.judge_base_url or settings.base_url),
+            self._endpoint(settings.judge, base_url, settings.judge_system, settings.judge_extra_body, headers),
             self._replies(),
-            max_tokens=_JUDGE_MAX_TOKENS,
+            max_tokens=settings.judge_max_tokens or _JUDGE_MAX_TOKENS,
             overflow_fix="Give the judge a context of 16,000 tokens or more.",
-            key_variable="OPENAI_API_KEY" if shares_server else JUDGE_KEY_VARIABLE,
+            key_variable=KEY_VARIABLE if shares_server else JUDGE_KEY_VARIABLE,
             price=settings.price(settings.judge),
             budget=self.budget,
         )
@@ -97,14 +106,24 @@ class Servers:
     def _replies(self) -> Cache:
         return Cache(self._results / "replies.db")
 
-    def _endpoint(self, model: str, base_url: str | None) -> Endpoint:
+    def _endpoint(
+        self, model: str, base_url: str | None, system: Path | None, extra_body: dict[str, Any], headers: dict[str, Any]
+    ) -> Endpoint:
         base_url = base_url or os.environ.get("OPENAI_BASE_URL")
         if not base_url:
             raise GistError(
                 f"Say where '{model}' is served with --base-url, such as {OPENAI_URL} or http://localhost:8000/v1."
             )
         settings = self._settings
-        return Endpoint(model=model, base_url=base_url, concurrency=settings.concurrency, timeout=settings.timeout)
+        return Endpoint(
+            model=model,
+            base_url=base_url,
+            concurrency=settings.concurrency,
+            timeout=settings.timeout,
+            system=str(system) if system else None,
+            extra_body=extra_body,
+            headers=headers,
+        )
 
 
 def ask_all(
@@ -124,3 +143,16 @@ def usage_of(chat: Chat | None) -> dict[str, Any]:
         return {}
     cost = chat.price.of(chat.usage.input_tokens, chat.usage.output_tokens) if chat.price else None
     return {**asdict(chat.usage), "cost": cost}
+
+
+def run_fields(variant: Variant, chat: Chat | None) -> dict[str, Any]:
+    """What a run records of how its profiler was asked. The same name at another URL is another model."""
+    if chat is None:
+        return {"variant": variant.values, "changes": variant.changes}
+    additions = masked(chat.target.additions)
+    return {
+        "variant": variant.values | additions | {"base_url": chat.target.public_url},
+        "changes": [*variant.changes, *(f"{name} {digest(value)[:6]}" for name, value in additions.items())],
+        "sent": chat.sent,
+        "usage": usage_of(chat),
+    }

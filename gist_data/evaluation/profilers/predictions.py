@@ -7,15 +7,13 @@ from typing import Any
 
 from gist_data.display.progress import warn
 from gist_data.errors import GistError
+from gist_data.llm.text import encodable
+from gist_data.storage.files import read_text
 
 
 def prediction_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each line's user id and object."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except UnicodeError:
-        raise GistError(f"{path} is not UTF-8. Save it as UTF-8.") from None
-    for number, line in enumerate(lines, start=1):
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
         if not line.strip():
             continue
         try:
@@ -28,7 +26,7 @@ def prediction_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def read_id(value: Any) -> str:
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    return encodable(str(int(value) if isinstance(value, float) and value.is_integer() else value).strip())
 
 
 def report_missing(path: Path, wanted: Sequence[str], predictions: Mapping[str, Any]) -> None:

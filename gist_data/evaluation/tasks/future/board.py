@@ -7,10 +7,16 @@ from gist_data.evaluation.results import Outcome, Run
 from gist_data.evaluation.task import Marks, Summary
 
 CELLS = ("unseen cohorts, after", "unseen cohorts, before", "train cohorts, after", "train cohorts, before")
+_MEANINGS = {
+    "NDCG": "How near the top the model's queries retrieve the items that a history goes on to like.",
+    "recall": "The share of those items that they retrieve at all.",
+}
 
 
 def summarise(runs: Sequence[Run]) -> Summary:
-    return Summary(f"the future task at k = {runs[0].board['k']}", list(map(_marks, runs)), score_name="NDCG")
+    return Summary(
+        f"the future task at k = {runs[0].board['k']}", list(map(_marks, runs)), score_name="NDCG", meanings=_MEANINGS
+    )
 
 
 def _marks(run: Run) -> Marks:
@@ -30,6 +36,7 @@ def _marks(run: Run) -> Marks:
             "Recall around the cut-off": {cell: own["recall"] for cell, own in cells.items()},
             "Recall after the cut-off": {**slices},
         },
+        parts={outcome.user_id: {"recall": outcome.scores["recall"]} for outcome in hardest if outcome.scores},
     )
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import pandas as pd
 
 from gist_data.errors import GistError, RequestFailedError
 from gist_data.evaluation.profilers.predictions import prediction_lines, read_id
-from gist_data.llm.text import read_json_reply
+from gist_data.llm.text import encodable, read_json_reply
 
 MAX_NAME_WORDS = 5
 _MAX_NAME_CHARACTERS = 80
@@ -35,12 +35,14 @@ class Answer:
     replies: int = 1
     unparsable_replies: int = 0
     bare_names: Sequence[str] = ()  # given as plain texts, with no citations
+    raw_replies: Sequence[str] = ()
 
     def with_bare_names(self) -> "Answer":
         """As interests that cite nothing."""
         if not self.bare_names:
             return self
-        return Answer(merged([*self.interests, *(Interest(name, []) for name in self.bare_names)]), self.replies)
+        interests = merged([*self.interests, *(Interest(name, []) for name in self.bare_names)])
+        return Answer(interests, self.replies, raw_replies=self.raw_replies)
 
     @property
     def status(self) -> str:
@@ -68,7 +70,7 @@ def merged(interests: Iterable[Interest]) -> list[Interest]:
 
 def read_replies(replies: Sequence[str]) -> Answer:
     """The answer for one history, from the replies for its chunks."""
-    return read_documents([read_json_reply(reply) for reply in replies])
+    return replace(read_documents([read_json_reply(reply) for reply in replies]), raw_replies=replies)
 
 
 def read_documents(documents: Sequence[Any]) -> Answer:
@@ -139,6 +141,6 @@ def _interests_in(node: Any, depth: int) -> Iterator[Interest]:
 
 def _within_limit(name: str) -> str:
     """Words past the fifth are not read, or pasting in the items' own text would pay."""
-    name = " ".join(unicodedata.normalize("NFKC", name[:1_000]).encode(errors="replace").decode().split())
+    name = " ".join(encodable(unicodedata.normalize("NFKC", name[:1_000])).split())
     words = [word for word in re.finditer(r"[^\W_]+", name) if word[0].casefold() not in _LINKING_WORDS]
     return (name[: words[MAX_NAME_WORDS - 1].end()] if len(words) > MAX_NAME_WORDS else name)[:_MAX_NAME_CHARACTERS]

@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 
 from gist_data.display.progress import track, warn
 from gist_data.errors import RequestFailedError
-from gist_data.evaluation.data.history import History
+from gist_data.evaluation.data.history import Event, History
 from gist_data.evaluation.profilers.chat import Estimate, Load, Servers, ask_all
+from gist_data.evaluation.profilers.function import call_for_each
 from gist_data.evaluation.profilers.shown import chunks, history_lines
 from gist_data.evaluation.settings import Settings, Variant
 from gist_data.evaluation.tasks.interests.answers import Answer, Answers, read_documents, read_replies
@@ -15,6 +16,8 @@ from gist_data.evaluation.tasks.interests.prompt import ANSWER_SCHEMA, CHUNK_SIZ
 from gist_data.llm.chat import Chat
 
 _REPLY_TOKENS_AN_EVENT, _REPLY_TOKENS_A_REQUEST = 3, 20
+
+Request = tuple[str, dict[str, Any]]  # a prompt, and its reply's schema
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,8 @@ class Asking:
 
     usual_chunk_size: ClassVar[int] = CHUNK_SIZE
 
-    def requests(self, history: History) -> list[tuple[str, dict[str, Any]]]:
-        """A prompt and its reply's schema for each chunk."""
+    def requests(self, history: History) -> list[Request]:
+        """One for each chunk."""
         prompts = (self.template.replace("{history}", history_lines(own)) for own in chunks(history, self.chunk_size))
         return [(prompt, ANSWER_SCHEMA) for prompt in prompts]
 
@@ -39,9 +42,28 @@ class Asking:
     def estimate(self, model: str, chat: Chat | None, histories: Sequence[History], servers: Servers) -> Estimate:
         return servers.estimate(model, self._unsent(chat, histories))
 
+    def follow_ups(self, history: History, replies: list[str]) -> list[Request]:
+        """What is left to ask, given the replies to `requests`."""
+        return []
+
+    def answer(self, history: History, replies: list[str], later_replies: list[str]) -> Answer:
+        return read_replies(replies)
+
     def ask(self, chat: Chat, histories: Sequence[History]) -> Answers:
-        replies = ask_all(chat, list(map(self.requests, histories)))
-        return [own if isinstance(own, RequestFailedError) else read_replies(own) for own in replies]
+        first = ask_all(chat, list(map(self.requests, histories)))
+        asked = list(zip(histories, first, strict=True))
+        later = ask_all(
+            chat, [self.follow_ups(history, own) if isinstance(own, list) else [] for history, own in asked]
+        )
+        answers: Answers = []
+        for (history, replies), later_replies in zip(asked, later, strict=True):
+            if isinstance(replies, RequestFailedError):
+                answers.append(replies)
+            elif isinstance(later_replies, RequestFailedError):
+                answers.append(later_replies)
+            else:
+                answers.append(self.answer(history, replies, later_replies))
+        return answers
 
     def _unsent(self, chat: Chat | None, histories: Sequence[History]) -> Load:
         load = Load()
@@ -57,8 +79,12 @@ class Asking:
 class NewestFirstAsking(Asking):
     """Chunks start at the newest event and run backwards, as GISTBench's do."""
 
-    def requests(self, history: History) -> list[tuple[str, dict[str, Any]]]:
+    def requests(self, history: History) -> list[Request]:
         return super().requests(history.part(slice(None, None, -1)))
+
+
+def ask_users_function(function: Callable[[list[Event]], Any], histories: Sequence[History], label: str) -> Answers:
+    return call_for_each(function, histories, lambda result: read_documents([result]), label)
 
 
 def ask_function(function: Callable[[History], Any], histories: Sequence[History], label: str) -> Answers:

@@ -22,6 +22,13 @@ _METRICS = {
     "is": ("specificity", "specificity"),
     "score": ("score", "score"),
 }
+_MEANINGS = {
+    "score": "The harmonic mean of F1 and specificity, averaged over histories. Under tags it is F1.",
+    "precision": "How much of what the model claims is borne out by the history.",
+    "recall": "How much of the history's true interests it finds.",
+    "F1": "The harmonic mean of precision and recall: groundedness.",
+    "specificity": "Whether each interest's name says what its items are about.",
+}
 
 Scorer = Callable[[Outcome], Scores]
 
@@ -47,6 +54,7 @@ def summarise(runs: Sequence[Run]) -> Summary:
         setup=f"{settings['protocol']} protocol, {settings['oracle']} oracle, judged by {settings['judge']}",
         marks=[_marks(run, scorer) for run in runs],
         notes=notes,
+        meanings=_MEANINGS,
     )
 
 
@@ -72,7 +80,7 @@ def _marks(run: Run, scorer: Scorer | None) -> Marks:
     counted = Counter(reason for outcome in run.outcomes for reason in _reasons(outcome))
     failures = {reason: counted[reason] for reason in PROTOCOLS[run.board["protocol"]].reasons}
     misses: Counter[str] = Counter()
-    for claim in (claim for outcome in run.outcomes for claim in outcome.claims):
+    for claim in (claim for outcome in run.outcomes for claim in outcome.claims if claim.misses):
         misses.update(claim.misses)
     by_length = _by_length(run, scored)
     by_evidence = _by_evidence([outcome for outcome, _ in scored] if run.board["oracle"] == "frozen" else [])
@@ -99,6 +107,10 @@ def _marks(run: Run, scorer: Scorer | None) -> Marks:
             "Wrong citations, by reason": {own.replace("_", " "): misses[own] for own in failures if misses},
             "Score by history length": by_length,
             "Recall by the evidence for an interest": by_evidence,
+        },
+        parts={
+            outcome.user_id: {name: getattr(own, field) for name, (field, _) in _METRICS.items() if name != "score"}
+            for outcome, own in scored
         },
     )
 

@@ -12,18 +12,17 @@ from gist_data.evaluation.data.benchmark import Benchmark, Case, from_release
 from gist_data.evaluation.data.supplied_oracle import with_supplied_oracle
 from gist_data.evaluation.judges import open_judge
 from gist_data.evaluation.judges.base import Judge
-from gist_data.evaluation.profilers.chat import Estimate, Servers, usage_of
+from gist_data.evaluation.profilers.chat import Estimate, Servers, run_fields, usage_of
 from gist_data.evaluation.profilers.predictions import report_missing
 from gist_data.evaluation.profilers.shown import capped
-from gist_data.evaluation.results import Example, Run
+from gist_data.evaluation.results import Run
 from gist_data.evaluation.settings import EMBEDDING_JUDGE, POOLED, Settings
 from gist_data.evaluation.task import ANSWER_KEY, Profiler, Summary
 from gist_data.evaluation.tasks.interests import board
 from gist_data.evaluation.tasks.interests.answers import Answer, Answers, merged, read_predictions
-from gist_data.evaluation.tasks.interests.asking import ask_function, warn_of_bare_names
+from gist_data.evaluation.tasks.interests.asking import ask_function, ask_users_function, warn_of_bare_names
 from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines, answer_key
 from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
-from gist_data.evaluation.tasks.interests.protocols.base import EXAMPLES
 from gist_data.llm.chat import Chat
 from gist_data.release.read import Release
 from gist_data.storage.files import digest, file_digest
@@ -42,7 +41,7 @@ class InterestsTask:
             raise GistError(
                 f"{data} is scored by '{protocol}', which this gist-data lacks. Upgrade it, or give --protocol."
             )
-        self._benchmark = benchmark = _open_benchmark(release or data, settings, protocol, results)
+        self.benchmark = benchmark = _open_benchmark(release or data, settings, protocol, results)
         is_frozen = (release and not settings.taxonomy) or protocol != "paper"
         self._has_labels = bool(is_frozen)
         self._oracle = settings.oracle or ("frozen" if is_frozen else POOLED)
@@ -53,15 +52,15 @@ class InterestsTask:
         if not scorable:
             fix = "It needs longer histories, or a lower --threshold." if self._split == "all" else "Try --split all."
             raise GistError(f"No history that would be scored has an interest by the evidence rule. {fix}")
-        self._cases = scorable[: settings.n]
-        considered = cases if len(self._cases) == len(scorable) else cases[: cases.index(self._cases[-1]) + 1]
-        self._left_out = len(considered) - len(self._cases)
+        self.cases = scorable[: settings.n]
+        considered = cases if len(self.cases) == len(scorable) else cases[: cases.index(self.cases[-1]) + 1]
+        self._left_out = len(considered) - len(self.cases)
         self._shown = [
             capped(case.history, benchmark.item_categories, max_events=settings.max_events, keep=settings.keep)
-            for case in self._cases
+            for case in self.cases
         ]
-        self._protocol = PROTOCOLS[protocol]
-        self._asking = self._protocol.asking(benchmark, settings.own_prompt(), settings.chunk_size)
+        self.protocol = PROTOCOLS[protocol]
+        self.asking = self.protocol.asking(benchmark, settings.own_prompt(), settings.chunk_size)
         self._baselines = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule)
 
     @property
@@ -72,25 +71,25 @@ class InterestsTask:
         if self._settings.judge == model:
             warn(f"{model} is judging its own answers, which may favour it.")
         chat = self._chat(model, profiler)
-        judge = open_judge(self._settings, self._benchmark, self._servers)
-        answers = self._asking.ask(chat, self._shown) if chat else self._offline_answers(model, profiler)
-        if not self._protocol.takes_bare_names:
+        judge = open_judge(self._settings, self.benchmark, self._servers)
+        answers = self.asking.ask(chat, self._shown) if chat else self._offline_answers(model, profiler)
+        if not self.protocol.takes_bare_names:
             warn_of_bare_names(model, answers)
-            _warn_of_foreign_citations(model, self._cases, answers)
+            _warn_of_foreign_citations(model, self.cases, answers)
         return self._run(model, answers, chat, judge)
 
     def answer_key(self) -> Run | None:
         if not self._has_labels or self._oracle == POOLED:
             return None
-        benchmark = self._benchmark
-        answers: Answers = [Answer(merged(answer_key(benchmark, case.history, case.oracle))) for case in self._cases]
+        benchmark = self.benchmark
+        answers: Answers = [Answer(merged(answer_key(benchmark, case.history, case.oracle))) for case in self.cases]
         return self._run(ANSWER_KEY, answers, None, open_judge(self._settings, benchmark, self._servers))
 
     def _run(self, model: str, answers: Answers, chat: Chat | None, judge: Judge) -> Run:
-        benchmark = self._benchmark
-        outcomes = self._protocol(benchmark, judge).mark(self._cases, answers)
+        benchmark = self.benchmark
+        outcomes = self.protocol(benchmark, judge).mark(self.cases, answers)
         is_a_file = self._oracle not in ("frozen", POOLED)
-        variant = self._asking.variant(self._settings) if chat else self._settings.variant()
+        variant = self.asking.variant(self._settings) if chat else self._settings.variant()
         return Run(
             model=model,
             board={
@@ -98,33 +97,31 @@ class InterestsTask:
                 "data_id": benchmark.id,
                 "task": "interests",
                 "split": self._split,
-                "histories": len(self._cases),
+                "histories": len(self.cases),
                 "protocol": self._protocol_name,
                 "judge": judge.label,
                 "embedding_model": benchmark.catalogue.embedder.name,
                 "oracle": f"file {file_digest(Path(self._oracle))[:8]}" if is_a_file else self._oracle,
                 "taxonomy": digest(benchmark.category_names)[:8],
                 "thresholds": benchmark.rule.model_dump(),
-                **self._protocol.board_marks,
+                **self.protocol.board_marks,
             },
-            variant=variant.values,
-            changes=variant.changes,
+            **run_fields(variant, chat),
             outcomes=outcomes,
-            usage=usage_of(chat),
+            judge_sent=judge.chat.sent if judge.chat else {},
             judge_usage=usage_of(judge.chat),
             labels=benchmark.labels,
             left_out=self._left_out,
             category_names=benchmark.category_names,
-            examples=[Example.of(case.history) for case in self._cases[:EXAMPLES]],
         )
 
     def estimate(self, model: str, profiler: Profiler) -> Estimate:
         """The judge's share is a rule of thumb."""
-        estimate = self._asking.estimate(model, self._chat(model, profiler), self._shown, self._servers)
+        estimate = self.asking.estimate(model, self._chat(model, profiler), self._shown, self._servers)
         if self._settings.judge != EMBEDDING_JUDGE:
-            claims = sum(max(len(case.oracle), 3) for case in self._cases)
+            claims = sum(max(len(case.oracle), 3) for case in self.cases)
             cited = sum(len(history.liked) for history in self._shown)
-            load = self._protocol.judge_load(self._benchmark, claims=claims, cited=cited)
+            load = self.protocol.judge_load(self.benchmark, claims=claims, cited=cited)
             estimate.judge = self._servers.estimate(self._settings.judge, load)
         return estimate
 
@@ -133,15 +130,15 @@ class InterestsTask:
         return board.summarise(runs)
 
     def _chat(self, model: str, profiler: Profiler) -> Chat | None:
-        return self._servers.chat_for(model, profiler, to_lower=f"--chunk-size (now {self._asking.chunk_size})")
+        return self._servers.chat_for(model, profiler, to_lower=f"--chunk-size (now {self.asking.chunk_size})")
 
     def _offline_answers(self, model: str, profiler: Profiler) -> Answers:
         if isinstance(profiler, Path):
             predictions = read_predictions(profiler)
-            report_missing(profiler, [case.history.id for case in self._cases], predictions)
-            return [predictions.get(case.history.id, Answer([], replies=0)) for case in self._cases]
+            report_missing(profiler, [case.history.id for case in self.cases], predictions)
+            return [predictions.get(case.history.id, Answer([], replies=0)) for case in self.cases]
         if profiler is not None:
-            return ask_function(lambda history: profiler(history.events()), self._shown, model)
+            return ask_users_function(profiler, self._shown, model)
         return ask_function(self._baselines.named(model), self._shown, model)
 
 

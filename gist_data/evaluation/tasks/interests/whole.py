@@ -3,18 +3,17 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from gist_data.errors import RequestFailedError
 from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.data.history import History
-from gist_data.evaluation.profilers.chat import Estimate, Servers, ask_all
+from gist_data.evaluation.profilers.chat import Estimate, Servers
 from gist_data.evaluation.profilers.shown import chunks, history_lines
 from gist_data.evaluation.tasks.interests import prompt
-from gist_data.evaluation.tasks.interests.answers import Answer, Answers, Interest, merged
-from gist_data.evaluation.tasks.interests.asking import Asking
+from gist_data.evaluation.tasks.interests.answers import Answer, Interest, merged, read_replies
+from gist_data.evaluation.tasks.interests.asking import Asking, Request
 from gist_data.evidence import SIGNALS, positives
 from gist_data.llm.chat import Chat
 from gist_data.llm.text import quoted, read_json_reply
@@ -46,7 +45,7 @@ class WholeAsking(Asking):
             takes_bare_names=takes_bare_names,
         )
 
-    def requests(self, history: History) -> list[tuple[str, dict[str, Any]]]:
+    def requests(self, history: History) -> list[Request]:
         if len(history) <= self.chunk_size:
             schema = prompt.TAGS_SCHEMA if self.takes_bare_names else prompt.ANSWER_SCHEMA
             return [(self._filled(self.template, history), schema)]
@@ -61,24 +60,15 @@ class WholeAsking(Asking):
                 load.add(_DECISION_CHARACTERS, _DECISION_TOKENS)
         return servers.estimate(model, load)
 
-    def ask(self, chat: Chat, histories: Sequence[History]) -> Answers:
-        answers = super().ask(chat, histories)
-        undecided = {
-            index: _with_each_item_once(answer)
-            for index, answer in enumerate(answers)
-            if len(histories[index]) > self.chunk_size
-            and isinstance(answer, Answer)
-            and any(own.item_ids for own in answer.interests)
-        }
-        requests = [
-            [(self._decision_prompt(histories[index], topics.interests), prompt.DECISION_SCHEMA)]
-            for index, topics in undecided.items()
-        ]
-        for (index, topics), reply in zip(undecided.items(), ask_all(chat, requests), strict=True):
-            answers[index] = (
-                reply if isinstance(reply, RequestFailedError) else _decided(histories[index], topics, reply[0])
-            )
-        return answers
+    def follow_ups(self, history: History, replies: list[str]) -> list[Request]:
+        if len(history) <= self.chunk_size:
+            return []
+        topics = _with_each_item_once(read_replies(replies)).interests
+        return [(self._decision_prompt(history, topics), prompt.DECISION_SCHEMA)] if topics else []
+
+    def answer(self, history: History, replies: list[str], later_replies: list[str]) -> Answer:
+        answer = read_replies(replies)
+        return _decided(history, _with_each_item_once(answer), *later_replies) if later_replies else answer
 
     def _filled(self, template: str, history: History) -> str:
         return template.replace("{history}", history_lines(history, with_times=self.shows_times))
@@ -127,4 +117,9 @@ def _decided(history: History, topics: Answer, reply: str) -> Answer:
                 Interest(name, [own for topic in chosen for own in topic.item_ids if own not in only_negative])
             )
     is_unparsable = not interests and entries != []
-    return Answer(merged(interests), topics.replies + 1, topics.unparsable_replies + is_unparsable)
+    return Answer(
+        merged(interests),
+        topics.replies + 1,
+        topics.unparsable_replies + is_unparsable,
+        raw_replies=[*topics.raw_replies, reply],
+    )

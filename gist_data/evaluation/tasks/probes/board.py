@@ -9,6 +9,15 @@ from gist_data.evaluation.task import Cell, Marks, Summary
 from gist_data.evaluation.tasks.probes.variants import KINDS
 
 WHOLE_SET = "set"
+_MEANINGS = {
+    "sets passed": "The share of histories in which every kind of probe passes.",
+    "planted": "Finds a topic with just enough support.",
+    "mixed": "Finds one whose support is partly explicit and partly implicit.",
+    "flipped": "Leaves out the topic when its items were skipped.",
+    "short": "Leaves it out when it has one item too few.",
+    "repeated": "Leaves it out when only repeats make up the count.",
+    "drowned": "Leaves it out when negatives outweigh it.",
+}
 
 
 def summarise(runs: Sequence[Run]) -> Summary:
@@ -18,7 +27,7 @@ def summarise(runs: Sequence[Run]) -> Summary:
     if skipped := {kind: count for kind, count in _skipped(runs[0]).items() if count}:
         counts = ", ".join(f"{kind} in {count:,}" for kind, count in skipped.items())
         notes.append(f"The signals or the items could not make every kind in every set. Skipped: {counts}.")
-    return Summary("probes", list(map(_marks, runs)), score_name="sets passed", notes=notes)
+    return Summary("probes", list(map(_marks, runs)), score_name="sets passed", notes=notes, meanings=_MEANINGS)
 
 
 def _marks(run: Run) -> Marks:
@@ -43,6 +52,7 @@ def _marks(run: Run) -> Marks:
         },
         columns=columns,
         tables={},
+        parts={own.user_id: {kind: own.scores.get(kind) for kind in KINDS} for own in run.outcomes if own.scores},
     )
 
 

@@ -6,12 +6,12 @@ from typing import ClassVar
 
 from gist_data.errors import GistError, RequestFailedError
 from gist_data.evaluation.data.benchmark import Case, from_release
-from gist_data.evaluation.profilers.chat import Estimate, Servers, usage_of
+from gist_data.evaluation.profilers.chat import Estimate, Servers, run_fields
 from gist_data.evaluation.results import Outcome, Run
 from gist_data.evaluation.settings import Settings
 from gist_data.evaluation.task import ANSWER_KEY, Profiler, Summary
 from gist_data.evaluation.tasks.interests.answers import Answer, Answers
-from gist_data.evaluation.tasks.interests.asking import ask_function, warn_of_bare_names
+from gist_data.evaluation.tasks.interests.asking import ask_function, ask_users_function, warn_of_bare_names
 from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines, answer_key
 from gist_data.evaluation.tasks.interests.protocols.evidence import Evidence
 from gist_data.evaluation.tasks.probes import board
@@ -29,7 +29,7 @@ class ProbesTask:
         self._settings = settings
         self._servers = servers
         benchmark = from_release(Release.open(data), settings.embedding_model)
-        self._benchmark = benchmark = benchmark.with_thresholds(settings.thresholds)
+        self.benchmark = benchmark = benchmark.with_thresholds(settings.thresholds)
         self._asking = Evidence.asking(benchmark, settings.own_prompt(), settings.chunk_size)
         self._baselines = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule)
 
@@ -40,6 +40,7 @@ class ProbesTask:
                 f"No probe can be made from {benchmark.title}. They need a category with a few items, and a rule that "
                 "two items or more can meet and another signal or fewer items can fail. Check --threshold."
             )
+        self.cases = [case for case, _ in self._sets]
         self._left_out = len(cases) - len(self._sets)
         self._histories = [variant.history for _, variants in self._sets for variant in variants]
 
@@ -55,14 +56,14 @@ class ProbesTask:
         if chat := self._chat(model, profiler):
             answers = self._asking.ask(chat, self._histories)
         elif profiler is not None:
-            answers = ask_function(lambda history: profiler(history.events()), self._histories, model)
+            answers = ask_users_function(profiler, self._histories, model)
         else:
             answers = ask_function(self._baselines.named(model), self._histories, model)
         warn_of_bare_names(model, answers)
         return self._run(model, answers, chat)
 
     def answer_key(self) -> Run:
-        benchmark = self._benchmark
+        benchmark = self.benchmark
         answers = ask_function(
             lambda own: answer_key(benchmark, own, benchmark.interests_of(own)), self._histories, ANSWER_KEY
         )
@@ -79,7 +80,7 @@ class ProbesTask:
         return self._servers.chat_for(model, profiler, to_lower=f"--chunk-size (now {self._asking.chunk_size})")
 
     def _run(self, model: str, answers: Answers, chat: Chat | None) -> Run:
-        benchmark, in_order = self._benchmark, iter(answers)
+        benchmark, in_order = self.benchmark, iter(answers)
         settings = self._settings.model_copy(update={"max_events": None, "keep": "recent"})  # it does not use them
         variant = self._asking.variant(settings) if chat else settings.variant()
         return Run(
@@ -93,9 +94,7 @@ class ProbesTask:
                 "embedding_model": benchmark.catalogue.embedder.name,
                 "thresholds": benchmark.rule.model_dump(),
             },
-            variant=variant.values,
-            changes=variant.changes,
-            usage=usage_of(chat),
+            **run_fields(variant, chat),
             labels=benchmark.labels,
             left_out=self._left_out,
             outcomes=[_outcome(case, variants, [next(in_order) for _ in variants]) for case, variants in self._sets],
@@ -105,7 +104,7 @@ class ProbesTask:
 def _outcome(case: Case, variants: list[Variant], replies: Answers) -> Outcome:
     """An answer that cannot be read passes nothing. The first variant is `planted`."""
     if failure := next((own for own in replies if isinstance(own, RequestFailedError)), None):
-        return Outcome.of(case, status="error", error=str(failure))
+        return Outcome.failed(case, failure)
     answers = [own for own in replies if isinstance(own, Answer)]
     was_found = _claims_topic(answers[0], variants[0])
     scores = {}
@@ -118,6 +117,7 @@ def _outcome(case: Case, variants: list[Variant], replies: Answers) -> Outcome:
         status="unparsable" if any(own.status == "unparsable" for own in answers) else answers[0].status,
         replies=sum(own.replies for own in answers),
         unparsable_replies=sum(own.unparsable_replies for own in answers),
+        raw_replies=[reply for own in answers for reply in own.raw_replies],
         scores=scores | {board.WHOLE_SET: min(scores.values())},
     )
 

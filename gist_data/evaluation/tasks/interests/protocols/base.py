@@ -16,8 +16,6 @@ from gist_data.evaluation.tasks.interests.metrics import Scores
 from gist_data.evidence import EXPLICIT_POSITIVE
 from gist_data.llm.concurrency import run_concurrently
 
-EXAMPLES = 5  # the histories whose citations are stored
-
 
 @dataclass(frozen=True)
 class Verdict:
@@ -63,23 +61,20 @@ class Protocol(ABC):
             answers = [own.with_bare_names() if isinstance(own, Answer) else own for own in answers]
         self.prepare(names_in(answers))
         outcomes = run_concurrently(
-            lambda index: self._outcome(cases[index], answers[index], is_example=index < EXAMPLES),
+            lambda index: self._outcome(cases[index], answers[index]),
             range(len(cases)),
             concurrency=self.judge.concurrency,
             label="Scoring",
         )
         return [
-            outcome if isinstance(outcome, Outcome) else Outcome.of(case, status="error", error=str(outcome))
+            outcome if isinstance(outcome, Outcome) else Outcome.failed(case, outcome)
             for case, outcome in zip(cases, outcomes, strict=True)
         ]
 
-    def _outcome(self, case: Case, answer: Answer | RequestFailedError, *, is_example: bool) -> Outcome:
+    def _outcome(self, case: Case, answer: Answer | RequestFailedError) -> Outcome:
         if isinstance(answer, RequestFailedError):
             raise answer
         verdict = self.verify(case, answer.interests)
-        if not is_example:
-            for claim in verdict.claims:
-                claim.cited = claim.kept = claim.missed = None
         categories, counts = self.benchmark.category_counts(case.history)
         explicit = categories[counts[:, EXPLICIT_POSITIVE] >= self.benchmark.rule.explicit_positives].tolist()
         return Outcome.of(
@@ -87,6 +82,7 @@ class Protocol(ABC):
             status=answer.status,
             replies=answer.replies,
             unparsable_replies=answer.unparsable_replies,
+            raw_replies=list(answer.raw_replies),
             claims=verdict.claims,
             scores=verdict.scores,
             oracle=sorted(case.oracle),

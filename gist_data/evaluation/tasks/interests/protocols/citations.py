@@ -38,10 +38,10 @@ class Citations:
         return "invented_id" if len(self.items) < len(self.interest.item_ids) else "too_few_positives"
 
     def claim(self, history: History, category_id: int | None, reason: str | None) -> Claim:
-        kept = [history.catalogue.ids[item] for item in self.items[self.is_kept].tolist()]
-        return Claim(
-            self.interest.name, category_id, reason is None, reason, cited=list(self.interest.item_ids), kept=kept
-        )
+        ids, cited = history.catalogue.ids, list(self.interest.item_ids)
+        kept, known = [ids[item] for item in self.items[self.is_kept]], {ids[item] for item in self.items}
+        missed = {own: "irrelevant_citations" if own in known else "invented_id" for own in set(cited) - set(kept)}
+        return Claim(self.interest.name, category_id, reason is None, reason, cited=cited, kept=kept, missed=missed)
 
 
 def judge_citations(history: History, interests: list[Interest], judge: Judge) -> list[Citations]:

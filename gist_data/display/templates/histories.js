@@ -1,0 +1,157 @@
+// Lists a board's histories, worst first, and opens one. All text goes in as text, never as markup.
+"use strict";
+const ROWS_AT_ONCE = 50;
+const SIGNALS = ["explicit_positive", "implicit_positive", "implicit_negative", "explicit_negative"];
+const WHY = {
+  invented_id: "The history has no such id.",
+  irrelevant_citations: "It is on another subject.",
+  negative_only: "The user only passed over it or rejected it.",
+  too_few_positives: "Its topic has too few positive items to be an interest.",
+  disliked: "The user dislikes its topic.",
+};
+const blocks = new Map();
+
+function element(tag, className, ...children) {
+  const made = Object.assign(document.createElement(tag), { className });
+  made.append(...children.flat().filter((child) => child || child === 0));
+  return made;
+}
+
+const words = (name) => name.replaceAll("_", " ");
+const figure = (value) => (value === null ? "–" : value.toFixed(3));
+const row = (tag, cells) => element("tr", "", cells.map((cell) => (cell instanceof Node ? cell : element(tag, "", cell))));
+
+function fold(summary, isOpen, ...content) {
+  return Object.assign(element("details", "", element("summary", "", summary), ...content), { open: isOpen });
+}
+
+// A block's file calls this.
+function receive(block) {
+  document.currentScript.block = block;
+}
+
+function load(name) {
+  if (!blocks.has(name)) {
+    blocks.set(name, new Promise((resolve, reject) => {
+      const embedded = document.getElementById(name);
+      if (embedded) return resolve(JSON.parse(embedded.textContent).content);
+      const script = Object.assign(document.createElement("script"), { src: `details/${name}.js`, onerror: reject });
+      script.onload = () => (script.block ? resolve(script.block.content) : reject());
+      document.head.append(script);
+    }));
+  }
+  return blocks.get(name);
+}
+
+async function eventsOf(index, id, block) {
+  const [items, histories] = await Promise.all([load(`${index.board}/items`), load(`${index.board}/${block}`)]);
+  const [positions, signals, seconds] = histories[id];
+  return positions.map((position, n) => [...items[position], SIGNALS[signals[n]], seconds[n]]);
+}
+
+function claimView(claim, events) {
+  const wrong = claim.citations.filter(([, verdict]) => verdict !== "counts");
+  const lines = [...wrong, ...claim.citations.filter(([, verdict]) => verdict === "counts")].map(([id, verdict]) => {
+    const [, text, category, signal] = events.get(id) || [id, "", "", ""];
+    return element(
+      "div", "line", element("span", verdict === "counts" ? "pass" : "fail", verdict === "counts" ? "✓ " : "✗ "),
+      element("code", "", id), " ", element("span", signal, words(signal)), ` ${text} `,
+      verdict !== "counts" && element("b", "", WHY[verdict] || words(verdict), category && ` (${category})`),
+    );
+  });
+  const notes = [
+    claim.category && `Category: ${claim.category}.`,
+    claim.citations.length && `${claim.citations.length - wrong.length} of ${claim.citations.length} citations count.`,
+    claim.specificity !== null && `Specificity ${claim.specificity.toFixed(2)}.`,
+    claim.read_as && claim.read_as !== claim.category && `The name reads as ${claim.read_as}.`,
+  ];
+  const verdict = element("span", claim.verified ? "pass" : "fail", claim.verified ? "verified" : words(claim.reason));
+  const summary = [element("b", "", claim.interest), " ", verdict, element("span", "soft", ` ${notes.filter(Boolean).join(" ")}`)];
+  return fold(summary, !claim.verified && lines.length <= 12, lines);
+}
+
+function eventsView(events) {
+  const rows = events.map(([id, text, category, signal, second]) => row("td", [
+    element("td", "", element("code", "", id)),
+    element("td", `left ${signal}`, words(signal)),
+    element("td", "text", text),
+    element("td", "left soft", category),
+    element("td", "soft", second ? new Date(1000 * second).toISOString().slice(0, 16).replace("T", " ") : ""),
+  ]));
+  return fold(`The history's ${events.length} events`, false, element("div", "scroll tall", element("table", "", rows)));
+}
+
+function detailView(id, model, score, detail, events) {
+  const byId = new Map(events.map((event) => [event[0], event]));
+  const parts = Object.entries(detail.scores).filter(([name]) => name !== "score");
+  return [
+    element("h3", "", `${id}, by ${model.label}: ${score === null ? "no score" : figure(score)}`),
+    element("p", "soft", [detail.status, ...parts.map(([name, value]) => `${words(name)} ${value.toFixed(2)}`)].join(" · ")),
+    detail.error && element("p", "fail", detail.error),
+    detail.oracle.length && element("p", "", `True interests: ${detail.oracle.join("; ")}`),
+    detail.missed.length && element("p", "fail", `Missed: ${detail.missed.join("; ")}`),
+    detail.queries.length && element("p", "", `Queries: ${detail.queries.join("; ")}`),
+    ...detail.claims.map((claim) => claimView(claim, byId)),
+    detail.replies.length && fold("Raw replies", !detail.claims.length, detail.replies.map((reply) => element("pre", "", reply))),
+    events.length && eventsView(events),
+  ].filter(Boolean);
+}
+
+function browse(place) {
+  const index = JSON.parse(place.firstElementChild.textContent);
+  const options = () => index.models.map((model, n) => new Option(model.label, n));
+  const model = element("select", "model", options());
+  const order = element("select", "order", new Option("Worst first", "worst"), new Option("Best first", "best"),
+    index.models.map((other, n) => new Option(`Largest drop from ${other.label}`, n)));
+  const search = Object.assign(element("input", "search"), { type: "search", size: 12 });
+  const list = element("div", "tall"), pane = element("div", "detail");
+  let shown = ROWS_AT_ONCE, chosen = null, latestRequest = 0;
+
+  async function open(n) {
+    chosen = n;
+    const request = ++latestRequest, own = index.models[model.value], [id, , , block] = index.histories[n];
+    let view;
+    try {
+      const detail = (await load(`${own.folder}/${block}`))[id];
+      view = detailView(id, own, own.scores[n], detail, index.hasEvents ? await eventsOf(index, id, block) : detail.events);
+    } catch {
+      view = [element("p", "warn", "This history's details are not here. Keep the folder details/ beside this page.")];
+    }
+    if (request === latestRequest) pane.replaceChildren(...view);
+  }
+
+  function sorted() {
+    const scores = index.models[model.value].scores, base = index.models[order.value]?.scores;
+    const key = (n) => (scores[n] === null ? -9 : order.value === "best" ? -scores[n] : scores[n] - (base?.[n] ?? 0));
+    const wanted = search.value.trim().toLowerCase();
+    const fits = (n) => `${index.histories[n][0]} ${index.histories[n][2] ?? ""}`.toLowerCase().includes(wanted);
+    return [...scores.keys()].filter(fits).sort((first, second) => key(first) - key(second));
+  }
+
+  function draw() {
+    const scores = index.models[model.value].scores, base = index.models[order.value]?.scores, all = sorted();
+    const rows = all.slice(0, shown).map((n) => {
+      const [id, events, segment] = index.histories[n];
+      const button = Object.assign(element("button", "", id), { onclick: () => { open(n); draw(); } });
+      const name = element("td", "", button, segment && element("span", "soft", ` ${segment}`));
+      return Object.assign(row("td", [name, base ? figure(base[n]) : events, figure(scores[n])]), { className: n === chosen ? "chosen" : "" });
+    });
+    const more = Object.assign(element("button", "", `More of ${all.length}`), { onclick: () => { shown += 4 * ROWS_AT_ONCE; draw(); } });
+    list.replaceChildren(element("table", "", row("th", ["History", base ? "Base" : "Events", "Score"]), rows), all.length > shown ? more : "");
+  }
+
+  function restart() {
+    shown = ROWS_AT_ONCE;
+    const [first] = sorted();
+    if (first !== undefined) open(first);
+    draw();
+  }
+
+  model.onchange = () => { open(chosen); draw(); };
+  order.onchange = search.oninput = restart;
+  const labelled = [["Model", model], ["Order", order], ["History or segment", search]].map((parts) => element("label", "", parts));
+  place.append(element("div", "controls", labelled), element("div", "browser", list, pane));
+  restart();
+}
+
+document.querySelectorAll("[data-board]").forEach(browse);

@@ -1,0 +1,46 @@
+"""The leaderboard's page. It holds every score, and loads a history's details when one is opened."""
+
+import base64
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from gist_data.display.pages import TEMPLATES, render
+from gist_data.evaluation.boards.leaderboard import Board
+from gist_data.evaluation.details import block_json, block_of, details_folder
+
+_LARGEST_EMBEDDED = 5_000_000  # bytes. Up to this the page holds the details too, and can be sent on alone.
+
+
+def leaderboard_page(results: Path, boards: list[Board]) -> str:
+    indexes = {board.id: _index(results, board) for board in boards}
+    folders = [*indexes, *(model["folder"] for index in indexes.values() for model in index["models"])]
+    blocks = [path for folder in folders for path in sorted((results / "details" / folder).glob("*.js"))]
+    is_small = sum(path.stat().st_size for path in blocks) <= _LARGEST_EMBEDDED
+    script = (TEMPLATES / "histories.js").read_text(encoding="utf-8")
+    return render(
+        "leaderboard.html",
+        boards=boards,
+        indexes=indexes,
+        embedded={f"{path.parent.name}/{path.stem}": block_json(path) for path in blocks if is_small},
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _index(results: Path, board: Board) -> dict[str, Any]:
+    outcomes = {user: outcome for row in board.rows for user, outcome in row.outcomes.items()}
+    run = board.rows[0].run
+    return {
+        "board": board.id,
+        "hasEvents": (results / "details" / board.id).is_dir(),
+        "histories": [[user, own.events, own.segment, block_of(user, run)] for user, own in outcomes.items()],
+        "models": [
+            {
+                "label": row.label,
+                "folder": details_folder(results, row.run),
+                "scores": [None if (own := row.marks.scores.get(user)) is None else round(own, 3) for user in outcomes],
+            }
+            for row in board.rows
+        ],
+    }

@@ -1,0 +1,81 @@
+"""A results folder's runs. A complete run is replaced only by another complete one."""
+
+import gc
+import shutil
+from pathlib import Path
+
+from gist_data.display.progress import warn
+from gist_data.errors import GistError
+from gist_data.evaluation.details import write_details
+from gist_data.evaluation.results import Run
+from gist_data.release.diff import changes
+
+
+def run_path(results: Path, run: Run) -> Path:
+    return results / "runs" / f"{run.id}.json"
+
+
+def unfinished_path(results: Path, run: Run) -> Path:
+    """For a later attempt that failed, while the complete run stays on the board."""
+    return results / "unfinished" / f"{run.id}.json"
+
+
+def ceiling_path(results: Path, board_id: str) -> Path:
+    """The answer key's run, which is kept apart since it is never ranked."""
+    return results / "ceilings" / f"{board_id}.json"
+
+
+def save_run(results: Path, run: Run) -> None:
+    path, unfinished = run_path(results, run), unfinished_path(results, run)
+    earlier, attempt = (Run.read(own) if own.exists() else None for own in (path, unfinished))
+    run.details = write_details(results, run)
+    if earlier and earlier.is_complete and not run.is_complete:
+        warn(f"The earlier, complete run of {run.label} stays on the leaderboard.")
+        run.write(unfinished)
+        replaced, kept = [attempt], [run, earlier]
+    else:
+        if earlier and (differences := changes(_setup(earlier), _setup(run))):
+            warn(f"This replaces the run named {run.label}, which had another {', '.join(differences)}.")
+        run.write(path)
+        unfinished.unlink(missing_ok=True)
+        replaced, kept = [earlier, attempt], [run]
+        _remove_twin_without_url(results, run)
+    for folder in {own.details or own.id for own in replaced if own} - {own.details or own.id for own in kept}:
+        if folder.startswith(run.id) and "/" not in folder:
+            shutil.rmtree(results / "details" / folder, ignore_errors=True)
+
+
+def load_runs(results: Path) -> list[Run]:
+    paths = sorted((results / "runs").glob("*.json"))
+    if not paths:
+        raise GistError(f"{results} holds no results. Name the folder that `gist-data evaluate --results` wrote.")
+    gc.disable()  # it would walk millions of new objects again and again, for half of the time
+    try:
+        return list(map(Run.read, paths))
+    finally:
+        gc.enable()
+
+
+def load_ceiling(results: Path, board_id: str) -> Run | None:
+    path = ceiling_path(results, board_id)
+    return Run.read(path) if path.exists() else None
+
+
+def latest_attempt(results: Path, run: Run) -> Run:
+    path = unfinished_path(results, run)
+    return Run.read(path) if path.exists() else run
+
+
+def _setup(run: Run) -> dict[str, object]:
+    return {"model": run.model, **run.variant}
+
+
+def _remove_twin_without_url(results: Path, run: Run) -> None:
+    """Format 1 recorded no URL. Its run is this one if all replies were stored, which they are by URL."""
+    if "base_url" not in run.variant or run.name:
+        return
+    variant = {name: value for name, value in run.variant.items() if name != "base_url"}
+    for temperature in (variant["temperature"], variant["temperature"] or 0):
+        path = run_path(results, run.model_copy(update={"variant": variant | {"temperature": temperature}}))
+        if path.exists() and ((run.is_complete and not run.usage["requests"]) or not Run.read(path).is_complete):
+            path.unlink()
