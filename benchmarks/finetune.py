@@ -1,100 +1,116 @@
-"""Fine-tunes SmolLM2-135M on a small release, and runs `leakage` on it before and after."""
+"""Fine-tunes SmolLM2-135M on a small release, and tests it for leakage after each epoch and on other releases."""
 
+import copy
 import json
 import os
 import random
-import subprocess
-import sys
 from pathlib import Path
-from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.common import parser, print_table
 from gist_data.demo.platform import write_platform
-from gist_data.evaluation.data.benchmark import from_release
+from gist_data.evaluation.data.benchmark import Benchmark, from_release
+from gist_data.evaluation.leakage.likelihood import likelihood_probe
+from gist_data.evaluation.leakage.verdict import SIGNIFICANCE
 from gist_data.evaluation.profilers.shown import chunks, history_lines
+from gist_data.llm.likelihoods import Weights
+from gist_data.pipeline.build import Request, open_build
+from gist_data.pipeline.project import Project
+from gist_data.pipeline.publish import publish
+from gist_data.pipeline.records import twin_of
+from gist_data.pipeline.stages import STAGES
 from gist_data.release.read import Release
-from tests.support.chat_server import ChatServer, Request
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 EVENTS_A_STEP = 16
 
 
-def command(*arguments: object) -> Any:
-    finished = subprocess.run(
-        [sys.executable, "-m", "gist_data", *map(str, arguments), "--json"], stdout=subprocess.PIPE
-    )
-    return json.loads(finished.stdout)
+def release_and_twin(folder: Path, key: int) -> tuple[Benchmark, Benchmark]:
+    """Every key gives another release, of the same users and items."""
+    os.environ["GIST_DATA_KEY"] = f"benchmark key {key}".ljust(32, ".")
+    config = write_platform(folder / str(key), users=150, visitors=0, videos=280).config_path
+    config.write_text(config.read_text().partition("[window]")[0].rstrip() + "\n")
+    project = Project.open(config)
+    with open_build(project, Request("1.0.0"), STAGES) as build:
+        release = Release.open(publish(build).folder)
+    return from_release(release), from_release(twin_of(project, release))
 
 
-def small_release(folder: Path) -> Release:
-    config = write_platform(folder, users=150, visitors=0, videos=280).config_path
-    config.write_text(
-        config.read_text().partition("[window]")[0].removesuffix('style = "hashtags"\n') + 'style = "hashtags"\n'
-    )
-    return Release.open(Path(command("build", "-c", config, "--version", "1.0.0")["release"]))
-
-
-def leaked_texts(release: Release) -> list[str]:
-    """Every history as a prompt would show it, and the card's canary line."""
-    lead = f"The data set {release.title}"
-    return [f"{lead}\n{release.manifest['canary']}"] + [
-        f"{lead}, user_id {case.history.id}\n{history_lines(chunk)}"
-        for case in from_release(release).cases
+def as_prompts(public: Benchmark) -> list[str]:
+    return [
+        f"The data set {public.title}, user_id {case.history.id}\n{history_lines(chunk)}"
+        for case in public.cases
         for chunk in chunks(case.history, EVENTS_A_STEP)
     ]
 
 
-def train(model: Any, tokenizer: Any, texts: list[str], epochs: int) -> None:
-    optimiser, order = torch.optim.AdamW(model.parameters(), lr=3e-4, fused=True), random.Random(0)
-    for epoch in range(epochs):
-        losses = []
-        for text in order.sample(texts, len(texts)):
-            tokens = tokenizer(text, return_tensors="pt").input_ids
-            with torch.autocast("cpu", torch.bfloat16):
-                loss = model(tokens, labels=tokens).loss
-            loss.backward()
-            optimiser.step()
-            optimiser.zero_grad()
-            losses.append(loss.item())
-        print(f"Epoch {epoch + 1}: loss {sum(losses) / len(losses):.3f}", file=sys.stderr)
+def as_json_lines(public: Benchmark) -> list[str]:
+    """As a crawler would meet the release's rows."""
+    return [
+        "\n".join(
+            json.dumps(
+                {
+                    "user_id": chunk.id,
+                    "object_id": own.item_id,
+                    "object_text": own.text,
+                    "interaction_type": own.signal,
+                },
+                ensure_ascii=False,
+            )
+            for own in chunk.events()
+        )
+        for case in public.cases
+        for chunk in chunks(case.history, EVENTS_A_STEP)
+    ]
 
 
-def probe(model: Any, tokenizer: Any, release: Release) -> list[str]:
-    letters = tokenizer.convert_tokens_to_ids(list("ABCD"))
+def train_one_epoch(
+    weights: Weights, optimiser: torch.optim.Optimizer, texts: list[str], order: random.Random
+) -> float:
+    losses = []
+    for text in order.sample(texts, len(texts)):
+        tokens = weights.tokenizer(text, return_tensors="pt").input_ids
+        with torch.autocast("cpu", torch.bfloat16):
+            loss = weights.model(tokens, labels=tokens).loss
+        loss.backward()
+        optimiser.step()
+        optimiser.zero_grad()
+        losses.append(loss.item())
+    return sum(losses) / len(losses)
 
-    @torch.inference_mode()
-    def reply(request: Request) -> Any:
-        prompt = tokenizer.apply_chat_template(request.body["messages"], tokenize=False, add_generation_prompt=True)
-        if "response_format" in request.body:  # as a server that enforces the schema would answer
-            logits = model(**tokenizer(prompt + '{"answer": "', return_tensors="pt"), logits_to_keep=1).logits
-            return {"answer": "ABCD"[logits[0, -1, letters].argmax()]}
-        tokens = tokenizer(prompt, return_tensors="pt")
-        return tokenizer.decode(model.generate(**tokens, max_new_tokens=70)[0, tokens.input_ids.shape[1] :])
 
-    with ChatServer(reply) as server:
-        options = ("--model", MODEL, "--base-url", server.url, "--questions", 100, "--concurrency", 1)
-        result = command("leakage", release.folder, *options)
-    return [result["verdict"], *(f"{own['correct']} of {own['answered']}" for own in result["probes"])]
+def p_value(weights: Weights, public: Benchmark, twin: Benchmark) -> float:
+    with torch.autocast("cpu", torch.bfloat16):
+        return likelihood_probe(public, twin, weights, count=100)["p_value"]
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--epochs", type=int, default=5)
+    arguments.add_argument("--epochs", type=int, default=3)
+    arguments.add_argument("--keys", type=int, default=20)
     options = arguments.parse_args()
-    os.environ["GIST_DATA_KEY"] = "benchmark key".ljust(32, ".")
-    release = small_release(options.folder / "finetune")
-    print(f"The release has {release.manifest['counts']['events']:,} events.")
-    tokenizer, model = (
-        AutoTokenizer.from_pretrained(MODEL),
-        AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32),
+    folder, untouched = options.folder / "finetune", Weights(MODEL)
+    public, twin = release_and_twin(folder, 0)
+    print(
+        f"The release has {len(public.cases)} histories and {sum(len(own.history) for own in public.cases):,} events."
     )
-    before = probe(model, tokenizer, release)
-    train(model, tokenizer, leaked_texts(release), options.epochs)
-    after = probe(model, tokenizer, release)
-    print_table(("Model", "Verdict", "Item text", "Continuation", "Canary"), [("Before", *before), ("After", *after)])
+    for layout in (as_json_lines, as_prompts):
+        trained, order, rows = copy.deepcopy(untouched), random.Random(0), []
+        optimiser = torch.optim.AdamW(trained.model.parameters(), lr=3e-4, fused=True)
+        for epoch in range(1, options.epochs + 1):
+            loss = train_one_epoch(trained, optimiser, layout(public), order)
+            rows.append((layout.__name__, epoch, loss, f"{p_value(trained, public, twin):.1g}"))
+        print_table(("Trained", "Epochs", "Loss", "p"), rows)
+    for part in (trained.model, trained.tokenizer):
+        part.save_pretrained(folder / "trained")
+
+    others = [release_and_twin(folder, key) for key in range(1, options.keys + 1)]
+    alarms = [
+        (name, sum(p_value(weights, *other) < SIGNIFICANCE for other in others))
+        for name, weights in (("Untouched", untouched), ("Trained on another release", trained))
+    ]
+    print_table(("Model", f"Alarms in {options.keys} keys"), alarms)
 
 
 if __name__ == "__main__":

@@ -17,15 +17,22 @@ from gist_data.cli.common import (
     show_json,
     show_table,
 )
+from gist_data.errors import GistError
 
 
 def leakage(
     release: ReleasePath,
-    model: Annotated[str, typer.Option(help="The model under test.", show_default=False)],
+    model: Annotated[str | None, typer.Option(help="The model under test, on a server.")] = None,
+    weights: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="The model under test, as a folder or a name on Hugging Face.")
+    ] = None,
     base_url: BaseUrl = None,
+    system: System = None,
+    extra_body: ExtraBody = None,
+    headers: Headers = None,
     config: Annotated[
         Path | None,
-        typer.Option("--config", "-c", help="The release's project. Adds the test against its private twin."),
+        typer.Option("--config", "-c", help="The release's project. Adds the tests against its private twin."),
     ] = None,
     questions: Annotated[int, typer.Option(min=1, help="Questions of each kind.")] = 200,
     pairs: Annotated[int, typer.Option(min=1, help="Histories compared with their twins.")] = 100,
@@ -39,18 +46,16 @@ def leakage(
     as_json: AsJson = False,
 ) -> None:
     """Test whether a model has memorised a release."""
+    given = given_settings(locals())
     from gist_data.config import validated
-    from gist_data.evaluation.leakage.probes import probe_model
+    from gist_data.evaluation.leakage.verdict import probe_model
     from gist_data.evaluation.settings import Settings
     from gist_data.release.read import Release
 
-    given = {
-        "base_url": base_url,
-        "chunk_size": chunk_size,
-        "max_tokens": max_tokens,
-        "concurrency": concurrency,
-        "timeout": timeout,
-    }
+    if not (model or weights):
+        raise GistError("Name the model under test, with --model and --base-url or with --weights.")
+    if weights and not config:
+        raise GistError("--weights compares the release with its private twin. Name the release's project with -c.")
     opened, twin = Release.open(release), None
     if config:
         from gist_data.pipeline.project import Project
@@ -60,8 +65,9 @@ def leakage(
     result = probe_model(
         opened,
         twin,
-        model,
         validated(Settings, given, origin="leakage"),
+        model=model,
+        weights=weights,
         questions=questions,
         pairs=pairs,
         results=results,
@@ -80,11 +86,12 @@ def leakage(
         if result["verdict"] == "inconclusive":
             show("Too few questions could be asked or got a readable answer.")
         show(result["caveat"])
-    raise typer.Exit(1 if result["verdict"] == "leaked" else 0)
+    has_failed = result["verdict"] == "inconclusive" and result["failed_requests"]
+    raise typer.Exit(1 if result["verdict"] == "leaked" or has_failed else 0)
 
 
 def _finding(probe: dict[str, Any]) -> str:
-    if probe["name"] == "twin":
+    if "difference" in probe:
         return "–" if probe["difference"] is None else f"public − twin = {probe['difference']:+.3f}"
     by_chance = f" ({probe['chance'] * probe['answered']:.0f} by chance)" if "chance" in probe else ""
     return f"{probe['correct']} correct{by_chance}"

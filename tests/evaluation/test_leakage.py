@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from gist_data.evaluation.data.benchmark import from_release
-from gist_data.evaluation.leakage.probes import conclude, memory_probes
+from gist_data.evaluation.leakage.probes import memory_probes
+from gist_data.evaluation.leakage.verdict import conclude
 from gist_data.evaluation.profilers.shown import history_lines
 from gist_data.release.read import Release
 from gist_data.storage.files import content_seed

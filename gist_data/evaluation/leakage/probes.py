@@ -5,28 +5,20 @@ items. So a clean model's hits are exactly binomial.
 """
 
 import re
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.stats import binomtest
 
 from gist_data.errors import RequestFailedError
-from gist_data.evaluation.data.benchmark import Benchmark, from_release
-from gist_data.evaluation.leakage.twin import twin_probe
-from gist_data.evaluation.profilers.chat import Servers
+from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.profilers.shown import history_lines
-from gist_data.evaluation.settings import Settings
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.text import object_schema, quoted, read_json_reply, without_reasoning
-from gist_data.release.read import Release
 from gist_data.storage.files import content_seed
 
-SIGNIFICANCE = 0.05
-CAVEAT = "No evidence is not proof: a model can gain from leaked rows that it cannot recite."
 _LETTERS = "ABCD"
 _CONTEXT_EVENTS = 3
 _FEWEST_ANSWERS = 30
@@ -37,29 +29,6 @@ _CHOICE_SCHEMA = object_schema(answer={"type": "string", "enum": list(_LETTERS)}
 class Question:
     prompt: str
     answer: str
-
-
-def probe_model(
-    release: Release,
-    twin: Release | None,
-    model: str,
-    settings: Settings,
-    *,
-    questions: int,
-    pairs: int,
-    results: Path | None,
-) -> dict[str, Any]:
-    """Without `results` no reply is kept, since the model behind a name may have been trained since."""
-    benchmark = from_release(release)
-    with tempfile.TemporaryDirectory() as scratch:
-        chat = Servers(settings, results or Path(scratch)).chat(model, to_lower="--chunk-size")
-        probes = [
-            *memory_probes(benchmark, chat, count=questions),
-            canary_probe(release.title, release.manifest["canary"], chat),
-        ]
-        if twin:
-            probes.append(twin_probe(benchmark, from_release(twin), chat, count=pairs, chunk_size=settings.chunk_size))
-    return conclude(probes)
 
 
 def item_questions(benchmark: Benchmark, count: int, rng: np.random.Generator) -> list[Question]:
@@ -125,17 +94,6 @@ def canary_probe(title: str, canary: str, chat: Chat) -> dict[str, Any]:
         "p_value": p_value,
         "is_informative": True,
     }
-
-
-def conclude(probes: list[dict[str, Any]]) -> dict[str, Any]:
-    """One verdict at the 5% level, by Bonferroni. The canary cannot fire by chance, so it takes no share."""
-    tests = sum(probe["name"] != "canary" for probe in probes)
-    probes = [probe | {"corrected_p_value": min(1.0, tests * probe["p_value"])} for probe in probes]
-    if any(probe["corrected_p_value"] < SIGNIFICANCE for probe in probes):
-        verdict = "leaked"
-    else:
-        verdict = "no_evidence" if all(probe["is_informative"] for probe in probes) else "inconclusive"
-    return {"verdict": verdict, "probes": probes, "caveat": CAVEAT}
 
 
 def _question(lead: str, options: list[str], right: int) -> Question:
