@@ -17,7 +17,7 @@ _LARGEST_REPLY = 64 << 20
 class Client:
     def __init__(self, target: Target) -> None:
         self._timeout = target.endpoint.timeout
-        # The client insists on a key. Local servers ignore a made-up one, but Azure would read it before its own header.
+        # The client insists on a key. Local servers ignore a made-up one, but one with its own header may not.
         omitted = {"Authorization": openai.omit} if target.has_own_credentials and not target.key else {}
         self._options: Any = {"headers": {**omitted, **target.headers}, "params": target.query}
         self._client = openai.OpenAI(

@@ -34,7 +34,7 @@ class Server:
         self._failures_in_a_row = 0
 
     def post(self, path: str, body: dict[str, Any], *, pay: Callable[[Any], None] = lambda document: None) -> Any:
-        """A reply with a choice, or a Failure for `explained`. `pay` hears of each attempt, with None if it timed out."""
+        """A reply with a choice, or a Failure for `explained`. `pay` gets each reply, or None on a timeout."""
         attempt = 0
         while True:
             try:
@@ -96,8 +96,8 @@ class Server:
             if self._failures_in_a_row < _FAILURES_BEFORE_GIVING_UP:
                 return RequestFailedError(cause)
         return CheckFailedError(
-            f"{_FAILURES_BEFORE_GIVING_UP} requests in a row to {self.target.public_url} failed, the last with {cause}. "
-            "The replies so far are stored: mend the server and run the command again."
+            f"{_FAILURES_BEFORE_GIVING_UP} requests in a row to {self.target.public_url} failed, the last with "
+            f"{cause}. The replies so far are stored: mend the server and run the command again."
         )
 
     def _connect(self) -> "Client":

@@ -80,6 +80,6 @@ class Target:
 def _fit_for_a_header(value: str, origin: str) -> str:
     if odd := re.search(r"[^ -~]", value := value.strip()):
         raise GistError(
-            f"{origin} holds the character U+{ord(odd[0]):04X}, which HTTP cannot carry. Copy the value again as plain text."
+            f"{origin} holds the character U+{ord(odd[0]):04X}, which HTTP cannot carry. Copy it again as plain text."
         )
     return value

@@ -64,3 +64,19 @@ def test_chunks_are_merged_by_name_and_long_names_are_cut():
 )
 def test_names_are_found_in_what_a_function_returns_and_ids_are_no_names(returned, names):
     assert [own.name for own in read_documents([returned]).with_bare_names().interests] == names
+
+
+@pytest.mark.parametrize("tags", [("<thought>", "</thought>"), ("[THINK]", "[/THINK]"), ("<Thinking>", "</Thinking>")])
+def test_a_draft_in_the_reasoning_is_no_answer(tags):
+    draft = tags[0] + '[{"interest": "draft", "item_ids": ["1"]}]'
+    assert read_replies([draft]).status == "unparsable"
+    [interest] = read_replies([draft + tags[1] + '[{"interest": "final", "item_ids": ["2"]}]']).interests
+    assert interest.name == "final"
+
+
+@pytest.mark.parametrize("turn", ['"7", ', "'7', ", '"7"]}, {"interest": "cats", "item_ids": [', '"7" '])
+def test_a_reply_that_loops_gives_what_it_says(turn):
+    [interest] = read_replies(
+        [('{"interests": [{"interest": "cats", "item_ids": ["1", ' + turn * 60_000)[:200_000]]
+    ).interests
+    assert (interest.name, interest.item_ids) == ("cats", ["1", "7"])

@@ -38,6 +38,6 @@ def test_the_board_says_which_models_cannot_be_told_apart(results):
 
 def test_the_page_shows_the_labels_source_the_slices_and_the_claims(page, results):
     page.goto((results / "leaderboard.html").as_uri())
-    for words in ("Labels come from the platform's own", "Medians", "Score by history length", "claims verified"):
+    for words in ("Labels come from the platform's own", "Medians", "Score by history length", "Rank:"):
         assert words in page.inner_text("body")
     assert page.problems == []

@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 from dataclasses import replace
@@ -12,8 +13,8 @@ from gist_data.evaluation.leakage.verdict import conclude
 from gist_data.evaluation.profilers.shown import history_lines
 from gist_data.release.read import Release
 from gist_data.storage.files import content_seed
-from tests.support.chat_server import topic_profiler
-from tests.support.commands import gist
+from tests.support.chat_server import Refusal, topic_profiler
+from tests.support.commands import gist, refusal
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +92,7 @@ def test_the_twin_shows_a_model_that_only_does_well_on_public_histories(
         release, serve(script), "-c", release.parents[2] / "gist.toml", "--questions", 40, status=int(has_memorised)
     )
     assert (result["verdict"], result["probes"][-1]["name"]) == (verdict, "twin")
-    assert "not proof" in result["caveat"]
+    assert "chat-only endpoint cannot show" in result["caveat"]
 
 
 @pytest.mark.parametrize("kind", ["guesses", "always says A", "follows the history's topics"])
@@ -109,3 +110,66 @@ def test_clean_models_are_flagged_at_most_16_times_in_200(benchmark, topic_of_te
         conclude(memory_probes(reordered(benchmark, seed), chat, count=60, seed=seed))["verdict"] for seed in range(200)
     ]
     assert verdicts.count("no_evidence") >= 200 - 16
+
+
+def test_a_server_that_fails_every_request_is_a_failure(release, serve):
+    command = ("leakage", release, "--model", "m", "--questions", 3, "--base-url")
+    assert "Every request failed" in gist(*command, serve(lambda request: Refusal(400, "no")).url, status=1).err
+
+
+@pytest.mark.parametrize("field", ["echo", "prompt_logprobs"])
+@pytest.mark.parametrize("has_memorised", [False, True])
+def test_likelihoods_show_a_model_that_cannot_chat(release, benchmark, serve, field, has_memorised):
+    seen = {pair for case in benchmark.cases for pair in itertools.pairwise(history_lines(case.history).split("\n"))}
+
+    def completions(request):
+        lines = request.body["prompt"].replace(" is ", "\n").split("\n")
+        values = [
+            -content_seed(own) % 100 / 50 - 3 + (has_memorised and own in seen) for own in itertools.pairwise(lines)
+        ]
+        choice = {"logprobs": {"token_logprobs": [None, *values, -9, -1] if field == "echo" else [-1]}}
+        if field == "prompt_logprobs" and field in request.body:
+            choice[field] = [None, *({"7": {"logprob": value}} for value in [*values, -9])]
+        return json.dumps({"choices": [choice]}).encode()
+
+    config = release.parents[2] / "gist.toml"
+    result = leakage(release, serve(None, completions=completions), "-c", config, status=int(has_memorised))
+    [probe] = result["probes"]
+    assert (result["verdict"], probe["p_value"] < 0.001) == (
+        "leaked" if has_memorised else "no_evidence",
+        has_memorised,
+    )
+
+
+def test_weights_that_were_trained_on_the_release_are_found(release, benchmark, tmp_path):
+    import tokenizers
+    import torch
+    import transformers
+
+    texts = [f"user_id {own.history.id}\n{history_lines(own.history.part(slice(16)))}" for own in benchmark.cases]
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel(unk_token="?"))
+    words.pre_tokenizer = tokenizers.pre_tokenizers.Split(tokenizers.Regex(r" \| |\n"), "removed")
+    every_line = (history_lines(case.history) for case in benchmark.cases)
+    words.train_from_iterator(every_line, tokenizers.trainers.WordLevelTrainer(special_tokens=["?"]))
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="?")
+    torch.manual_seed(0)
+    model = transformers.GPT2LMHeadModel(
+        transformers.GPT2Config(vocab_size=len(tokenizer), n_embd=32, n_layer=1, n_head=1)
+    )
+    command = ("leakage", release, "--weights", tmp_path)
+    assert "with -c" in refusal(*command)
+    command += ("-c", release.parents[2] / "gist.toml", "--json")
+    assert "could not be loaded" in refusal(*command)
+
+    tokens, optimiser = (
+        tokenizer(texts, padding=True, return_tensors="pt").input_ids,
+        torch.optim.Adam(model.parameters(), 0.01),
+    )
+    for steps, verdict in ((0, "no_evidence"), (25, "leaked")):
+        for _ in range(steps):
+            optimiser.zero_grad()
+            model(tokens, labels=tokens).loss.backward()
+            optimiser.step()
+        model.save_pretrained(tmp_path)
+        tokenizer.save_pretrained(tmp_path)
+        assert gist(*command, status=None).json["verdict"] == verdict

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import threading
 
 import pytest
@@ -64,7 +65,7 @@ def test_after_a_kill_only_requests_in_flight_are_repeated_under_any_hash_seed(
 
 
 def test_unparsable_replies_score_0_and_failed_requests_are_tried_again(evaluate, serve):
-    server = serve(lambda request: Refusal(400, "filtered") if len(server.requests) == 1 else "No idea.")
+    server = serve(lambda request: Refusal(400, "not now") if len(server.requests) == 1 else "No idea.")
     options = ("--model", "m", "--base-url", server.url, "-n", 5, "--concurrency", 1)
     [first] = evaluate(*options, status=1)
     assert (first["errors"], first["unparsable"], first["histories"], first["score"]) == (1, 4, 4, 0)
@@ -153,6 +154,7 @@ def test_a_function_and_a_file_of_its_answers_score_alike(evaluate, release, top
     row = gist_data.evaluate(release, by_topic, results=tmp_path / "results")
     assert row["model"] == "by_topic"
     assert evaluate("--model", "mine", "--predictions", predictions)[0]["score"] == row["score"] > 0
+    assert gist_data.evaluate(release, predictions=predictions, results=tmp_path / "results")["score"] == row["score"]
 
 
 def test_mistakes_in_a_function_are_said(release, tmp_path, capsys):
@@ -169,3 +171,48 @@ def test_a_real_server(evaluate, model_url):
     [row] = evaluate("--model", "HuggingFaceTB/SmolLM2-135M-Instruct", "--base-url", model_url("CHAT"), *options)
     assert (row["histories"], row["errors"], row["unparsable"]) == (2, 0, 0)
     assert row["usage"]["output_tokens"] > 0
+
+
+def test_python_and_the_command_share_replies_and_a_row(evaluate, release, good, tmp_path):
+    [row] = evaluate("--model", "m", "--base-url", good.url, "-n", 3)
+    again = gist_data.evaluate(release, "m", base_url=good.url, n=3, results=tmp_path / "results")
+    assert (again["run"], again["usage"]["requests"]) == (row["run"], 0)
+
+
+def test_the_model_and_the_judge_each_get_their_own_request(evaluate, good, serve, tmp_path):
+    (system := tmp_path / "system.txt").write_text("You are the recommender.")
+    judge = serve(lambda request: {"categories": [1]})
+    [row] = evaluate(
+        *("--model", "m", "--base-url", f"{good.url}?api-version=1", "-n", 2, "--name", "production"),
+        *("--system", system, "--extra-body", '{"temperature": null, "top_k": 5}', "--header", "X-Team=our-secret"),
+        *("--judge", "j", "--judge-base-url", judge.url, "--judge-header", "api-key: its-secret"),
+        *("--judge-max-tokens", 77, "--judge-extra-body", '{"seed": 3}'),
+    )
+    asked, judged = good.requests[0], judge.requests[0]
+    assert (asked.headers["x-team"], asked.body["top_k"], len(asked.body["messages"])) == ("our-secret", 5, 2)
+    assert (judged.headers["api-key"], judged.body["max_tokens"], judged.body["seed"]) == ("its-secret", 77, 3)
+    assert "x-team" not in judged.headers
+    assert (row["label"], row["settings"]["temperature"]) == ("production", None)
+    assert (row["sent"]["system"], row["sent"]["headers"]) == ("You are the recommender.", ["X-Team"])
+    assert not any(b"-secret" in path.read_bytes() for path in (tmp_path / "results").rglob("*.*"))
+
+
+def test_the_same_name_at_another_url_is_another_row(evaluate, good, serve, tmp_path):
+    for server in (good, other := serve(lambda request: [])):
+        evaluate("--model", "m", "--base-url", server.url, "-n", 2)
+    [board] = gist("leaderboard", tmp_path / "results", "--json").json["boards"]
+    assert [row["label"] for row in board["models"]] == [f"m ({good.url})", f"m ({other.url})"]
+
+
+def test_a_refused_history_is_counted_apart_and_a_lone_surrogate_is_an_invented_id(evaluate, serve):
+    odd = [{"interest": "cats\ud800", "item_ids": ["\ud800"]}]
+    server = serve(lambda request: Refusal(403, "flagged by moderation") if len(server.requests) == 1 else odd)
+    [row] = evaluate("--model", "m", "--base-url", server.url, "-n", 3, "--concurrency", 1, status=1)
+    assert (row["refused"], row["errors"], row["histories"], row["failures"]["invented_id"]) == (1, 0, 2, 2)
+
+
+@pytest.mark.parametrize("kept_lines", [0, 3, -1])
+def test_cut_checksums_do_not_turn_off_the_check(release, tmp_path, kept_lines):
+    sums = shutil.copytree(release, tmp_path / "copy") / "SHA256SUMS"
+    sums.write_text("".join(sums.read_text().splitlines(keepends=True)[:kept_lines]))
+    assert "does not list" in gist("evaluate", sums.parent, "--model", "m", "--results", tmp_path / "r", status=1).err

@@ -1,5 +1,6 @@
 """A scripted OpenAI-compatible server on loopback."""
 
+import inspect
 import json
 import re
 import threading
@@ -15,16 +16,18 @@ class Refusal:
     message: str = ""
     headers: dict = field(default_factory=dict)
     code: str | None = None
+    body: bytes | None = None
 
 
 @dataclass
 class Request:
     body: dict
     headers: dict
+    path: str
 
     @property
     def prompt(self):
-        return self.body["messages"][0]["content"]
+        return self.body["messages"][-1]["content"]
 
     @property
     def events(self):
@@ -34,14 +37,18 @@ class Request:
 
 
 class ChatServer(ThreadingHTTPServer):
-    """`script` turns a request into the reply's text, a JSON value, a Refusal, or bytes for the whole body."""
+    """`script` turns a request into the reply's text, a JSON value, a Refusal, or bytes for the whole body.
+
+    It may also yield the body's bytes one piece at a time. `completions` is a script for that other route.
+    """
 
     request_queue_size = 256
 
-    def __init__(self, script, latency=0.0):
+    def __init__(self, script, latency=0.0, completions=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script = script
         self.latency = latency
+        self.completions = completions
         self.requests = []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -60,18 +67,29 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        request = Request(body, {name.lower(): value for name, value in self.headers.items()})
+        request = Request(body, {name.lower(): value for name, value in self.headers.items()}, self.path)
         self.server.requests.append(request)
         time.sleep(self.server.latency)
-        reply = self.server.script(request) if self.path == "/v1/chat/completions" else Refusal(404, "Not found")
+        routes = {"/v1/chat/completions": self.server.script, "/v1/completions": self.server.completions}
+        script = routes.get(self.path.partition("?")[0])
+        reply = script(request) if script else Refusal(404, "Not found")
+        if inspect.isgenerator(reply):
+            return self._drip(reply)
         if isinstance(reply, Refusal):
             error = {"error": {"message": reply.message, "code": reply.code}}
-            return self._send(reply.status, json.dumps(error).encode(), reply.headers)
+            return self._send(reply.status, reply.body or json.dumps(error).encode(), reply.headers)
         if not isinstance(reply, bytes):
             text = reply if isinstance(reply, str) else json.dumps(reply)
             usage = {"prompt_tokens": len(str(request.prompt)) // 4, "completion_tokens": len(text) // 4}
             reply = json.dumps({"choices": [{"message": {"content": text}}], "usage": usage}).encode()
         self._send(200, reply, {})
+
+    def _drip(self, pieces):
+        self.send_response(200)
+        self.send_header("Connection", "close")
+        self.end_headers()
+        for piece in pieces:
+            self.wfile.write(piece)
 
     def _send(self, status, body, headers):
         self.send_response(status)

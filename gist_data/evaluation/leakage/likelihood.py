@@ -1,7 +1,7 @@
 """Does a model find a release's histories likelier than their twins?
 
-A history and its twin are drawn alike, from the same items under the same ids. So whatever a model knows of the platform,
-or of its other releases, favours neither.
+A history and its twin are drawn alike, from the same items under the same ids. So whatever a model knows of the
+platform, or of its other releases, favours neither.
 """
 
 from collections.abc import Callable, Sequence

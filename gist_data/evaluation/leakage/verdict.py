@@ -19,9 +19,9 @@ from gist_data.release.read import Release
 SIGNIFICANCE = 0.05
 CAVEAT = "No evidence is not proof: a model can gain from leaked rows that it saw only once, or in another form."
 CHAT_ONLY_CAVEAT = (
-    "No evidence is not proof, and likelihoods were not tested. A chat-only endpoint cannot show that a model was trained "
-    "on the release: one that has learnt every row may still fail these questions. Give -c with --weights, or with a "
-    "server whose /completions returns a prompt's log-probabilities, as vLLM's does."
+    "No evidence is not proof, and likelihoods were not tested. A chat-only endpoint cannot show that a model was "
+    "trained on the release: one that has learnt every row may still fail these questions. Give -c with --weights, or "
+    "with a server whose /completions returns a prompt's log-probabilities, as vLLM's does."
 )
 
 

@@ -1,0 +1,154 @@
+"""`compare` and `explain`."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gist_data
+from gist_data.evaluation.boards.compare import verdict_of
+from gist_data.evaluation.intervals import paired_intervals
+from tests.support.chat_server import ChatServer, topic_profiler
+from tests.support.commands import gist, refusal
+
+MARKUP = "<img src=x onerror=alert(1)> | @all"
+
+
+@pytest.fixture(scope="module")
+def results(release, topic_of_text, tmp_path_factory):
+    """`good` and `same` are right, MARKUP gives only its first interest with a false citation, and `mute` nothing."""
+    folder, good = tmp_path_factory.mktemp("gate"), topic_profiler(topic_of_text)
+
+    def script(request):
+        if request.body["model"] == "mute":
+            return "No idea. </script><script>alert(1)</script>"
+        interests = good(request)["interests"]
+        if request.body["model"] == "sloppy":
+            interests = [own | {"item_ids": [*own["item_ids"], "404"]} for own in interests[:1]]
+        return {"interests": interests}
+
+    with ChatServer(script) as server:
+        for model, name in (("good", None), ("good", "same"), ("sloppy", MARKUP), ("mute", None)):
+            gist_data.evaluate(
+                release, model, name=name or model, base_url=server.url, chunk_size=5_000, results=folder
+            )
+    return folder
+
+
+def compare(results, base, new, *options, status):
+    return gist("compare", results, base, new, "--json", *options, status=status).json
+
+
+def test_only_a_worse_run_fails_the_gate(results):
+    worse = compare(results, "good", MARKUP, status=1)
+    assert (worse["verdict"], worse["interval"][0] < worse["difference"] < worse["interval"][1] < 0) == ("worse", True)
+    assert worse == gist_data.compare(results, "good", MARKUP)
+    assert compare(results, MARKUP, "good", status=0)["verdict"] == "better"
+    assert compare(results, "good", "same", status=0)["verdict"] == "no_difference"
+    assert compare(results, "good", MARKUP, "--margin", 0.9, status=0)["verdict"] == "no_difference"
+    assert compare(results, "good", "mute", status=1)["verdict"] == "worse"
+    assert compare(results, "mute", "mute", status=1)["verdict"] == "incomplete"
+    assert "Did you mean 'same'" in refusal("compare", results, "good", "sam")
+
+
+def test_the_markdown_and_the_table_agree_on_what_moved_most(results):
+    scores = pd.read_parquet(results / "scores.parquet").pivot(index="user_id", columns="label", values="score")
+    moved, comparison = scores[MARKUP] - scores["good"], gist_data.compare(results, "good", MARKUP)
+    assert comparison["difference"] == pytest.approx(moved.mean())
+    assert comparison["moved"][0]["difference"] == pytest.approx(moved.min())
+    markdown = gist("compare", results, "good", MARKUP, status=1).out
+    assert f"| `{comparison['moved'][0]['history']}` |" in markdown
+    assert "<img" not in markdown
+
+
+def test_a_sample_too_small_for_the_margin_warns(results):
+    assert "too small to see the margin" in gist("compare", results, "good", "same", "--margin", 0.01).err
+    assert gist("compare", results, "good", "same", "--margin", 0.3).err == ""
+
+
+def test_one_file_is_a_baseline_and_only_for_the_same_histories(release, tmp_path):
+    baseline, fresh = tmp_path / "baseline.json", tmp_path / "fresh"
+    gist("evaluate", release, "--model", "baseline/keywords", "--results", tmp_path / "gone", "--out", baseline)
+    gist("evaluate", release, "--model", "baseline/random", "--name", "new", "--results", fresh)
+    assert compare(fresh, baseline, "new", status=1)["verdict"] == "worse"
+    gist("evaluate", release, "--model", "baseline/random", "--name", "few", "--results", fresh, "-n", 3)
+    assert "histories (" in refusal("compare", fresh, baseline, "few")
+
+
+def test_an_exception_costs_its_history_and_neither_replaces_a_complete_run_nor_passes(release, tmp_path, capsys):
+    calls = itertools.count()
+
+    def flaky(events):
+        yield gist_data.Interest("cats", [str(1 // next(calls))])
+
+    def evaluate(function):
+        return gist_data.evaluate(release, function, name="mine", n=8, results=tmp_path)
+
+    evaluate(lambda events: [])
+    assert evaluate(flaky)["errors"] == 1
+    assert "ZeroDivisionError" in capsys.readouterr().err
+    [[row]] = [board["models"] for board in gist("leaderboard", tmp_path, "--json").json["boards"]]
+    assert (row["errors"], row["histories"]) == (0, 8)
+    assert compare(tmp_path, "mine", "mine", status=1)["verdict"] == "incomplete"
+    evaluate(flaky)
+    assert compare(tmp_path, "mine", "mine", status=0)["verdict"] == "no_difference"
+    assert len(list((tmp_path / "details").iterdir())) == 2  # the events, and the one run
+
+
+@pytest.mark.parametrize("cohorts", [4, 6, 8, 12, 30, 200, 1_500])
+@pytest.mark.parametrize("kind", ["spread", "pass or fail", "rare failures"])
+def test_equal_models_fail_the_gate_at_most_5_times_in_100(cohorts, kind):
+    rng, trials = np.random.default_rng(cohorts), 2_000
+    cohort = np.repeat(np.arange(cohorts), rng.integers(1, 4, cohorts))
+
+    def scores():
+        luck = rng.random((trials, cohorts))[:, cohort]  # a cohort's histories fare alike
+        noisy = luck**0.2 * rng.uniform(0.9, 1, luck.shape)
+        return {"spread": noisy, "pass or fail": luck > 0.5, "rare failures": luck > 0.03}[kind].astype(float)
+
+    def failures(differences):
+        intervals = paired_intervals(differences, cohort.astype(str))
+        return np.mean(
+            [verdict_of(*own, 0) == "worse" for own in zip(differences.mean(axis=1), intervals, strict=True)]
+        )
+
+    differences = scores() - scores()
+    assert failures(differences) <= 0.05
+    assert failures(differences - 0.3) > 0.8 or cohorts < 200
+
+
+def test_explain_opens_any_history(results):
+    scores = pd.read_parquet(results / "scores.parquet").query("label == @MARKUP").iloc[:5:-1]
+    worst = scores.loc[scores["score"].idxmin()]
+    command = ("explain", results, "--model", MARKUP, "--history", worst["user_id"])
+    found = gist(*command, "--json").json
+    [claim], [reply] = found["claims"], found["replies"]
+    assert (found["score"], len(found["events"])) == (pytest.approx(worst["score"]), worst["events"])
+    assert {own["item_id"]: own["verdict"] for own in claim["citations"]}["404"] == "invented_id"
+    assert claim["interest"] in reply
+    assert found["missed"] == [name for name in found["oracle"] if name != claim["category"] or not claim["verified"]]
+    assert f"Missed: {found['missed'][0]}" in gist(*command).out
+    assert "was not asked about" in refusal("explain", results, "--model", "good", "--history", "nobody")
+
+
+def test_ranks_tie_where_models_cannot_be_told_apart(results):
+    [board] = gist("leaderboard", results, "--json").json["boards"]
+    assert [row["rank"] for row in board["models"]] == [1, 1, 3, 4]
+
+
+@pytest.mark.parametrize("largest_embedded", [0, 10**9])
+def test_the_page_opens_the_worst_history_on_a_phone(page, results, monkeypatch, largest_embedded):
+    monkeypatch.setattr("gist_data.evaluation.boards.page._LARGEST_EMBEDDED", largest_embedded)
+    gist("leaderboard", results)
+    scores = pd.read_parquet(results / "scores.parquet").query("label == @MARKUP")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto((results / "leaderboard.html").as_uri())
+    page.select_option("select.model", label=MARKUP)
+    page.click(".browser td button")
+    page.wait_for_selector(f".detail h3:has-text('@all: {scores['score'].min():.3f}')")
+    for words in ("The history has no such id", "Missed: ", "Raw replies"):
+        assert words in page.text_content(".detail")
+    page.select_option("select.model", index=3)
+    page.wait_for_selector("pre:has-text('alert(1)')")
+    assert (page.evaluate("document.documentElement.scrollWidth"), page.problems) == (390, [])
