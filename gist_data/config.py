@@ -25,10 +25,12 @@ from pydantic import (
 from gist_data.credentials import masked, public_url
 from gist_data.errors import GistError, suggest
 from gist_data.evidence import EvidenceRule
+from gist_data.queries import with_full_paths
 
 CONFIG_FORMAT = 1
 DEFAULT_HISTORIES = 5_000
 MAX_CATEGORIES = 2_000
+MAX_SEGMENTS = 300
 MAX_LABELLED_ITEMS = 2_000_000
 DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 LABELLING_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L12-v2"  # for labels from embeddings; see docs/labels.md
@@ -39,7 +41,9 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def _beside_config(location: str, info: ValidationInfo) -> str:
-    if "://" in location or not info.context:
+    if location.startswith("sqlite:///") and info.context:
+        return f"sqlite:///{info.context['folder'] / location.removeprefix('sqlite:///')}"
+    if "://" in location or location.startswith("${") or not info.context:
         return location
     return str(info.context["folder"] / Path(location).expanduser())
 
@@ -112,10 +116,20 @@ class Source(Section):
     separator: str | None = Field(None, min_length=1, max_length=4)
     columns: Names | None = None
     quote: str | None = Field(None, max_length=1)
+    escape: str | None = Field(None, min_length=1, max_length=1)
     encoding: str = "utf-8"
     decimal: Literal[".", ","] | None = None
     table: str | None = None
     query: str | None = None
+
+    @field_validator("query")
+    @classmethod
+    def _reads_beside_config(cls, query: str | None, info: ValidationInfo) -> str | None:
+        return with_full_paths(query, info.context["folder"]) if query and info.context else query
+
+    @field_serializer("path")
+    def _without_secrets(self, path: str | None) -> str | None:
+        return path and public_url(path)
 
 
 class Events(Source):
@@ -163,6 +177,13 @@ class Items(Source):
     min_viewers: int = Field(5, ge=3)
     style: Literal["text", "hashtags"] = "text"
     llm: Endpoint | None = None
+
+
+class Users(Source):
+    path: Location
+    id: str | None = None
+    segment: str
+    segments: Names | None = Field(None, min_length=1, max_length=MAX_SEGMENTS)
 
 
 class Captions(Endpoint):
@@ -279,6 +300,7 @@ class Config(Section):
     signals: Signals
     items: Items = Items()
     captions: Captions | None = None
+    users: Users | None = None
     embedding: Embedding = Embedding()
     taxonomy: TaxonomySettings = TaxonomySettings()
     window: Window = Window()
@@ -293,6 +315,10 @@ class Config(Section):
     @property
     def label_source(self) -> LabelSource:
         return "column" if self.items.category else "llm" if self.taxonomy.label_items else "embedding"
+
+    @property
+    def log_holds_items(self) -> bool:
+        return not (self.items.path or self.captions)
 
     @field_validator("name")
     @classmethod
@@ -318,10 +344,15 @@ class Config(Section):
             raise ValueError("window.start and window.next need a time column. Set events.time")
         if self.captions and self.items.path:
             raise ValueError("[captions] and items.path each supply the items. Keep one")
-        if self.privacy.epsilon and not (self.items.path or self.captions):
+        if self.privacy.epsilon and self.log_holds_items:
             raise ValueError(
                 "privacy.epsilon needs a catalogue, since items taken from the log would show what its users watched. "
                 "Set items.path, or add [captions]"
+            )
+        if self.privacy.epsilon and self.users and not self.users.segments:
+            raise ValueError(
+                "privacy.epsilon needs users.segments, since names taken from the table would tell of its users. "
+                'List them, as in segments = ["BR", "JP"]'
             )
         if self.items.llm and self.items.style != "hashtags":
             raise ValueError('[items.llm] writes hashtags. Set items.style = "hashtags", or remove it')

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from typing import Any
-from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+from urllib.parse import quote
 
 MASK = "[secret]"
 _SECRET_NAME = re.compile(
@@ -18,9 +18,12 @@ def names_a_secret(name: str) -> bool:
 
 def public_url(url: str) -> str:
     """With no user, no password and no secret in its query."""
-    parts = urlsplit(url)
-    query = urlencode([(name, value) for name, value in parse_qsl(parts.query) if not names_a_secret(name)])
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query=query).geturl()
+    scheme, separator, rest = url.partition("://")
+    if not separator:
+        return url
+    address, _, query = re.sub(r"^[^/]*@", "", rest).partition("?")
+    public = "&".join(part for part in query.split("&") if not names_a_secret(part.partition("=")[0]))
+    return f"{scheme}://{address}{'?' if public else ''}{public}"
 
 
 def masked(document: Any) -> Any:

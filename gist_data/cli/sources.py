@@ -23,7 +23,9 @@ from gist_data.storage.files import write_text
 
 
 def init(
-    log: Annotated[str, typer.Argument(help="The log: a file, a folder or a quoted glob.", show_default=False)],
+    log: Annotated[
+        str, typer.Argument(help="The log: a file, a folder, a quoted glob or a database's URL.", show_default=False)
+    ],
     items: Annotated[
         str | None, typer.Option(metavar="FILE", help="The items' texts, unless the log has them.")
     ] = None,
@@ -35,6 +37,7 @@ def init(
     ] = None,
     config: ConfigPath = DEFAULT_CONFIG,
     encoding: Annotated[str, typer.Option(help="The text files' encoding.")] = "utf-8",
+    table: Annotated[str | None, typer.Option(help="The log's table, in a database.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite the config.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -43,7 +46,9 @@ def init(
 
     if config.exists() and not force:
         raise GistError(f"{config} already exists. Choose another name with -c, or overwrite it with --force.")
-    draft = draft_config(log, items, preset=preset, folder=config.absolute().parent, encoding=encoding)
+    draft = draft_config(
+        log, items, preset=preset, folder=config.absolute().parent, encoding=encoding, table_name=table
+    )
     write_text(config, draft.text)
     if as_json:
         return show_json({"config": config, "guesses": draft.guesses, "to_do": draft.to_do})

@@ -1,21 +1,27 @@
 """Works out how a CSV file is laid out. DuckDB's own sniffer misreads too much silently."""
 
 import csv
+import itertools
+import mmap
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from gist_data.config import Source
 from gist_data.errors import GistError
+from gist_data.sources.staging import MAX_LINE_BYTES
 
 _SEPARATORS = (",", "\t", ";", "::", "|")
-_MAX_TITLE_LINES = 30
+_HEAD_LINES, _MAX_TITLE_LINES = 200, 30
+_A_VALUE = re.compile(r"-?[\d.,:/ -]+|\d{4}-\d\d-\d\d.*")
 
 
 @dataclass(frozen=True)
 class Layout:
     separator: str
     quote: str
+    escape: str
     columns: tuple[str, ...]
     skipped_lines: int
     has_header: bool
@@ -26,53 +32,79 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name.casefold())
 
 
-def find_layout(lines: Sequence[str], source: Source, wanted: Sequence[str], section: str) -> Layout | None:
-    """The layout of a file that starts with these lines, or None when it is empty.
+def line_too_long(name: str) -> GistError:
+    return GistError(
+        f"A line of {name} is longer than the limit of {MAX_LINE_BYTES:,} bytes. Give it one record a line."
+    )
+
+
+def find_layout(path: Path, source: Source, wanted: Sequence[str], section: str, notes: list[str]) -> Layout | None:
+    """None when the file is empty.
 
     The header is the line that names most of the wanted columns, or else the first as wide as the rows below it.
     """
-    filled = [(number, line) for number, line in enumerate(lines) if line.strip(' \t,;|"')]
-    if not filled:
+    with path.open(encoding="utf-8", newline="\n") as file:
+        lines = list(itertools.islice(iter(lambda: file.readline(MAX_LINE_BYTES + 1), ""), _HEAD_LINES))
+    if any(len(line) > MAX_LINE_BYTES for line in lines):
+        raise line_too_long(path.name)
+    if not (filled := [(number, line.rstrip("\n")) for number, line in enumerate(lines) if line.strip(' \t\n,;|"')]):
         return None
-    separators = [source.separator.replace("\\t", "\t")] if source.separator else _SEPARATORS
-    folded = {fold(name) for name in source.columns or wanted}
-    candidates = []
-    for separator in separators:
-        quote = source.quote if source.quote is not None else _quote(lines, separator)
-        rows = [(number, _cells(line, separator, quote)) for number, line in filled]
-        widths = [len(cells) for _, cells in rows]
-        width = len(source.columns) if source.columns else max(sorted(set(widths)), key=lambda w: (widths.count(w), w))
+    folded, candidates = {fold(name) for name in source.columns or wanted}, []
+    for separator in [source.separator.replace("\\t", "\t")] if source.separator else _SEPARATORS:
+        rows = {
+            number: _cells(line, separator, '"' if source.quote is None else source.quote) for number, line in filled
+        }
+        widths = list(map(len, rows.values()))
+        width = len(source.columns) if source.columns else max(set(widths), key=lambda own: (widths.count(own), own))
         regularity = widths.count(width) / len(widths) if width > 1 else 0
-        for number, cells in rows[:_MAX_TITLE_LINES]:
-            named = len(folded & {fold(cell) for cell in cells})
-            is_full = len(cells) == width and 2 * sum(map(bool, cells)) > width
-            rank = (named, round(regularity, 1), is_full, width, -number)
-            candidates.append((rank, separator, quote, number, cells))
-    rank, separator, quote, number, cells = max(candidates, key=lambda candidate: candidate[0])
+        full = [number for number, cells in rows.items() if len(cells) == width and 2 * sum(map(bool, cells)) > width]
+        for number in list(rows)[:_MAX_TITLE_LINES]:
+            named = len(folded & set(map(fold, rows[number])))
+            candidates.append(((named, round(regularity, 1), number in full, width, -number), separator, rows, full))
+    (named, evenness, _, _, place), separator, rows, full = max(candidates, key=lambda candidate: candidate[0])
+    number, cells = -place, rows[-place]
 
     if source.columns:
-        if rank[0] == len(folded):
-            return Layout(separator, quote, tuple(source.columns), number + 1, has_header=True)
-        if rank[1] == 0 and len(source.columns) > 1:
+        names, has_header = tuple(source.columns), named == len(folded)
+        if not has_header and not evenness and len(names) > 1:
             raise GistError(
-                f"{section}.columns names {len(source.columns)} columns, but the rows do not have that many. "
+                f"{section}.columns names {len(names)} columns, but the rows of {path.name} do not have that many. "
                 f"Name every column, and check {section}.separator."
             )
-        return Layout(separator, quote, tuple(source.columns), 0, has_header=False)
-    if not rank[0] and any(re.fullmatch(r"-?[\d.,:/ -]+", cell) for cell in cells):
-        return Layout(separator, quote, tuple(f"column_{i + 1}" for i in range(len(cells))), number, has_header=False)
-    names = tuple(" ".join(cell.split()) or f"column_{i + 1}" for i, cell in enumerate(cells))
-    if repeated := [name for name in names if [other.lower() for other in names].count(name.lower()) > 1]:
-        raise GistError(f"The header of {section}.path has two columns named '{repeated[0]}'. Rename one.")
-    return Layout(separator, quote, names, number + 1, has_header=True)
+    else:
+        below = [own for own in rows.values() if own != cells]
+        recurs = any(cell and cell in own[index : index + 1] for own in below for index, cell in enumerate(cells))
+        has_header = bool(named) or not (recurs or any(map(_A_VALUE.fullmatch, cells)))
+        names = tuple((has_header and " ".join(cell.split())) or f"column_{i + 1}" for i, cell in enumerate(cells))
+        if repeated := [name for name in names if [other.lower() for other in names].count(name.lower()) > 1]:
+            raise GistError(f"The header of {path.name} has two columns named '{repeated[0]}'. Rename one.")
+    if has_header and (above := [own for own in full if own < number]):
+        notes.append(
+            f"{path.name} has {len(above)} full rows above its header on line {number + 1}. They are not read."
+        )
+    return Layout(separator, *_quoting(path, separator, source), names, (number + 1) * has_header, has_header)
 
 
-def _quote(lines: Sequence[str], separator: str) -> str:
-    """Files split on tabs or `::` seldom quote, and a field of theirs may well start with a quotation mark."""
-    if separator in ",;|":
-        return '"'
-    opened = [cell for line in lines for cell in line.split(separator) if cell.startswith('"')]
-    return '"' if opened and all(re.fullmatch(r'"([^"]|"")*"', cell) for cell in opened) else ""
+def _quoting(path: Path, separator: str, source: Source) -> tuple[str, str]:
+    """The quote and its escape, from the whole file.
+
+    Files split on tabs or `::` seldom quote. They do if every field that opens with a quotation mark closes with one,
+    without swallowing rows. Spark writes \\" inside a field, where no other writer can.
+    """
+    between = re.escape(separator)
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        has_quotes = text.find(b'"') >= 0
+        is_spark = (
+            has_quotes
+            and text.find(b'\\"') >= 0
+            and re.search(rf'\\"(?!"|{between}|$)'.encode(), text, re.M) is not None
+        )
+        inner = r"\\." if is_spark else '""'
+        closes = rf'(?:(?:{inner}|[^"\n])*+|(?:{inner}|(?!{between})[^"])*+)"(?:{between}|$)'
+        stray = rf'"(?:(?<=^")|(?<={between}"))(?!{closes})'.encode()
+        quotes = separator in ",;|" or (has_quotes and re.search(stray, text, re.M) is None)
+    quote = ('"' if quotes else "") if source.quote is None else source.quote
+    return quote, quote and (source.escape or ("\\" if is_spark else quote))
 
 
 def _cells(line: str, separator: str, quote: str) -> list[str]:

@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,19 +14,22 @@ import tomlkit
 from gist_data.config import (
     CONFIG_FORMAT,
     DEFAULT_EMBEDDING_MODEL,
+    DEFAULT_HISTORIES,
     LABELLING_EMBEDDING_MODEL,
     MULTILINGUAL_EMBEDDING_MODEL,
     Cohorts,
-    Engine,
     Source,
     Window,
 )
-from gist_data.engine.warehouse import MICROSECONDS_A_DAY, scratch_database
+from gist_data.credentials import public_url
+from gist_data.engine.calendar import last_busy_day
+from gist_data.engine.warehouse import MICROSECONDS_A_DAY
 from gist_data.errors import GistError, suggest
-from gist_data.sources.guesses import find_role, guess_signals, text_columns, unnamed_roles
+from gist_data.sources.connectors.databases import is_database_url
+from gist_data.sources.guesses import candidates, guess_signals, id_columns, text_columns, unnamed_roles
+from gist_data.sources.inputs import opened
 from gist_data.sources.label_columns import find_label_columns
-from gist_data.sources.locate import locate
-from gist_data.sources.tables import VIEW, Table, open_table, reading
+from gist_data.sources.tables import VIEW, Table, reading
 from gist_data.sources.times import read_times
 from gist_data.sources.values import mostly, sample
 from gist_data.text.scripts import is_chinese
@@ -35,6 +38,7 @@ Settings = dict[str, Any]
 
 _PRESETS = Path(__file__).with_name("presets")
 _USERS_FOR_A_GUARANTEE = 2_500
+_INDEX = r"(?i)column_1|unnamed.*|index|__index.*"  # as pandas saves one
 _COMMENTS = {
     "signals": "SQL conditions on the log's columns; the first that holds wins. Check these cut-offs: they are guesses",
     "events.columns": "the file has no header",
@@ -43,6 +47,7 @@ _COMMENTS = {
     "items.category": "looks like your own labels; remove it if they are not what the items are about",
     "taxonomy.stop_words": "never part of a category's name",
     "window.align": '"calendar" is the last days of the log; "user" is the busiest days of each user',
+    "cohorts.max_histories": "beyond this, cohorts grow",
     "embedding.model": "keep it once you have released: kept categories depend on it",
 }
 
@@ -58,7 +63,9 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in _PRESETS.glob("*.toml"))
 
 
-def draft_config(log: str, items: str | None, *, preset: str | None, folder: Path, encoding: str) -> Draft:
+def draft_config(
+    log: str, items: str | None, *, preset: str | None, folder: Path, encoding: str, table_name: str | None = None
+) -> Draft:
     if preset and preset.lower() not in preset_names():
         raise GistError(f"There is no preset '{preset}'. {suggest(preset, preset_names())}")
     known = tomllib.loads((_PRESETS / f"{preset.lower()}.toml").read_text(encoding="utf-8")) if preset else {}
@@ -76,9 +83,12 @@ def draft_config(log: str, items: str | None, *, preset: str | None, folder: Pat
             }
             sections["items"] |= _labels(table, sections["items"], draft)
             sections |= _embedding(table, sections["items"])
-    with _first_fit(log, "events", known, stated, item_ids) as (table, settings):
+    with _first_fit(log, "events", known, stated | ({"table": table_name} if table_name else {}), item_ids) as (
+        table,
+        settings,
+    ):
         signals = settings.pop("signals", None)
-        events = {"path": _relative(log, folder)} | _events(table, settings, item_ids)
+        events = {"path": _relative(log, folder)} | _events(table, settings, sections.get("items", {}), item_ids, draft)
         if not items:
             text = known.get("items", [{}])[0].get("text") or text_columns(
                 table, others=list(map(str, events.values()))
@@ -89,11 +99,15 @@ def draft_config(log: str, items: str | None, *, preset: str | None, folder: Pat
             own |= _labels(table, own, draft, id_column=events["item"])
             sections = {"items": own} | _embedding(table, own)
         sections = (
-            {"events": events, "signals": signals or _signals(table, draft)} | sections | _window(table, events, draft)
+            {"events": events, "signals": signals or _signals(table, events, draft)}
+            | sections
+            | _window(table, events, draft)
         )
 
-    if "taxonomy" in known:
-        sections["taxonomy"] = known["taxonomy"]
+    for section in ("taxonomy", "window"):
+        if section in known:
+            sections[section] = sections.get(section, {}) | known[section]
+    sections["cohorts"] = {"max_histories": DEFAULT_HISTORIES}
     draft.guesses[:0] = [
         f"{section}.{name} = {tomlkit.item(value).as_string()}"
         for section in ("events", "signals", "items", "embedding")
@@ -111,32 +125,32 @@ def _first_fit(
     location: str, section: str, preset: Settings, stated: Settings, item_ids: set[str]
 ) -> Iterator[tuple[Table, Settings]]:
     """The files, opened as the first of the preset's alternatives whose columns they have and whose items join."""
-    files, alternatives = locate(location, f"{section}.path"), preset.get(section, [{}])
-    problem = None
+    alternatives, problem = preset.get(section, [{}]), None
     for must_join in (True, False) if item_ids and len(alternatives) > 1 else (False,):
         for alternative in alternatives:
             settings = stated | alternative
-            names = [settings[role] for role in ("user", "item", "time", "id") if role in settings] + settings.get(
-                "text", []
+            names = [settings[role] for role in ("user", "item", "time", "id") if role in settings]
+            names += [*settings.get("text", []), *settings.pop("needs", [])]
+            source = Source(
+                path=location, **{name: own for name, own in settings.items() if name in Source.model_fields}
             )
-            source = Source(**{name: value for name, value in settings.items() if name in Source.model_fields})
-            with scratch_database(Engine()) as (database, scratch):
+            with ExitStack() as stack:
                 try:
+                    table = stack.enter_context(opened(source, section, names))
                     with reading(section):
-                        table = open_table(database, files, source, section=section, wanted=names, scratch=scratch)
-                        if table is None:
-                            raise GistError(f"{location} is empty. Name a file with rows.")
                         for name in names:
-                            table.column(name, "The preset")
+                            table.column(name, "The preset", may_be_a_list=True)
                         if must_join and item_ids.isdisjoint(
                             sample(table, table.column(settings["item"], "The preset"))
                         ):
                             continue
                 except GistError as error:
-                    problem = problem or GistError(str(error).replace(f"{section}.encoding", "--encoding"))
+                    message = re.sub(rf"{section}\.(encoding|table)", r"--\1", str(error)).replace(
+                        " or events.query", ""
+                    )
+                    problem = problem or GistError(message)
                     continue
-                with reading(section):
-                    yield table, settings
+                yield table, settings
                 return
     raise problem or GistError(f"{location} does not fit the preset.")
 
@@ -163,7 +177,7 @@ def _items(table: Table, settings: Settings, draft: Draft) -> Settings:
             and not mostly([value[0].isdigit() and " " not in value for value in sample(table, column)])
         ]
         settings |= {"id": "item", "text": text[:3]}
-    id_column = settings.get("id") or find_role(table, "item") or table.find("id") or next(iter(table.columns))
+    id_column = settings.get("id") or _first_of(id_columns(table), "items.id", draft) or _first_if_an_id(table, draft)
     text = settings.get("text") or text_columns(table, others=[id_column])
     if not text:
         text = ["caption"]
@@ -171,6 +185,22 @@ def _items(table: Table, settings: Settings, draft: Draft) -> Settings:
             f"No column of the items looks like text. Set items.text to some of: {', '.join(table.columns)}."
         )
     return settings | {"id": id_column, "text": text}
+
+
+def _first_of(columns: list[str], setting: str, draft: Draft) -> str | None:
+    if len(columns) > 1:
+        draft.to_do.append(f"{setting} could be any of: {', '.join(columns)}. The first is written: check it.")
+    return next(iter(columns), None)
+
+
+def _first_if_an_id(table: Table, draft: Draft) -> str:
+    columns = [own for own in table.columns if not re.fullmatch(_INDEX, own)]
+    if not columns or columns[0] in text_columns(table, others=[]):
+        raise GistError(
+            f"The items have no id column, only: {', '.join(table.columns)}. Add the log's item ids to them."
+        )
+    draft.to_do.append(f"No column of the items is named like an id. Check items.id, one of: {', '.join(columns)}.")
+    return columns[0]
 
 
 def _labels(table: Table, items: Settings, draft: Draft, *, id_column: str | None = None) -> Settings:
@@ -187,24 +217,29 @@ def _labels(table: Table, items: Settings, draft: Draft, *, id_column: str | Non
     return {"text": text, **found}
 
 
-def _events(table: Table, settings: Settings, item_ids: set[str]) -> Settings:
+def _events(table: Table, settings: Settings, items: Settings, item_ids: set[str], draft: Draft) -> Settings:
     if _is_unnamed(table, settings):
         settings = settings | _name_columns(
             table, {column: role for role, column in unnamed_roles(table, item_ids).items()}
         )
-    roles = {role: settings.get(role) or find_role(table, role) for role in ("user", "item", "time")}
+    if items.get("id", "id").lower() != "id" and (namesake := table.find(items["id"])):
+        settings = {"item": namesake} | settings
+    roles = {
+        role: settings.get(role) or _first_of(candidates(table, role), f"events.{role}", draft)
+        for role in ("user", "item", "time")
+    }
     if not roles["item"] and item_ids:
         joins = {
             column: len(item_ids.intersection(sample(table, column)))
             for column in table.columns
-            if column != roles["user"]
+            if column != roles["user"] and not re.fullmatch(_INDEX, column)
         }
         roles["item"] = max(joins, key=joins.__getitem__) if any(joins.values()) else None
     return settings | {role: column or "?" for role, column in roles.items() if column or role != "time"}
 
 
-def _signals(table: Table, draft: Draft) -> Settings:
-    signals = guess_signals(table)
+def _signals(table: Table, events: Settings, draft: Draft) -> Settings:
+    signals = guess_signals(table, events["user"], draft.to_do)
     if not {"explicit_positive", "implicit_positive"} & signals.keys():
         signals["implicit_positive"] = "not (" + " or ".join(signals.values()) + ")" if signals else "true"
         draft.to_do.append(
@@ -221,6 +256,10 @@ def _window(table: Table, events: Settings, draft: Draft) -> dict[str, Settings]
         return {}
     if "time" not in events:
         draft.guesses.append("no column looks like a time, so the whole log is one window")
+        if loose := [column for column in table.columns if re.search(r"(?i)time|year|_at$|_ts$", column)]:
+            draft.to_do.append(
+                f"If one of these says when an event happened, name it in events.time: {', '.join(loose)}."
+            )
         return {}
     try:
         times = read_times(
@@ -233,24 +272,22 @@ def _window(table: Table, events: Settings, draft: Draft) -> dict[str, Settings]
     except GistError as error:
         draft.to_do.append(str(error))
         return {}
-    events["time_format"] = times.format
+    if times.format != "epoch":
+        events["time_format"] = times.format
     if times.format in ("iso", "day-first", "month-first"):
         draft.guesses.append("times that name no zone are in UTC; if not, set events.timezone")
     window = Window()
+    table.database.rows(
+        f"create table days as select {table.id(table.column(events['user'], 'events.user'))} as user_id, "
+        f"{times.microseconds} // {MICROSECONDS_A_DAY} as day, count(*) as events from {VIEW} group by all"
+    )
+    by_day = table.database.rows("select day, count(*) from days where day between 0 and 50000 group by all")
     [(in_latest, in_any)] = table.database.rows(
-        f"""
-        with days as (
-            select {table.id(table.column(events["user"], "events.user"))} as user_id,
-                {times.microseconds} // {MICROSECONDS_A_DAY} as day, count(*) as events
-            from {VIEW} group by all
-        ),
-        spans as (
-            select user_id, ((select quantile_disc(day, 0.999) from days) - day) // {window.days} as age,
-                sum(events) as events
-            from days group by all
-        )
-        select count(*) filter (age = 0), count(distinct user_id) from spans where events >= {Cohorts().min_events}
-        """
+        "select count(*) filter (age = 0), count(distinct user_id) from (select user_id, floor(($last - day) / $days) "
+        "as age from days group by all having sum(events) >= $min_events)",
+        last=last_busy_day(dict(by_day), window.days),
+        days=window.days,
+        min_events=Cohorts().min_events,
     )
     is_sparse = 3 * in_latest < max(in_any, 1)
     draft.guesses.append(
@@ -279,8 +316,8 @@ def _embedding(table: Table, items: Settings) -> dict[str, Settings]:
 
 
 def _relative(location: str, folder: Path) -> str:
-    if "://" in location:
-        return location
+    if "://" in location or is_database_url(location):
+        return location if "${" in location else public_url(location)
     relative = Path(os.path.relpath(location, folder))
     return relative.as_posix() if relative.parts.count("..") <= 2 else Path(location).absolute().as_posix()
 

@@ -21,19 +21,19 @@ from gist_data.engine.shards import Workers, empty_folder
 from gist_data.engine.warehouse import literal, scratch_database, statement
 from gist_data.errors import GistError
 from gist_data.evidence import SIGNALS
-from gist_data.sources.delimited import fold
-from gist_data.sources.locate import File, locate
+from gist_data.sources.locate import File
 from gist_data.sources.mapping import map_log, wanted_columns
 from gist_data.sources.tables import open_table, reading
+from gist_data.sources.times import UNITS
 
-_BYTES_A_SHARD = {"parquet": 56 << 20, "duckdb": 56 << 20, "compressed": 48 << 20, "text": 256 << 20}
+_PACKED_BYTES_A_SHARD, _TEXT_BYTES_A_SHARD = 56 << 20, 256 << 20
 _BYTES_A_BATCH = 1 << 30
 _MAX_SHARDS = 4_096
 _BAD_ROW_FIXES = {
     "malformed_row": "Check events.separator and events.quote, and events.user and events.item.",
-    "missing_user": "Check events.user, and that no spreadsheet has rounded the ids (1.2E+17).",
-    "missing_item": "Check events.item, and that no spreadsheet has rounded the ids (1.2E+17).",
-    "bad_time": "Check events.time and events.time_format.",
+    "missing_user": "Check events.user, and that the ids were not rounded (1.2E+17) by a spreadsheet or a column of floats.",
+    "missing_item": "Check events.item, and that the ids were not rounded (1.2E+17) by a spreadsheet or a column of floats.",
+    "bad_time": "Check events.time and events.time_format, and events.timezone for a zone such as BST, CST or IST.",
     "unreadable_value": "Check the columns in [signals], and events.decimal.",
 }
 
@@ -86,12 +86,17 @@ class LogSummary:
 
 
 def read_events(
-    config: Config, items: pa.Table, workers: Workers, *, user_secret: str, with_examples: bool = False
+    config: Config,
+    files: list[File],
+    items: pa.Table,
+    excluded: pa.Table,
+    workers: Workers,
+    *,
+    user_secret: str,
+    with_examples: bool = False,
 ) -> LogSummary:
-    files = locate(config.events.path, "events.path")
-    shard_count = _shard_count(files, config)
+    shard_count = _shard_count(files)
     known_items = items.select(["item_key", "item_id"]).append_column("has_text", pc.is_valid(items["item_text"]))
-    excluded = pa.table({"user_id": pa.array(_excluded_users(config), pa.string())})
     batches = [
         _Batch(
             config,
@@ -122,10 +127,17 @@ def read_events(
     finally:
         empty_folder(f"{workers.folder}/split")  # it holds raw user ids
     summary = _summarise([line for split in splits for line in split.malformed_lines], cleaned)
-    summary.notes += [
-        f"Some of the log's files have no column '{name}', so it is empty in their rows. Check that it was not renamed."
-        for name in sorted({name for split in splits for name in split.partly_missing_columns})
-    ]
+    summary.notes += [note for split in splits for note in split.notes]
+    in_1970 = sum(shard.totals["in_1970"] for shard in cleaned)
+    if in_1970 and str(summary.last_time) > "1980" and config.events.time_format in UNITS:
+        message = (
+            f"As {config.events.time_format}, {in_1970:,} of the log's times lie in 1970, and others up to "
+            f"{str(summary.last_time)[:4]}. Its files use different units: remove events.time_format, and each "
+            "number is read by its size."
+        )
+        if in_1970 > config.events.max_bad_share * summary.events_kept:
+            raise GistError(message)
+        summary.notes.append(message)
     summary.notes += [
         f"No event got signals.{signal}. Check its condition against the log's values, and against those before it."
         for signal, condition in config.signals
@@ -149,8 +161,8 @@ class _Batch:
 @dataclass(frozen=True)
 class _Split:
     time_format: str | None = None
-    malformed_lines: Sequence[int] = ()
-    partly_missing_columns: Sequence[str] = ()
+    malformed_lines: Sequence[str] = ()
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -187,13 +199,12 @@ def _split_batch(batch: _Batch) -> _Split:
             with_examples=batch.with_examples,
             has_times=bool(config.events.time),
         )
-        return _Split(
-            time_format, table.malformed_lines(), [name for name in wanted if fold(name) in table.files_without]
-        )
+        return _Split(time_format, table.malformed_lines(), table.notes)
 
 
 def _clean_shard(shard: _Shard) -> _Cleaned:
     with scratch_database(shard.config.engine, shard.output, within=shard.scratch) as (database, _):
+        database.rows(statement("sources/user_key"))
         parts = ", ".join(map(literal, shard.parts))
         database.rows(f"create view split_events as from read_parquet([{parts}], hive_partitioning = false)")
         database.rows(
@@ -207,9 +218,9 @@ def _clean_shard(shard: _Shard) -> _Cleaned:
         )
 
 
-def _summarise(malformed_lines: list[int], shards: list[_Cleaned]) -> LogSummary:
+def _summarise(malformed_lines: list[str], shards: list[_Cleaned]) -> LogSummary:
     outcomes: Counter[str | None] = Counter({"malformed_row": len(malformed_lines)})
-    examples = {"malformed_row": f"line {malformed_lines[0]}"} if malformed_lines else {}
+    examples = {"malformed_row": malformed_lines[0]} if malformed_lines else {}
     for reason, rows, example in (outcome for shard in shards for outcome in shard.outcomes):
         outcomes[reason] += rows
         if reason and example:
@@ -243,10 +254,10 @@ def _iso(microseconds: int) -> str:
     ).isoformat()
 
 
-def _shard_count(files: list[File], config: Config) -> int:
+def _shard_count(files: list[File]) -> int:
     def shards(file: File) -> float:
-        kind = "compressed" if file.is_compressed else config.events.format or file.format
-        return file.size / _BYTES_A_SHARD.get(kind, _BYTES_A_SHARD["text"])
+        is_plain_text = file.name.lower().endswith((".csv", ".tsv", ".txt", ".dat", ".json", ".jsonl", ".ndjson"))
+        return file.size / (_TEXT_BYTES_A_SHARD if is_plain_text else _PACKED_BYTES_A_SHARD)
 
     return min(max(math.ceil(sum(map(shards, files))), 2), _MAX_SHARDS)
 
@@ -273,21 +284,3 @@ def _parts_by_shard(folder: str) -> list[list[str]]:
             filesystem.unstrip_protocol(part) if "://" in folder else part
         )
     return [by_shard[shard] for shard in sorted(by_shard)]
-
-
-def _excluded_users(config: Config) -> list[str]:
-    """Every cell of the file counts, so a header, quotes or more columns cannot hide an id."""
-    if not config.events.exclude_users:
-        return []
-    ids: set[str] = set()
-    for file in locate(config.events.exclude_users, "events.exclude_users"):
-        try:
-            with file.open("rt", encoding="utf-8-sig") as lines:
-                for line in lines:
-                    if "\0" in line:
-                        raise UnicodeError
-                    cells = [line, *line.replace(";", ",").replace("\t", ",").split(",")]
-                    ids |= {cell.strip().strip("\"'") for cell in cells}
-        except UnicodeError:
-            raise GistError(f"{file.name} is not UTF-8 text. Save events.exclude_users with one id a line.") from None
-    return sorted((ids | {user.removesuffix(".0") for user in ids}) - {""})

@@ -1,21 +1,24 @@
 """Guesses which column is which, and what the signals are, from a table's names and first values."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
 
 from gist_data.engine.warehouse import identifier, literal
 from gist_data.sources.delimited import fold
-from gist_data.sources.tables import Table
+from gist_data.sources.tables import VIEW, Table
 from gist_data.sources.values import is_flag, is_number, mostly, sample
 
-_OWNER = r"(user|viewer|member|account|customer|reviewer|visitor|profile|person|subscriber|device)"
-_THING = r"(item|video|object|movie|clip|content|post|article|product|book|business|track|song|media|photo|news)"
+_OWNER = r"(viewer|member|account|customer|reviewer|visitor|profile|person|subscriber)"
+_THING = r"(video|object|movie|clip|content|post|article|product|book|business|track|song|media|photo|news)"
+_ID = r"(id|key|uuid)"
+# For each role, from the most exact name to the loosest.
 _ROLES = {
-    "user": (rf"uid|{_OWNER}(id|key|uuid)?", rf".*{_OWNER}.*"),
-    "item": (rf"vid|iid|(parent)?asin|{_THING}(id|key|uuid)?", rf".*{_THING}.*id"),
+    "user": (rf"uid|user{_ID}", "user|username", rf"{_OWNER}{_ID}", rf".*(user|{_OWNER}|device).*{_ID}", _OWNER),
+    "item": (rf"item{_ID}", "parentasin", rf"vid|iid|asin|{_THING}{_ID}", rf"item|{_THING}", rf".*(item|{_THING}).*id"),
     "time": (
-        r"ts|time(stamp)?(ms|us)?|(event|interaction|view)(ts|time(stamp)?)|datetime",
+        r"ts|time(stamp)?(ms|us)?|(event|interaction|view|impression)(ts|time(stamp)?)|datetime",
         r".*(edat|timestamp.*)|unix.*time",
         r"date.*|.*date|when|day",
     ),
@@ -23,13 +26,14 @@ _ROLES = {
     "action": (r"action|event|(action|event|interaction|behaviou?r)(type|name)|type|behaviou?r|signal",),
     "ratio": (r"(watch|play|view|completion)(ed)?(ratio|rate|fraction|pct|percent)|completion|progress",),
     "watched": (
-        r"(watch|play|view|dwell)(ed)?(time|duration)?(ms|millis|s|sec|secs|seconds)|(watch|play|dwell)(time|duration)|(seconds|secs|ms)(watched|played|viewed)|watched",
+        r"(watch|play|view|dwell|read)(ed)?(time|duration)?(ms|millis|s|sec|secs|seconds)|(watch|play|dwell|read)(time|duration)|(seconds|secs|ms)(watched|played|viewed)|watched",
     ),
     "duration": (r"(video|clip|item)?(duration|length|len)(ms|millis|s|sec|secs|seconds)?",),
 }
 _TEXT_NAMES = (
     r".*(caption|title|description|summary|abstract|headline|tags|genres?)|(object|item)?text|name|class|categories"
 )
+_ATTRIBUTES = r"(subscrib|follow|view|buy|play|read|listen)ers?|verified|premium|paid|^(is)?subscription|able|enabled"
 # The first that matches wins, so that "dislike" is not taken for "like".
 _SIGNAL_WORDS = {
     "explicit_negative": r"dislike|report|hate|hid(e|den)|notinterested|thumbs?down|downvote|block|explicitnegative",
@@ -40,11 +44,23 @@ _SIGNAL_WORDS = {
 }
 
 
-def find_role(table: Table, role: str) -> str | None:
-    for pattern in _ROLES[role]:
-        if found := next((column for column in table.columns if re.fullmatch(pattern, _plain(column))), None):
+def candidates(table: Table, role: str) -> list[str]:
+    """The columns whose names fit the role best. A nested field also goes by its own name."""
+    for pattern, by_last_part in itertools.product(_ROLES[role], (False, True)):
+        names = {column: column.rpartition(".")[2] if by_last_part else column for column in table.columns}
+        if found := [column for column, name in names.items() if re.fullmatch(pattern, _plain(name))]:
             return found
-    return None
+    return []
+
+
+def find_role(table: Table, role: str) -> str | None:
+    return next(iter(candidates(table, role)), None)
+
+
+def id_columns(table: Table) -> list[str]:
+    """Of a catalogue, the likeliest first. A pandas index is never one."""
+    named = [column for column in table.columns if re.search(r"(?i:[\W_](id|key)|^isbn.*|^sku)$|[a-z]I[Dd]$", column)]
+    return candidates(table, "item") or ([own] if (own := table.find("id")) else named)
 
 
 def text_columns(table: Table, *, others: Sequence[str]) -> list[str]:
@@ -68,6 +84,7 @@ def unnamed_roles(table: Table, item_ids: set[str]) -> dict[str, str]:
         "time": lambda own: mostly(
             [bool(re.fullmatch(r"1?\d{9}(\d{3})?(\.\d+)?|\d+[-/.]\d+[-/.]\d+.*", value)) for value in own]
         ),
+        "action": lambda own: mostly([bool(value.isalpha() and _signal_for(value)) for value in own]),
         "rating": lambda own: len(set(own)) <= 21 and all(is_number(value) and len(value) <= 4 for value in own),
     }
     roles: dict[str, str] = {}
@@ -84,20 +101,22 @@ def unnamed_roles(table: Table, item_ids: set[str]) -> dict[str, str]:
     return roles
 
 
-def guess_signals(table: Table) -> dict[str, str]:
+def guess_signals(table: Table, user: str, doubts: list[str]) -> dict[str, str]:
     """Conditions from a rating, from flags, from an action's name and from watch times."""
     conditions: dict[str, list[str]] = {signal: [] for signal in _SIGNAL_WORDS}
     for column in table.columns:
         signal = _signal_for(column)
         if signal and (values := sample(table, column)) and all(map(is_flag, values)):
-            conditions[signal].append(_name(column))
-    for signal, condition in (_from_rating(table) or _from_watching(table)).items():
+            if re.search(_ATTRIBUTES, _plain(column)) or _is_the_users_own(table, column, user):
+                doubts.append(f"'{column}' seems to describe the user or the purchase, so it is no signal.")
+            else:
+                conditions[signal].append(_name(column))
+    for signal, condition in (_from_rating(table, doubts) or _from_watching(table)).items():
         conditions[signal].append(condition)
-    if action_column := find_role(table, "action"):
+    by_column = {column: Counter(map(str.lower, sample(table, column))) for column in candidates(table, "action")}
+    if action_column := max(by_column, key=lambda own: sum(map(bool, map(_signal_for, by_column[own]))), default=None):
         has_watch_rule = bool(_from_watching(table))
-        actions = [
-            action for action, _ in Counter(value.lower() for value in sample(table, action_column)).most_common(30)
-        ]
+        actions = [action for action, _ in by_column[action_column].most_common(30)]
         for signal, own in conditions.items():
             # Where watch times say how a view went, the word "view" says no more.
             named = sorted(action for action in actions if _signal_for(action) == signal)
@@ -107,17 +126,33 @@ def guess_signals(table: Table) -> dict[str, str]:
     return {signal: " or ".join(conditions[signal]) for signal in order if conditions[signal]}
 
 
-def _from_rating(table: Table) -> dict[str, str]:
+def _is_the_users_own(table: Table, column: str, user: str) -> bool:
+    """Whether the flag is set for many users with several rows, and changes within hardly any."""
+    if not (found := table.find(user)):
+        return False
+    [(is_set, changes)] = table.database.rows(
+        f"select count_if(low = high and high in ('1', 'true')), count_if(low != high) from (select "
+        f"min(lower({table.text(column)})) as low, max(lower({table.text(column)})) as high "
+        f"from (from {VIEW} limit 200000) group by {identifier(found)} having count(*) >= 5)"
+    )
+    return (is_set or 0) >= 3 + 10 * (changes or 0)
+
+
+def _from_rating(table: Table, doubts: list[str]) -> dict[str, str]:
     if not (column := find_role(table, "rating")) or not (values := _numbers(table, column)):
         return {}
     top = next((scale for scale in (1, 5, 10) if max(values) <= scale), 100)
-    name = _name(column)
+    name, is_rated = _name(column), ""
+    unrated = [own for own in sample(table, column) if re.fullmatch(r"-.*|[0.,]+", own)]
+    if top > 1 and 100 * len(unrated) > len(values):  # a few zeros are rather the bottom of the scale
+        is_rated = f"{name} > 0 and "
+        doubts.append(f"A {column} of 0 or less is taken for 'not rated'. If it is a dislike, edit [signals].")
     return {
-        "explicit_negative": f"{name} <= {0.4 * top:g}",
+        "explicit_negative": f"{is_rated}{name} <= {0.4 * top:g}",
         "explicit_positive": f"{name} >= {0.8 * top:g}",
         "implicit_positive": f"{name} >= {0.6 * top:g}",
         **(
-            {"implicit_negative": f"{name} < {0.6 * top:g}"}
+            {"implicit_negative": f"{is_rated}{name} < {0.6 * top:g}"}
             if any(0.4 * top < value < 0.6 * top for value in values)
             else {}
         ),

@@ -1,5 +1,6 @@
 """Reads the item catalogue: one row an item, with screened text."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,13 +8,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from gist_data.config import Config, Source
+from gist_data.config import Config
 from gist_data.display.progress import track
 from gist_data.engine.warehouse import scratch_database, statement
 from gist_data.errors import GistError
-from gist_data.sources.locate import locate
+from gist_data.sources.locate import File, named
 from gist_data.sources.screening import Screen
-from gist_data.sources.tables import VIEW, Table, open_table, reading
+from gist_data.sources.tables import NULL_MARKERS, VIEW, Table, open_table, reading
 
 MAX_TEXT_CHARACTERS = 100_000
 _ITEMS_A_BATCH = 20_000
@@ -25,36 +26,35 @@ _SCHEMA = pa.schema([("item_key", pa.int32()), *((name, pa.string()) for name in
 class ReadItems:
     items: pa.Table  # an item whose text is empty has null for it
     counts: dict[str, Any]
+    notes: list[str]
 
     def warnings(self) -> list[str]:
         problems = {
             "malformed_rows": "item rows have the wrong number of columns and are left out",
-            "rows_without_id": "item rows have no id and are left out",
+            "rows_without_id": "item rows have no id, or a rounded one, and are left out",
             "without_text": "items have no text, so their events are dropped",
             "shortened": "item texts are cut to items.max_characters",
         }
-        return [f"{self.counts[name]:,} {problem}." for name, problem in problems.items() if self.counts[name]]
+        counted = [f"{self.counts[name]:,} {problem}." for name, problem in problems.items() if self.counts[name]]
+        return [*self.notes, *counted]
 
 
-def read_items(config: Config, *, captions_path: str | None = None, scratch: Path | None = None) -> ReadItems:
-    """From the items file, the captions made for this build, or else the log itself."""
+def read_items(config: Config, files: list[File], *, scratch: Path | None = None) -> ReadItems:
+    """`files` are the items' own, the captions made for this build, or else the log's."""
     settings = config.items
-    source: Source = settings.model_copy(update={"path": captions_path}) if captions_path else settings
-    section, id_column = "items", "video_id" if captions_path else settings.id or config.events.item
-    if not source.path:
-        source, section = config.events, "events"
-    files = locate(str(source.path), f"{section}.path")
+    source, section = (config.events, "events") if config.log_holds_items else (settings, "items")
+    id_column = "video_id" if config.captions else settings.id or config.events.item
     with scratch_database(config.engine, within=scratch) as (database, folder), reading(section):
         table = open_table(database, files, source, section=section, wanted=[id_column, *settings.text], scratch=folder)
         if table is None:
-            raise GistError(f"{source.path} is empty. Point {section}.path at a file with rows.")
+            raise GistError(f"{section}.path is empty. Point it at a file with rows.")
         database.rows(f"create table item_rows as {_item_rows(table, id_column, config)}")
         malformed = len(table.malformed_lines())
         [(rows, without_id, longest)] = database.rows(
             "select count(*), count(*) - count(item_id), max(length(array_to_string(parts, ''))) from item_rows"
         )
-        if rows == without_id:
-            raise GistError(f"{source.path} is empty: no row has an item id. Check {section}.path and items.id.")
+        if not rows + malformed:
+            raise GistError(f"{section}.path is empty. Point it at a file with rows.")
         if (longest or 0) > MAX_TEXT_CHARACTERS:
             raise GistError(
                 f"An item's text has {longest:,} characters, past the limit of {MAX_TEXT_CHARACTERS:,}. "
@@ -63,8 +63,13 @@ def read_items(config: Config, *, captions_path: str | None = None, scratch: Pat
         if section == "items" and malformed > config.events.max_bad_share * (rows + malformed):
             raise GistError(
                 f"{malformed:,} of the {rows + malformed:,} rows in items.path have the wrong number of columns, "
-                f"first on line {table.malformed_lines()[0]}. Check items.separator and items.quote."
+                f"first on {table.malformed_lines()[0]}. Check items.separator and items.quote."
             )
+        if rows == without_id:
+            raise GistError(
+                f"No row of {section}.path has a usable item id. Check items.id, and that ids were not rounded."
+            )
+        notes = [*table.notes, *_swallowed_rows(table)] if section == "items" else []
         distinct = database.arrow(statement("sources/distinct_items"))
 
     screen, tally = Screen(settings.deny), Counter[str]()
@@ -86,12 +91,20 @@ def read_items(config: Config, *, captions_path: str | None = None, scratch: Pat
         "shortened": tally["shortened"],
         "screened": dict(sorted(screen.removed.items())),
     }
-    return ReadItems(items, counts)
+    return ReadItems(items, counts, notes)
+
+
+def _swallowed_rows(table: Table) -> list[str]:
+    """Two stray quotation marks make the rows between them one valid field."""
+    looks_like_a_row = rf"\n[\w-]*\d[\w-]*{re.escape(table.layout.separator)}[^\s\d]" if table.layout else None
+    query = "select item_id from item_rows where regexp_matches(array_to_string(parts, ' '), $row) order by all"
+    ids = [str(own) for (own,) in table.database.rows(query, row=looks_like_a_row)]
+    return [f"The texts of the items {named(ids)} seem to hold whole rows. Check their quotation marks."] if ids else []
 
 
 def _item_rows(table: Table, id_column: str, config: Config) -> str:
     def optional(name: str | None, setting: str) -> str:
-        return table.text(table.column(name, setting)) if name else "null::varchar"
+        return table.text(table.column(name, setting, may_be_a_list=True)) if name else "null::varchar"
 
     settings = config.items
     if table.section == "events" and not all(map(table.find, settings.text)):
@@ -115,7 +128,7 @@ def _screened(batch: pa.RecordBatch, screen: Screen, config: Config, tally: Coun
     limit = config.items.max_characters
 
     def clean(text: str | None) -> str | None:
-        return (screen(text) or None) if text and text.casefold() not in fillers else None
+        return (screen(text) or None) if text and text not in NULL_MARKERS and text.casefold() not in fillers else None
 
     def joined(parts: list[str | None]) -> str | None:
         text = " · ".join(dict.fromkeys(part for part in map(clean, parts) if part and any(map(str.isalnum, part))))

@@ -1,87 +1,161 @@
 """Finds the files that a path names: one file, a folder, a glob or a prefix in an object store."""
 
+import bz2
+import gzip
 import hashlib
+import lzma
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
 import fsspec
+import pyarrow as pa
 
+from gist_data.credentials import public_url
 from gist_data.errors import GistError
 from gist_data.storage.files import digest
 
-_COMPRESSED = {".gz", ".bz2", ".xz"}
-_FORMATS = {
-    "parquet": {".parquet", ".pq", ".parq"},
-    "json": {".json", ".jsonl", ".ndjson"},
-    "duckdb": {".duckdb", ".ddb", ".db"},
+_UNPACKERS: dict[bytes, Any] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d(1AY|\x17rE)": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
+    rb"\x04\x22\x4d\x18": lambda file: pa.CompressedInputStream(file, "lz4"),
 }
-_SPREADSHEETS = {".xlsx", ".xls", ".ods", ".numbers"}
-_NOT_DATA = {".md", ".crc", ".toml"}
+_OPENINGS = {
+    "parquet": rb"PAR1",
+    "duckdb": rb".{8}DUCK",
+    "sqlite": rb"SQLite format 3\0",
+    "zip": rb"PK\x03\x04",
+    "tar": rb".{257}ustar",
+    "json": rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"',
+    "ORC": rb"ORC[^\w ,;]",
+    "Avro": rb"Obj\x01",
+    "Arrow": rb"ARROW1\0",
+}
+_BESIDE_DATA = r"(readme|license)(\.\w+)?|.*\.(md|toml|crc|metadata)"
+_MARKERS = r"_(SUCCESS|metadata|common_metadata|committed_.*|started_.*)|.*\.crc|\.(DS_Store|_.*|git\w+)"
+_NAMES_SHOWN = 5
 
 
 @dataclass(frozen=True)
 class File:
     url: str
     size: int
-    stamp: str  # changes when the file does
+    stamp: str = ""  # changes when the file does
+    is_query_result: bool = False  # a database has run the source's query already
 
     @property
     def name(self) -> str:
         return PurePosixPath(self.url).name
 
-    @property
-    def is_compressed(self) -> bool:
-        return PurePosixPath(self.url).suffix.lower() in _COMPRESSED
-
-    @property
+    @cached_property
     def format(self) -> str:
-        path = PurePosixPath(self.url.lower())
-        suffix = path.with_suffix("").suffix if self.is_compressed else path.suffix
-        if suffix in _SPREADSHEETS:
+        """By how it opens, since warehouses give their exports any ending or none."""
+        if re.search(r"\.(xlsx?|ods|numbers)$", self.name, re.I):
             raise GistError(f"{self.name} is a spreadsheet. Save it as CSV.")
-        return next((name for name, suffixes in _FORMATS.items() if suffix in suffixes), "csv")
+        if self.name.lower().endswith(".parquet"):
+            return "parquet"
+        with self.unpacked() as file:
+            head = file.read(512)
+        by_ending = "json" if re.search(r"\.(nd)?jsonl?(\.\w+)?$", self.name, re.I) else "csv"
+        found = next((name for name, opening in _OPENINGS.items() if re.match(opening, head, re.S)), by_ending)
+        if not found.islower() or self.name.endswith((".snappy", ".br", ".deflate")):
+            kind = self.name.rpartition(".")[2] if found.islower() else found
+            raise GistError(f"{self.name} is {kind}, which gist-data does not read. Export Parquet, CSV or JSON Lines.")
+        return found
 
     def open(self, mode: str = "rb", **options: Any) -> Any:
         """Not `fsspec.open`, which would take brackets in the name for a pattern."""
         filesystem, path = fsspec.url_to_fs(self.url)
         return filesystem.open(path, mode, **options)
 
+    @contextmanager
+    def unpacked(self) -> Iterator[Any]:
+        """Its bytes, without any compression."""
+        with self.open() as file:
+            head = file.read(10)
+            file.seek(0)
+            unpack = next((own for opening, own in _UNPACKERS.items() if re.match(opening, head)), None)
+            try:
+                yield unpack(file) if unpack else file
+            except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError) as error:
+                if getattr(error, "errno", None):
+                    raise
+                raise GistError(f"{self.name} is cut off or damaged, and cannot be unpacked. Copy it again.") from None
+
     def sha256(self) -> str:
         with self.open() as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
+    def has_changed(self) -> bool:
+        filesystem, path = fsspec.url_to_fs(self.url)
+        filesystem.invalidate_cache()
+        return not filesystem.exists(path) or _stamp(filesystem.info(path)) != self.stamp
 
-def locate(location: str, setting: str) -> list[File]:
+
+def locate(location: str, setting: str, notes: list[str] | None = None) -> list[File]:
+    """`notes` gets a message about the files in a folder that are passed over."""
+    found, passed_over = {}, []
     try:
         filesystem, path = fsspec.url_to_fs(location)
         filesystem.invalidate_cache()
         if filesystem.isfile(path):
             found = {path: filesystem.info(path)}
-        else:
-            found = {}
-            for match in [path] if filesystem.isdir(path) else filesystem.glob(path):
-                within = filesystem.find(match, detail=True)
-                found |= {name: info for name, info in within.items() if _is_data(name, match)}
+        for match in [] if found else [path] if filesystem.isdir(path) else filesystem.glob(path):
+            for name, info in filesystem.find(match, detail=True).items():
+                inner = name.removeprefix(match).lstrip("/") or PurePosixPath(name).name
+                if is_data(inner):
+                    found[name] = filesystem.info(name) if info.get("islink") else info
+                elif info["size"]:
+                    passed_over.append(inner)
     except ImportError as error:
         raise GistError(f"{setting} needs a package that is not installed: {error}") from None
     except Exception as error:  # every object store has its own types
-        raise GistError(f"{setting} cannot be listed ({error}). Check the path and your credentials.") from None
+        cause = str(error).replace(location, public_url(location))
+        raise GistError(f"{setting} cannot be listed ({cause}). Check the path and your credentials.") from None
     if not found:
-        raise GistError(f"No file is at {location}. Check {setting}; a relative path starts beside the config.")
+        raise GistError(
+            f"No file is at {public_url(location)}. Check {setting}; a relative path starts beside the config."
+        )
+    if notes is not None:
+        notes += note_on_passed_over(passed_over, setting)
     return [
         File(filesystem.unstrip_protocol(name) if "://" in location else name, info["size"], _stamp(info))
         for name, info in sorted(found.items())
     ]
 
 
-def _is_data(name: str, root: str) -> bool:
-    """Leaves out what writers put beside data: _SUCCESS, .crc files, notes."""
-    path = PurePosixPath(name)
-    parts = path.relative_to(root).parts or (path.name,)
-    is_note = path.suffix.lower() in _NOT_DATA or path.stem.lower() in ("readme", "license")
-    return not is_note and not any(part.startswith((".", "_")) and "=" not in part for part in parts)
+def is_data(inner_path: str) -> bool:
+    """Leaves out what writers put beside data, as Spark does, and notes."""
+    parts = PurePosixPath(inner_path).parts
+    is_hidden = any(part.startswith((".", "_")) and "=" not in part for part in parts)
+    return not is_hidden and not re.fullmatch(_BESIDE_DATA, parts[-1], re.I)
+
+
+def note_on_passed_over(paths: Sequence[str], within: str) -> list[str]:
+    others = [path for path in paths if not re.fullmatch(_MARKERS, PurePosixPath(path).name)]
+    return (
+        [f"In {within}, these are taken for notes or drafts by their names, and are not read: {named(others)}."]
+        if others
+        else []
+    )
+
+
+def named(names: Sequence[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _stamp(info: dict[str, Any]) -> str:
-    return digest([info.get(field) for field in ("size", "mtime", "created", "ino", "ETag", "etag", "LastModified")])
+    """A store's tag is the same in a listing and for one object. Its times are not."""
+    if tag := info.get("ETag") or info.get("etag"):
+        return digest(info["size"], str(tag).strip('"'))
+    return digest([info.get(field) for field in ("size", "mtime", "created", "ino")])

@@ -13,7 +13,6 @@ from gist_data.sources.times import read_times
 from gist_data.sources.values import Reading, read_column
 
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"((?:[^"]|"")+)"|([^\W\d]\w*)""")
-_MANGLED_ID = r"^\d[.,]\d+E\+\d+$"  # a spreadsheet's rounding, which would merge different ids
 
 
 def wanted_columns(config: Config) -> list[str]:
@@ -40,7 +39,7 @@ def map_log(table: Table, config: Config) -> str | None:
     table.database.rows(
         f"""
         create or replace view typed_rows as select
-            {_id(table, user)} as __user, {_id(table, item)} as __item, {time_sql} as __time, {raw_time} as __raw_time,
+            {table.id(user)} as __user, {table.id(item)} as __item, {time_sql} as __time, {raw_time} as __raw_time,
             case when false then null{unreadable} end::varchar as __unreadable,
             struct_pack({", ".join(compared) or "none := null"}) as __compared
             {"".join(f", {reading.value} as {identifier(name)}" for name, (_, reading) in readings.items())}
@@ -62,23 +61,6 @@ def map_log(table: Table, config: Config) -> str | None:
         """
     )
     return time_format
-
-
-def _id(table: Table, column: str) -> str:
-    sql = table.id(column)
-    if table.types[column] != "VARCHAR":
-        return sql
-    name = identifier(column)
-    is_missing = f"regexp_matches({sql}, '{_MANGLED_ID}') or {name} in ('NULL', 'null', 'NaN', 'nan', '\\N')"
-    # Most ids need no tidying, and these tests cost a fifth of it.
-    is_plain = " and ".join(
-        [
-            f"strlen({name}) > 4",
-            f"strlen({name}) = length({name})",
-            *(f"not contains({name}, '{mark}')" for mark in ". +"),
-        ]
-    )
-    return f"case when {is_plain} then {name} when {is_missing} then null else {sql} end"
 
 
 def _names_in_conditions(config: Config) -> list[str]:

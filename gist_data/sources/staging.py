@@ -1,35 +1,74 @@
-"""Copies a text file to plain local UTF-8 with one kind of line end, which is all that DuckDB reads reliably.
+"""Unpacks archives, and copies text to plain UTF-8 with one kind of line end, which is all that DuckDB reads reliably.
 
 The copy is also what notices a cut-off gzip or a wrong encoding.
 """
 
 import ast
 import codecs
+import io
+import itertools
 import json
-import lzma
-import zlib
+import shutil
+import tarfile
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from gist_data.config import Source
 from gist_data.errors import GistError
-from gist_data.sources.locate import File
+from gist_data.sources.locate import File, is_data, note_on_passed_over
 
 MAX_LINE_BYTES = 2_000_000
-CONFIGURED_SECTIONS = ("events", "items")  # other tables have no settings for how they are written
+CONFIGURED_SECTIONS = ("events", "items", "users")  # other tables have no settings for how they are written
 _BLOCK_CHARACTERS = 1 << 22
 
 
+def members(file: File, folder: Path, notes: list[str]) -> list[File]:
+    """Those of an archive, or else the file itself."""
+    if file.format not in ("zip", "tar"):
+        return [file]
+    found, passed_over = [], []
+    with file.unpacked() as stream:
+        for number, (name, content) in enumerate(_entries(file, stream)):
+            if not is_data(name):
+                passed_over.append(name)
+                continue
+            copy = _place(folder / str(number), f"{file.url}/{name}")
+            with copy.open("wb") as output:
+                shutil.copyfileobj(content, output)
+            found.append(File(str(copy), copy.stat().st_size))
+    if nested := next((own for own in found if own.format in ("zip", "tar")), None):
+        raise GistError(f"{file.name} holds another archive, {nested.name}. Unpack them first.")
+    notes += note_on_passed_over(passed_over, file.name)
+    return found
+
+
 def stage(file: File, source: Source, folder: Path, section: str) -> Path:
-    """The copy's path, which keeps the file's Hive partitions."""
-    partitions = [part for part in PurePosixPath(file.url).parent.parts if "=" in part]
-    copy = folder.joinpath(*partitions, "data")
-    copy.parent.mkdir(parents=True)
-    with copy.open("w", encoding="utf-8", newline="") as output:
-        output.writelines(_blocks(file, source, section))
-    if source.format == "python":
-        return _as_json_lines(copy, file)
+    with (copy := _place(folder, file.url)).open("w", encoding="utf-8", newline="") as output:
+        blocks = _blocks(file, source, section)
+        output.writelines(_as_json_lines(blocks, file) if source.format == "python" else blocks)
     return copy
+
+
+def _place(folder: Path, url: str) -> Path:
+    """With the file's name and its Hive partitions, and no other part of its path."""
+    path = PurePosixPath(url)
+    folder = folder.joinpath(*(part for part in path.parent.parts if "=" in part))
+    folder.mkdir(parents=True)
+    return folder / path.name
+
+
+def _entries(file: File, stream: Any) -> Iterator[tuple[str, Any]]:
+    if file.format == "tar":
+        with tarfile.open(fileobj=stream, mode="r|") as tar:
+            yield from ((entry.name, tar.extractfile(entry)) for entry in tar if entry.isfile())
+        return
+    try:
+        with zipfile.ZipFile(stream) as archive:
+            yield from ((entry.filename, archive.open(entry)) for entry in archive.infolist() if not entry.is_dir())
+    except RuntimeError:
+        raise GistError(f"{file.name} has a password or a rare compression. Unpack it first.") from None
 
 
 def _blocks(file: File, source: Source, section: str) -> Iterator[str]:
@@ -37,38 +76,32 @@ def _blocks(file: File, source: Source, section: str) -> Iterator[str]:
         encoding = "utf-8-sig" if codecs.lookup(source.encoding).name == "utf-8" else source.encoding
     except LookupError:
         raise GistError(f"{section}.encoding: '{source.encoding}' is no encoding. Try 'cp1252' or 'utf-16'.") from None
-    wrong_encoding = GistError(f"{file.name} is not {source.encoding} text. Save it as UTF-8.")
-    if section in CONFIGURED_SECTIONS:
-        wrong_encoding = GistError(
-            f'{wrong_encoding} Or set {section}.encoding to its own, such as "cp1252" (Windows), "utf-16" or "gb18030".'
-        )
     try:
-        with file.open("rt", compression="infer", encoding=encoding, newline="") as text:
+        with file.unpacked() as stream, io.TextIOWrapper(stream, encoding, newline="") as text:
             block = text.read(_BLOCK_CHARACTERS)
             # A bare carriage return ends lines only where nothing else does. Elsewhere it is part of a caption.
             bare_return = " " if "\n" in block.rstrip("\n") else "\n"
             while block:
                 if "\0" in block:
-                    raise wrong_encoding
+                    raise UnicodeError
                 while block.endswith("\r") and (following := text.read(1)):
                     block += following
                 yield block.replace("\r\n", "\n").replace("\r", bare_return) if "\r" in block else block
                 block = text.read(_BLOCK_CHARACTERS)
     except UnicodeError:
-        raise wrong_encoding from None
-    except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
-        if not file.is_compressed or getattr(error, "errno", None):
-            raise
-        raise GistError(f"{file.name} is cut off or damaged, and cannot be unpacked. Copy it again.") from None
+        setting = f' Or set {section}.encoding to its own, such as "cp1252" (Windows), "utf-16" or "gb18030".'
+        raise GistError(
+            f"{file.name} is not {source.encoding} text. Save it as UTF-8.{setting * (section in CONFIGURED_SECTIONS)}"
+        ) from None
 
 
-def _as_json_lines(literals: Path, file: File) -> Path:
-    converted = literals.with_name("converted")
-    with literals.open(encoding="utf-8") as lines, converted.open("w", encoding="utf-8") as output:
-        for number, line in enumerate(lines, start=1):
+def _as_json_lines(blocks: Iterator[str], file: File) -> Iterator[str]:
+    number, rest = 0, ""
+    for block in itertools.chain(blocks, "\n"):
+        *lines, rest = (rest + block).split("\n")
+        for line in lines:
+            number += 1
             try:
-                if line.strip():
-                    output.write(json.dumps(ast.literal_eval(line.strip())) + "\n")
+                yield json.dumps(ast.literal_eval(line.strip())) + "\n" if line.strip() else ""
             except (ValueError, SyntaxError, TypeError):
                 raise GistError(f"Line {number} of {file.name} is not a Python literal. Check `format`.") from None
-    return converted

@@ -1,12 +1,10 @@
-"""Opens a team's files as one DuckDB view, whatever their format. Text formats give text columns."""
+"""Opens a team's files as one DuckDB view, whatever their format."""
 
 import dataclasses
-import itertools
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
@@ -14,12 +12,17 @@ import duckdb
 from gist_data.config import Source
 from gist_data.engine.warehouse import Warehouse, identifier, literal
 from gist_data.errors import GistError, suggest
-from gist_data.sources.delimited import Layout, find_layout, fold
-from gist_data.sources.locate import File
-from gist_data.sources.staging import CONFIGURED_SECTIONS, MAX_LINE_BYTES, stage
+from gist_data.sources import scans
+from gist_data.sources.delimited import Layout, fold, line_too_long
+from gist_data.sources.locate import File, named
+from gist_data.sources.staging import CONFIGURED_SECTIONS, members, stage
 
 VIEW = "source_rows"
-_HEAD_LINES = 200
+NULL_MARKERS = (
+    *("NULL", "null", "Null", "\\N", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "<NA>", "None", "nil"),
+    *("(null)", "undefined", "(not set)"),
+)
+_EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
 
 
 @dataclass
@@ -30,7 +33,7 @@ class Table:
     section: str
     types: dict[str, str]
     layout: Layout | None
-    files_without: dict[str, int] = field(default_factory=dict)  # by folded name, for columns that only some files have
+    notes: list[str]  # of what was not read
 
     @property
     def columns(self) -> list[str]:
@@ -40,9 +43,14 @@ class Table:
     def find(self, name: str) -> str | None:
         return name if name in self.types else next((c for c in self.types if fold(c) == fold(name)), None)
 
-    def column(self, name: str, setting: str) -> str:
+    def column(self, name: str, setting: str, *, may_be_a_list: bool = False) -> str:
         """The column that a setting names, as the file spells it."""
-        if (found := self.find(name)) in self.columns:
+        if (found := self.find(name)) and self.types[found].endswith("]") and not may_be_a_list:
+            raise GistError(
+                f"{setting} names '{name}', which is a list. Give each entry a row with {self.section}.query, as in "
+                f"'select * replace (unnest({found}) as {found}) from source'."
+            )
+        if found in self.columns:
             return str(found)
         if found:
             inner = next((f", such as '{own}'," for own in self.columns if own.startswith(f"{found}.")), "")
@@ -50,10 +58,10 @@ class Table:
                 f"{setting} names '{name}', which is nested. Name one field{inner} or use {self.section}.query."
             )
         if self.section not in CONFIGURED_SECTIONS:
-            raise GistError(f"{self.section}.path needs a header with the column '{name}'. Add or rename one.")
+            raise GistError(f"The {self.section} file needs a header with the column '{name}'. Add or rename one.")
         if self.layout and not self.layout.has_header and self.layout.columns[0] == "column_1":
             fix = f"The file seems to have no header: name its {len(self.types)} columns in {self.section}.columns."
-        elif len(self.types) == 1:
+        elif self.layout and len(self.types) == 1:
             fix = f"The file reads as a single column: set {self.section}.separator."
         else:
             fix = suggest(name, self.types)
@@ -62,16 +70,41 @@ class Table:
     def text(self, column: str) -> str:
         """SQL for the column as trimmed text, null when empty. A list's entries are joined."""
         name, kind = identifier(column), self.types[column]
+        as_text = {"BLOB": "decode({})", "JSON": "({} ->> '$')"}.get(kind.removesuffix("[]"), "{}::varchar")
         if kind.endswith("[]"):
-            return f"nullif(array_to_string({name}, ', '), '')"
-        return f"nullif(trim({name}::varchar), '')"
+            return f"nullif(array_to_string(list_transform({name}, lambda own: {as_text.format('own')}), ', '), '')"
+        return f"nullif(trim({as_text.format(name)}), '')"
 
     def id(self, column: str) -> str:
-        """SQL for the column as an id. 12.0 is 12, since tools turn whole numbers with gaps into floats."""
-        if "INT" in self.types[column]:
-            return f"{identifier(column)}::varchar"
+        """SQL for the column as an id: null for a null marker, and for a number that was rounded, which merges ids.
+
+        12.0 is 12, since tools turn whole numbers with gaps into floats.
+        """
+        name, kind = identifier(column), self.types[column]
+        if "INT" in kind:
+            return f"{name}::varchar"
+        if kind in _EXACT_BELOW:
+            exact = f"if({name} % 1 = 0, {name}::bigint::varchar, {name}::varchar)"
+            return f"case when abs({name}) < {_EXACT_BELOW[kind]} then {exact} end"
         text = self.text(column)
-        return rf"case when ends_with({text}, '.0') then regexp_replace({text}, '^(\d+)\.0$', '\1') else {text} end"
+        if kind.startswith("DECIMAL"):
+            return rf"regexp_replace({text}, '\.0+$', '')"
+        if kind == "BLOB":
+            text = f"coalesce(try({text}), try({name}::uuid::varchar), lower(hex({name})))"
+        tidied = rf"""case
+            when {text} in ({", ".join(map(literal, NULL_MARKERS))}) then null
+            when regexp_full_match({text}, '-?\d([.,]\d+)?[eE]\+\d+') then null
+            when not regexp_full_match({text}, '-?(\d\.\d+[eE]\d+|\d+\.0+)') then {text}
+            when abs({text}::double) >= {_EXACT_BELOW["DOUBLE"]} then null
+            when ends_with({text}, '.0') then {text}[:-3]
+            else {text}::double::bigint::varchar
+        end"""
+        if kind != "VARCHAR":
+            return tidied
+        # Most ids need no tidying, and these tests cost a fifth of it.
+        is_plain = f"strlen({name}) > 4 and strlen({name}) = length({name}) and {name} not in ('(null)', 'undefined')"
+        has_no_mark = " and ".join(f"not contains({name}, '{mark}')" for mark in ". +")
+        return f"case when {is_plain} and {has_no_mark} then {name} else {tidied} end"
 
     def is_blank(self) -> str:
         """SQL that holds for a row of empty cells, or for a header that is repeated further down."""
@@ -89,25 +122,27 @@ class Table:
         self.types = self.database.columns(VIEW)
         self.layout = self.layout and dataclasses.replace(self.layout, columns=tuple(names.values()))
 
-    def malformed_lines(self) -> list[int]:
-        """The lines that the last full scan could not split into the right columns."""
+    def malformed_lines(self) -> list[str]:
+        """Where the last full scan could not split a line into the right columns."""
         if not self.database.value("select count(*) from duckdb_tables() where table_name = 'reject_errors'"):
             return []
         rejects = self.database.rows(
             """
-            select line, any_value(error_type::varchar order by error_type::varchar desc) from reject_errors
-            where regexp_matches(csv_line, '[^\\s,;|"]') group by scan_id, file_id, line order by line
+            select format('line {} of {}', line, parse_filename(any_value(file_path))), max(error_type::varchar)
+            from reject_errors join reject_scans using (scan_id, file_id)
+            where regexp_matches(csv_line, '[^\\s,;|"]') group by scan_id, file_id, line order by scan_id, file_id, line
             """
         )
-        for line, kind in rejects:
+        for place, kind in rejects:
             if kind == "UNQUOTED VALUE":  # an open quote can swallow any number of later rows
                 raise GistError(
-                    f"Line {line} of {self.section}.path has a quotation mark that does not close its field. "
-                    f'Mend the line, or set {self.section}.quote = "" if the file does not quote fields.'
+                    f"In {self.section}.path, {place} has a quotation mark that does not close its field. Mend the line, "
+                    f"or set {self.section}.quote = '' if the file does not quote fields, or {self.section}.escape = "
+                    "'\\' if it writes \\\" inside them."
                 )
             if kind.startswith("LINE SIZE"):
-                raise _line_too_long(self.section)
-        return [line for line, _ in rejects]
+                raise line_too_long(f"{self.section}.path")
+        return [place for place, _ in rejects]
 
     def forget_malformed_lines(self) -> None:
         self.database.rows("drop table if exists reject_errors; drop table if exists reject_scans")
@@ -117,51 +152,88 @@ def open_table(
     database: Warehouse, files: Sequence[File], source: Source, *, section: str, wanted: Sequence[str], scratch: Path
 ) -> Table | None:
     """The files as a table, or None when they hold nothing. A user's query sees them as `source`."""
-    formats = {source.format or file.format for file in files}
-    if len(formats) > 1:
-        raise GistError(f"{section}.path mixes {' and '.join(sorted(formats))} files. Narrow it with a glob.")
-    layouts: list[Layout] = []
-    holders: Counter[str] = Counter()
+    notes: list[str] = []
+    query = None if any(file.is_query_result for file in files) else source.query
+    files = [own for n, file in enumerate(files) for own in members(file, scratch / f"archive{n}", notes) if own.size]
     with reading(section):
-        match formats.pop():
-            case "duckdb":
-                scans = [_attach(database, files, source, section)]
-            case "parquet":
-                database.reach(files[0].url)
-                scans = [f"select * from read_parquet({_list([file.url for file in files])}, union_by_name = true)"]
-                names = f"select distinct file_name, name from parquet_schema({_list([file.url for file in files])})"
-                holders.update(fold(name) for _, name in database.rows(names))
-            case text_format:
-                copies = [stage(file, source, scratch / f"{section}{i}", section) for i, file in enumerate(files)]
-                if text_format == "csv":
-                    by_layout = _by_layout(copies, source, wanted, section)
-                    layouts, scans = list(by_layout), _csv_scans(by_layout)
-                    holders.update(fold(name) for own in layouts for name in own.columns * len(by_layout[own]))
-                else:
-                    scans = _json_scans(database, copies)
-        if not scans:
+        found = _scans(database, files, source, section, wanted, scratch, notes)
+        if not found.selects:
             return None
-        database.rows(f"create or replace view source as {' union all by name '.join(scans)}")
-    query = (source.query or "from source").rstrip("; \n")
+        database.rows(f"create or replace view source as {' union all by name '.join(found.selects)}")
+    if not query:
+        notes += _notes_on_columns(found.columns_by_file, wanted, section)
+    relation = "(" + (query or "from source").rstrip("; \n") + "\n)"
     try:
-        database.rows(f"create or replace view {VIEW} as select * from ({query}\n)")
+        database.rows(f"create or replace view {VIEW} as select * from {relation}")
     except duckdb.Error as error:
         raise GistError(f"{section}.query cannot run: {first_line(error)} It reads the files as `source`.") from None
-    if nested := list(_nested_fields(database, f"({query}\n)")):
-        database.rows(f"create or replace view {VIEW} as select *, {', '.join(nested)} from ({query}\n)")
-    most = max(holders.values(), default=0)
-    files_without = {name: most - count for name, count in holders.items() if count < most}
-    layout = layouts[0] if layouts and not source.query else None
-    return Table(database, section, database.columns(VIEW), layout, files_without)
+    if nested := list(_nested_fields(database, relation, wanted)):
+        database.rows(f"create or replace view {VIEW} as select *, {', '.join(nested)} from {relation}")
+    return Table(database, section, database.columns(VIEW), None if query else found.layout, notes)
 
 
-def _nested_fields(database: Warehouse, relation: str, path: tuple[str, ...] = ()) -> Iterator[str]:
-    """SQL that gives each field of a nested object a column of its own, named like `user.id`."""
-    for name, kind in database.columns(relation).items():
+def _scans(
+    database: Warehouse,
+    files: list[File],
+    source: Source,
+    section: str,
+    wanted: Sequence[str],
+    scratch: Path,
+    notes: list[str],
+) -> scans.Scans:
+    examples = {source.format or file.format: file.name for file in files}
+    if len(examples) > 1:
+        kinds = " and ".join(f"{kind} ({name})" for kind, name in examples.items())
+        raise GistError(f"{section}.path mixes {kinds}. Narrow it with a glob.")
+    if not examples:
+        return scans.Scans([])
+    if "sqlite" in examples:
+        raise GistError(f"{section}.path must name one local SQLite file.")
+    if "duckdb" in examples:
+        return scans.duckdb_scans(database, files, source, section)
+    if "parquet" in examples:
+        return scans.parquet_scans(database, files)
+    copies = [stage(file, source, scratch / f"{section}{n}", section) for n, file in enumerate(files)]
+    if "csv" in examples:
+        return scans.csv_scans(copies, source, wanted, section, notes)
+    return scans.json_scans(database, copies, section)
+
+
+def _notes_on_columns(
+    columns_by_file: list[tuple[str, set[str]]], wanted: Sequence[str], section: str
+) -> Iterator[str]:
+    folded = set(map(fold, wanted))
+    fullest, usual = max(columns_by_file, key=lambda own: len(own[1] & folded), default=("", folded))
+    if strangers := [name for name, own in columns_by_file if own.isdisjoint(usual)]:
+        raise GistError(
+            f"In {section}.path, {named(strangers)} shares no column with {fullest}. If only one has the header, name "
+            f"the columns in {section}.columns. If it is another table, narrow the path with a glob."
+        )
+    for column in wanted:
+        if (
+            0
+            < len(lacking := [name for name, own in columns_by_file if fold(column) not in own])
+            < len(columns_by_file)
+        ):
+            yield f"Some files have no column '{column}', so it is empty in their rows: {named(lacking)}. Was it renamed?"
+
+
+def _nested_fields(
+    database: Warehouse, relation: str, wanted: Sequence[str], path: tuple[str, ...] = ()
+) -> Iterator[str]:
+    """SQL that gives each field of a nested object a column of its own, named like `user.id`; a map's, where wanted."""
+    columns = database.columns(relation)
+    for name, kind in columns.items():
+        value, title = ".".join(map(identifier, (*path, name))), ".".join((*path, name))
         if kind.startswith("STRUCT") and not kind.endswith("]"):
-            yield from _nested_fields(database, f"(select unnest({identifier(name)}) from {relation})", (*path, name))
+            inner = f"(select unnest({identifier(name)}) from {relation})"
+            yield from _nested_fields(database, inner, wanted, (*path, name))
+        elif kind.startswith(("MAP", "JSON")) and not kind.endswith("]"):
+            for field in (own for own in wanted if own.startswith(f"{title}.") and own not in columns):
+                pointer = field.removeprefix(title).replace(".", "/")
+                yield f"(to_json({value}) ->> {literal(pointer)}) as {identifier(field)}"
         elif path:
-            yield f"{'.'.join(map(identifier, (*path, name)))} as {identifier('.'.join((*path, name)))}"
+            yield f"{value} as {identifier(title)}"
 
 
 @contextmanager
@@ -171,98 +243,16 @@ def reading(section: str) -> Iterator[None]:
         yield
     except duckdb.Error as error:
         if re.search(r"maximum_object_size|[Mm]aximum line size", str(error)):
-            raise _line_too_long(section) from None
+            raise line_too_long(f"{section}.path") from None
         cause = first_line(error)
-        if not re.search(r"Parquet|magic bytes|JSON in file", cause):
+        if re.search(r"Parquet|magic bytes|JSON in file", cause):
+            cause = re.sub(r"""(?<=["'])/\S*/gist-data-\S*/""", "", cause)  # of our own copy
+        elif "decode" in cause:
+            cause = "a binary column that is used as text is not UTF-8."
+        else:
             cause = re.sub(r"\d+", "#", re.sub(r"""(['"]).*\1""", "…", cause))
         raise GistError(f"{section}.path cannot be read: {cause} Check the file and its settings.") from None
 
 
 def first_line(error: Exception) -> str:
     return re.sub(r"^[\w ]+ Error: ", "", str(error).partition("\n")[0]).rstrip(".!") + "."
-
-
-def _line_too_long(section: str) -> GistError:
-    return GistError(
-        f"A line of {section}.path is longer than the limit of {MAX_LINE_BYTES:,} bytes. "
-        "Check that the file has one record a line."
-    )
-
-
-def _list(paths: Sequence[str | Path]) -> str:
-    """DuckDB takes each path for a glob, so its special characters are escaped."""
-    return "[" + ", ".join(literal(re.sub(r"([\[*?])", r"[\1]", str(path))) for path in paths) + "]"
-
-
-def _struct(types: dict[str, str]) -> str:
-    return "{" + ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in types.items()) + "}"
-
-
-def _attach(database: Warehouse, files: Sequence[File], source: Source, section: str) -> str:
-    if len(files) > 1 or "://" in files[0].url:
-        raise GistError(f"{section}.path must name one local DuckDB file.")
-    database.rows(f"attach if not exists {literal(files[0].url)} as {section}_file (read_only)")
-    database.rows(f"set search_path = 'memory.main,{section}_file.main'")
-    tables = {
-        name if schema == "main" else f"{schema}.{name}": f"{section}_file.{identifier(schema)}.{identifier(name)}"
-        for schema, name in database.rows(
-            f"select table_schema, table_name from information_schema.tables where table_catalog = '{section}_file'"
-        )
-    }
-    if source.table in tables:
-        return f"select * from {tables[source.table]}"
-    if not source.table and tables and (len(tables) == 1 or source.query):
-        return f"select * from {next(iter(tables.values()))}"
-    raise GistError(f"Set {section}.table to a table of {files[0].name}. {suggest(source.table or '', tables)}")
-
-
-def _by_layout(copies: list[Path], source: Source, wanted: Sequence[str], section: str) -> dict[Layout, list[Path]]:
-    by_layout = defaultdict(list)
-    for copy in copies:
-        with copy.open(encoding="utf-8", newline="\n") as file:
-            head = list(itertools.islice(iter(lambda: file.readline(MAX_LINE_BYTES + 1), ""), _HEAD_LINES))
-        if any(len(line) > MAX_LINE_BYTES for line in head):
-            raise _line_too_long(section)
-        if layout := find_layout([line.rstrip("\n") for line in head], source, wanted, section):
-            by_layout[layout].append(copy)
-    return by_layout
-
-
-def _csv_scans(by_layout: dict[Layout, list[Path]]) -> list[str]:
-    spellings: dict[str, str] = {}  # files may spell one column differently
-    scans = []
-    for layout, copies in by_layout.items():
-        names = [spellings.get(fold(name), name) for name in layout.columns]
-        spellings |= {fold(name): name for name in names}
-        scans.append(
-            f"""select * from read_csv(
-                {_list(copies)}, auto_detect = false, header = false, skip = {layout.skipped_lines},
-                delim = {literal(layout.separator)}, quote = {literal(layout.quote)}, escape = {literal(layout.quote)},
-                columns = {_struct(dict.fromkeys(names, "varchar"))}, new_line = '\\n', store_rejects = true,
-                max_line_size = {MAX_LINE_BYTES}, hive_partitioning = {"=" in copies[0].parent.name}
-            )"""
-        )
-    return scans
-
-
-def _json_scans(database: Warehouse, copies: list[Path]) -> list[str]:
-    by_shape = defaultdict(list)
-    for copy in copies:
-        with copy.open(encoding="utf-8") as file:
-            head = file.read(MAX_LINE_BYTES).lstrip()
-        if head.startswith("["):
-            by_shape["format = 'array'"].append(copy)
-        elif re.match(r"\{\s*\n", head):
-            by_shape["format = 'unstructured'"].append(copy)
-        elif head:  # a broken line becomes a row of nulls, which is counted
-            by_shape["format = 'newline_delimited', ignore_errors = true"].append(copy)
-    scans = []
-    for options, paths in by_shape.items():
-        scan = f"read_json({_list(paths)}, {options}, maximum_object_size = {MAX_LINE_BYTES}"
-        found = database.columns(f"{scan}, sample_size = -1, union_by_name = true, hive_partitioning = false)")
-        if list(found) != ["json"]:
-            types = {
-                name: kind if re.search(r"\[\]$|^STRUCT|^MAP", kind) else "varchar" for name, kind in found.items()
-            }
-            scans.append(f"select * from {scan}, columns = {_struct(types)})")
-    return scans

@@ -1,8 +1,10 @@
 """Reads a time column as microseconds since 1970, in UTC."""
 
+import datetime
 import re
 import statistics
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
 
 import duckdb
 
@@ -11,14 +13,21 @@ from gist_data.errors import GistError
 from gist_data.sources.tables import VIEW, Table, first_line
 from gist_data.sources.values import decimal_mark, is_number, mostly, number, sample
 
-_MICROSECONDS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1, "nanoseconds": 1e-3}
+UNITS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1, "nanoseconds": 1e-3}  # in microseconds
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _SPREADSHEET_DAYS_TO_1970 = 25_569
-_CLOCKS = (" %H:%M:%S", " %H:%M", "", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S %z", " %H:%M:%S %Z")
+_LOCAL_CLOCKS = (" %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p")
+_CLOCKS = (*_LOCAL_CLOCKS, "", *(f"{clock} %z" for clock in _LOCAL_CLOCKS), " %H:%M:%S %Z")
+_ABBREVIATION = r"(?i)(\d:\d\d[\d:.]*(?: ?[ap]m)?) ?([a-z]{3,5}|z)( |$)"
+# Zones whose abbreviations are taken wherever the log is from. BST, CST and IST each name several.
+_WELL_KNOWN_ZONES = (
+    *("UTC", "GMT", "America/New_York", "America/Denver", "America/Los_Angeles", "Europe/Lisbon", "Europe/Berlin"),
+    *("Europe/Athens", "Asia/Tokyo", "Asia/Seoul", "Australia/Sydney", "Pacific/Auckland"),
+)
 _WORDED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%y", "%d-%b-%Y", "%a %d %b %Y", "%A %B %d %Y")
 _WORDED_WHOLE = ("%a %b %d %H:%M:%S %z %Y", "%a %b %d %H:%M:%S %Y")
 _NUMERIC_DATE = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{2,4})"
-FORMATS = (*_MICROSECONDS, "iso", "day-first", "month-first", "spreadsheet")
+FORMATS = ("epoch", *UNITS, "iso", "day-first", "month-first", "spreadsheet")
 
 
 @dataclass(frozen=True)
@@ -37,16 +46,22 @@ def read_times(table: Table, column: str, *, time_format: str | None, zone: str,
 
     values = sample(table, column)
     time_format = time_format or _guess_format(table, column, values)
-    if time_format in _MICROSECONDS or time_format == "spreadsheet":
-        amount = (
-            number(text, decimal or decimal_mark(table, column, values)) if kind == "VARCHAR" else f"{name}::double"
-        )
-        if time_format != "spreadsheet":
-            return Times(f"try_cast({amount} * {_MICROSECONDS[time_format]} as bigint)", time_format)
+    amount = f"{name}::double" if re.match(r"U?\w*INT|DOUBLE|FLOAT|DECIMAL", kind) else f"try_cast({text} as double)"
+    if kind == "VARCHAR" and time_format in ("epoch", "spreadsheet", *UNITS):
+        amount = number(text, decimal or decimal_mark(table, column, values))
+    if time_format == "epoch":
+        return Times(f"coalesce({_by_size(amount)}, {_spelt(text, 'iso', zone)})", time_format)
+    if time_format in UNITS:
+        return Times(f"try_cast({amount} * {UNITS[time_format]} as bigint)", time_format)
+    if time_format == "spreadsheet":
         local = f"try_cast(round(({amount} - {_SPREADSHEET_DAYS_TO_1970}) * 86400) * 1e6 as bigint)"
         return Times(f"epoch_us(try(make_timestamp({local}))::timestamptz)", time_format)
     if "%" in time_format:
-        sql = f"epoch_us(try_strptime({text}, {literal(time_format)})::timestamptz)"
+        sql = f"try_strptime({text}, {literal(time_format)})"
+        if "%Z" in time_format:
+            text, by_offset = _with_offsets(text, zone), literal(time_format.replace(" %Z", "%Z").replace("%Z", " %z"))
+            sql = f"coalesce(try_strptime({text}, {by_offset}), try_strptime({text}, {literal(time_format)}))"
+        sql = f"epoch_us({sql}::timestamptz)"
         try:
             table.database.rows(f"select {sql} from {VIEW} limit 0")
         except duckdb.Error as error:
@@ -54,7 +69,7 @@ def read_times(table: Table, column: str, *, time_format: str | None, zone: str,
         return Times(sql, time_format)
     if time_format not in FORMATS:
         raise GistError(f"events.time_format must be a strptime format or one of: {', '.join(FORMATS)}.")
-    return Times(_spelt(text, time_format), time_format)
+    return Times(_spelt(text, time_format, zone), time_format)
 
 
 def _guess_format(table: Table, column: str, values: list[str]) -> str:
@@ -75,12 +90,23 @@ def _guess_format(table: Table, column: str, values: list[str]) -> str:
         if mostly([len(v) == digits and bool(re.match(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]", v)) for v in whole]):
             return compact
     typical = statistics.median(int(value or 0) for value in whole)
+    if typical < 1e8 and table.find("year") and table.find("month"):
+        raise GistError(
+            f"The column '{column}' is only a part of a date. Join the parts with events.query = "
+            '"select *, make_date(year::int, month::int, day::int) as date from source", and set events.time to "date".'
+        )
     if typical < 1e8:
         raise GistError(
             f"The numbers in '{column}' are too small for times since 1970. Set events.time_format to "
             '"seconds", "milliseconds" or "spreadsheet" (days since 1900), or leave out events.time if it is an order.'
         )
-    return next((unit for unit, scale in _MICROSECONDS.items() if typical * scale < 1e17), "nanoseconds")
+    return "epoch"
+
+
+def _by_size(amount: str) -> str:
+    """Each number shows its own unit, since from 1973 on the units' ranges do not overlap."""
+    units = " ".join(f"when {amount} < {1e17 / scale:g} then {scale}" for scale in UNITS.values())
+    return f"try_cast({amount} * (case {units} end)::double as bigint)"
 
 
 def _date_order(table: Table, column: str) -> str:
@@ -109,20 +135,36 @@ def _date_order(table: Table, column: str) -> str:
     raise GistError(f'The column \'{column}\' {cause}. Set events.time_format to "day-first" or "month-first".')
 
 
-def _spelt(text: str, order: str) -> str:
+def _with_offsets(text: str, zone: str) -> str:
+    """With an offset for a zone's abbreviation, or null where that is unknown. DuckDB takes BST for Bangladesh."""
+    moments = [
+        datetime.datetime(2020, month, 15, tzinfo=ZoneInfo(name))
+        for name in (*_WELL_KNOWN_ZONES, zone)
+        for month in (1, 7)
+    ]
+    offsets = {"Z": "+0000", "CDT": "-0500"} | {f"{moment:%Z}".upper(): f"{moment:%z}" for moment in moments}
+    known = " ".join(f"when {literal(name)} then '\\1 {offset}\\3'" for name, offset in offsets.items())
+    replacement = f"case upper(regexp_extract({text}, '{_ABBREVIATION}', 2)) when '' then '' {known} end"
+    return f"regexp_replace({text}, '{_ABBREVIATION}', {replacement})"
+
+
+def _spelt(text: str, order: str, zone: str) -> str:
     """ISO and dates with month names always, and numeric dates in the given order."""
     days = [*_WORDED, "%Y/%m/%d"]
     if order != "iso":
         stem = "%d/%m" if order == "day-first" else "%m/%d"
         days = [f"{stem}/%y", f"{stem}/%Y", *days]  # %Y would take 24 for the year 24
     formats = [day + clock for day in days for clock in _CLOCKS] + list(_WORDED_WHOLE)
-    tidied = rf"regexp_replace(replace({text}, ',', ' '), '^(\d+)[./-](\d+)[./-](\d+)', '\1/\2/\3')"
-    tidied = rf"regexp_replace({tidied}, '[\s\x{{a0}}\x{{202f}}]+', ' ', 'g')"
-    iso = (
-        f"case when {text}[5] in ('-', '/') and {text}[2] between '0' and '9' then try_cast({text} as timestamptz) end"
-    )
-    parsed = [f"try_strptime({tidied}, [{', '.join(map(literal, group))}])::timestamptz" for group in _by_zone(formats)]
-    return f"epoch_us(coalesce({iso}, {', '.join(parsed)}))"
+    spaced = _with_offsets(rf"regexp_replace(replace({text}, ',', ' '), '[\s\x{{a0}}\x{{202f}}]+', ' ', 'g')", zone)
+    tidied = rf"regexp_replace({spaced}, '^(\d+)[./-](\d+)[./-](\d+)', '\1/\2/\3')"
+    is_iso = f"{text}[5] in ('-', '/') and {text}[2] between '0' and '9'"
+    has_no_name = f"({text}[-1] between '0' and '9' or {text}[-2] between '0' and '9')"
+    ways = [
+        f"case when {is_iso} and {has_no_name} then try_cast({text} as timestamptz) end",
+        rf"case when {is_iso} then try_cast(regexp_replace({spaced}, ' ([+-][\d:]+)$', '\1') as timestamptz) end",
+        *(f"try_strptime({tidied}, [{', '.join(map(literal, group))}])::timestamptz" for group in _by_zone(formats)),
+    ]
+    return f"epoch_us(coalesce({', '.join(ways)}))"
 
 
 def _by_zone(formats: list[str]) -> list[list[str]]:

@@ -46,7 +46,7 @@ def mostly(values: Sequence[bool]) -> bool:
 
 
 def read_column(table: Table, column: str, decimal: str | None, *, is_compared_to_text: bool = False) -> Reading:
-    if table.types[column] != "VARCHAR":
+    if table.types[column] not in ("VARCHAR", "BLOB", "JSON"):
         return Reading(identifier(column))
     text, values = table.text(column), sample(table, column)
     if is_compared_to_text or (values and not mostly([is_number(value) or is_flag(value) for value in values])):

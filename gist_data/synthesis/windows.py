@@ -6,6 +6,8 @@ from typing import Any
 import pyarrow as pa
 
 from gist_data.config import Config
+from gist_data.display.progress import warn
+from gist_data.engine.calendar import last_busy_day
 from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import MICROSECONDS_A_DAY, Warehouse
 from gist_data.errors import GistError
@@ -13,7 +15,6 @@ from gist_data.errors import GistError
 EPOCH = datetime.date(1970, 1, 1)
 NOMINAL_START = datetime.date(2000, 1, 1)  # for windows that are not one span of the calendar
 _KEY_RANGE = 1 << 60  # user keys are uniform below this
-_USERS_ON_AN_ACTIVE_DAY = 10
 _LOGGED_SHARE = 0.9
 
 
@@ -22,7 +23,7 @@ def periods(config: Config) -> int:
 
 
 def choose_start(warehouse: Warehouse, workers: Workers, config: Config, shards: range) -> datetime.date | None:
-    """The calendar window's first day. Windows end on the last active day, so stray future times cannot move them."""
+    """The calendar window's first day."""
     if not config.events.time or config.window.align == "user":
         return None
     if config.window.start:
@@ -30,14 +31,13 @@ def choose_start(warehouse: Warehouse, workers: Workers, config: Config, shards:
     days = workers.query(
         "synthesis/active_days", shards, first_key_after_control=_first_key_after(config.panels.control)
     )
-    last_day = warehouse.value(
-        """
-        with totals as (select day_number, sum(users) as users from days group by all)
-        select coalesce(max(day_number) filter (users >= $active), max(day_number), 0) from totals
-        """,
-        days=days,
-        active=_USERS_ON_AN_ACTIVE_DAY,
-    )
+    by_day = dict(warehouse.rows("select day_number, sum(users)::bigint from days group by all", days=days))
+    last_day = last_busy_day(by_day, periods(config) * config.window.days)
+    if later := [day for day in by_day if day > last_day + 1]:
+        warn(
+            f"The window ends on {EPOCH + datetime.timedelta(days=last_day)}, the log's last busy day. A few users have "
+            f"events up to {EPOCH + datetime.timedelta(days=max(later))}, which are left out. To choose, set window.start."
+        )
     return EPOCH + datetime.timedelta(days=last_day + 1 - periods(config) * config.window.days)
 
 

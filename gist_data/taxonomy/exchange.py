@@ -6,27 +6,29 @@ Ours has a `centre` column, which holds a category's items in place whatever it 
 import base64
 import binascii
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from gist_data.config import MAX_CATEGORIES, Engine, Source
+from gist_data.config import MAX_CATEGORIES, Source
 from gist_data.display.progress import warn
-from gist_data.engine.warehouse import scratch_database
 from gist_data.errors import GistError
-from gist_data.sources.locate import locate
-from gist_data.sources.tables import VIEW, open_table, reading
+from gist_data.sources.inputs import opened
+from gist_data.sources.locate import named
+from gist_data.sources.tables import NULL_MARKERS, VIEW
 from gist_data.storage.files import csv_cell, csv_text, write_text
 from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Centre, Taxonomy
 from gist_data.text.embeddings import Embedder
 
 COLUMNS = ("category_id", "category_name", "parent_name", "keywords")
 _CENTRE_FORMAT = "v1"
+_ID = r"([1-9]\d{0,17})?"
+_NO_PARENT = {"", "0", "-1", *NULL_MARKERS}
 _SPELLINGS = {
-    "id": ("category_id", "id", "topic_id"),
+    "id": ("category_id", "id", "topic_id", "unique_id"),
     "name": ("category_name", "name", "category", "topic", "path", "label"),
-    "parent": ("parent_name", "parent"),
+    "parent": ("parent_name", "parent", "parent_id", "parent_category_id"),
     "keywords": ("keywords", "description"),
     "centre": ("centre",),
 }
@@ -59,9 +61,10 @@ def read_taxonomy(location: str, embedder: Embedder | None = None) -> Taxonomy:
     rows = _read_rows(location)
     if not rows:
         raise GistError(f"{location} has no categories. Give it a category_name column with a row for each.")
+    if others := [row.id for row in rows if not re.fullmatch(_ID, row.id)]:
+        warn(f"Category ids are whole numbers from 1 up, so these in {location} get new ones: {named(others)}.")
+        rows = [row if re.fullmatch(_ID, row.id) else replace(row, id="") for row in rows]
     numbered = [row.id for row in rows if row.id]
-    if wrong := next((text for text in numbered if not re.fullmatch(r"[1-9]\d{0,17}", text)), None):
-        raise GistError(f"{location} has the category id '{wrong}'. Use whole numbers from 1 up, or remove the column.")
     next_id = max(map(int, numbered), default=0) + 1
     by_name: dict[tuple[str, str], Category] = {}
     centres = []
@@ -97,23 +100,18 @@ def _with_distinct_names(categories: list[Category]) -> list[Category]:
 
 
 def _read_rows(location: str) -> list[_Row]:
-    with scratch_database(Engine(threads=1)) as (database, scratch), reading("taxonomy"):
-        database.rows("set preserve_insertion_order = true")
-        files, wanted = locate(location, "taxonomy.path"), [name for names in _SPELLINGS.values() for name in names]
-        table = open_table(database, files, Source(), section="taxonomy", wanted=wanted, scratch=scratch)
-        if table is None:
-            return []
+    wanted = [name for names in _SPELLINGS.values() for name in names]
+    with opened(Source(path=location), "taxonomy", wanted) as table:
         found = {role: next(filter(None, map(table.find, names)), None) for role, names in _SPELLINGS.items()}
         found["name"] = found["name"] or table.column("category_name", "A taxonomy")
-        cells = [
-            (table.id if role == "id" else table.text)(column) if column else "null" for role, column in found.items()
-        ]
-        rows = database.rows(f"select {', '.join(cells)} from {VIEW} where not {table.is_blank()}")
+        cells = [table.text(column) if column else "null" for column in found.values()]
+        rows = table.database.rows(f"select {', '.join(cells)} from {VIEW} where not {table.is_blank()}")
         if lines := table.malformed_lines():
             raise GistError(
-                f"Line {lines[0]} of {location} has the wrong number of columns. Put names with commas in quotes."
+                f"In the taxonomy, {lines[0]} has the wrong number of columns. Put names with commas in quotes."
             )
     read = [_Row(*(csv_cell(" ".join((cell or "").split())) for cell in row)) for row in rows]
+    read = _with_parents_named([replace(row, id=_whole(row.id)) for row in read], location)
     if nameless := next((row for row in read if not row.name.strip("/ ")), None):
         raise GistError(f"In {location}, the row with the id '{nameless.id}' has no name. Name it or delete it.")
     return [
@@ -121,6 +119,37 @@ def _read_rows(location: str) -> list[_Row]:
         for row in read
         if (row.id, row.name.casefold()) not in {("0", UNASSIGNED_NAME.casefold()), ("0", "unmapped")}
     ]
+
+
+def _whole(text: str) -> str:
+    return re.sub(r"^(\d+)\.0+$", r"\1", text)
+
+
+def _with_parents_named(rows: list[_Row], location: str) -> list[_Row]:
+    """Where parents are given by their ids, each gets its path of names."""
+    by_id, parents = {row.id: row for row in rows if row.id}, {_whole(row.parent) for row in rows} - _NO_PARENT
+    if parents.isdisjoint(by_id) or any(row.centre for row in rows):
+        if (
+            parents
+            and not any(row.centre for row in rows)
+            and all(map(str.isdecimal, parents))
+            and not parents & {row.name for row in rows}
+        ):
+            raise GistError(
+                f"The parents in {location} are ids that no row has. Name its column of ids 'id', or give names."
+            )
+        return rows
+
+    def ancestors(row: _Row, seen: tuple[str, ...]) -> list[str]:
+        if (parent := _whole(row.parent)) in _NO_PARENT or parent == row.id:
+            return []
+        if parent not in by_id or parent in seen:
+            raise GistError(
+                f"In {location}, the parent {parent} of '{row.name}' is missing or is its own child. Mend it."
+            )
+        return [*ancestors(by_id[parent], (*seen, parent)), by_id[parent].name]
+
+    return [replace(row, parent=" > ".join(ancestors(row, ()))) for row in rows]
 
 
 def split_path(name: str, parent: str) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 with user_keys as (
     select
         user_id,
-        ('0x' || left(sha256($user_secret || user_id), 15))::bigint as user_key
+        user_key($user_secret, user_id) as user_key
     from split_events
     where drop_reason is null
     group by user_id

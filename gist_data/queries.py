@@ -1,0 +1,30 @@
+"""The files that a config's SQL names. DuckDB would look for them wherever the command was run."""
+
+import re
+from pathlib import Path
+
+_TEXT = r"'(?:[^']|'')+'"
+_READS = re.compile(
+    rf"(?i)(?:(?<!distinct )\b(?:from|join)\s+|\b(?:read_\w+|\w+_scan)\s*\(\s*\[?\s*){_TEXT}(?:\s*,\s*{_TEXT})*"
+)
+
+
+def with_full_paths(query: str, folder: Path) -> str:
+    def beside(text: re.Match[str]) -> str:
+        path = _unquoted(text[0])
+        is_relative_file = (
+            "://" not in path and not path.startswith(("/", "~")) and re.search(r"\w\.[A-Za-z]\w*$|\*", path)
+        )
+        return "'" + str(folder / path).replace("'", "''") + "'" if is_relative_file else text[0]
+
+    return _READS.sub(lambda read: re.sub(_TEXT, beside, read[0]), query)
+
+
+def paths_in(query: str) -> list[str]:
+    """The local ones, after `with_full_paths`."""
+    paths = (_unquoted(text) for read in _READS.findall(query) for text in re.findall(_TEXT, read))
+    return [path for path in paths if re.fullmatch(r"/.*(\w\.[A-Za-z]\w*|\*.*)", path)]
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1].replace("''", "'")

@@ -1,0 +1,86 @@
+"""What a connector offers, and what they share."""
+
+import datetime
+import importlib
+import itertools
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Protocol
+
+import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gist_data.engine.shards import empty_folder
+from gist_data.errors import GistError
+from gist_data.sources.delimited import fold
+from gist_data.sources.locate import File
+
+_ROWS_A_GROUP, _GROUPS_A_FILE = 120_000, 100
+_A_SECOND = {"seconds": 1, "milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
+
+
+@dataclass(frozen=True)
+class Span:
+    """The days that a build needs, with one more at each end for time zones. `end` is the first that it does not."""
+
+    column: str
+    time_format: str | None
+    start: datetime.date
+    end: datetime.date
+
+    def bounds(self, schema: pa.Schema) -> tuple[pa.Field, str | int, str | int] | None:
+        """The time column with its lowest value and the first past the span, where its type allows comparing."""
+        field = next((own for own in schema if fold(own.name) == fold(self.column)), None)
+        if field and (pa.types.is_timestamp(field.type) or pa.types.is_date(field.type)):
+            return field, str(self.start), str(self.end)
+        if field and pa.types.is_integer(field.type) and self.time_format in _A_SECOND:
+            a_day, epoch = 86_400 * _A_SECOND[str(self.time_format)], datetime.date(1970, 1, 1)
+            return field, (self.start - epoch).days * a_day, (self.end - epoch).days * a_day
+        return None
+
+
+class Connector(Protocol):
+    name: str  # with no secret
+    snapshot: str | None  # None where only its rows say whether it has changed
+    runs_query: bool
+
+    def read(self, span: Span | None) -> AbstractContextManager[pa.RecordBatchReader]:
+        """At least the rows in the span."""
+
+
+def library(module: str, *, needed_for: str, extra: str | None) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        package = f"'gist-data[{extra}]'" if extra else module.partition(".")[0].replace("_", "-")
+        raise GistError(f"{needed_for}. Install its reader with: pip install {package}") from None
+
+
+def fetch(connector: Connector, span: Span | None, folder: str) -> list[File]:
+    empty_folder(folder)
+    filesystem, root = fsspec.url_to_fs(folder)
+    files = []
+    with connector.read(span) as reader:
+        groups = _row_groups(reader)
+        for number, first in enumerate(groups):
+            path = f"{root}/{number:05}.parquet"
+            with filesystem.open(path, "wb") as file, pq.ParquetWriter(file, reader.schema) as writer:
+                for group in itertools.chain([first], itertools.islice(groups, _GROUPS_A_FILE - 1)):
+                    writer.write_table(group)
+            url = filesystem.unstrip_protocol(path) if "://" in folder else path
+            files.append(File(url, filesystem.size(path), is_query_result=connector.runs_query))
+    return files
+
+
+def _row_groups(reader: pa.RecordBatchReader) -> Iterator[pa.Table]:
+    """The last may be empty, so that a table with no rows still shows its columns."""
+    batches, rows = [], 0
+    for batch in reader:
+        batches.append(batch)
+        if (rows := rows + len(batch)) >= _ROWS_A_GROUP:
+            yield pa.Table.from_batches(batches)
+            batches, rows = [], 0
+    yield pa.Table.from_batches(batches, reader.schema)

@@ -1,0 +1,117 @@
+"""Tables about users: their segments, who opted out, and what they said in a survey."""
+
+import re
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gist_data.config import Config, Source
+from gist_data.display.progress import warn
+from gist_data.engine.warehouse import Warehouse, statement
+from gist_data.errors import GistError
+from gist_data.sources.inputs import Input, opened
+from gist_data.sources.locate import File
+from gist_data.sources.screening import Screen
+from gist_data.sources.tables import NULL_MARKERS, VIEW, Table
+
+MAX_ANSWERS, MAX_ANSWER_CHARACTERS = 200_000, 1_000
+_LONGEST_SEGMENT = 100
+
+
+def read_segments(config: Config, found: Input, user_secret: str) -> pa.Table:
+    """`user_key` and `segment`, one row a user. A segment has its commonest spelling, or that of users.segments."""
+    assert config.users
+    settings, id_name = config.users, config.users.id or config.events.user
+    with opened(settings, "users", [id_name, settings.segment], found) as table:
+        _pairs(table, table.column(id_name, "users.id"), table.column(settings.segment, "users.segment"))
+        spellings = table.database.frame(
+            "select value, count(*) as n from pairs where value is not null group by 1 order by 2 desc, 1"
+        )
+        screen, names = (
+            Screen(config.items.deny),
+            {name.strip().casefold(): name.strip() for name in settings.segments or ()},
+        )
+        values = [value for value in spellings["value"] if value == "NA" or value not in NULL_MARKERS]  # North America
+        cleaned = {value: re.sub(r"^(\d+)\.0$", r"\1", screen(value))[:_LONGEST_SEGMENT] for value in values}
+        for name in () if settings.segments else cleaned.values():
+            names.setdefault(name.casefold(), name)
+        segments = pa.table(
+            {"value": values, "segment": [names.get(own.casefold()) or None for own in cleaned.values()]},
+            pa.schema({"value": pa.string(), "segment": pa.string()}),
+        )
+        rows = table.database.arrow(statement("sources/user_segments"), segments=segments, user_secret=user_secret)
+    if twice := pc.sum(rows["has_several"]).as_py():
+        raise GistError(
+            f"{twice:,} users have several segments in users.path. Keep one row for each, as users.query can."
+        )
+    return rows.select(["user_key", "segment"])
+
+
+def read_answers(path: str, user_secret: str) -> pd.DataFrame:
+    """`user_key` and `answer`, one row for each thing that a user named. It is null for a user who named none."""
+    with opened(Source(path=path), "survey", ["user", "interest"]) as table:
+        user = table.find("user") or table.find("user_id") or table.column("user", "A survey")
+        _pairs(table, user, table.find("interest") or table.find("interests") or table.column("interest", "A survey"))
+        [(rows, longest)] = table.database.rows("select count(*), coalesce(max(length(value)), 0) from pairs")
+        if rows > MAX_ANSWERS or longest > MAX_ANSWER_CHARACTERS:
+            raise GistError(
+                f"A survey may have {MAX_ANSWERS:,} rows, with {MAX_ANSWER_CHARACTERS:,} characters in an answer. "
+                f"{path} has {rows:,} rows, and an answer with {longest:,}. Use a sample, and one interest a row."
+            )
+        answers = table.database.frame(
+            "select distinct user_key($secret, user_id) as user_key, value as answer from pairs "
+            "where user_id is not null order by all",
+            secret=user_secret,
+        )
+    return answers.assign(answer=answers["answer"].mask(answers["answer"].isin(NULL_MARKERS)))
+
+
+def excluded_users(files: list[File]) -> pa.Table:
+    """Every cell of the files counts, so a header, quotes or more columns cannot hide an id."""
+    cells: set[str] = set()
+    for file in files:
+        try:
+            with file.unpacked() as stream:
+                if "\0" in (text := stream.read().decode("utf-8-sig")):
+                    raise UnicodeError
+        except UnicodeError:
+            raise GistError(f"{file.name} is not UTF-8 text. Save events.exclude_users with one id a line.") from None
+        cells.update(
+            cell.strip().strip("\"'")
+            for breaks in (r"[\r\n]", r"[\r\n,;\t]", r"[][{}:,\s]")
+            for cell in re.split(breaks, text)
+        )
+    with Warehouse() as database:
+        table = Table(database, "events", {"cell": "VARCHAR"}, None, [])
+        found = pa.table({"cell": pa.array(sorted(cells), pa.string())})
+        if database.value(
+            rf"select count(*) from found where {table.id('cell')} is null and regexp_matches(cell, '^-?\d')",
+            found=found,
+        ):
+            raise GistError(
+                "events.exclude_users has ids that were rounded (1.2E+17), and match nobody. Export them as text."
+            )
+        return database.arrow(
+            f"select distinct {table.id('cell')} as user_id from found where user_id is not null", found=found
+        )
+
+
+def _pairs(table: Table, user: str, value: str) -> None:
+    """Makes `pairs`, with `user_id` and `value`."""
+    table.forget_malformed_lines()
+    table.database.rows(statement("sources/user_key"))
+    table.database.rows(
+        f"create table pairs as select {table.id(user)} as user_id, {table.text(value)} as value from {VIEW} "
+        f"where not {table.is_blank()}"
+    )
+    if places := table.malformed_lines():
+        raise GistError(
+            f"In the {table.section} file, {places[0]} has the wrong number of columns. Put text with commas in quotes."
+        )
+    if without_user := table.database.value("select count(*) from pairs where user_id is null"):
+        table.notes.append(
+            f"{without_user:,} rows of the {table.section} file have no usable user id, and are left out."
+        )
+    for note in table.notes:
+        warn(note)

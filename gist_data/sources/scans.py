@@ -1,0 +1,123 @@
+"""For each format, the SQL that reads its files. Text formats give text columns."""
+
+import contextlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gist_data.config import Source
+from gist_data.engine.warehouse import Warehouse, identifier, literal
+from gist_data.errors import GistError, suggest
+from gist_data.sources.delimited import Layout, find_layout, fold
+from gist_data.sources.locate import File
+from gist_data.sources.staging import MAX_LINE_BYTES
+
+# DuckDB's guesses for a nested field that could change its text. Outside quotes, a type is never followed by a space.
+_GUESSED_TYPE = re.compile(r'("(?:[^"]|"")*")|(?<= )(?:JSON|UUID|DATE|TIME|TIMESTAMP(?: WITH TIME ZONE)?)(?=[,)\[])')
+
+
+@dataclass
+class Scans:
+    selects: list[str]
+    columns_by_file: list[tuple[str, set[str]]] = field(default_factory=list)  # folded, where the format tells
+    layout: Layout | None = None
+
+
+def duckdb_scans(database: Warehouse, files: Sequence[File], source: Source, section: str) -> Scans:
+    if len(files) > 1 or "://" in files[0].url:
+        raise GistError(f"{section}.path must name one local DuckDB file.")
+    database.rows(f"attach if not exists {literal(files[0].url)} as {section}_file (read_only)")
+    database.rows(f"set search_path = 'memory.main,{section}_file.main'")
+    tables = {
+        name if schema == "main" else f"{schema}.{name}": f"{section}_file.{identifier(schema)}.{identifier(name)}"
+        for schema, name in database.rows(
+            f"select table_schema, table_name from information_schema.tables where table_catalog = '{section}_file'"
+        )
+    }
+    if source.table in tables or (not source.table and tables and (len(tables) == 1 or source.query)):
+        return Scans([f"select * from {tables[source.table or next(iter(tables))]}"])
+    raise GistError(f"Set {section}.table to a table of {files[0].name}. {suggest(source.table or '', tables)}")
+
+
+def parquet_scans(database: Warehouse, files: Sequence[File]) -> Scans:
+    database.reach(files[0].url)
+    paths = _list([file.url for file in files])
+    names = database.rows(f"select file_name, list(name)[2:] from parquet_schema({paths}) group by all order by all")
+    return Scans(
+        [f"select * from read_parquet({paths}, union_by_name = true)"],
+        [(Path(path).name, set(map(fold, own))) for path, own in names],
+    )
+
+
+def csv_scans(copies: list[Path], source: Source, wanted: Sequence[str], section: str, notes: list[str]) -> Scans:
+    by_layout, scans = defaultdict(list), Scans([])
+    for copy in copies:
+        if layout := find_layout(copy, source, wanted, section, notes):
+            by_layout[layout].append(copy)
+            scans.columns_by_file.append((copy.name, set(map(fold, layout.columns))))
+            scans.layout = scans.layout or layout
+    spellings: dict[str, str] = {}  # files may spell one column differently
+    for layout, paths in by_layout.items():
+        names = [spellings.get(fold(name), name) for name in layout.columns]
+        spellings |= {fold(name): name for name in names}
+        scans.selects.append(
+            f"""select * from read_csv(
+                {_list(paths)}, auto_detect = false, header = false, skip = {layout.skipped_lines},
+                delim = {literal(layout.separator)}, quote = {literal(layout.quote)}, escape = {literal(layout.escape)},
+                columns = {_struct(dict.fromkeys(names, "varchar"))}, new_line = '\\n', store_rejects = true,
+                compression = 'none', max_line_size = {MAX_LINE_BYTES}, hive_partitioning = {"=" in paths[0].parent.name}
+            )"""
+        )
+    return scans
+
+
+def json_scans(database: Warehouse, copies: list[Path], section: str) -> Scans:
+    by_shape, scans = defaultdict(list), Scans([])
+    for copy in copies:
+        if shape := _json_shape(copy, section):
+            by_shape[shape].append(copy)
+    for shape, paths in by_shape.items():
+        scan = (
+            f"read_json({_list(paths)}, {shape}, records = true, compression = 'uncompressed', "
+            f"maximum_object_size = {MAX_LINE_BYTES}"
+        )
+        found = database.columns(
+            f"{scan}, sample_size = -1, union_by_name = true, hive_partitioning = false, "
+            "field_appearance_threshold = 0, map_inference_threshold = 1000)"
+        )
+        types = {
+            name: _GUESSED_TYPE.sub(lambda own: own[1] or "VARCHAR", f" {kind}")
+            if kind.endswith((")", "]"))
+            else "varchar"
+            for name, kind in found.items()
+        }
+        scans.selects.append(f"select * from {scan}, columns = {_struct(types)})")
+    return scans
+
+
+def _json_shape(path: Path, section: str) -> str | None:
+    with path.open(encoding="utf-8") as file:
+        head = file.read(MAX_LINE_BYTES).strip()
+    if re.fullmatch(r"(\[\s*\])?", head):
+        return None
+    if re.match(r"\{u?'", head):
+        raise GistError(f'{path.name} holds Python literals, and not JSON. Set {section}.format = "python".')
+    lines, whole_objects = [line for line in head.split("\n")[:200] if line.strip()], 0
+    for line in lines:
+        with contextlib.suppress(ValueError, RecursionError):
+            whole_objects += isinstance(json.loads(line), dict)
+    if 2 * whole_objects >= len(lines):  # a broken line becomes a row of nulls, which is counted
+        return "format = 'newline_delimited', ignore_errors = true"
+    return "format = 'array'" if head.startswith("[") else "format = 'unstructured'"
+
+
+def _list(paths: Sequence[str | Path]) -> str:
+    """DuckDB takes each path for a glob, so its special characters are escaped."""
+    return "[" + ", ".join(literal(re.sub(r"([\[*?])", r"[\1]", str(path))) for path in paths) + "]"
+
+
+def _struct(types: dict[str, str]) -> str:
+    return "{" + ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in types.items()) + "}"
