@@ -7,6 +7,7 @@ from benchmarks.common import DATA, parser, print_table
 from benchmarks.labels import texts_a_second
 from gist_data.config import MULTILINGUAL_EMBEDDING_MODEL, Config, Embedding, TaxonomySettings
 from gist_data.sources.items import read_items
+from gist_data.sources.locate import locate
 from gist_data.taxonomy.discover import discover
 from gist_data.text.embeddings import Embedder
 
@@ -31,7 +32,11 @@ def labelled_items(settings: dict[str, object]) -> pd.DataFrame:
     """`item_text` as a build reads it, and the publisher's `source_category`."""
     unused_log = {"events": {"path": "-", "user": "-", "item": "-"}, "signals": {"implicit_positive": "true"}}
     config = Config.model_validate({"name": "benchmark", "items": settings, **unused_log})
-    return read_items(config).items.to_pandas().dropna(subset=["item_text", "source_category"])
+    return (
+        read_items(config, locate(settings["path"], "items.path"))
+        .items.to_pandas()
+        .dropna(subset=["item_text", "source_category"])
+    )
 
 
 def agreement(items: pd.DataFrame, embedding: Embedding, *, show_names: bool) -> float:

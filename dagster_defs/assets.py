@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from dagster_defs.observations import files_metadata, files_version
+from dagster_defs.observations import files_metadata, files_version, observed_files
 from dagster_defs.resources import Names
 from dagster_defs.steps import (
     column_lineage,
@@ -12,6 +12,7 @@ from dagster_defs.steps import (
     stage_version,
     step,
 )
+from gist_data.config import Config
 from gist_data.evaluation.boards.publish import write_leaderboard
 from gist_data.evaluation.run import evaluate_models
 from gist_data.evaluation.settings import Settings
@@ -31,10 +32,10 @@ _RELEASED_COLUMNS = {
 }
 
 
-def all_assets(names: Names, *, log_holds_items: bool) -> list[dg.AssetsDefinition]:
+def all_assets(names: Names, config: Config) -> list[dg.AssetsDefinition]:
     return [
         _raw_assets(names),
-        *(_stage_asset(names, stage, log_holds_items) for stage in STAGES.values()),
+        *(_stage_asset(names, stage, config) for stage in STAGES.values()),
         _release_asset(names),
         _leaderboard_asset(names),
     ]
@@ -54,18 +55,16 @@ def _raw_assets(names: Names) -> dg.AssetsDefinition:
     def raw_files(context: dg.AssetExecutionContext) -> Iterator[dg.ObserveResult]:
         for key in context.selected_asset_keys:
             with step(names, context) as build:
-                files = build.files(key.path[-1])
+                files = observed_files(build.project, key.path[-1])
             yield dg.ObserveResult(asset_key=key, metadata=files_metadata(files), data_version=files_version(files))
 
     return raw_files
 
 
-def _stage_asset(names: Names, stage: Stage, log_holds_items: bool) -> dg.AssetsDefinition:
-    raw_files = ("log_files", *stage.raw_files) if log_holds_items and stage.name == "items" else stage.raw_files
-
+def _stage_asset(names: Names, stage: Stage, config: Config) -> dg.AssetsDefinition:
     @dg.asset(
         key=names.stage(stage.name),
-        deps=[*map(names.asset, raw_files), *map(names.stage, stage.upstream)],
+        deps=[*map(names.asset, stage.raw_files(config)), *map(names.stage, stage.upstream)],
         description=stage.description,
         group_name=stage.group,
         kinds={"duckdb"} if stage.tables else {"python"},

@@ -12,6 +12,13 @@ from dagster_defs.schedules import monthly_schedule
 from dagster_defs.sensors import raw_files_sensor
 from gist_data.config import Config, load_config
 
+_STAND_IN = {
+    "name": "gist",
+    "events": {"path": "log", "user": "user", "item": "item"},
+    "signals": {"implicit_positive": "true"},
+    "items": {"path": "items"},
+}
+
 
 def definitions(config_path: str | Path) -> dg.Definitions:
     """The assets, checks, jobs, schedule and sensor for a gist.toml. Add them to yours with `Definitions.merge`."""
@@ -21,11 +28,11 @@ def definitions(config_path: str | Path) -> dg.Definitions:
 
 def named_definitions(config: Config | None, config_path: Path) -> dg.Definitions:
     """With no config yet, the graph still loads, and a run says what is missing."""
-    names = Names(config.name if config else "gist")
-    log_holds_items = config is not None and not (config.items.path or config.captions)
+    config = config or Config.model_validate(_STAND_IN)
+    names = Names(config.name)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", dg.BetaWarning)  # observable assets are still called beta
-        assets = all_assets(names, log_holds_items=log_holds_items)
+        assets = all_assets(names, config)
 
     def job(name: str, last: str, description: str) -> object:
         # One process, since a DuckDB file has one writer.

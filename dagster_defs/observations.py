@@ -7,14 +7,18 @@ from typing import Any
 import dagster as dg
 
 from gist_data.pipeline.project import Project
-from gist_data.pipeline.raw_files import RAW_FILES, HashedFile, hashed_files
+from gist_data.pipeline.raw_files import RAW_FILES, HashedFile, RawInputs
 from gist_data.storage.files import digest
 
 _FILES_LISTED = 200
 
 
+def observed_files(project: Project, name: str) -> list[HashedFile]:
+    return RawInputs(project, str(project.work)).observed(name)
+
+
 def observe_all(project: Project, key_of: Callable[[str], dg.AssetKey]) -> dict[str, dg.AssetObservation]:
-    files = {name: hashed_files(project, name) for name in RAW_FILES}
+    files = {name: observed_files(project, name) for name in RAW_FILES}
     return {
         name: dg.AssetObservation(key_of(name), metadata=files_metadata(own), tags=version_tags(files_version(own)))
         for name, own in files.items()

@@ -11,7 +11,7 @@ from pathlib import Path
 import dagster as dg
 
 from dagster_defs.observations import observe_all
-from gist_data.errors import EXPLAINED_ERRORS
+from gist_data.errors import GistError
 from gist_data.pipeline.build import Build, Request, open_build
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.stages import STAGES
@@ -82,7 +82,7 @@ def build_resource(names: Names, config_path: Path) -> dg.ResourceDefinition:
             send_real_histories=context.resource_config["send_real_histories"],
         )
         # Before any step, which notes its inputs' versions as it starts. As steps they would fail with any later one.
-        with suppress(*EXPLAINED_ERRORS):  # the step that reads the files says what is wrong
+        with suppress(GistError, OSError):  # the step that reads the files says what is wrong
             for observation in observe_all(Project.open(config_path), names.asset).values():
                 if context.instance:
                     context.instance.report_runless_asset_event(observation)

@@ -7,7 +7,7 @@ import dagster as dg
 
 from dagster_defs.observations import observe_all
 from dagster_defs.resources import Names
-from gist_data.errors import EXPLAINED_ERRORS, explain
+from gist_data.errors import GistError, explain
 from gist_data.pipeline.project import Project
 
 
@@ -21,7 +21,7 @@ def raw_files_sensor(names: Names, config_path: Path) -> dg.SensorDefinition:
     def raw_files_changed(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         try:
             observations = observe_all(Project.open(config_path), names.asset)
-        except EXPLAINED_ERRORS as error:
+        except (GistError, OSError) as error:
             return dg.SkipReason(explain(error))
         seen = json.loads(context.cursor or "{}")
         versions = {name: own.tags for name, own in observations.items()}

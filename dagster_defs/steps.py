@@ -9,7 +9,7 @@ import dagster as dg
 from dagster_defs.observations import version_tags
 from dagster_defs.resources import Context, Names, RunState
 from gist_data.display.progress import hearing_warnings
-from gist_data.errors import EXPLAINED_ERRORS, explain
+from gist_data.errors import explain
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.stage import Stage
 from gist_data.pipeline.stages import STAGES
@@ -38,8 +38,10 @@ def step(names: Names, context: Context, *, own_stage: str | None = None) -> Ite
                 for name in build.computed[already_computed:]:
                     if name != own_stage:
                         _record(names, op, state, STAGES[name])
-    except EXPLAINED_ERRORS as error:
-        raise dg.Failure(explain(error), allow_retries=False) from error
+    except Exception as error:
+        if not (message := explain(error)):
+            raise
+        raise dg.Failure(message, allow_retries=False) from error
 
 
 def stage_metadata(names: Names, build: Build, stage: Stage) -> dict[str, Any]:

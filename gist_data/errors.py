@@ -1,11 +1,14 @@
 """The errors that a user can act on. Each message gives the cause and the fix, and holds no log row or user id."""
 
 import errno
+import re
 import sqlite3
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 DISK_FULL = "The disk is full. Free some space and run the command again; finished work is kept."
+_NO_SPACE = r"No space left on device|disk is full|Disk quota exceeded"
+_NO_MEMORY = r"Cannot allocate memory|can't allocate memory|bad_alloc|Out of Memory Error|can't start new thread|failed to map segment"
 
 
 class GistError(Exception):
@@ -30,18 +33,24 @@ class RefusedError(RequestFailedError):
     """A filter stopped the prompt or the reply, or the model declined to answer."""
 
 
-EXPLAINED_ERRORS = (GistError, OSError, MemoryError, sqlite3.OperationalError)
-
-
-def explain(error: BaseException) -> str:
-    """The cause and the fix of one of EXPLAINED_ERRORS."""
-    if isinstance(error, MemoryError):
+def explain(error: BaseException) -> str | None:
+    """The cause and the fix, or None for a bug of ours. Libraries wrap the machine's errors, so their causes count."""
+    if isinstance(error, GistError):
+        return str(error)
+    if isinstance(error, MemoryError) or re.search(_NO_MEMORY, str(error)):
         return "The machine ran out of memory. Free some, or lower engine.memory; finished work is kept."
-    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "disk is full" in str(error):
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or re.search(_NO_SPACE, str(error)):
         return DISK_FULL
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}. Check the path and its permissions."
-    return str(error)
+    if isinstance(error, sqlite3.DatabaseError) and not isinstance(error, sqlite3.ProgrammingError):
+        return (
+            f"A store of runs or replies cannot be used ({error}). Check that the disk has room. If it has, move "
+            ".gist/dagster away, or else the replies.db in .gist or the results folder: each is made again."
+        )
+    if cause := error.__cause__ or error.__context__:
+        return explain(cause) or (str(error) if isinstance(error, OSError) else None)
+    return str(error) if isinstance(error, OSError) else None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -43,7 +43,7 @@ def audit_privacy(exposure: Exposure, rule: EvidenceRule, rng: np.random.Generat
         reason = f"The control has fewer than {FEWEST_USERS} eligible users, too few to measure any attack."
         return {"verdict": "inconclusive", "attack_auc": None, "merged_auc": None, "reason": reason, "attacks": []}
     targets = Targets.of(exposure, rule, rng)
-    findings = targets.attack(sides.histories, sides.history_cohorts)
+    findings = targets.attack(sides.histories, sides.history_cohorts, exposure.history_segments)
     merged = targets.attack(sides.members.regrouped(sides.member_cohorts))
 
     worst = max(findings, key=lambda finding: finding.severity)
@@ -78,6 +78,7 @@ class Targets:
     audiences: Audiences
     has_hidden_interest: NDArray
     hidden: NDArray
+    segments: NDArray  # of the first rows; light users' do not matter
 
     @classmethod
     def of(cls, exposure: Exposure, rule: EvidenceRule, rng: np.random.Generator) -> "Targets":
@@ -113,29 +114,46 @@ class Targets:
             audiences=exposure.audiences,
             has_hidden_interest=~is_light & (interests.sum(axis=1) >= 2),
             hidden=(interests * rng.random(interests.shape)).argmax(axis=1),
+            segments=exposure.user_segments,
         )
 
-    def membership_scores(self, release: Side, cohorts: NDArray | None = None) -> dict[str, list[NDArray]]:
+    def membership_scores(
+        self, release: Side, cohorts: NDArray | None = None, segments: NDArray | None = None
+    ) -> dict[str, list[NDArray]]:
         """Each attack's ways to score. Cohort numbers are published, so an attacker can pool a cohort's histories."""
         views = [release]
         if cohorts is not None and len(set(cohorts.tolist())) < len(cohorts):
             views.append(release.regrouped(cohorts))
         held = [view.items(self.items.shape[1]) for view in views]
-        return {
+        scores = {
             "item_likelihood": [attacks.item_likelihood(self.items, release, self.audiences)],
             "rare_item_overlap": [attacks.rare_item_overlap(rare, own) for rare in self.rare_items for own in held],
             "rare_item_presence": [attacks.rare_item_presence(rare, held[0]) for rare in self.rare_items],
             "category_profile": [attacks.category_profile(self.tastes, view) for view in views],
         }
+        if segments is not None and len(set(segments)) > 1:
+            for attack, within in self._within_segments(release, segments).items():
+                scores[attack].append(within)
+        return scores
 
-    def attack(self, release: Side, cohorts: NDArray | None = None) -> list[Finding]:
+    def _within_segments(self, release: Side, segments: NDArray) -> dict[str, NDArray]:
+        """Segments are published too, so an attacker need only search a target's own."""
+        found = {attack: np.zeros(len(self.was_used)) for attack in ("rare_item_overlap", "category_profile")}
+        for name in set(segments) & set(self.segments):
+            rows, own = np.flatnonzero(self.segments == name), release.only((segments == name)[release.owner])
+            overlap = attacks.rare_item_overlap(self.rare_items[-1][rows], own.items(self.items.shape[1]))
+            for attack, scores in zip(found, (overlap, attacks.category_profile(self.tastes[rows], own)), strict=True):
+                found[attack][rows] = rankdata(scores.round(5)) / (len(rows) + 1)
+        return found
+
+    def attack(self, release: Side, cohorts: NDArray | None = None, segments: NDArray | None = None) -> list[Finding]:
         """An attack with several ways to score is judged by the way that does best."""
         findings = [
             max(
                 (Finding(attack, group, self._measure(scores, rows, BOUNDS[group])) for scores in ways),
                 key=lambda finding: finding.severity,
             )
-            for attack, ways in self.membership_scores(release, cohorts).items()
+            for attack, ways in self.membership_scores(release, cohorts, segments).items()
             for group, rows in self.groups.items()
         ]
         inferred = attacks.hidden_interest(self.tastes, self.hidden, release)

@@ -131,6 +131,8 @@ class Exposure:
     light_users: Side
     light_control: Side
     audiences: Audiences
+    user_segments: NDArray  # of the members and then the control; '' where the release has none
+    history_segments: NDArray
 
 
 def load_sides(warehouse: Warehouse, *periods: int) -> Sides:
@@ -155,6 +157,10 @@ def load_exposure(warehouse: Warehouse, period_count: int) -> Exposure:
         light_users=_side(warehouse, "audit/light_side", periods, panel="member"),
         light_control=_side(warehouse, "audit/light_side", periods, panel="control"),
         audiences=Audiences(viewers, category),
+        user_segments=warehouse.arrow(statement("audit/user_segments"))["segment"].to_numpy(),
+        history_segments=warehouse.arrow("select coalesce(segment, '') as segment from histories order by history_id")[
+            "segment"
+        ].to_numpy(),
     )
 
 

@@ -10,13 +10,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import spearmanr
 
+from gist_data.audit.benchmarks import ItemBenchmarks, scorable_items
 from gist_data.audit.flawed_profilers import flawed_profilers
-from gist_data.audit.sides import FEWEST_USERS, Side, Sides
+from gist_data.audit.sides import FEWEST_USERS, Sides
 from gist_data.config import Config
 from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import RequestFailedError
-from gist_data.evaluation.data.benchmark import Benchmark, Case
-from gist_data.evaluation.data.history import Catalogue, split_histories
+from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.judges.embedding import EmbeddingJudge
 from gist_data.evaluation.tasks.interests.answers import names_in
 from gist_data.evaluation.tasks.interests.asking import ask_function
@@ -42,9 +42,7 @@ def audit_validity(
 ) -> dict[str, Any]:
     """`chats` join the panel, and are sent real histories."""
     unmeasured: dict[str, Any] = {"verdict": "not_measured", "rank_agreement": None, "profilers": []}
-    # Only a sure label can be scored against, and only the pool's items have hashtags.
-    scorable = "pool_items" if config.items.style == "hashtags" else "item_categories where is_sure"
-    sides = sides.on_items(warehouse.arrow(f"select item_key from {scorable}")["item_key"].to_numpy(), rng)
+    sides = sides.on_items(scorable_items(warehouse, config), rng)
     if min(len(sides.control), len(sides.histories)) < FEWEST_USERS:
         return unmeasured | {"reason": "The control has too few users to compare with."}
     benchmarks = _benchmarks(warehouse, sides, config, embedder)
@@ -97,44 +95,13 @@ def rank_agreement(first: NDArray, second: NDArray) -> float:
 def _benchmarks(warehouse: Warehouse, sides: Sides, config: Config, embedder: Embedder) -> list[Benchmark]:
     """Control users and histories over one catalogue, so that the judge is the same for both."""
     sampled = [side.first(_HISTORIES_A_SIDE, _EVENTS_A_HISTORY) for side in (sides.control, sides.histories)]
-    keys = np.unique(np.concatenate([side.item for side in sampled]))
-    items = warehouse.frame(
-        "select coalesce(object_text, item_text) as item_text, item_categories.category_id "
-        "from items join item_categories using (item_key) left join pool_items using (item_key) "
-        "semi join wanted using (item_key) order by item_key",
-        wanted=pd.DataFrame({"item_key": keys}),
-    )
-    catalogue = Catalogue(
-        [str(1_000_000 + position) for position in range(len(keys))], items["item_text"].tolist(), embedder
-    )
-
-    categories = warehouse.rows("select category_id, category_name, parent_name from categories")
-
-    def benchmark(name: str, side: Side, cohorts: NDArray) -> Benchmark:
-        times = side.second.astype("datetime64[s]")
-        histories = split_histories(
-            pd.Series(side.owner), np.searchsorted(keys, side.item), side.signal, times, catalogue
-        )
-        cases = [Case(history, str(cohorts[int(owner)]), "test", frozenset()) for owner, history in histories.items()]
-        unlabelled = Benchmark(
-            title=name,
-            id=name,
-            catalogue=catalogue,
-            item_categories=items["category_id"].to_numpy(),
-            category_names={number: own for number, own, _ in categories},
-            category_parents={number: parent for number, _, parent in categories},
-            cases=cases,
-            rule=config.oracle,
-            has_times=False,  # a real user's times are not sent to a model,
-        )
-        return dataclasses.replace(
-            unlabelled, cases=[case for case in unlabelled.with_rule(config.oracle).cases if case.oracle]
-        )
-
-    return [
-        benchmark("real", sampled[0], np.arange(len(sampled[0]))),
-        benchmark("synthetic", sampled[1], sides.history_cohorts),
+    items = ItemBenchmarks(warehouse, config, embedder, np.concatenate([side.item for side in sampled]))
+    cohorts = {"real": np.arange(len(sampled[0])), "synthetic": sides.history_cohorts}
+    benchmarks = [
+        items.of(name, own.owner, own.item, own.signal, cohorts[name])
+        for name, own in zip(cohorts, sampled, strict=True)
     ]
+    return [dataclasses.replace(own, cases=[case for case in own.cases if case.oracle]) for own in benchmarks]
 
 
 def _panel_scores(benchmark: Benchmark, judge: EmbeddingJudge, chats: Sequence[Chat]) -> pd.DataFrame:

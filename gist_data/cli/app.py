@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from gist_data import __version__
-from gist_data.cli import building, leakage, releases, results, scoring, sources, ui
+from gist_data.cli import building, leakage, releases, results, scoring, sources, survey, ui
 from gist_data.display.progress import say
-from gist_data.errors import EXPLAINED_ERRORS, GistError, explain
+from gist_data.errors import GistError, explain
 
 app = typer.Typer(
     help="Turn interaction logs into a private, validated benchmark of how well LLMs infer user interests.",
@@ -22,7 +22,7 @@ app = typer.Typer(
 for command in (
     *(building.demo, sources.init, sources.preview, sources.caption, building.taxonomy, building.build),
     *(releases.verify, releases.diff, releases.export, scoring.evaluate),
-    *(results.leaderboard, results.compare, results.explain, leakage.leakage, ui.ui),
+    *(results.leaderboard, results.compare, results.explain, leakage.leakage, survey.survey, ui.ui),
 ):
     app.command()(command)
 
@@ -39,6 +39,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # a terminal that is not UTF-8
     try:
         app(prog_name="gist-data")
-    except EXPLAINED_ERRORS as error:
-        say(f"Error: {explain(error)}", style="red")
+    except Exception as error:
+        if not (message := explain(error)):
+            raise
+        say(f"Error: {message}", style="red")
         sys.exit(error.exit_status if isinstance(error, GistError) else 2)

@@ -8,6 +8,7 @@ import typer
 
 from gist_data.cli.boards import show_board
 from gist_data.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, short, show, show_json, show_table
+from gist_data.display.pages import window_in_words
 from gist_data.display.progress import say, warn
 from gist_data.errors import GistError
 from gist_data.storage.files import read_json, write_text
@@ -33,10 +34,14 @@ def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("demo")
     results = project.results_folder(DEMO_VERSION)
     boards = boards_of(results)
     if as_json:
-        return show_json(summary | {"results": results, "models": boards[0].document["models"]})
+        return show_json(
+            summary
+            | {"results": results, "simulated_survey": folder / "survey.csv", "models": boards[0].document["models"]}
+        )
     show()
     for board in boards:
         show_board(board)
+    show(f"Survey:      {folder / 'survey.csv'} is simulated, for trying `gist-data survey`")
     show(f"Leaderboard: {short(results / 'leaderboard.html')}")
     _show_release(summary)
 
@@ -109,7 +114,8 @@ def _summary(project: "Project", launched: "Launched") -> dict[str, Any]:
     """Under a guarantee, the verdicts are those of the private audits."""
     from gist_data.pipeline.records import PRIVATE_AUDIT, PRIVATE_REPORT
 
-    audit, guarantee = read_json(launched.folder / "audit.json"), {}
+    audit, manifest = (read_json(launched.folder / f"{name}.json") for name in ("audit", "manifest"))
+    guarantee = {}
     if "epsilon" in audit["privacy"]:
         record = project.records / launched.folder.name
         guarantee = {name: audit["privacy"][name] for name in ("epsilon", "delta", "total_epsilon")}
@@ -118,7 +124,8 @@ def _summary(project: "Project", launched: "Launched") -> dict[str, Any]:
     return {
         "release": launched.folder,
         "status": "published" if launched.is_new else "up to date",
-        "counts": read_json(launched.folder / "manifest.json")["counts"],
+        "counts": manifest["counts"],
+        "window": manifest["settings"]["window"],
         "verdicts": {name: own["verdict"] for name, own in audit.items() if name != "format_version"},
         "attack_auc": audit["privacy"]["attack_auc"],
         **guarantee,
@@ -134,5 +141,6 @@ def _show_release(summary: dict[str, Any]) -> None:
         show(f"Report:      {folder / 'report.html'}")
     else:
         show(f"Report:      {folder / 'report.html'} ({verdicts})")
+    show(f"Window:      {window_in_words(summary['window'])}")
     show("Contents:    " + ", ".join(f"{counts[name]:,} {name}" for name in ("histories", "events", "categories")))
     show(f"Release:     {folder}" + ("" if summary["status"] == "published" else " is up to date"), style="bold")

@@ -16,6 +16,11 @@ ConfigPath = Annotated[Path, typer.Option("--config", "-c", help="The project's 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 ReleasePath = Annotated[Path, typer.Argument(metavar="RELEASE", help="A release's folder.", show_default=False)]
 ResultsPath = Annotated[Path, typer.Argument(metavar="RESULTS", help="A results folder.", show_default=False)]
+ALL_BASELINES = "baseline/all"
+Models = Annotated[
+    list[str], typer.Option(help=f"A model, baseline/NAME or {ALL_BASELINES}. Repeat it for more.", show_default=False)
+]
+Prompt = Annotated[Path | None, typer.Option(help="Your own prompt, with {history} and optionally {rule}.")]
 BaseUrl = Annotated[
     str | None,
     typer.Option(help="An OpenAI-compatible API, such as http://localhost:8000/v1. [default: $OPENAI_BASE_URL]"),
@@ -74,3 +79,10 @@ def given_settings(arguments: dict[str, Any]) -> dict[str, Any]:
     from gist_data.evaluation.settings import Settings
 
     return {name: value for name, value in arguments.items() if name in Settings.model_fields and value is not None}
+
+
+def model_names(models: list[str], task: str) -> list[str]:
+    from gist_data.evaluation.tasks import task_named
+
+    baselines = task_named(task).baselines
+    return list(dict.fromkeys(own for entry in models for own in (baselines if entry == ALL_BASELINES else [entry])))

@@ -14,9 +14,12 @@ from gist_data.cli.common import (
     ExtraBody,
     Headers,
     MaxTokens,
+    Models,
+    Prompt,
     System,
     Timeout,
     given_settings,
+    model_names,
     show,
     show_json,
     show_table,
@@ -24,17 +27,12 @@ from gist_data.cli.common import (
 from gist_data.display.progress import warn
 from gist_data.errors import GistError, suggest
 
-ALL_BASELINES = "baseline/all"
-
 
 def evaluate(
     data: Annotated[
         Path, typer.Argument(help="A release's folder, or a file in GISTBench's format.", show_default=False)
     ],
-    model: Annotated[
-        list[str],
-        typer.Option(help=f"A model, baseline/NAME or {ALL_BASELINES}. Repeat it for more.", show_default=False),
-    ],
+    model: Models,
     results: Annotated[Path, typer.Option(help="The folder for replies and verdicts. Running again resumes.")] = Path(
         "results"
     ),
@@ -75,7 +73,7 @@ def evaluate(
         str | None, typer.Option(help="For the judge and the baselines. [default: the release's]")
     ] = None,
     k: Annotated[int, typer.Option("-k", help="Items retrieved in the future task.")] = 20,
-    prompt: Annotated[Path | None, typer.Option(help="Your own prompt, with {history} and optionally {rule}.")] = None,
+    prompt: Prompt = None,
     chunk_size: ChunkSize = None,
     max_events: Annotated[int | None, typer.Option(help="Show the model at most this many events.")] = None,
     keep: Annotated[Literal["recent", "balanced"], typer.Option(help="Which events --max-events keeps.")] = "recent",
@@ -100,13 +98,11 @@ def evaluate(
     from gist_data.evaluation.boards.publish import write_leaderboard
     from gist_data.evaluation.run import estimate_models, evaluate_models
     from gist_data.evaluation.settings import Settings
-    from gist_data.evaluation.tasks import task_named
 
     given["thresholds"] = dict(map(_threshold, threshold or ()))
     given["prices"] = dict(_price(entry, [*model, judge]) for entry in price or ())
     settings = validated(Settings, given, origin="evaluate")
-    baselines = task_named(task).baselines
-    names = [own for entry in model for own in (baselines if entry == ALL_BASELINES else [entry])]
+    names = model_names(model, task)
     labels = [own for own in names if not own.startswith("baseline/")]
     if out and len(names) > 1:
         raise GistError("--out holds one run. Give one --model with it.")

@@ -86,6 +86,10 @@ def preview(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> Non
             f"Cohorts:      about {result['expected_cohorts']:,}, "
             f"from {result['eligible_users']:,} eligible users{window}"
         )
+        if result["segments"]:
+            show("Segments:     " + ", ".join(f"{name} {members:,}" for name, members in result["segments"].items()))
+        if outside := result["files_outside_window"]:
+            show(f"Not read:     {outside:,} files in partitions outside the window")
         epsilon = result["affordable_epsilon"]
         affords = f"affords privacy.epsilon = {epsilon:g} or more" if epsilon else "is too small for privacy.epsilon"
         show(f"Guarantee:    this log {affords}")

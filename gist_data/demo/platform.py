@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gist_data.demo.people import make_regions, make_survey
 from gist_data.demo.videos import TOPICS, make_videos
 from gist_data.demo.viewers import Tastes, make_tastes, make_views
 from gist_data.errors import GistError
@@ -42,6 +43,11 @@ parent = "area"
 [window]
 days = 30
 next = true  # also release the following 30 days, for `evaluate --task future`
+
+# To slice scores by region:
+# [users]
+# path = "users.csv"
+# segment = "region"
 """
 
 
@@ -60,7 +66,9 @@ def write_platform(
     """Visitors are further users, who watch too little for a cohort."""
     config_path = folder / "gist.toml"
     is_ours = config_path.is_file() and config_path.read_bytes().startswith(_MARK.encode())
-    if not is_ours and any((folder / name).exists() for name in ("gist.toml", "logs", "captions.jsonl")):
+    if not is_ours and any(
+        (folder / name).exists() for name in ("gist.toml", "logs", "captions.jsonl", "users.csv", "survey.csv")
+    ):
         raise GistError(f"{folder} holds files that the demo would overwrite. Give the demo an empty folder.")
     if not is_ours:
         write_text(config_path, _CONFIG)
@@ -73,6 +81,8 @@ def write_platform(
     views = views[~is_visit | (np.random.default_rng(seed).random(len(views)) < _VISITORS_ACTIVITY)]
     known = catalogue[["video_id", "caption", "category", "area"]]
     write_text(folder / "captions.jsonl", known.to_json(orient="records", lines=True, force_ascii=False))
+    write_text(folder / "users.csv", make_regions(tastes, rng).to_csv(index=False))
+    write_text(folder / "survey.csv", make_survey(tastes, rng).to_csv(index=False))
     (folder / "logs").mkdir(exist_ok=True)
     for month, rows in views.groupby(views["ts"].dt.to_period("M")):
         draft = folder / "logs" / ".draft"

@@ -23,6 +23,7 @@ def render(template: str, **values: Any) -> str:
     environment.filters["interval"] = format_interval
     environment.filters["words"] = lambda name: name.replace("_", " ")
     environment.filters["heading"] = lambda name: name[:1].upper() + name[1:]
+    environment.filters["window"] = window_in_words
     environment.filters["count"] = "{:,}".format
     environment.filters["percent"] = lambda share, digits=1: "–" if share is None else f"{share:.{digits}%}"
     return environment.get_template(template).render(**values)
@@ -39,3 +40,13 @@ def format_cell(value: float | int | str | None) -> str:
 
 def format_interval(bounds: list[float] | None) -> str:
     return "–" if bounds is None else f"{bounds[0]:.3f} to {bounds[1]:.3f}"
+
+
+def window_in_words(window: dict[str, Any]) -> str:
+    """From a manifest's settings."""
+    if not window["has_times"]:
+        return "the whole log, which has no times"
+    first = (
+        f"{window['start']} to {window['end']} UTC" if window["start"] else f"each user's busiest {window['days']} days"
+    )
+    return f"{first}, and the next {window['days']} days" if window["next"] else first

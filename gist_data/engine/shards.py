@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import fsspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gist_data.config import Engine
 from gist_data.display.progress import track
-from gist_data.engine.warehouse import literal, scratch_database, statement
+from gist_data.engine.warehouse import damaged, literal, scratch_database, statement
 from gist_data.errors import GistError
 
 
@@ -105,7 +106,10 @@ class _ShardQuery:
 
 def _run_query(task: _ShardQuery) -> pa.Table:
     with scratch_database(task.engine, task.path, within=task.scratch) as (database, _):
-        database.rows(f"create view events as select * from read_parquet({literal(task.path)}, hive_partitioning = 0)")
+        try:
+            database.rows(f"create view events as from read_parquet({literal(task.path)}, hive_partitioning = 0)")
+        except duckdb.Error:
+            raise GistError(f"{damaged(task.path)} With Dask, every worker must reach engine.shared.") from None
         arguments = dict(task.arguments)
         if "users" in arguments:
             database.put("users", arguments.pop("users"))

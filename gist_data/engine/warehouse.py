@@ -14,10 +14,15 @@ import pandas as pd
 import pyarrow as pa
 
 from gist_data.config import Engine
-from gist_data.errors import DISK_FULL, GistError
+from gist_data.errors import GistError, explain
 from gist_data.storage.files import bundled
 
 MICROSECONDS_A_DAY = 86_400_000_000
+_SIGNS_OF_DAMAGE = (duckdb.IOException, duckdb.SerializationException, duckdb.FatalException, duckdb.InternalException)
+
+
+def damaged(path: Path | str | None) -> str:
+    return f"{path} is damaged. Build with --fresh, which computes it again."
 
 
 def identifier(name: str) -> str:
@@ -37,7 +42,7 @@ class Warehouse:
     """A database file, or one in memory. A statement's table arguments become views, and the rest `$values`."""
 
     def __init__(self, path: Path | None = None, *, engine: Engine | None = None, spill: Path | None = None) -> None:
-        engine = engine or Engine()
+        engine, self._path = engine or Engine(), path
         settings: dict[str, Any] = {
             "memory_limit": engine.memory,
             "autoinstall_known_extensions": False,
@@ -49,10 +54,10 @@ class Warehouse:
             settings["temp_directory"] = str(spill)
         try:
             self.connection = duckdb.connect(str(path or ":memory:"), config=settings)
-        except duckdb.IOException as error:
-            if "lock" not in str(error).lower():
-                raise
-            raise GistError(f"Another program has {path} open. Close it and try again.") from None
+        except duckdb.Error as error:
+            if "set lock" in str(error):
+                raise GistError(f"Another program has {path} open. Close it and try again.") from None
+            raise GistError(explain(error) or damaged(path)) from None
         self.connection.execute("set timezone = 'UTC'; set enable_progress_bar = false")
 
     def __enter__(self) -> Self:
@@ -108,8 +113,10 @@ class Warehouse:
                 "DuckDB ran out of memory. Raise engine.memory or lower engine.threads; finished work is kept."
             ) from None
         except duckdb.Error as error:
-            if "No space left on device" in str(error):
-                raise GistError(DISK_FULL) from None
+            if message := explain(error):
+                raise GistError(message) from None
+            if self._path and isinstance(error, _SIGNS_OF_DAMAGE):
+                raise GistError(damaged(self._path)) from None
             raise
         for name in tables:
             self.connection.unregister(name)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
+import fsspec
 from threadpoolctl import threadpool_limits
 
 from gist_data.audit.expectations import Validator
@@ -19,12 +20,12 @@ from gist_data.llm.chat import Chat
 from gist_data.pipeline.code import code_digest
 from gist_data.pipeline.ledger import Ledger, StoredFit
 from gist_data.pipeline.project import Project
-from gist_data.pipeline.raw_files import hashed_files
+from gist_data.pipeline.raw_files import RawInputs, span_of
 from gist_data.pipeline.records import kept_version, read_record
 from gist_data.pipeline.stage import Facts, Stage
+from gist_data.pipeline.state import open_key, require_previous_record
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
-from gist_data.storage.keys import load_key
 from gist_data.text.embeddings import Embedder
 
 
@@ -42,7 +43,8 @@ class Build:
         self.project = project
         self.request = request
         self.warehouse = warehouse
-        self.key = load_key(project.private / "key")
+        self.key = open_key(project)
+        require_previous_record(project, request.version)
         self.record = read_record(project, request.version) if request.version else None
         self.kept_version = kept_version(project, self.record)
         self.config = config = project.config
@@ -67,7 +69,14 @@ class Build:
             config.engine, folder, scratch=None if config.engine.scheduler else project.work / "scratch"
         )
         self.validator = Validator(warehouse, project.work / "data_docs")
-        self.files = functools.cache(functools.partial(hashed_files, project))  # by their name in RAW_FILES
+        # A version that is built again reads what it read before, since its manifest counts the rows.
+        reads_only_its_window = self.record.read_only_its_window if self.record else True
+        self.inputs = RawInputs(
+            project,
+            folder,
+            span=span_of(self.config) if reads_only_its_window else None,
+            snapshots=self.record.snapshots if self.record else None,
+        )
         self.computed: list[str] = []  # the stages that this build computed, in order
         self.fits: dict[str, StoredFit] = {}  # by part, once their stages are up to date
         self._stages = stages
@@ -84,6 +93,10 @@ class Build:
     @functools.cached_property
     def ledger(self) -> Ledger:
         return Ledger(self.project)
+
+    @property
+    def user_secret(self) -> str:
+        return self.key.derive("users")
 
     @property
     def shards(self) -> range:
@@ -104,14 +117,14 @@ class Build:
         stage = self._stages[name]
         upstream = [self.ensure(other) for other in stage.upstream]
         settings = stage.settings(self) if stage.settings else None
-        files = [self.files(raw) for raw in stage.raw_files]
+        files = [self.inputs.hashed(raw) for raw in stage.raw_files(self.config)]
         fingerprint = digest(name, settings, files, upstream, self.key.id, code_digest(stage.compute.__module__))
         finished = self.warehouse.rows(
             "select warnings from finished_stages where name = $name and fingerprint = $fingerprint",
             name=name,
             fingerprint=fingerprint,
         )
-        if finished and not (stage.keeps_its_own_results and settings):
+        if finished and self._has_its_files(stage) and not (stage.keeps_its_own_results and settings):
             for message in finished[0][0]:  # they hold for this build too
                 warn(message)
         else:
@@ -132,6 +145,10 @@ class Build:
             return self.warehouse.value(f"select count(*) from {name}"), self.warehouse.columns(name)
         return (facts[stage.row_count_fact], dict(stage.columns)) if stage.row_count_fact in facts else None
 
+    def _has_its_files(self, stage: Stage) -> bool:
+        paths = stage.files(self, self._stored_facts(stage.name)) if stage.files else []
+        return all(filesystem.exists(path) for filesystem, path in map(fsspec.url_to_fs, paths))
+
     def _stored_facts(self, name: str) -> Facts:
         return json.loads(self.warehouse.value("select facts from finished_stages where name = $name", name=name))
 
@@ -141,7 +158,11 @@ class Build:
         warnings: list[str] = []
         # Sums must not depend on the number of threads.
         with threadpool_limits(1, user_api="blas"), hearing_warnings(warnings.append):
+            for note in self.inputs.notes(*stage.raw_files(self.config)):
+                warn(note)
             facts = stage.compute(self) or {}
+        for raw in stage.raw_files(self.config):
+            self.inputs.require_unchanged(raw)
         self.warehouse.rows(
             "insert into finished_stages values ($name, $fingerprint, $facts, $warnings)",
             name=stage.name,
@@ -160,5 +181,6 @@ def open_build(project: Project, request: Request, stages: Mapping[str, Stage]) 
         warehouse = stack.enter_context(Warehouse(project.work / "warehouse.duckdb", engine=project.config.engine))
         build = Build(project, request, stages, warehouse)
         stack.callback(build.workers.close)
+        stack.callback(build.inputs.close)
         stack.callback(build.validator.write_data_docs)
         yield build

@@ -1,5 +1,6 @@
 """Finds or measures the two parts of a build's noisy fit: the items' counts, and then the members' tastes."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ from gist_data.synthesis.guarantee.accounting import ITEMS_SHARE, epsilon_of, rh
 from gist_data.synthesis.guarantee.noise import Noise
 
 _SHARES = {"items": ITEMS_SHARE, "tastes": 1 - ITEMS_SHARE}
+_ABOUT_USERS = {"items": ("log_files", "excluded_users"), "tastes": ("log_files", "excluded_users", "user_files")}
 _STILL_TO_SPEND = {"items": 1.0, "tastes": 1 - ITEMS_SHARE}  # counts are of no use without tastes
 
 
@@ -24,8 +26,13 @@ def fit_file(part: str) -> str:
 def obtain_fit(build: Build, part: str, settings: Any, measure: Callable[[Noise], BaseModel]) -> StoredFit:
     """From the version's record, or from a fit to the same log and settings, or else measured and charged."""
     privacy = build.config.privacy
-    own_settings = digest(settings, privacy.epsilon, privacy.delta, build.key.id)
-    log = digest([[file.sha256 for file in build.files(name)] for name in ("log_files", "excluded_users")])
+    own_settings = digest(
+        build.project.relative(json.dumps(settings, default=str, ensure_ascii=False)),
+        privacy.epsilon,
+        privacy.delta,
+        build.key.id,
+    )
+    log = digest([[file.sha256 for file in build.inputs.hashed(name)] for name in _ABOUT_USERS[part]])
     ledger = build.ledger
     fit = _recorded(build, part, own_settings, log) if build.record else ledger.find(part, own_settings, log)
     if fit is None:
@@ -48,9 +55,9 @@ def _recorded(build: Build, part: str, settings: str, log: str) -> StoredFit:
             f"Version {version} was already published from another catalogue, key or config, and is never changed. "
             "Restore them to regenerate that release, or choose a new --version."
         )
-    if fit.log != log and part == "items":
+    if fit.log != log and part == "tastes":
         warn(
-            f"The log or its exclusions have changed since version {version} was published. It keeps its stored fit, "
+            f"The log, its exclusions or its segments have changed since version {version} was published. It keeps its stored fit, "
             "so it does not honour a new opt-out. For that, build a new --version."
         )
     return fit

@@ -90,6 +90,9 @@ def _counts(build: Build) -> dict[str, Any]:
             "where period = 0 group by split"
         )
     }
+    segments = dict(
+        warehouse.rows("select segment, count(*) from histories where segment is not null group by all order by 1")
+    )
     real, dropped = (source_counts_from_the_fit(build), {}) if build.config.privacy.epsilon else _source_counts(build)
     real |= {name: taxonomy[name] for name in ("common_items", "unassigned_items")}
     return {
@@ -99,6 +102,7 @@ def _counts(build: Build) -> dict[str, Any]:
         "future_events": warehouse.value("select count(*) from history_events where period = 1"),
         "items": warehouse.value("select count(distinct item_key) from history_events"),
         "categories": taxonomy["categories"] - len(set(build.facts("pool_items")["excluded_categories"]) - {0}),
+        **({"segments": segments} if segments else {}),
         "splits": {split: by_split.get(split, {"histories": 0, "events": 0}) for split in SPLITS},
         "source": {name: count and round(count, _digits(count)) for name, count in real.items()}
         | {"dropped": {reason: count for reason, count in dropped.items() if count}},

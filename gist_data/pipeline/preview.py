@@ -10,14 +10,20 @@ from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.errors import GistError
 from gist_data.pipeline.project import Project
+from gist_data.pipeline.raw_files import RAW_FILES, RawInputs, span_of
 from gist_data.pipeline.records import kept_version
 from gist_data.sources.events import read_events
 from gist_data.sources.items import read_items
+from gist_data.sources.people import read_segments
 from gist_data.synthesis.guarantee.accounting import affordable_epsilon
+from gist_data.synthesis.segments import large_segments
+from gist_data.synthesis.statistics import OTHER
 from gist_data.synthesis.windows import choose_start, make_panels, make_windows, periods, require_a_cohort, shortfall
 from gist_data.taxonomy.llm.estimate import Estimate, estimate_labelling
 from gist_data.taxonomy.llm.verdicts import read_verdicts
 from gist_data.taxonomy.tables import supplied_taxonomy
+
+_SECRET = "preview"
 
 
 def preview(project: Project) -> dict[str, Any]:
@@ -30,16 +36,24 @@ def preview(project: Project) -> dict[str, Any]:
         Warehouse(engine=config.engine, spill=Path(folder) / "spill") as warehouse,
     ):
         workers = Workers(config.engine.model_copy(update={"scheduler": None}), folder)
-        read = read_items(config, captions_path=str(captions) if config.captions else None)
-        summary = read_events(config, read.items, workers, user_secret="preview", with_examples=True)
-        warnings, start, eligible = [*read.warnings(), *summary.warnings()], None, {"member": 0}
-        labelling = None
+        inputs = RawInputs(project, folder, span=span_of(config))
+        read, log, excluded = (
+            read_items(config, inputs.item_files()),
+            inputs.files("log_files"),
+            inputs.excluded_users(),
+        )
+        summary = read_events(config, log, read.items, excluded, workers, user_secret=_SECRET, with_examples=True)
+        warnings = [*inputs.notes(*RAW_FILES), *read.warnings(), *summary.warnings()]
+        start, eligible, labelling, segments = None, {"member": 0}, None, None
         if summary.events_kept:
             shards = range(summary.shards)
             start = choose_start(warehouse, workers, config, shards)
             make_windows(warehouse, workers, config, shards, start)
             warnings += filter(None, [shortfall(config, start, summary.first_time, summary.last_time)])
             eligible = make_panels(warehouse, config)
+            if config.users:
+                warehouse.put("user_segments", read_segments(config, inputs.input("user_files"), _SECRET))
+                segments = _segment_sizes(warehouse, config.cohorts.min_users)
             if config.taxonomy.label_items:
                 warehouse.put("items", read.items)
                 counts = f"select *, viewers >= {config.items.min_viewers} as is_common from item_viewers"
@@ -64,11 +78,25 @@ def preview(project: Project) -> dict[str, Any]:
         "window_start": start and str(start),
         "eligible_users": sum(eligible.values()),
         "expected_cohorts": eligible["member"] // config.cohorts.min_users,
+        "segments": segments,
+        "files_outside_window": inputs.input("log_files").files_outside_span,
         "affordable_epsilon": affordable,
         "labelling": labelling,
         "warnings": warnings,
         "refusal": summary.refusal(config.events.max_bad_share),
     }
+
+
+def _segment_sizes(warehouse: Warehouse, min_users: int) -> dict[str, int]:
+    """Eligible users outside the control."""
+    sizes = dict(
+        warehouse.rows(
+            "select segment, count(*) from panels left join user_segments using (user_key) "
+            "where panel = 'member' and is_eligible group by all order by 2 desc, 1"
+        )
+    )
+    own = {name: sizes[name] for name in large_segments(sizes, min_users)}
+    return own | {OTHER: sum(sizes.values()) - sum(own.values())}
 
 
 def _labelling(project: Project, warehouse: Warehouse, count: int) -> Estimate:

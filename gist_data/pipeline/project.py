@@ -39,8 +39,12 @@ class Project:
     def dagster_home(self) -> Path:
         return self.private / "dagster"
 
+    @property
+    def releases(self) -> Path:
+        return self.config_path.parent / "releases" / self.config.name
+
     def release_folder(self, version: str) -> Path:
-        return self.config_path.parent / "releases" / self.config.name / checked_version(version)
+        return self.releases / checked_version(version)
 
     def results_folder(self, version: str) -> Path:
         return self.config_path.parent / "results" / self.config.name / version

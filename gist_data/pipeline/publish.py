@@ -72,6 +72,7 @@ def publish(build: Build) -> Published:
         shutil.rmtree(draft)
         raise _already_taken(build, record, folder)
 
+    build.inputs.require_unchanged("excluded_users")  # someone may have opted out since it was read
     draft_record = _write_record(build, record, Release(draft, manifest)) if not build.record else None
     if published:
         shutil.rmtree(draft)
@@ -155,10 +156,14 @@ def _record(build: Build, manifest: Manifest, fingerprint: str, related: list[st
         key_id=build.key.id,
         config=json.loads(build.project.relative(json.dumps(config, ensure_ascii=False))),
         inputs={
-            f"{raw.setting}: {file.name}": file.sha256 for name, raw in RAW_FILES.items() for file in build.files(name)
+            f"{raw.setting}: {file.name}": file.sha256
+            for name, raw in RAW_FILES.items()
+            for file in build.inputs.hashed(name)
         },
         libraries={"gist-data": __version__, "the embedding model": build.embedder.revision}
         | {name: installed_version(name) for name in _LIBRARIES},
+        snapshots=build.inputs.snapshots,
+        read_only_its_window=bool(build.inputs.span),
         window_start=build.window_start,
         span=span,
         kept_taxonomy=build.kept_version,

@@ -38,6 +38,8 @@ class Record(BaseModel):
     members: list[int]  # the lowest keyed numbers outside the control, enough to notice shared users
     checksums: dict[str, str]
     shares_users_with: list[str] = []  # the earlier releases that its card lists
+    snapshots: dict[str, str] = {}  # of Delta and Iceberg tables, by their name in RAW_FILES
+    read_only_its_window: bool = False
     charges: dict[str, float] = {}  # under a guarantee, the ledger as it stood
 
     @property

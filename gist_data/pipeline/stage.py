@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from gist_data.config import Endpoint
+from gist_data.config import Config, Endpoint
 from gist_data.llm.target import Target
 
 if TYPE_CHECKING:
@@ -23,9 +23,10 @@ class Stage:
     description: str
     compute: Callable[["Build"], Facts | None]
     upstream: tuple[str, ...] = ()  # every stage whose tables, files or facts it reads
-    raw_files: tuple[str, ...] = ()  # of RAW_FILES
+    raw_files: Callable[[Config], tuple[str, ...]] = lambda config: ()  # of RAW_FILES
     settings: Callable[["Build"], Any] | None = None  # all else that its result depends on, besides the key
     tables: tuple[str, ...] = ()
+    files: Callable[["Build", Facts], list[str]] | None = None  # that it writes; without one it is computed again
     lineage: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # "stage.column", by column
     row_count_fact: str = ""  # with `columns`, describes rows that are kept outside the warehouse
     columns: Mapping[str, str] = field(default_factory=dict)

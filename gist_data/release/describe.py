@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 from gist_data.display.pages import render
 from gist_data.release.read import EVENT_COLUMNS, SPLITS, Manifest, Release
 from gist_data.release.remedies import remedies
+from gist_data.release.segments import segment_rows
 from gist_data.storage.files import file_digest, write_json, write_text
 
 _SAMPLE_HISTORIES, _SAMPLE_EVENTS, _EXAMPLE_ITEMS = 4, 25, 3
@@ -75,6 +76,7 @@ def _contents(release: Release, sample_split: str) -> dict[str, Any]:
         )
     return {
         "groups": [(parent, rows.to_dict("records")) for parent, rows in taxonomy.groupby("parent_name")],
+        "segments": segment_rows(release, names),
         "samples": samples,
         "shows_labels": sample_split != "test",  # the report must not give answers away
     }

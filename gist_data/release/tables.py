@@ -43,7 +43,7 @@ def write_tables(
         columns.append("domain")
     _write(items.select(columns), folder / "labels" / "items.parquet")
     histories = """
-        select history_id as user_id, cohort::integer as cohort_id, split from splits
+        select history_id as user_id, cohort::integer as cohort_id, split, segment from splits
         where history_id in (select history_id from drawn_events) order by all
     """
     _write(warehouse.arrow(histories), folder / "labels" / "histories.parquet")

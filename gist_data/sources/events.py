@@ -31,8 +31,8 @@ _BYTES_A_BATCH = 1 << 30
 _MAX_SHARDS = 4_096
 _BAD_ROW_FIXES = {
     "malformed_row": "Check events.separator and events.quote, and events.user and events.item.",
-    "missing_user": "Check events.user, and that the ids were not rounded (1.2E+17) by a spreadsheet or a column of floats.",
-    "missing_item": "Check events.item, and that the ids were not rounded (1.2E+17) by a spreadsheet or a column of floats.",
+    "missing_user": "Check events.user, and that the ids were not rounded (1.2E+17) as floats or in a spreadsheet.",
+    "missing_item": "Check events.item, and that the ids were not rounded (1.2E+17) as floats or in a spreadsheet.",
     "bad_time": "Check events.time and events.time_format, and events.timezone for a zone such as BST, CST or IST.",
     "unreadable_value": "Check the columns in [signals], and events.decimal.",
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 import fsspec
@@ -70,10 +70,9 @@ def opened(source: Source, section: str, wanted: Sequence[str], found: Input | N
     found = found or find_input(source, section)
     with scratch_database(Engine()) as (database, scratch), reading(section):
         database.rows("set preserve_insertion_order = true")
-        files = found.files(str(scratch / "fetched"))
+        files = found.listed or replace(found).files(str(scratch / "fetched"))  # a copy that goes with the scratch
         if not (table := open_table(database, files, source, section=section, wanted=wanted, scratch=scratch)):
             raise GistError(f"{public_url(str(source.path))} is empty. Name a file with rows.")
-        table.notes += found.notes
         yield table
 
 

@@ -68,7 +68,8 @@ def csv_scans(copies: list[Path], source: Source, wanted: Sequence[str], section
                 {_list(paths)}, auto_detect = false, header = false, skip = {layout.skipped_lines},
                 delim = {literal(layout.separator)}, quote = {literal(layout.quote)}, escape = {literal(layout.escape)},
                 columns = {_struct(dict.fromkeys(names, "varchar"))}, new_line = '\\n', store_rejects = true,
-                compression = 'none', max_line_size = {MAX_LINE_BYTES}, hive_partitioning = {"=" in paths[0].parent.name}
+                compression = 'none', max_line_size = {MAX_LINE_BYTES},
+                hive_partitioning = {"=" in paths[0].parent.name}
             )"""
         )
     return scans

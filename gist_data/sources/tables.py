@@ -136,9 +136,9 @@ class Table:
         for place, kind in rejects:
             if kind == "UNQUOTED VALUE":  # an open quote can swallow any number of later rows
                 raise GistError(
-                    f"In {self.section}.path, {place} has a quotation mark that does not close its field. Mend the line, "
-                    f"or set {self.section}.quote = '' if the file does not quote fields, or {self.section}.escape = "
-                    "'\\' if it writes \\\" inside them."
+                    f"In {self.section}.path, {place} has a quotation mark that does not close its field. Mend the "
+                    f"line, or set {self.section}.quote = '' if the file does not quote fields, or "
+                    f"{self.section}.escape = '\\' if it writes \\\" inside them."
                 )
             if kind.startswith("LINE SIZE"):
                 raise line_too_long(f"{self.section}.path")
@@ -215,7 +215,7 @@ def _notes_on_columns(
             < len(lacking := [name for name, own in columns_by_file if fold(column) not in own])
             < len(columns_by_file)
         ):
-            yield f"Some files have no column '{column}', so it is empty in their rows: {named(lacking)}. Was it renamed?"
+            yield f"Some files have no column '{column}', so it is empty in {named(lacking)}. Was it renamed?"
 
 
 def _nested_fields(

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from gist_data.config import Splits
@@ -29,16 +28,22 @@ def make_oracle(warehouse: Warehouse, rule: EvidenceRule) -> dict[str, Any]:
 
 
 def make_splits(warehouse: Warehouse, shares: Splits, key: Key) -> None:
-    """Whole cohorts go to a split. Test always gets one, and the others one each where there are enough."""
-    cohorts = warehouse.value("select count(distinct cohort) from histories")
+    """Whole cohorts go to a split, segment by segment."""
+    by_cohort, rng = warehouse.frame("select distinct cohort, segment from histories order by all"), key.rng("splits")
+    by_cohort["split"] = ""
+    for rows in by_cohort.groupby("segment", dropna=False).indices.values():
+        by_cohort.loc[rows, "split"] = rng.permutation(_split_names(len(rows), shares))
+    warehouse.rows(
+        "create or replace table splits as "
+        "select history_id, cohort, histories.segment, split from histories join by_cohort using (cohort)",
+        by_cohort=by_cohort,
+    )
+
+
+def _split_names(cohorts: int, shares: Splits) -> list[str]:
+    """Test always gets one, and the others one each where there are enough."""
     names: list[str] = []
     for name, share in shares:
         if share:
             names += [name] * min(max(round(share * cohorts), 1), cohorts - 1 - len(names))
-    names += ["test"] * (cohorts - len(names))
-    by_cohort = pd.DataFrame({"cohort": np.arange(cohorts), "split": key.rng("splits").permutation(names)})
-    warehouse.rows(
-        "create or replace table splits as "
-        "select history_id, cohort, split from histories join by_cohort using (cohort)",
-        by_cohort=by_cohort,
-    )
+    return names + ["test"] * (cohorts - len(names))

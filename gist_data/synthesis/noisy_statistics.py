@@ -55,6 +55,7 @@ class NoisyTastes(BaseModel):
     members: float
     category_ids: list[int]
     cohort_shares: Vector
+    cohort_segments: list[str | None]
     windows: list[NoisyWindow]
     correlations: Matrix  # of the normal scores of all windows' traits, in order
     style_evenness: float  # the Dirichlet concentration of signal mixes

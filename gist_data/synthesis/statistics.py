@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 LIKED, SHUNNED, STRAY = ROLES = range(3)  # what a category is to a user
+OTHER = "other"  # the segment of users who have none, or one that is too small
 DAY, HOUR, SESSION_BREAK = 86_400, 3_600, 1_800
 GAP_EDGES = np.array([0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1_024, SESSION_BREAK + 1])
 
@@ -85,6 +86,7 @@ class WindowFit:
 @dataclass(frozen=True)
 class Fit:
     seed: str
+    segments: list[str | None]  # by cohort
     windows: list[WindowFit]
     persistence: float  # of the likes that members do not share with their cohort, the share kept in the next window
 

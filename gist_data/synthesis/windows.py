@@ -35,8 +35,8 @@ def choose_start(warehouse: Warehouse, workers: Workers, config: Config, shards:
     last_day = last_busy_day(by_day, periods(config) * config.window.days)
     if later := [day for day in by_day if day > last_day + 1]:
         warn(
-            f"The window ends on {EPOCH + datetime.timedelta(days=last_day)}, the log's last busy day. A few users have "
-            f"events up to {EPOCH + datetime.timedelta(days=max(later))}, which are left out. To choose, set window.start."
+            f"The window ends on {EPOCH + datetime.timedelta(days=last_day)}, the log's last busy day. Fewer users "
+            f"have events up to {EPOCH + datetime.timedelta(days=max(later))}. If you want those, set window.start."
         )
     return EPOCH + datetime.timedelta(days=last_day + 1 - periods(config) * config.window.days)
 

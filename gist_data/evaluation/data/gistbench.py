@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gist_data.config import Embedding, Engine, Source, TaxonomySettings
+from gist_data.config import Embedding, Source, TaxonomySettings
 from gist_data.display.progress import say, warn
-from gist_data.engine.warehouse import scratch_database
 from gist_data.errors import GistError
 from gist_data.evaluation.data.benchmark import Benchmark, Case, catalogue_of, histories_of
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule
 from gist_data.release.labels import LabelOrigin
 from gist_data.release.read import EVENT_COLUMNS
-from gist_data.sources.locate import locate
-from gist_data.sources.tables import VIEW, Table, open_table, reading
+from gist_data.sources.inputs import opened
+from gist_data.sources.tables import VIEW, Table
 from gist_data.sources.times import read_times
 from gist_data.storage.files import digest, file_digest, read_versioned, write_json
 from gist_data.taxonomy.anchor import anchor_by_names
@@ -76,13 +75,8 @@ def with_derived_labels(benchmark: Benchmark, taxonomy_path: Path | None, result
 
 
 def _read_events(path: Path) -> pa.Table:
-    with scratch_database(Engine()) as (database, scratch), reading("data"):
-        database.rows("set preserve_insertion_order = true")
-        table = open_table(
-            database, locate(str(path), "DATA"), Source(), section="data", wanted=EVENT_COLUMNS, scratch=scratch
-        )
-        if table is None:
-            raise GistError(f"{path} is empty. Name a release, or a file with GISTBench's columns.")
+    with opened(Source(path=str(path)), "data", EVENT_COLUMNS) as table:
+        database = table.database
         if missing := [name for name in EVENT_COLUMNS[:4] if not table.find(name)]:
             raise GistError(f"{path} lacks {', '.join(missing)}. GISTBench's columns are {', '.join(EVENT_COLUMNS)}.")
         user, item, text, signal = (table.column(name, "DATA") for name in EVENT_COLUMNS[:4])
@@ -132,7 +126,7 @@ def _times(table: Table, path: Path) -> tuple[str, str]:
 
 def _require_sound_rows(table: Table, path: Path) -> None:
     if lines := table.malformed_lines():
-        raise GistError(f"Line {lines[0]} of {path} has the wrong number of columns. Put text with commas in quotes.")
+        raise GistError(f"The {lines[0]} has the wrong number of columns. Put text with commas in quotes.")
     [(without_id, without_text, bad_times, unknown)] = table.database.rows(
         """
         select count(*) filter (user_id is null or object_id is null), count(*) filter (not has_text),

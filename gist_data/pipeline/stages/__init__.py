@@ -20,6 +20,7 @@ from gist_data.pipeline.stages import (
     profiles,
     sampled_events,
     splits,
+    user_segments,
     validity,
     windows,
 )
@@ -27,6 +28,7 @@ from gist_data.pipeline.stages import (
 _MODULES = (
     captions,
     items,
+    user_segments,
     events,
     calendar,
     windows,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gist_data.display.progress import say
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.stage import Facts, Stage
 from gist_data.synthesis.windows import choose_start
@@ -12,14 +13,16 @@ def _settings(build: Build) -> Any:
 
 
 def _compute(build: Build) -> Facts:
-    return {"start": str(choose_start(build.warehouse, build.workers, build.config, build.shards) or "")}
+    if start := choose_start(build.warehouse, build.workers, build.config, build.shards):
+        say(f"  The window opens on {start}")
+    return {"start": str(start or "")}
 
 
 STAGE = Stage(
     name="calendar",
     asset="calendar",
     group="users",
-    description="The day on which the window opens. By default it ends with the log.",
+    description="The day on which the window opens. By default it ends on the log's last busy day.",
     compute=_compute,
     upstream=("events",),
     settings=_settings,

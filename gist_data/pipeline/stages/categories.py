@@ -53,7 +53,8 @@ STAGE = Stage(
     description="Interest categories, and each item's label. Only items with a sure label are released.",
     compute=_compute,
     upstream=("embeddings", "items", "item_counts"),
-    raw_files=("taxonomy_file",),
+    raw_files=lambda config: ("taxonomy_file",),
+    files=lambda build, facts: [str(build.project.work / TAXONOMY_FILE)],
     settings=_settings,
     tables=("categories", "item_categories"),
 )

@@ -20,11 +20,13 @@ def _settings(build: Build) -> Any:
 
 
 def _compute(build: Build) -> Facts:
-    summary = read_events(
-        build.config, build.warehouse.arrow("from items"), build.workers, user_secret=build.key.derive("users")
-    )
+    inputs, items = build.inputs, build.warehouse.arrow("from items")
+    if outside := inputs.input("log_files").files_outside_span:
+        say(f"  {outside:,} files lie in partitions outside the window, and are not read")
+    files, excluded = inputs.files("log_files"), inputs.excluded_users()
+    summary = read_events(build.config, files, items, excluded, build.workers, user_secret=build.user_secret)
     if refusal := summary.refusal(build.config.events.max_bad_share):
-        raise GistError(refusal)
+        raise GistError(" ".join([refusal, *summary.notes]))
     dropped = ", ".join(f"{count:,} {reason}" for reason, count in summary.dropped.items())
     say(f"  kept {summary.events_kept:,} of {summary.events_read:,} rows" + (f"; dropped {dropped}" if dropped else ""))
     for message in summary.warnings():
@@ -39,7 +41,8 @@ STAGE = Stage(
     description="The log as clean events. Parquet shards by user, with keyed numbers for user ids.",
     compute=_compute,
     upstream=("items",),
-    raw_files=("log_files", "excluded_users"),
+    raw_files=lambda config: ("log_files", "excluded_users"),
+    files=lambda build, facts: list(map(build.workers.shard_path, range(facts["shards"]))),
     settings=_settings,
     lineage=copied_from("items", "item_key"),
     row_count_fact="events_kept",

@@ -13,14 +13,13 @@ _NOT_FOR_READING = {"path", "min_viewers", "style", "llm"}
 def _settings(build: Build) -> Any:
     config = build.config
     settings = config.items.model_dump(exclude=_NOT_FOR_READING)
-    if config.items.path or config.captions:
-        return settings, config.events.item
-    return settings, config.events.model_dump(exclude={"path", "exclude_users"}), build.files("log_files")
+    if config.log_holds_items:
+        return settings, config.events.model_dump(exclude={"path", "exclude_users"})
+    return settings, config.events.item
 
 
 def _compute(build: Build) -> Facts:
-    captions = str(build.project.work / "captions.jsonl") if build.config.captions else None
-    read = read_items(build.config, captions_path=captions, scratch=build.project.work / "scratch")
+    read = read_items(build.config, build.inputs.item_files(), scratch=build.project.work / "scratch")
     build.warehouse.put("items", read.items)
     for message in read.warnings():
         warn(message)
@@ -34,7 +33,7 @@ STAGE = Stage(
     description="The catalogue, with screened text. One row an item.",
     compute=_compute,
     upstream=("captions",),
-    raw_files=("item_files",),
+    raw_files=lambda config: ("log_files",) if config.log_holds_items else ("item_files",),
     settings=_settings,
     tables=("items",),
 )

@@ -34,8 +34,8 @@ def _compute(build: Build) -> Facts:
         needed = members_needed(noise.rho, categories=len(category_ids), periods=periods(config))
         enough = max(_TIMES_THE_NEEDED * needed, _FEWEST_SAMPLED)
         share = enough / max(build.fits["items"].noisy["eligible_users"], enough)
-        windows = read_members(warehouse, build.workers, build.shards, config, sampled_share=share)
-        return measure_tastes(windows, has_pool, config, noise, sampled_share=share)
+        windows, segments = read_members(warehouse, build.workers, build.shards, config, sampled_share=share)
+        return measure_tastes(windows, segments, has_pool, config, noise, sampled_share=share)
 
     settings = (
         build.facts("noisy_items")["fit"],
@@ -43,6 +43,7 @@ def _compute(build: Build) -> Facts:
         pools.to_numpy().tolist(),
         config.oracle.model_dump(),
         config.cohorts.min_users,
+        config.users and config.users.model_dump(exclude={"path"}, exclude_defaults=True),
     )
     fit = obtain_fit(build, "tastes", settings, measure)
     tastes = NoisyTastes.model_validate(fit.noisy)

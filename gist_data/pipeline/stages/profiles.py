@@ -16,7 +16,8 @@ STAGE = Stage(
     group="synthesis",
     description="Each user's events by category and signal.",
     compute=_compute,
-    upstream=("pool_items", "events", "panels", "categories"),
+    upstream=("pool_items", "events", "panels", "categories", "user_segments"),
+    settings=lambda build: build.config.users and bool(build.config.privacy.epsilon),
     tables=("profiles", "participants"),
     lineage={
         **copied_from("panels", "user_key"),

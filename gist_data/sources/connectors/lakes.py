@@ -21,9 +21,9 @@ _MARKS = {"delta": "_delta_log", "hudi": ".hoodie"}
 def lake_format(folder: str) -> str | None:
     filesystem, path = fsspec.url_to_fs(folder)
     with suppress(PermissionError):  # a store may let us see only the log's own folder
-        if filesystem.isdir(metadata := f"{path}/metadata"):
-            if any(name.endswith(ICEBERG_METADATA) for name in filesystem.ls(metadata, detail=False)):
-                return "iceberg"
+        listed = filesystem.ls(f"{path}/metadata", detail=False) if filesystem.isdir(f"{path}/metadata") else []
+        if any(name.endswith(ICEBERG_METADATA) for name in listed):
+            return "iceberg"
         return next((name for name, mark in _MARKS.items() if filesystem.isdir(f"{path}/{mark}")), None)
     return None
 

@@ -30,7 +30,13 @@ class _Plan:
 def draw_histories(fit: Fit, settings: Cohorts, key: Key) -> Drawn:
     plan = _draw_plan(fit, settings, key.rng("history ids", fit.seed))
     return Drawn(
-        histories=pa.table({"history_id": plan.ids, "cohort": plan.cohorts}),
+        histories=pa.table(
+            {
+                "history_id": plan.ids,
+                "cohort": plan.cohorts,
+                "segment": pa.array(fit.segments, pa.string()).take(plan.cohorts),
+            }
+        ),
         events=_draw_events(fit, plan, key.rng("history_events", fit.seed)),
         twin_events=_draw_events(fit, plan.twin(), key.rng("twin_events", fit.seed)),
         canary=key.derive("canary", fit.seed)[:32],

@@ -39,7 +39,13 @@ def draw_independent_histories(fit: NoisyFit, count: int, key: Key) -> Drawn:
     twin = slice(TWIN_HISTORIES)
     twin_traits = [{name: values[twin] for name, values in traits[0].items()}]
     return Drawn(
-        histories=pa.table({"history_id": ids, "cohort": np.arange(count)}),
+        histories=pa.table(
+            {
+                "history_id": ids,
+                "cohort": np.arange(count),
+                "segment": pa.array(fit.tastes.cohort_segments, pa.string()).take(cohorts),
+            }
+        ),
         events=_draw_events(fit, ids, cohorts, traits, key.rng("history_events", fit.seed)),
         twin_events=_draw_events(fit, ids[twin], cohorts[twin], twin_traits, key.rng("twin_events", fit.seed)),
         canary=key.derive("canary", fit.seed)[:32],

@@ -1,5 +1,7 @@
 """Groups similar users, at least `min_users` in each cohort and nobody in two, in n log n time."""
 
+import itertools
+from bisect import bisect_left
 from typing import Any
 
 import numpy as np
@@ -7,10 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gist_data.config import Config
+from gist_data.config import Cohorts, Config
 from gist_data.engine.warehouse import Warehouse
+from gist_data.errors import GistError
+from gist_data.storage.files import digest
 from gist_data.storage.keys import Key
-from gist_data.synthesis.fit.profiles import member_profiles
+from gist_data.synthesis.fit.profiles import member_profiles, member_segments
 from gist_data.synthesis.windows import periods
 
 _MAX_DIMENSIONS = 96
@@ -22,21 +26,34 @@ _SMALLEST_SIDE = 0.1  # keeps the tree shallow
 def make_cohorts(warehouse: Warehouse, config: Config, key: Key, seed: str) -> dict[str, Any]:
     """By taste in all periods, or members who go separate ways would blur the next window."""
     profiles = [member_profiles(warehouse, period=period) for period in range(periods(config))]
-    rng = key.rng("cohorts", seed, *(own.digest() for own in profiles))
-    settings, members = config.cohorts, len(profiles[0].user_keys)
-    most_cohorts = max((settings.max_histories or members * settings.histories) // settings.histories, 1)
-    size = max(settings.min_users, members // (most_cohorts + 1) + 1)  # the smallest that gives no more
+    segments = member_segments(warehouse)
+    rng = key.rng("cohorts", seed, digest(segments.tolist()), *(own.digest() for own in profiles))
+    members_by_segment = list(pd.Series(segments).groupby(segments).indices.values())
+    size = _cohort_size(np.array(list(map(len, members_by_segment))), config.cohorts)
     tastes = sparse.hstack([own.taste_matrix() for own in profiles], format="csr")
-    cohort = form_cohorts(tastes, min_users=size, rng=rng)
-    warehouse.put("cohorts", pd.DataFrame({"user_key": profiles[0].user_keys, "cohort": cohort}))
-    return {"cohorts": int(cohort.max()) + 1}
+    cohort, count = np.empty(len(segments), dtype=np.int32), 0
+    for members in members_by_segment:
+        cohort[members] = count + form_cohorts(tastes[members], min_users=min(size, len(members)), rng=rng)
+        count = int(cohort[members].max()) + 1
+    numbers = rng.permutation(count).astype(np.int32)  # a cohort's number says nothing about it
+    warehouse.put("cohorts", pd.DataFrame({"user_key": profiles[0].user_keys, "cohort": numbers[cohort]}))
+    return {"cohorts": count}
+
+
+def _cohort_size(members: NDArray, settings: Cohorts) -> int:
+    """The smallest that keeps within max_histories, with a cohort for each segment at the least."""
+    most_cohorts = (settings.max_histories or members.sum() * settings.histories) // settings.histories
+    if most_cohorts < len(members):
+        raise GistError(f"cohorts.max_histories leaves no cohort for some of the {len(members)} segments. Raise it.")
+    sizes = range(settings.min_users, max(members.max(), settings.min_users) + 1)
+    return sizes[bisect_left(sizes, True, key=lambda size: np.maximum(members // size, 1).sum() <= most_cohorts)]
 
 
 def form_cohorts(tastes: sparse.csr_array, *, min_users: int, rng: np.random.Generator) -> NDArray:
     """Each user's cohort. Groups are split in two by taste, at a size that leaves whole cohorts on both sides."""
     points = _main_axes(tastes, rng)
     cohort = np.empty(len(points), dtype=np.int32)
-    numbers = iter(rng.permutation(len(points) // min_users))  # a cohort's number says nothing about it
+    numbers = itertools.count()
     groups = [np.arange(len(points))]
     while groups:
         users = groups.pop()

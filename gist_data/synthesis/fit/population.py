@@ -36,9 +36,14 @@ def fit_population(warehouse: Warehouse, config: Config, start: datetime.date | 
     windows = list(map(fit_window, range(len(profiles))))
     pools = [own.setting.pool.item_keys.tolist() for own in windows]
     rhythms = [own.rhythm and [column.tolist() for column in astuple(own.rhythm)] for own in windows]
+    segments = warehouse.rows(
+        "select min(segment) from cohorts join participants using (user_key) group by cohort order by cohort"
+    )
+    shaping = [members.digest() for members in profiles], cohort_of_user.tolist(), segments, pools, rhythms
     return Fit(
         # With all that shapes the histories in the seed, any change redraws them all and points at nobody.
-        seed=digest(seed, [members.digest() for members in profiles], pools, rhythms, config.cohorts.model_dump()),
+        seed=digest(seed, shaping, config.cohorts.model_dump()),
+        segments=[segment for (segment,) in segments],
         windows=windows,
         persistence=_persistence(profiles[0], profiles[1], cohort_of_user) if config.window.next else 1.0,
     )

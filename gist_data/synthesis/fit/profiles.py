@@ -14,6 +14,7 @@ from gist_data.config import Config
 from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.evidence import SIGNALS, positives
+from gist_data.synthesis.segments import assign_segments
 from gist_data.synthesis.statistics import LIKED, SHUNNED, STRAY
 from gist_data.synthesis.windows import panel_users, periods, require_a_cohort
 
@@ -38,13 +39,14 @@ def make_profiles(warehouse: Warehouse, workers: Workers, config: Config, shards
         by_shard=by_shard,
     )
     warehouse.make("synthesis/participants", min_events=config.cohorts.min_events, periods=periods(config))
+    segments = assign_segments(warehouse, config)
     counts = dict(warehouse.rows("select panel, count(*) from participants group by panel"))
     require_a_cohort(counts.get("member", 0), config)
     events = warehouse.value(
         f"select sum({' + '.join(SIGNALS)})::bigint "
         "from profiles join participants using (user_key) where panel = 'member'"
     )
-    return {"members": counts["member"], "control": counts.get("control", 0), "member_events": events}
+    return {"members": counts["member"], "control": counts.get("control", 0), "member_events": events, **segments}
 
 
 def make_samples(warehouse: Warehouse, workers: Workers, shards: range) -> None:
@@ -143,6 +145,12 @@ class Profiles:
             stands_out[:] = False
             stands_out[rows] = bdtrc(events[rows] - 1, totals[rows].astype(int), expected[rows]) < _FOCUS_SIGNIFICANCE
         return stands_out
+
+
+def member_segments(warehouse: Warehouse, *, condition: str = "true") -> NDArray:
+    """In the order of `member_profiles`; '' where the config has no segments."""
+    query = f"select coalesce(segment, '') as segment from participants where panel = 'member' and {condition} order by user_key"
+    return warehouse.arrow(query)["segment"].to_numpy()
 
 
 def member_profiles(warehouse: Warehouse, period: int, *, condition: str = "true") -> Profiles:

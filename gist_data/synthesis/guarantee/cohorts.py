@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -20,24 +21,41 @@ _SIGMAS_OF_A_SIGNAL = 1.0
 @dataclass(frozen=True)
 class NoisyCohorts:
     shares: NDArray
+    segments: NDArray  # as positions in the noisy sizes
     likes: NDArray  # by cohort and cell
 
 
+def members_a_cohort(min_users: int, noise: Noise, share: float) -> float:
+    return max(_SIGMAS_A_COHORT * noise.sigma(share * _ROUNDS[-1]), 2 * min_users)
+
+
 def measure_cohorts(
-    likes: sparse.csr_array, usual: NDArray, members: float, min_users: int, noise: Noise, share: float
+    likes: sparse.csr_array,
+    usual: NDArray,
+    segment: NDArray,
+    sizes: NDArray,
+    min_users: int,
+    noise: Noise,
+    share: float,
 ) -> NoisyCohorts:
-    """`likes` has 1 where a member likes a cell, a period's category, and `usual` is each cell's noisy share."""
+    """`likes` has 1 where a member likes a cell, a period's category, and `usual` is each cell's noisy share.
+
+    `segment` is each member's position in the noisy `sizes`. A segment of size 0 is left out.
+    """
     counts = likes.sum(axis=1)
-    points = sparse.csr_array(sparse.diags_array(1 / np.sqrt(np.maximum(counts, 1))) @ likes)[counts > 0]
-    sigma = noise.sigma(share * _ROUNDS[-1])
-    wanted = int(np.clip(members / max(_SIGMAS_A_COHORT * sigma, 2 * min_users), 1, _MOST_COHORTS))
-    centres = _first_centres(usual, wanted)
+    is_used = (counts > 0) & (sizes[segment] > 0)
+    points = sparse.csr_array(sparse.diags_array(1 / np.sqrt(np.maximum(counts, 1))) @ likes)[is_used]
+    size = max(members_a_cohort(min_users, noise, share), sizes.sum() / _MOST_COHORTS)
+    first = {own: _first_centres(usual, max(int(sizes[own] / size), 1)) for own in np.flatnonzero(sizes)}
+    centres, homes = np.concatenate(list(first.values())), np.repeat(list(first), list(map(len, first.values())))
     for part in _ROUNDS:
-        nearest = (points @ (centres / np.linalg.norm(centres, axis=1, keepdims=True)).T).argmax(axis=1)
-        sums, sizes = _noisy_sums(points, nearest, len(centres), noise, share * part)
-        is_kept = sizes >= min(min_users, sizes.max())
+        fits = points @ (centres / np.linalg.norm(centres, axis=1, keepdims=True)).T
+        nearest = np.where(segment[is_used, None] == homes, fits, -1).argmax(axis=1)
+        sums, members = _noisy_sums(points, nearest, len(centres), noise, share * part)
+        is_kept = members >= np.minimum(min_users, pd.Series(members).groupby(homes).transform("max").to_numpy())
         centres = _denoised(sums[is_kept], usual, noise.sigma(share * part) / _LIKES_WEIGHT)
-    return NoisyCohorts(normalised(np.maximum(sizes[is_kept], 1)), centres)
+        homes, members = homes[is_kept], np.maximum(members[is_kept], 1)
+    return NoisyCohorts(normalised(members * sizes[homes] / np.bincount(homes, members)[homes]), homes, centres)
 
 
 def _first_centres(usual: NDArray, count: int) -> NDArray:

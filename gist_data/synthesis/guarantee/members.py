@@ -12,7 +12,7 @@ from gist_data.config import Config
 from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import Warehouse
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule
-from gist_data.synthesis.fit.profiles import Profiles, member_profiles
+from gist_data.synthesis.fit.profiles import Profiles, member_profiles, member_segments
 from gist_data.synthesis.statistics import GAP_EDGES, LIKED, ROLES, SESSION_BREAK, SHUNNED, STRAY
 from gist_data.synthesis.windows import panel_users, periods
 
@@ -83,8 +83,8 @@ class MemberWindow:
 
 def read_members(
     warehouse: Warehouse, workers: Workers, shards: range, config: Config, *, sampled_share: float
-) -> list[MemberWindow]:
-    """A member's key alone decides whether they are sampled."""
+) -> tuple[list[MemberWindow], NDArray]:
+    """Each period's members, and their segments. A member's key alone decides whether they are sampled."""
     is_sampled = f"user_key % {_SAMPLE_RANGE} < {round(sampled_share * _SAMPLE_RANGE)}"
     users = panel_users(
         warehouse, f"{is_sampled} and user_key in (select user_key from participants where panel = 'member')"
@@ -98,7 +98,7 @@ def read_members(
         times = {kind: _by_bin(own[own["kind"] == kind], profiles.user_keys, width) for kind, width in widths.items()}
         return MemberWindow(profiles, config.oracle, times)
 
-    return list(map(window, range(periods(config))))
+    return list(map(window, range(periods(config)))), member_segments(warehouse, condition=is_sampled)
 
 
 def _by_bin(counts: pd.DataFrame, user_keys: NDArray, width: int) -> sparse.csr_array:

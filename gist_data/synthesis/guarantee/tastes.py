@@ -9,18 +9,19 @@ from scipy import sparse
 from gist_data.config import Config
 from gist_data.errors import GistError
 from gist_data.evidence import SIGNALS
-from gist_data.synthesis.guarantee.cohorts import measure_cohorts
+from gist_data.synthesis.guarantee.cohorts import measure_cohorts, members_a_cohort
 from gist_data.synthesis.guarantee.members import MemberWindow
 from gist_data.synthesis.guarantee.noise import Noise
+from gist_data.synthesis.guarantee.segments import measure_segments
 from gist_data.synthesis.guarantee.traits import MOST_LIKES, measure_correlations, measure_histograms
 from gist_data.synthesis.noisy_statistics import LIKES_GROUPS, NoisyTastes, NoisyWindow, likes_group
 from gist_data.synthesis.statistics import LIKED, ROLES, normalised
 
 SHARES = {
-    "members": 0.01,
+    "members": 0.03,
     "means": 0.05,
     "categories": 0.28,
-    "cohorts": 0.34,
+    "cohorts": 0.32,
     "histograms": 0.15,
     "correlations": 0.05,
     "signals": 0.06,
@@ -41,26 +42,37 @@ class _Means:
 
 
 def measure_tastes(
-    windows: list[MemberWindow], has_pool: NDArray, config: Config, noise: Noise, *, sampled_share: float
+    windows: list[MemberWindow],
+    member_segments: NDArray,
+    has_pool: NDArray,
+    config: Config,
+    noise: Noise,
+    *,
+    sampled_share: float,
 ) -> NoisyTastes:
     """`has_pool` is by period and category."""
-    members = max(noise.sum(np.ones((len(windows[0].profiles.user_keys), 1)), SHARES["members"])[0], 1)
+    min_users = config.cohorts.min_users
+    smallest = members_a_cohort(min_users, noise, SHARES["cohorts"])
+    segments = measure_segments(member_segments, config, noise, SHARES["members"], smallest=smallest)
+    members = segments.members
     means = _measure_means(windows, members, noise)
     categories = _measure_categories(windows, has_pool, noise)
     likes = sparse.hstack([window.holds(LIKED) for window in windows], format="csr")
     cohorts = measure_cohorts(
-        likes, categories[:, LIKED].ravel(), members, config.cohorts.min_users, noise, SHARES["cohorts"]
+        likes, categories[:, LIKED].ravel(), segments.of_member, segments.sizes, min_users, noise, SHARES["cohorts"]
     )
     histograms = measure_histograms(windows, config, noise, SHARES["histograms"], mean_likes=means.likes)
     correlations = measure_correlations(windows, histograms, members, noise, SHARES["correlations"])
     signals, times = _measure_signals(windows, noise), _measure_times(windows, noise)
     cohort_likes = cohorts.likes.reshape(-1, *has_pool.shape) * has_pool
-    group_shares = normalised(np.bincount(likes_group(np.arange(len(own := histograms[0]["likes"].chances))), own))
+    like_chances = histograms[0]["likes"].chances
+    group_shares = np.bincount(likes_group(np.arange(len(like_chances))), like_chances)
     signal_mix = group_shares @ signals[0, : len(group_shares)].sum(axis=1)
     return NoisyTastes(
         members=members / sampled_share,
         category_ids=windows[0].profiles.category_ids.tolist(),
         cohort_shares=cohorts.shares.tolist(),
+        cohort_segments=[segments.names[own] for own in cohorts.segments],
         windows=[
             NoisyWindow(
                 traits=histograms[period],
