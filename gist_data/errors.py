@@ -8,7 +8,7 @@ from difflib import get_close_matches
 
 DISK_FULL = "The disk is full. Free some space and run the command again; finished work is kept."
 _NO_SPACE = r"No space left on device|disk is full|Disk quota exceeded"
-_NO_MEMORY = r"Cannot allocate memory|can't allocate memory|bad_alloc|Out of Memory Error|can't start new thread|failed to map segment"
+_NO_MEMORY = r"(?i)can(not|'t) allocate|bad_alloc|out of memory|can't start new thread|failed to map segment"
 
 
 class GistError(Exception):

@@ -86,15 +86,12 @@ def _show(result: dict[str, Any]) -> None:
         ),
     )
     oracle = figure(result["oracle_agreement"], result["oracle_agreement_interval"])
-    show(
-        f"Oracle:   F1 {oracle} with what {result['users']:,} users said; {result['oracle_agreement_by_chance']:.3f} by chance"
-    )
-    show(
-        f"Score:    Spearman {figure(result['spearman'], result['interval'])} with a profile's agreement, over users and models"
-    )
+    chance, score = format_score(result["oracle_agreement_by_chance"]), figure(result["spearman"], result["interval"])
+    others = result["users_without_labelled_items"] + result["users_without_fitting_answer"]
+    show(f"Oracle:   F1 {oracle} with what {result['users']:,} users said; {chance} by chance")
+    show(f"Score:    Spearman {score} with a profile's agreement, over users and models")
     show(
         f"Left out: {result['unmatched_answers']:,} of {result['answers']:,} answers fit no category; "
-        f"{result['missing_users']:,} users are missing from the log's window; "
-        f"{result['users_without_labelled_items'] + result['users_without_fitting_answer']:,} more have nothing to compare"
+        f"{result['missing_users']:,} users are missing from the log's window; {others:,} more have nothing to compare"
     )
     show(f"Plot:     {short(result['page'])}; keep it private")

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import fsspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -84,15 +83,6 @@ class Workers:
                     "Start them, or remove engine.scheduler."
                 ) from None
         return self._client
-
-
-def empty_folder(location: str) -> None:
-    filesystem, path = fsspec.url_to_fs(location)
-    filesystem.invalidate_cache()
-    if filesystem.exists(path):
-        filesystem.rm(path, recursive=True)
-    if "://" not in location:
-        filesystem.makedirs(path)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from gist_data.audit.expectations import Validator
 from gist_data.config import Endpoint
 from gist_data.display.progress import hearing_warnings, say, warn
-from gist_data.engine.shards import Workers, empty_folder
+from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import GistError
 from gist_data.llm.chat import Chat
@@ -26,6 +26,7 @@ from gist_data.pipeline.stage import Facts, Stage
 from gist_data.pipeline.state import open_key, require_previous_record
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
+from gist_data.storage.folders import empty_folder
 from gist_data.text.embeddings import Embedder
 
 

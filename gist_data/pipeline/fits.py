@@ -57,8 +57,8 @@ def _recorded(build: Build, part: str, settings: str, log: str) -> StoredFit:
         )
     if fit.log != log and part == "tastes":
         warn(
-            f"The log, its exclusions or its segments have changed since version {version} was published. It keeps its stored fit, "
-            "so it does not honour a new opt-out. For that, build a new --version."
+            f"The log, its exclusions or its segments have changed since version {version} was published. It keeps "
+            "its stored fit, so it does not honour a new opt-out. For that, build a new --version."
         )
     return fit
 

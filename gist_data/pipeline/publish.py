@@ -12,7 +12,6 @@ from typing import Any
 from gist_data import __version__
 from gist_data.audit.rounding import published as for_publishing
 from gist_data.display.progress import say, warn
-from gist_data.engine.shards import empty_folder
 from gist_data.errors import CheckFailedError, GistError
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.fits import fit_file
@@ -35,6 +34,7 @@ from gist_data.release.read import RELEASE_FORMAT, Manifest, Release
 from gist_data.release.tables import write_tables
 from gist_data.release.verify import checksums, content_id, stated_checksums, verify, write_checksums
 from gist_data.storage.files import digest, write_json, write_text
+from gist_data.storage.folders import empty_folder
 from gist_data.synthesis.windows import periods
 from gist_data.taxonomy.tables import TAXONOMY_FILE, VERDICTS_FILE
 

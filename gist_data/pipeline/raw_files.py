@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from gist_data.config import Config, Source
-from gist_data.engine.shards import empty_folder
 from gist_data.engine.warehouse import Warehouse, literal
 from gist_data.errors import GistError
 from gist_data.pipeline.project import Project
@@ -19,6 +18,7 @@ from gist_data.sources.partitions import partition_days
 from gist_data.sources.people import excluded_users
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
+from gist_data.storage.folders import empty_folder
 from gist_data.synthesis.windows import periods
 
 
@@ -123,7 +123,7 @@ class RawInputs:
         )
 
     def require_unchanged(self, name: str) -> None:
-        """Or what was read would be stored under the hash of other contents. Only a new opt-out file counts as a change."""
+        """Or what was read would be stored under the hash of other contents. A new file counts only as an opt-out."""
         found = self.input(name)
         files = self._found[name][1] + ([] if found.connector else found.listed)
         if any(map(File.has_changed, files)) or (name == "excluded_users" and self._find(name)[0].listed != files):

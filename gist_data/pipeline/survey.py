@@ -1,4 +1,4 @@
-"""Profiles the real histories of users who answered a survey. All that it keeps stays in the project's private folder."""
+"""Profiles the real histories of users who answered a survey. What it keeps stays in the private folder."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -50,8 +50,8 @@ def run_survey(build: Build, path: Path, models: Sequence[str], settings: Settin
     scorable = dataclasses.replace(benchmark, cases=[case for case in answered.cases if case.oracle])
     if len(scorable.cases) < FEWEST_USERS:
         raise GistError(
-            f"A survey needs {FEWEST_USERS} users with an answer that fits a category and an interest in their history, "
-            f"and {len(scorable.cases)} have both. {len(unfit):,} of {len(answers):,} answers fit none; "
+            f"A survey needs {FEWEST_USERS} users with an answer that fits a category and an interest in their "
+            f"history, and {len(scorable.cases)} have both. {len(unfit):,} of {len(answers):,} answers fit none; "
             "`gist-data taxonomy` lists the categories."
         )
 
@@ -86,11 +86,12 @@ def _histories(build: Build, user_keys: np.ndarray) -> tuple[Benchmark, dict[str
     events = events[events["item_key"].isin(scorable_items(warehouse, config))]
     if (with_history := events["user_key"].nunique()) < FEWEST_USERS:
         raise GistError(
-            f"A survey needs {FEWEST_USERS} users with a history, and {with_history} of its {len(user_keys):,} have one "
-            "in the window. Check that its column `user` holds the log's user ids, and check window.start."
+            f"A survey needs {FEWEST_USERS} users with a history, and {with_history} of its {len(user_keys):,} have "
+            "one in the window. Check that its column `user` holds the log's user ids, and check window.start."
         )
     typical = warehouse.arrow(
-        "select item_key from item_pools qualify row_number() over (partition by category_id order by weight desc, item_key) <= $count",
+        "select item_key from item_pools "
+        "qualify row_number() over (partition by category_id order by weight desc, item_key) <= $count",
         count=_ITEMS_A_CATEGORY,
     )
     items = ItemBenchmarks(warehouse, config, build.embedder, np.append(events["item_key"], typical["item_key"]))
@@ -108,8 +109,6 @@ def _ask(model: str, benchmark: Benchmark, settings: Settings, servers: Servers)
         return ask_function(baselines.named(model), histories, model)
     answers = Evidence.asking(benchmark, settings.own_prompt(), settings.chunk_size).ask(chat, histories)
     if failures := [own for own in answers if isinstance(own, RequestFailedError)]:
-        warn(
-            f"{model} has no profile for {len(failures):,} users, the first because of: {failures[0]}. Run again to retry."
-        )
+        warn(f"{model} has no profile for {len(failures):,} users ({failures[0]}). Run again to retry them.")
     warn_of_bare_names(model, answers)
     return answers

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from gist_data.config import Config
 from gist_data.display.progress import track
-from gist_data.engine.shards import Workers, empty_folder
+from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import literal, scratch_database, statement
 from gist_data.errors import GistError
 from gist_data.evidence import SIGNALS
@@ -25,6 +25,7 @@ from gist_data.sources.locate import File
 from gist_data.sources.mapping import map_log, wanted_columns
 from gist_data.sources.tables import open_table, reading
 from gist_data.sources.times import UNITS
+from gist_data.storage.folders import empty_folder
 
 _PACKED_BYTES_A_SHARD, _TEXT_BYTES_A_SHARD = 56 << 20, 256 << 20
 _BYTES_A_BATCH = 1 << 30

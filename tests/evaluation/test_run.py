@@ -61,7 +61,8 @@ def test_after_a_kill_only_requests_in_flight_are_repeated_under_any_hash_seed(
     released.set()
     [resumed] = finish(start(*command, cwd=tmp_path, env={"PYTHONHASHSEED": "2"})).json["models"]
     assert len(good.requests) < len(server.requests) <= len(good.requests) + 3
-    assert resumed | {"usage": None} == whole | {"usage": None}
+    of_the_server = dict.fromkeys(("usage", "run", "sent", "settings"))
+    assert resumed | of_the_server == whole | of_the_server
 
 
 def test_unparsable_replies_score_0_and_failed_requests_are_tried_again(evaluate, serve):

@@ -47,6 +47,17 @@ def videos(tmp_path):
     return folder
 
 
+def test_a_model_that_reasons_gets_room_to_answer_unless_it_is_capped(videos, serve, tmp_path, monkeypatch):
+    monkeypatch.setenv("GIST_DATA_CACHE", str(tmp_path / "cache"))
+    server = serve(
+        lambda request: "<think>Hm" + ("</think>" + describe(request)) * (request.body["max_tokens"] > 1_000)
+    )
+    caption(videos, server.url, out := tmp_path / "captions.jsonl", "--frames", 1)
+    assert SCENES[0] in out.read_text()
+    capped = gist("caption", videos, "--model", "eyes", "--base-url", server.url, "--max-tokens", 50, status=1)
+    assert "raise max_tokens" in capped.err
+
+
 def test_a_broken_video_is_reported_and_the_rest_are_captioned_once(videos, serve, tmp_path, monkeypatch):
     monkeypatch.setenv("GIST_DATA_CACHE", str(tmp_path / "cache"))
     (videos / "broken.mp4").write_bytes(b"no video")

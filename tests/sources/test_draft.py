@@ -111,3 +111,35 @@ def test_flags_and_watch_times_are_guessed_and_a_config_is_not_overwritten(platf
     drafted, true = (tomllib.loads(path.read_text()) for path in (tmp_path / "gist.toml", platform.config_path))
     assert drafted["signals"] == true["signals"]
     assert "--force" in refusal(*command)
+
+
+def test_presets_agree_with_their_publishers(tmp_path):
+    def read(preset, **files):
+        for name, content in files.items():
+            (tmp_path / f"{preset}.{name}").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return init_and_preview(
+            tmp_path / f"{preset}.toml", *(tmp_path / f"{preset}.{name}" for name in files), preset
+        ).json
+
+    shelved = {"user_id": "a", "rating": 0, "date_added": "Tue Oct 17 09:40:11 -0700 2017"}
+    books = lines(shelved | {"book_id": "1", "is_read": True}, shelved | {"book_id": "2", "is_read": False})
+    assert read("goodreads", log=books, items=SAMPLES["goodreads"]["items.json"])["dropped"] == {"no_signal": 1}
+
+    impressions = "".join(f"{n}\tU1\t11/1{n}/2019 2:14:46 PM\tN1 N2\tN3-{n}\n" for n in (0, 1))
+    mind = read(
+        "mind", log=impressions, items="".join(f"N{n}\tnews\tus\tTitle\tText\turl\t[]\t[]\n" for n in (1, 2, 3))
+    )
+    assert (mind["signals"]["explicit_positive"], mind["window_start"] < mind["first_time"] < "2019-11") == (3, True)
+
+    captions = "final_video_id,caption,show_cover_text\n1,,封面\n2,狗,\n"
+    assert read("kuairand", log=SAMPLES["kuairand"]["log.csv"], items=captions)["events_kept"] == 2
+
+    films = "1::Misérables, Les (1995)::Drama\n".encode("latin-1")
+    assert read("movielens", log="1::1::5::978300760\n", items=films)["example_text"].startswith("Misérables")
+
+
+def test_init_names_the_candidates_where_it_is_unsure(tmp_path):
+    (log := tmp_path / "log.csv").write_text("account_id,profile_id,item_id,title,verified_purchase\n1,2,3,Cats,true\n")
+    result = gist("init", log, "-c", tmp_path / "gist.toml")
+    assert "events.user could be any of: account_id, profile_id" in result.err
+    assert "'verified_purchase' seems to describe the user or the purchase" in result.err

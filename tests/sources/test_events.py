@@ -5,65 +5,11 @@ import re
 
 import duckdb
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from tests.support.commands import free_port, gist, refusal
-from tests.support.projects import write_config
-
-LOG = """user,item,when,rating
-007,1,2026-03-13 08:30:00,4.5
-007,2,2026-03-14 21:00:00,1.5
-7,2,2026-03-02 09:15:00,3.5
-ann,3,2026-03-25 10:00:00,2.5
-"""
-ITEMS = 'item,caption\n1,"Cats, asleep"\n2,Café tour\n3,Chess\n'
-SETTINGS = {
-    "name": "test",
-    "events": {"path": "log.csv", "user": "user", "item": "item", "time": "when"},
-    "signals": {
-        "explicit_negative": "rating < 2",
-        "explicit_positive": "rating > 4.25",
-        "implicit_positive": "rating > 3.25",
-        "implicit_negative": "rating > 2.25",
-    },
-    "items": {"path": "items.csv"},
-}
-CLEAN = {
-    "events_read": 4,
-    "events_kept": 4,
-    "dropped": {},
-    "users": 3,
-    "items": 3,
-    "signals": dict.fromkeys(SETTINGS["signals"], 1),
-    "first_time": "2026-03-02T09:15:00+00:00",
-    "last_time": "2026-03-25T10:00:00+00:00",
-}
-
-
-@pytest.fixture
-def project(tmp_path):
-    def write(log=LOG, items=ITEMS, /, **changes):
-        for name, content in (("log.csv", log), ("items.csv", items)):
-            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return write_config(tmp_path / "gist.toml", SETTINGS, **changes)
-
-    return write
-
-
-@pytest.fixture
-def rows(project, tmp_path):
-    project()
-    return pd.read_csv(tmp_path / "log.csv", dtype={"user": str}, parse_dates=["when"])
-
-
-def preview(config):
-    result = gist("preview", "-c", config, "--json").json
-    return {name: result[name] for name in CLEAN}
-
-
-def with_times(spell):
-    return re.sub(r"2026-\S+ [\d:]+", lambda time: spell(pd.Timestamp(time[0])), LOG)
-
+from tests.support.logs import CLEAN, ITEMS, LOG, preview, with_times
 
 UNTIDY = {
     "clean": LOG,
@@ -87,6 +33,11 @@ UNTIDY = {
             "%Y%m%d%H%M%S",
         )
     },
+    "snowflake": with_times(lambda time: f"{time - pd.Timedelta(hours=8)}.000 -0800"),
+    "a space before Z": with_times(lambda time: f"{time}.000 Z"),
+    "abbreviation": with_times(lambda time: f"{time + pd.Timedelta(hours=2)} CEST"),
+    "java": with_times(lambda time: f"{time - pd.Timedelta(hours=8):%a %b %d %H:%M:%S PST %Y}"),
+    "mixed units": with_times(lambda time: str(int(time.timestamp()) * 1000 ** (time.day % 3))),
     "offsets": with_times(lambda time: time.tz_localize("UTC").tz_convert("Asia/Tokyo").isoformat()),
     **{
         f"10^{digits} a second": with_times(lambda time, n=digits: str(int(time.timestamp()) * 10**n))
@@ -108,6 +59,11 @@ def test_an_untidy_log_reads_as_the_clean_one(project, form):
         ("log.jsonl.gz", lambda rows, path: rows.to_json(path, orient="records", lines=True, date_format="iso")),
         ("log.json", lambda rows, path: rows.to_json(path, orient="records", indent=2, date_format="iso")),
         ("log [1].tsv.gz", lambda rows, path: rows.to_csv(path, sep="\t", index=False)),
+        ("0001_part_00", lambda rows, path: rows.to_parquet(path)),
+        ("log.csv.zip", lambda rows, path: rows.to_csv(path, index=False)),
+        ("log.tar.gz", lambda rows, path: rows.to_csv(path, index=False)),
+        ("log.csv.zst", lambda rows, path: path.write_bytes(pa.compress(rows.to_csv().encode(), "zstd", asbytes=True))),
+        ("firehose", lambda rows, path: path.write_text(rows.to_json(orient="records", lines=True).replace("\n", ""))),
         ("log.duckdb", lambda rows, path: duckdb.connect(path).from_df(rows).create("views")),
     ],
 )
@@ -174,6 +130,7 @@ def test_every_dropped_row_has_a_reason_and_nothing_is_multiplied(project):
         (re.sub(r"\d\.5", "1,234", LOG.replace(",", ";")), "events.decimal"),
         (LOG.partition("\n")[2], "events.columns"),
         (LOG.replace("\n7,", '\n"7,'), "quotation mark"),
+        (with_times(lambda time: f"{time} BST"), "events.timezone"),
         (LOG + "x" * 2_100_000, "longer than the limit"),
     ],
     ids=lambda value: str(value)[:18],

@@ -8,6 +8,13 @@ from gist_data.sources.screening import Screen
     "private",
     [
         *("ann.lee+x@example.co.uk", "ann [at] example [dot] com", "ann&#64;example.com", "ann@\u200bexample.com"),
+        *(
+            "josé.garcía@example.com",
+            "jose\u0301@example.com",
+            "sean.o'brien@example.ie",
+            "иван@пример.рф",
+            "张三@qq.com",
+        ),
         *("+1 (555) 010-9999", "555-010-9999", "13812345678", "089 / 12 34 56", "555–010–9999", "+44 20 7946 0958"),
         *("@ann_lee", "https://example.com/a?b=c", "www.example.com", "example.com/ann"),
         *("<b></b>", "<script>alert(1)</script>", "&lt;img src=x&gt;", "Project  Falcon", "#projectfalcon"),

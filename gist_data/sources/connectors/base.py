@@ -13,10 +13,10 @@ import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gist_data.engine.shards import empty_folder
 from gist_data.errors import GistError
 from gist_data.sources.delimited import fold
 from gist_data.sources.locate import File
+from gist_data.storage.folders import empty_folder
 
 _ROWS_A_GROUP, _GROUPS_A_FILE = 120_000, 100
 _A_SECOND = {"seconds": 1, "milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}

@@ -149,8 +149,8 @@ class Profiles:
 
 def member_segments(warehouse: Warehouse, *, condition: str = "true") -> NDArray:
     """In the order of `member_profiles`; '' where the config has no segments."""
-    query = f"select coalesce(segment, '') as segment from participants where panel = 'member' and {condition} order by user_key"
-    return warehouse.arrow(query)["segment"].to_numpy()
+    members = f"participants where panel = 'member' and {condition}"
+    return warehouse.arrow(f"select coalesce(segment, '') from {members} order by user_key")[0].to_numpy()
 
 
 def member_profiles(warehouse: Warehouse, period: int, *, condition: str = "true") -> Profiles:

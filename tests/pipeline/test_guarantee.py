@@ -1,0 +1,131 @@
+"""Builds under `privacy.epsilon`."""
+
+import json
+import shutil
+
+import pytest
+
+from gist_data.demo.videos import TOPICS
+from gist_data.pipeline.ledger import Ledger
+from gist_data.release.read import Release
+from gist_data.release.verify import checksums
+from tests.support.commands import gist, refusal
+from tests.support.labeller import topic_labeller
+from tests.support.projects import NO_COLUMN, build, settings_of, write_config
+
+GUARANTEE = {"privacy": {"epsilon": 8}, "window": {"start": "2026-03-01"}, "cohorts": {"max_histories": 60}}
+
+
+@pytest.fixture(scope="module")
+def guaranteed(platform, tmp_path_factory):
+    return build(write_config(tmp_path_factory.mktemp("guarantee") / "gist.toml", settings_of(platform), **GUARANTEE))
+
+
+@pytest.fixture
+def project(guaranteed, tmp_path):
+    return shutil.copytree(guaranteed.parents[2], tmp_path, dirs_exist_ok=True)
+
+
+def charges(project):
+    return json.loads((project / ".gist/ledger.json").read_text())["charges"]
+
+
+def total(release):
+    return Release.open(release).audit()["privacy"]["total_epsilon"]
+
+
+def test_the_release_states_its_guarantee_and_the_audits_stay_private(project, guaranteed):
+    release, record = Release.open(guaranteed), project / ".gist/records/clips/1.0.0"
+    assert (release.manifest["privacy"], total(guaranteed)) == ({"epsilon": 8, "delta": 1e-6}, 8)
+    assert release.labels("histories")["cohort_id"].nunique() == release.manifest["counts"]["histories"] == 60
+    assert "ε = 8" in (guaranteed / "report.html").read_text()
+    assert release.audit()["privacy"]["attacks"] == []
+    private = json.loads((record / "private_audit.json").read_text())
+    assert private["privacy"]["attacks"]
+    assert private["fidelity"]["measures"]["interests_per_history"]["synthetic"] < 0.3
+    assert "private_report.html" in gist("build", "-c", project / "gist.toml", "--version", "1.0.0").out
+
+
+def test_two_logs_with_one_stored_fit_give_the_same_bytes(configure, log, serve, topic_of_text, tmp_path, monkeypatch):
+    """With all that could carry something of the log: segments, both windows, an LLM's labels and warm caches."""
+    server = serve(topic_labeller(topic_of_text, {name: topic["area"] for name, topic in TOPICS.items()}))
+    config = configure(
+        **GUARANTEE | {"window": {"start": "2026-03-01", "next": True}},
+        events={"path": "log.parquet"},
+        items=NO_COLUMN,
+        taxonomy={"label_items": 300, "llm": {"model": "labeller", "base_url": server.url}},
+        users={"path": "users.csv", "segment": "land", "segments": ["BR", "JP", "Atlantis"]},
+    )
+
+    def built(rows, lands):
+        rows.to_parquet(tmp_path / "log.parquet")
+        users = rows[["uid"]].drop_duplicates()
+        users.assign(land=[lands[n % len(lands)] for n in range(len(users))]).to_csv(
+            tmp_path / "users.csv", index=False
+        )
+        return build(config)
+
+    first = checksums(release := built(log, ["BR", "JP"]))
+    segments = set(Release.open(release).labels("histories")["segment"])
+    assert {"BR", "JP"} <= segments <= {"BR", "JP", "other"}
+    assert not any(b"Atlantis" in path.read_bytes() for path in release.rglob("*.*"))
+    spent = charges(tmp_path)
+
+    for folder in ("releases", ".gist/work", ".gist/fits"):
+        shutil.rmtree(tmp_path / folder)
+    for path in tmp_path.glob(".gist/replies.*"):
+        path.unlink()
+    monkeypatch.setenv("GIST_DATA_CACHE", str(tmp_path / "cache"))
+    videos = log["video_id"].unique()
+    other = log[log["ts"] < "2026-04-20"].sample(frac=0.5, random_state=0)
+    other = other.assign(
+        uid="x" + other["uid"], video_id=other["video_id"].map(dict(zip(videos, videos[::-1], strict=True)))
+    )
+    assert checksums(built(other, ["Atlantis", "JP", "elsewhere"])) == first
+    assert charges(tmp_path) == spent
+
+
+def test_only_a_changed_log_is_charged_and_never_past_the_budget(project, configure, log, guaranteed):
+    spent = charges(project)
+    more = build(configure(**GUARANTEE | {"cohorts": {"max_histories": 70}}), "1.1.0")
+    assert (charges(project), total(more)) == (spent, 8)
+
+    (project / "left.txt").write_text(log["uid"][0])
+    opted_out = GUARANTEE | {"events": {"exclude_users": "left.txt"}}
+    config = configure(**opted_out | {"privacy": {"epsilon": 8, "budget": 10}})
+    assert "past privacy.budget = 10" in refusal("taxonomy", "-c", config)
+    assert charges(project) == spent
+
+    (project / ".gist/ledger.json").unlink()
+    assert "was lost" in gist("taxonomy", "-c", config, status=2).err
+    assert charges(project) == spent
+    assert 11 < total(build(configure(**opted_out), "1.2.0")) < 13  # ρ adds up, and ε grows more slowly
+
+
+def test_a_build_that_dies_after_storing_its_noise_spends_nothing_twice(configure, tmp_path, monkeypatch):
+    config = configure(**GUARANTEE)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Ledger, "_add", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        build(config)
+    [stored] = (tmp_path / ".gist/fits").iterdir()
+    gist("taxonomy", "-c", config)
+    assert (list((tmp_path / ".gist/fits").iterdir()), len(charges(tmp_path))) == ([stored], 1)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"window": {}}, "needs the window's first day"),
+        ({"items": {"path": None}}, "needs a catalogue"),
+        ({"privacy": {"epsilon": 8, "block_inconclusive": True}}, "cannot go with epsilon"),
+        ({"users": {"path": "users.csv", "segment": "land"}}, "needs users.segments"),
+        ({"taxonomy": {"keep": "previous"}}, "with no guarantee"),
+    ],
+)
+def test_whatever_else_would_tell_of_the_log_is_refused(built_config, configure, change, words):
+    assert words in refusal("taxonomy", "-c", configure("project", **GUARANTEE | change))
+
+
+def test_preview_warns_of_an_epsilon_that_the_log_cannot_afford(configure):
+    result = gist("preview", "-c", configure(**GUARANTEE | {"privacy": {"epsilon": 1}}), "--json")
+    assert (result.json["affordable_epsilon"], "will blur" in result.err) == (None, True)

@@ -1,0 +1,50 @@
+import pandas as pd
+import pytest
+
+from gist_data.release.verify import checksums
+from tests.support.chat_server import topic_profiler
+from tests.support.commands import gist, refusal
+
+
+@pytest.fixture
+def answers(platform):
+    return platform.config_path.parent / "survey.csv"
+
+
+def test_the_score_follows_what_users_say_and_nothing_real_leaves_the_private_folder(
+    built_config, answers, serve, topic_of_text
+):
+    server, project = serve(topic_profiler(topic_of_text)), built_config.parent
+    command = ("survey", answers, "-c", built_config, "--model", "good", "--model", "baseline/random", "-n", 100)
+    command += ("--base-url", server.url, "--json")
+    assert "--send-real-histories" in refusal(*command)
+    assert not server.requests
+
+    def public_files():
+        return {name: own for name, own in checksums(project).items() if not name.startswith(".gist/")}
+
+    before, result = public_files(), gist(*command, "--send-real-histories").json
+    good, guess = result["models"]
+    assert (result["users"], result["missing_users"]) == (100, 8)
+    assert 0.05 < result["unmatched_answers"] / result["answers"] < 0.25
+    assert result["oracle_agreement"] > 0.7 > 0.2 > result["oracle_agreement_by_chance"]
+    assert 0.6 < result["interval"][0] < result["spearman"] < result["interval"][1]
+    assert good["agreement_interval"][0] > guess["agreement_interval"][1]
+    assert public_files() == before
+    sent = "".join(request.prompt for request in server.requests)
+    assert not any(user in sent for user in pd.read_csv(answers)["user"])
+    assert "2026" not in sent
+
+
+def test_a_shuffled_survey_gives_no_agreement(built_config, answers, tmp_path):
+    rows = pd.read_csv(answers)
+    rows["user"] = rows["user"].sample(frac=1, random_state=0).to_numpy()
+    rows.rename(columns=str.title).to_csv(shuffled := tmp_path / "shuffled.csv", sep=";", index=False)
+    result = gist("survey", shuffled, "-c", built_config, "--model", "baseline/keywords", "-n", 150, "--json").json
+    assert result["oracle_agreement"] == pytest.approx(result["oracle_agreement_by_chance"], abs=0.06)
+    assert abs(result["spearman"]) < 0.25
+
+
+def test_a_survey_of_strangers_names_the_cause(built_config, tmp_path):
+    (strangers := tmp_path / "strangers.csv").write_text("user,interest\nann,chess\n")
+    assert "holds the log's user ids" in refusal("survey", strangers, "-c", built_config, "--model", "baseline/random")
