@@ -1,5 +1,7 @@
 """Released labels against those that people gave, through real builds under simulated users."""
 
+import csv
+import itertools
 import json
 import os
 import shutil
@@ -22,7 +24,7 @@ from tests.support.commands import gist
 from tests.support.labeller import topic_labeller
 from tests.support.projects import build, build_by_command, released_items
 
-MODELS = ("all-MiniLM-L6-v2", "all-MiniLM-L12-v2", "all-mpnet-base-v2")
+MODELS = ("all-MiniLM-L6-v2", "all-MiniLM-L12-v2")
 HEADER = ("Categories", "BCubed precision", "Recall", "F", "Items released", "Topics present", "With a category")
 _ITEMS_OF_A_PRESENT_TOPIC = 3
 
@@ -139,11 +141,20 @@ def from_real_llm(folder: Path, model: str, url: str) -> None:
 
 def by_model(folder: Path) -> None:
     sets, rows = (reddit(), mind()), []
-    for name in MODELS:
+    for name, precision in itertools.product(MODELS, ("fp32", "int8")):
         model = DEFAULT_EMBEDDING_MODEL.replace(MODELS[0], name)
-        scores = [agreement(built(folder, own, f'[embedding]\nmodel = "{model}"\n'), own).f for own in sets]
-        rows.append((name, *scores, round(texts_a_second(sets[0]["text"][::6].tolist(), Embedding(model=model)))))
-    print_table(("Embedding model", "F on Reddit", "F on MIND", "Titles a second"), rows)
+        settings = f'[embedding]\nmodel = "{model}"\nprecision = "{precision}"\n'
+        rows.append((name, precision, *(agreement(built(folder, own, settings), own).f for own in sets)))
+    print_table(("Embedding model", "Precision", "F on Reddit", "F on MIND"), rows)
+
+
+def speed(folder: Path) -> None:
+    news = pd.read_csv(DATA / "mind/news.tsv", sep="\t", header=None, quoting=csv.QUOTE_NONE).fillna("")
+    sets, rows = (news[3].tolist(), (news[3] + " " + news[4])[:600].tolist()), []
+    for name, precision in itertools.product(MODELS, ("fp32", "int8")):
+        embedding = Embedding(model=DEFAULT_EMBEDDING_MODEL.replace(MODELS[0], name), precision=precision)
+        rows.append((name, precision, *(round(texts_a_second(texts, embedding)) for texts in sets)))
+    print_table(("Embedding model", "Precision", "MIND's titles a second", "With their abstracts"), rows)
 
 
 def texts_a_second(texts: list[str], embedding: Embedding) -> float:
@@ -167,7 +178,7 @@ def unedited_movietweetings(folder: Path) -> tuple[int, float]:
 
 def main() -> None:
     arguments = parser(__doc__)
-    parts = ("embeddings", "scripted", "movietweetings", "models")
+    parts = ("embeddings", "scripted", "movietweetings", "models", "speed")
     arguments.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
     arguments.add_argument("--llm", nargs=2, metavar=("MODEL", "URL"), help="measure this model instead")
     options = arguments.parse_args()

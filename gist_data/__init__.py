@@ -12,7 +12,9 @@ __all__ = ["Event", "GistError", "Interest", "build", "compare", "evaluate"]
 __version__ = "0.2.0"
 
 # Set before any of these libraries is imported.
-os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", GX_ANALYTICS_ENABLED="false", DAGSTER_DISABLE_TELEMETRY="1")
+os.environ.update(
+    HF_HUB_DISABLE_TELEMETRY="1", GX_ANALYTICS_ENABLED="false", DAGSTER_DISABLE_TELEMETRY="1", ORT_DISABLE_TELEMETRY="1"
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -193,7 +193,7 @@ class Captions(Endpoint):
 
 class Embedding(Section):
     model: str = DEFAULT_EMBEDDING_MODEL
-    precision: Literal["fp32", "bf16"] = "fp32"
+    precision: Literal["fp32", "bf16", "int8"] = "fp32"
 
     @field_validator("model")
     @classmethod

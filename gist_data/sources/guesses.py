@@ -111,17 +111,16 @@ def guess_signals(table: Table, user: str, doubts: list[str]) -> dict[str, str]:
                 doubts.append(f"'{column}' seems to describe the user or the purchase, so it is no signal.")
             else:
                 conditions[signal].append(_name(column))
-    for signal, condition in (_from_rating(table, doubts) or _from_watching(table)).items():
-        conditions[signal].append(condition)
     by_column = {column: Counter(map(str.lower, sample(table, column))) for column in candidates(table, "action")}
-    if action_column := max(by_column, key=lambda own: sum(map(bool, map(_signal_for, by_column[own]))), default=None):
-        has_watch_rule = bool(_from_watching(table))
-        actions = [action for action, _ in by_column[action_column].most_common(30)]
-        for signal, own in conditions.items():
-            # Where watch times say how a view went, the word "view" says no more.
-            named = sorted(action for action in actions if _signal_for(action) == signal)
-            if named and not (has_watch_rule and signal.startswith("implicit")):
-                own.append(f"{_name(action_column)} in ({', '.join(map(literal, named))})")
+    action_column = max(by_column, key=lambda own: sum(map(bool, map(_signal_for, by_column[own]))), default="")
+    actions = sorted(action for action, _ in by_column.get(action_column, Counter()).most_common(30))
+    # Where the log names no skips, watch times say how a view went, and the word "view" says no more.
+    watching = {} if "implicit_negative" in map(_signal_for, actions) else _from_watching(table)
+    for signal, condition in (_from_rating(table, doubts) or watching).items():
+        conditions[signal].append(condition)
+    for signal, own in conditions.items():
+        if signal not in watching and (named := [action for action in actions if _signal_for(action) == signal]):
+            own.append(f"{_name(action_column)} in ({', '.join(map(literal, named))})")
     order = ("explicit_negative", "explicit_positive", "implicit_positive", "implicit_negative")
     return {signal: " or ".join(conditions[signal]) for signal in order if conditions[signal]}
 

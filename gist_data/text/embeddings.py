@@ -1,22 +1,23 @@
-"""Unit vectors for texts, from sentence-transformers, cached by content."""
+"""Unit vectors for texts, cached by content."""
 
 import functools
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gist_data.config import Embedding
-from gist_data.display.progress import say, track
+from gist_data.display.progress import track
 from gist_data.storage.cache import Cache, user_cache
 from gist_data.storage.files import digest
-from gist_data.text.models import find_model, unavailable
+from gist_data.text.int8 import encode_with_int8
+from gist_data.text.models import find_model
+from gist_data.text.torch_encoder import encode_with_torch
 
-_TEXTS_A_TASK = 512
+_TEXTS_A_TASK = 1_024
 _TEXTS_A_READ = 20_000
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
@@ -35,7 +36,7 @@ class Embedder:
         self._mapper = mapper
         model = find_model(settings.model, revision)
         self.name, self.revision = model.name, model.revision
-        self._cache = Cache(user_cache() / f"embeddings-{digest(self.name, self.revision, settings.precision)[:16]}.db")
+        self._cache = Cache(user_cache() / f"vectors-{digest(self.name, self.revision, settings.precision)[:16]}.db")
 
     def embed(self, texts: Sequence[str]) -> NDArray:
         """One float32 row a text."""
@@ -57,7 +58,7 @@ class Embedder:
             by_key = {_key(text): text for text in distinct[start : start + _TEXTS_A_READ]}
             stored = self._cache.get(list(by_key))
             missing += [text for key, text in by_key.items() if key not in stored]
-        missing.sort(key=lambda text: (len(text), text))  # like lengths need little padding
+        missing.sort(key=lambda text: (len(text), text))  # like lengths make full batches
         batches = [missing[start : start + _TEXTS_A_TASK] for start in range(0, len(missing), _TEXTS_A_TASK)]
         if batches:
             encoded = self._mapper(functools.partial(_encode, self.settings, self.revision), batches)
@@ -75,23 +76,9 @@ def _key(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
 
-@functools.cache
-def _load(folder: Path, name: str, precision: str) -> Any:
-    say(f"  Loading the embedding model {name}")
-    import torch
-    import transformers
-    from sentence_transformers import SentenceTransformer
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    dtype = torch.bfloat16 if precision == "bf16" else torch.float32
-    try:
-        return SentenceTransformer(str(folder), model_kwargs={"dtype": dtype})  # on a GPU where there is one
-    except (OSError, ValueError) as error:
-        raise unavailable(name, error) from None
-
-
 def _encode(settings: Embedding, revision: str, texts: list[str]) -> NDArray:
     """Finds the model for itself, since it may run on another machine."""
     model = find_model(settings.model, revision)
-    return _load(model.folder, model.name, settings.precision).encode(texts, batch_size=32, show_progress_bar=False)
+    if settings.precision == "int8":
+        return encode_with_int8(model, texts)
+    return encode_with_torch(model, settings.precision, texts)

@@ -65,7 +65,8 @@ def test_delta_partitions_serve_where_times_are_text(project, rows, tmp_path):
 def test_a_release_keeps_its_snapshot(configure, log, release, tmp_path):
     table = write_delta(tmp_path / "t", log)
     config = configure(events={"path": "t"}, window={"next": True})
-    assert data_and_labels(first := build(config)) == data_and_labels(release)
+    first = build(config)
+    assert data_and_labels(first) == data_and_labels(release)
     before = checksums(first)
     record = json.loads((tmp_path / ".gist/records/clips/1.0.0/record.json").read_text())
     assert record["snapshots"]["log_files"].startswith("Delta version 0 ")

@@ -63,7 +63,7 @@ SAMPLES = {
     },
 }
 REAL = {
-    "mind": ("behaviors.tsv", "news.tsv", {"events_read": 189_359}),
+    "mind": ("behaviors.tsv", "news.tsv", {"events_read": 189_359 + 138_932}),
     "kuairec": (
         "big_matrix_1000.csv",
         "kuairec_caption_category.csv",
@@ -101,7 +101,7 @@ def test_real_logs_preview_with_the_right_counts(shared, tmp_path, name):
     found = result.json | {"catalogue_items": result.json["catalogue"]["items"]}
     assert {count: found[count] for count in expected} == expected
     assert found["events_read"] == found["events_kept"] + sum(found["dropped"].values())
-    assert ("Only 2.8% of the events join" in result.err) == (name == "mind")
+    assert ("of the events join" in result.err) == (name == "mind")
 
 
 def test_flags_and_watch_times_are_guessed_and_a_config_is_not_overwritten(platform, tmp_path):

@@ -63,7 +63,12 @@ def test_an_untidy_log_reads_as_the_clean_one(project, form):
         ("log.csv.zip", lambda rows, path: rows.to_csv(path, index=False)),
         ("log.tar.gz", lambda rows, path: rows.to_csv(path, index=False)),
         ("log.csv.zst", lambda rows, path: path.write_bytes(pa.compress(rows.to_csv().encode(), "zstd", asbytes=True))),
-        ("firehose", lambda rows, path: path.write_text(rows.to_json(orient="records", lines=True).replace("\n", ""))),
+        (
+            "firehose",
+            lambda rows, path: path.write_text(
+                rows.to_json(orient="records", lines=True, date_format="iso").replace("\n", "")
+            ),
+        ),
         ("log.duckdb", lambda rows, path: duckdb.connect(path).from_df(rows).create("views")),
     ],
 )

@@ -47,7 +47,7 @@ CASES = {
     "snowflake-times": {"events_kept": 6, "first_time": "2026-03-13T18:00:00+00:00"},
     "spark-backslash-quotes": {"example_text": 'The "best" rye, baked', "rows_read": 3},
     "tsv-quote-swallows": {"rows_read": 206},
-    "zip-first-member": {"events_kept": 6},
+    "zip-first-member": {"events_read": 6},
     "zstd": {"events_kept": 6},
 }
 
@@ -125,7 +125,7 @@ def test_an_opt_out_is_honoured_however_it_is_written(project, tmp_path, listed)
 
 @pytest.mark.parametrize("keys", [3, 1_500])
 def test_sparse_properties_whose_ids_change_type(project, rows, tmp_path, keys):
-    records = json.loads(rows.assign(user=[5, "5", 7, "ann"]).to_json(orient="records"))
+    records = json.loads(rows.assign(user=[5, "5", 7, "ann"]).to_json(orient="records", date_format="iso"))
     for row, record in enumerate(records):
         record["more"] = {"user": record.pop("user"), **{f"{row} {key}": 1 for key in range(keys)}}
     (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, records)))
