@@ -148,7 +148,7 @@ def by_model(folder: Path) -> None:
     print_table(("Embedding model", "Precision", "F on Reddit", "F on MIND"), rows)
 
 
-def speed(folder: Path) -> None:
+def speed() -> None:
     news = pd.read_csv(DATA / "mind/news.tsv", sep="\t", header=None, quoting=csv.QUOTE_NONE).fillna("")
     sets, rows = (news[3].tolist(), (news[3] + " " + news[4])[:600].tolist()), []
     for name, precision in itertools.product(MODELS, ("fp32", "int8")):
@@ -196,6 +196,8 @@ def main() -> None:
         )
     if "models" in options.parts:
         by_model(folder)
+    if "speed" in options.parts:
+        speed()
 
 
 if __name__ == "__main__":

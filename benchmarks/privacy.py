@@ -10,7 +10,7 @@ from benchmarks.common import parser, print_table
 from benchmarks.quality import project_of
 from gist_data.audit.measure import measure
 from gist_data.audit.privacy import Targets, audit_privacy
-from gist_data.audit.sides import load_exposure
+from gist_data.audit.sides import Exposure, load_exposure, load_sides
 from gist_data.pipeline.build import Build, Request, open_build
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.stages import STAGES
@@ -20,6 +20,11 @@ from gist_data.synthesis.windows import panel_users, periods
 
 GROUPS = ("members", "light_users", "heaviest", "most_unusual")
 IN_THE_PANEL = "user_key % 8 = 0"
+
+
+def _exposure(build: Build) -> Exposure:
+    count = periods(build.config)
+    return load_exposure(build.warehouse, load_sides(build.warehouse, *range(count)), count)
 
 
 def redraw(build: Build, *, histories: int) -> None:
@@ -46,7 +51,7 @@ def weight_by_raw_views(build: Build) -> None:
 
 def audit(build: Build, *, only_the_panel: bool = False) -> dict:
     """Among all members, the few who are exposed show only in the share that is caught."""
-    exposure = load_exposure(build.warehouse, periods(build.config))
+    exposure = _exposure(build)
     if only_the_panel:
         sides = exposure.sides
         is_in_panel = build.warehouse.frame(
@@ -66,7 +71,7 @@ def pooled(project: Project, keys: int) -> list[tuple]:
             build.ensure("history_events")
             for histories in (1, 5):
                 redraw(build, histories=histories)
-                exposure = load_exposure(build.warehouse, periods(build.config))
+                exposure = _exposure(build)
                 targets = Targets.of(exposure, build.config.oracle, np.random.default_rng(0))
                 found = targets.membership_scores(exposure.sides.histories, exposure.sides.history_cohorts)
                 for attack, ways in found.items():

@@ -34,6 +34,7 @@ class Validator:
         self._warehouse = warehouse
         self._data_docs = data_docs
         self._has_new_results = False
+        self.results: dict[str, SuiteResult] = {}  # of this build
         warehouse.rows(
             "create table if not exists suite_results (suite varchar primary key, digest varchar, result json)"
         )
@@ -45,7 +46,7 @@ class Validator:
             "select result from suite_results where suite = $suite and digest = $seen", suite=suite, seen=seen
         )
         if stored:
-            return SuiteResult(**json.loads(stored[0][0]))
+            return self.results.setdefault(suite, SuiteResult(**json.loads(stored[0][0])))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # its dependencies warn about each other
             result = self._run(json.loads(definition), summary)
@@ -55,7 +56,7 @@ class Validator:
             seen=seen,
             result=json.dumps(asdict(result)),
         )
-        return result
+        return self.results.setdefault(suite, result)
 
     def write_data_docs(self) -> None:
         if self._has_new_results:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -75,7 +76,7 @@ class Side:
     def interests(self, rule: EvidenceRule) -> NDArray:
         """The oracle's rule, by owner and category."""
         triples = (self.owner.astype(np.int64) * (int(self.item.max()) + 1) + self.item) * len(SIGNALS) + self.signal
-        counts = self._count(np.unique(triples, return_index=True)[1])
+        counts = self._count(~pd.Index(triples).duplicated())
         return rule.is_interest(counts, counts.sum(axis=1, keepdims=True)) & (self.category_ids != UNASSIGNED)
 
     def _count(self, rows: NDArray | slice) -> NDArray:
@@ -145,7 +146,7 @@ def load_sides(warehouse: Warehouse, *periods: int) -> Sides:
     )
 
 
-def load_exposure(warehouse: Warehouse, period_count: int) -> Exposure:
+def load_exposure(warehouse: Warehouse, sides: Sides, period_count: int) -> Exposure:
     periods, item_count = tuple(range(period_count)), warehouse.value("select count(*) from items")
     watched = warehouse.frame("from item_viewers join item_categories using (item_key)")
     rows = watched["item_key"] + item_count * watched["period"].astype("int64")
@@ -153,7 +154,7 @@ def load_exposure(warehouse: Warehouse, period_count: int) -> Exposure:
     viewers[rows] = watched["all_viewers"]
     category[rows] = np.where(watched["is_sure"], np.unique(watched["category_id"], return_inverse=True)[1], -1)
     return Exposure(
-        sides=load_sides(warehouse, *periods),
+        sides=sides,
         light_users=_side(warehouse, "audit/light_side", periods, panel="member"),
         light_control=_side(warehouse, "audit/light_side", periods, panel="control"),
         audiences=Audiences(viewers, category),
@@ -171,7 +172,7 @@ def _side(warehouse: Warehouse, name: str, periods: tuple[int, ...], **arguments
     return Side(
         owner=(np.cumsum(np.diff(rows["rank"].to_numpy(), prepend=-1) != 0) - 1).astype(np.int32),
         item=rows["item_key"].to_numpy() + later_periods * warehouse.value("select count(*) from items"),
-        category=np.searchsorted(category_ids, rows["category_id"].to_numpy()).astype(np.int16),
+        category=pd.Index(category_ids).get_indexer(rows["category_id"].to_numpy()).astype(np.int16),
         is_sure=rows["is_sure"].to_numpy(),
         signal=rows["signal"].to_numpy(),
         second=rows["second"].to_numpy(),

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import spearmanr
 
 from gist_data.audit.benchmarks import ItemBenchmarks, scorable_items
 from gist_data.audit.flawed_profilers import flawed_profilers
@@ -27,7 +26,7 @@ from gist_data.release.read import PROTOCOL
 from gist_data.release.remedies import MAX_MEAN_GAP, MIN_RANK_AGREEMENT
 from gist_data.text.embeddings import Embedder
 
-_HISTORIES_A_SIDE, _EVENTS_A_HISTORY = 200, 1_000
+_HISTORIES_A_SIDE, _EVENTS_A_HISTORY = 200, 200
 _RESAMPLES = 1_000
 _ERRORS_TO_DETECT = 2.8  # standard errors, for 80% power at the 5% level
 
@@ -51,15 +50,7 @@ def audit_validity(
     judge = EmbeddingJudge(benchmarks[0].catalogue)
     real, synthetic = (_panel_scores(benchmark, judge, chats) for benchmark in benchmarks)
 
-    resampled = [
-        rank_agreement(
-            *(
-                scores[rng.integers(len(scores), size=len(scores))].mean(axis=0)
-                for scores in (real.to_numpy(), synthetic.to_numpy())
-            )
-        )
-        for _ in range(_RESAMPLES)
-    ]
+    resampled = list(map(rank_agreement, *(_resampled_means(own.to_numpy(), rng) for own in (real, synthetic))))
     agreement, gap = rank_agreement(real.mean(), synthetic.mean()), float((synthetic.mean() - real.mean()).abs().mean())
     is_valid = agreement >= MIN_RANK_AGREEMENT and gap <= MAX_MEAN_GAP
     test_cohorts = warehouse.value(
@@ -89,7 +80,15 @@ def audit_validity(
 
 def rank_agreement(first: NDArray, second: NDArray) -> float:
     """Spearman's correlation; 0 where one side ranks nobody."""
-    return float(spearmanr(first, second).statistic) if np.ptp(first) and np.ptp(second) else 0.0
+    if not (np.ptp(first) and np.ptp(second)):
+        return 0.0
+    # Ranks around 0, with ties at their middle. SciPy's takes a millisecond a call.
+    ranks = [np.sign(np.subtract.outer(own, own)).sum(axis=1) for own in map(np.asarray, (first, second))]
+    return float(np.corrcoef(ranks)[0, 1])
+
+
+def _resampled_means(scores: NDArray, rng: np.random.Generator) -> NDArray:
+    return scores[rng.integers(len(scores), size=(_RESAMPLES, len(scores)))].mean(axis=1)
 
 
 def _benchmarks(warehouse: Warehouse, sides: Sides, config: Config, embedder: Embedder) -> list[Benchmark]:

@@ -1,6 +1,7 @@
 """Runs a function over many tasks, in this process or on a Dask cluster, and SQL over the shards of the events."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,10 @@ from gist_data.config import Engine
 from gist_data.display.progress import track
 from gist_data.engine.warehouse import damaged, literal, scratch_database, statement
 from gist_data.errors import GistError
+
+_SHARDS_AT_ONCE = 2
+
+Reducer = Callable[[pa.Table, pa.Table], pa.Table]
 
 
 class Workers:
@@ -39,10 +44,29 @@ class Workers:
         except KilledWorker:
             raise GistError("Dask workers kept dying on one task. Give them more memory than engine.memory.") from None
 
-    def query(self, name: str, shards: Sequence[int], *, users: pa.Table | None = None, **arguments: Any) -> pa.Table:
+    def map_shards(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
+        """As `map`, but two at a time in this process, since parts of a shard's work use one core."""
+        if self.engine.scheduler or self.engine.threads == 1:
+            yield from self.map(function, tasks)
+            return
+        pool = ThreadPoolExecutor(_SHARDS_AT_ONCE)
+        try:
+            yield from pool.map(function, tasks)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def query(
+        self,
+        name: str,
+        shards: Sequence[int],
+        *,
+        users: pa.Table | None = None,
+        then: Reducer | None = None,
+        **arguments: Any,
+    ) -> pa.Table:
         """Runs a statement of `sql/` on each shard, as `events`. With `users`, it also sees `window_events`.
 
-        The results are stacked, with a column that names their shard.
+        `then` turns a shard's rows and users into its result. The results are stacked, with a column for their shard.
         """
         tasks = [
             _ShardQuery(
@@ -50,12 +74,14 @@ class Workers:
                 self.shard_path(shard),
                 self.engine,
                 self.scratch,
-                arguments if users is None else {**arguments, "users": users.filter(pc.field("shard") == shard)},
+                None if users is None else users.filter(pc.field("shard") == shard),
+                arguments,
+                then,
             )
             for shard in shards
         ]
         label = Path(name).name.replace("_", " ").capitalize()
-        results = list(track(self.map(_run_query, tasks), total=len(tasks), label=label))
+        results = list(track(self.map_shards(_run_query, tasks), total=len(tasks), label=label))
         return pa.concat_tables(
             rows.append_column("shard", pa.repeat(pa.scalar(shard, pa.int16()), len(rows)))
             for shard, rows in zip(shards, results, strict=True)
@@ -91,7 +117,9 @@ class _ShardQuery:
     path: str
     engine: Engine
     scratch: Path | None
+    users: pa.Table | None
     arguments: dict[str, Any]
+    then: Reducer | None
 
 
 def _run_query(task: _ShardQuery) -> pa.Table:
@@ -100,8 +128,8 @@ def _run_query(task: _ShardQuery) -> pa.Table:
             database.rows(f"create view events as from read_parquet({literal(task.path)}, hive_partitioning = 0)")
         except duckdb.Error:
             raise GistError(f"{damaged(task.path)} With Dask, every worker must reach engine.shared.") from None
-        arguments = dict(task.arguments)
-        if "users" in arguments:
-            database.put("users", arguments.pop("users"))
+        if task.users is not None:
+            database.put("users", task.users.append_column("user_row", pa.arange(0, len(task.users))))
             database.rows(f"create view window_events as {statement('synthesis/window_events')}")
-        return database.arrow(statement(task.name), **arguments)
+        rows = database.arrow(statement(task.name), **task.arguments)
+    return task.then(rows, task.users) if task.then else rows

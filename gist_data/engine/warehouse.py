@@ -46,6 +46,7 @@ class Warehouse:
         settings: dict[str, Any] = {
             "memory_limit": engine.memory,
             "autoinstall_known_extensions": False,
+            "enable_external_file_cache": False,  # it would fill the memory with files that are read once
             "python_enable_replacements": False,
         }
         if engine.threads:

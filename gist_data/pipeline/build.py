@@ -11,6 +11,7 @@ import fsspec
 from threadpoolctl import threadpool_limits
 
 from gist_data.audit.expectations import Validator
+from gist_data.audit.sides import load_sides
 from gist_data.config import Endpoint
 from gist_data.display.progress import hearing_warnings, say, warn
 from gist_data.engine.shards import Workers
@@ -80,6 +81,7 @@ class Build:
         )
         self.computed: list[str] = []  # the stages that this build computed, in order
         self.fits: dict[str, StoredFit] = {}  # by part, once their stages are up to date
+        self.sides = functools.cache(functools.partial(load_sides, warehouse))  # by periods; for the audits
         self._stages = stages
         self._fingerprints: dict[str, str] = {}
         warehouse.rows(

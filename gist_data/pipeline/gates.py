@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from gist_data.audit.expectations import SUITES, SuiteResult
+from gist_data.audit.expectations import SUITES
 from gist_data.engine.warehouse import statement
 from gist_data.errors import CheckFailedError
 from gist_data.pipeline.build import Build
@@ -34,7 +34,7 @@ class Verdict:
 
 def check_suite(build: Build, suite: str) -> Verdict:
     build.ensure(SUITE_STAGES[suite])
-    result: SuiteResult = build.validator.validate(suite, _summary(build, suite))
+    result = build.validator.results.get(suite) or build.validator.validate(suite, _summary(build, suite))
     if not result.failures:
         return Verdict(True, False, f"All {result.expectations} expectations hold.")
     return Verdict(

@@ -46,6 +46,7 @@ def preview(project: Project) -> dict[str, Any]:
         warnings = [*inputs.notes(*RAW_FILES), *read.warnings(), *summary.warnings()]
         start, eligible, labelling, segments = None, {"member": 0}, None, None
         if summary.events_kept:
+            warehouse.put("items", read.items)
             shards = range(summary.shards)
             start = choose_start(warehouse, workers, config, shards)
             make_windows(warehouse, workers, config, shards, start)
@@ -55,7 +56,6 @@ def preview(project: Project) -> dict[str, Any]:
                 warehouse.put("user_segments", read_segments(config, inputs.input("user_files"), _SECRET))
                 segments = _segment_sizes(warehouse, config.cohorts.min_users)
             if config.taxonomy.label_items:
-                warehouse.put("items", read.items)
                 counts = f"select *, viewers >= {config.items.min_viewers} as is_common from item_viewers"
                 warehouse.rows(f"create table item_counts as {counts}")
                 labelling = dataclasses.asdict(_labelling(project, warehouse, config.taxonomy.label_items))

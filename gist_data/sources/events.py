@@ -28,6 +28,7 @@ from gist_data.sources.times import UNITS
 from gist_data.storage.folders import empty_folder
 
 _PACKED_BYTES_A_SHARD, _TEXT_BYTES_A_SHARD = 56 << 20, 256 << 20
+_QUICK_TO_WRITE = "compression uncompressed, dictionary_size_limit 0"  # a third faster, for twice the disk
 _BYTES_A_BATCH = 1 << 30
 _MAX_SHARDS = 4_096
 _BAD_ROW_FIXES = {
@@ -124,7 +125,7 @@ def read_events(
             _Shard(config, workers.scratch, parts, workers.shard_path(shard), user_secret)
             for shard, parts in enumerate(_parts_by_shard(f"{workers.folder}/split"))
         ]
-        cleaned = list(track(workers.map(_clean_shard, shards), total=len(shards), label="Cleaning shards"))
+        cleaned = list(track(workers.map_shards(_clean_shard, shards), total=len(shards), label="Cleaning shards"))
     finally:
         empty_folder(f"{workers.folder}/split")  # it holds raw user ids
     summary = _summarise([line for split in splits for line in split.malformed_lines], cleaned)
@@ -194,7 +195,7 @@ def _split_batch(batch: _Batch) -> _Split:
         database.put("known_items", batch.items)
         database.rows(
             f"copy ({statement('sources/split_events')}) to {literal(batch.output)} "
-            "(format parquet, partition_by (shard), overwrite_or_ignore)",
+            f"(format parquet, partition_by (shard), overwrite_or_ignore, {_QUICK_TO_WRITE})",
             excluded_users=batch.excluded,
             shard_count=batch.shard_count,
             with_examples=batch.with_examples,
@@ -209,7 +210,7 @@ def _clean_shard(shard: _Shard) -> _Cleaned:
         parts = ", ".join(map(literal, shard.parts))
         database.rows(f"create view split_events as from read_parquet([{parts}], hive_partitioning = false)")
         database.rows(
-            f"copy ({statement('sources/events')}) to {literal(shard.output)} (format parquet)",
+            f"copy ({statement('sources/events')}) to {literal(shard.output)} (format parquet, {_QUICK_TO_WRITE})",
             user_secret=shard.user_secret,
         )
         database.rows(f"create view events as from read_parquet({literal(shard.output)}, hive_partitioning = false)")

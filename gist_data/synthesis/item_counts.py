@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 
 from gist_data.config import Config
-from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import Warehouse
 from gist_data.storage.keys import Key
-from gist_data.synthesis.windows import panel_users
+from gist_data.synthesis.viewers import UNIT
 
-UNIT = 1 << 20  # sums are whole numbers of 1 / UNIT, so that their order changes nothing
 _NOISE = 3.0
 _THRESHOLD = _NOISE / 4
 
@@ -25,14 +23,9 @@ class ItemCounts:
     seed: str  # changes with anyone who has a say in the release
 
 
-def clipped_views(warehouse: Warehouse, workers: Workers, shards: range) -> pd.DataFrame:
+def clipped_views(warehouse: Warehouse) -> pd.DataFrame:
     """One row a watched item and period, in order, with the `viewers` and the `say` of all outside the control."""
-    users = panel_users(warehouse, "panel = 'member'")
-    return warehouse.frame(
-        "select period, item_key, viewers, coalesce(sum(say), 0)::bigint as say "
-        "from item_viewers left join by_shard using (period, item_key) group by all order by period, item_key",
-        by_shard=workers.query("synthesis/item_views", shards, users=users, unit=UNIT),
-    )
+    return warehouse.frame("select period, item_key, viewers, say from item_viewers order by period, item_key")
 
 
 def count_items(warehouse: Warehouse, views: pd.DataFrame, config: Config, key: Key) -> ItemCounts:

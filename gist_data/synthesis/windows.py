@@ -1,6 +1,7 @@
 """Chooses each user's window, and sets the control aside."""
 
 import datetime
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ from gist_data.engine.calendar import last_busy_day
 from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import MICROSECONDS_A_DAY, Warehouse
 from gist_data.errors import GistError
+from gist_data.synthesis.viewers import count_viewers
 
 EPOCH = datetime.date(1970, 1, 1)
 NOMINAL_START = datetime.date(2000, 1, 1)  # for windows that are not one span of the calendar
@@ -66,16 +68,14 @@ def make_windows(
     spans = {"length_us": length_us, "last_us": length_us - 1, "last_of_next_us": 2 * length_us - 1}
     found = workers.query(name, shards, start_us=start_us, **spans)
     warehouse.make("synthesis/windows", found=found, length_us=length_us, periods=periods(config))
-    viewers = workers.query(
-        "synthesis/item_viewers",
-        shards,
-        users=warehouse.arrow("from windows"),
-        first_key_after_control=_first_key_after(config.panels.control),
-    )
+    items = warehouse.value("select count(*) from items")
+    count = partial(count_viewers, items=items, first_key_after_control=_first_key_after(config.panels.control))
     warehouse.rows(
         "create or replace table item_viewers as select period, item_key, sum(viewers)::bigint as viewers, "
-        "sum(all_viewers)::bigint as all_viewers from by_shard group by all",
-        by_shard=viewers,
+        "sum(all_viewers)::bigint as all_viewers, sum(say)::bigint as say from by_shard group by all",
+        by_shard=workers.query(
+            "synthesis/item_viewers", shards, users=warehouse.arrow("from windows"), then=count, items=items
+        ),
     )
     [(users, events)] = warehouse.rows("select count(*), coalesce(sum(events + next_events), 0)::bigint from windows")
     return {"users": users, "events": events}

@@ -29,8 +29,7 @@ def embed_items(warehouse: Warehouse, config: Config, embedder: Embedder) -> dic
     common = items.loc[items["is_common"], "item_text"].tolist()
     if config.embedding.model == Embedding().model and np.mean([is_chinese(text) for text in common[:2_000]]) > 0.3:
         warn(f'The default embedding model reads only English. Set embedding.model = "{MULTILINGUAL_EMBEDDING_MODEL}".')
+    # A rare item only places its viewers' events in a category, and a label from the column does that already.
     to_place = items.loc[~items["is_common"] & items["source_category"].isna(), "item_text"].tolist()
-    # Apart and first, so that their batches do not depend on what the control watched.
-    embedder.prepare(common)
-    embedder.prepare(to_place)
+    embedder.prepare([*common, *to_place])
     return {"texts": len({*common, *to_place}), "revision": embedder.revision}

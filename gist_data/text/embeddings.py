@@ -44,10 +44,11 @@ class Embedder:
 
     def blocks(self, texts: Sequence[str]) -> Iterator[NDArray]:
         """The same rows in float16, a block at a time, for more texts than should be in memory at once."""
-        self.prepare(texts)
         for start in range(0, len(texts), _TEXTS_A_READ):
             keys = [_key(text) for text in texts[start : start + _TEXTS_A_READ]]
-            stored = self._cache.get(keys)
+            if len(stored := self._cache.get(keys)) < len(set(keys)):
+                self.prepare(texts[start:])
+                stored = self._cache.get(keys)
             yield np.frombuffer(b"".join(stored[key] for key in keys), dtype=np.float16).reshape(len(keys), -1)
 
     def prepare(self, texts: Sequence[str]) -> int:

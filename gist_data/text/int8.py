@@ -25,6 +25,7 @@ _TRIALS = [
     "Chess",
     "Ten things that every visitor should know about the old town. " * 4,
 ]
+_FIX = 'Set embedding.precision = "fp32".'
 _LEAST_COSINE = 0.95  # to the original's vectors
 
 
@@ -62,7 +63,7 @@ def _session(model: Model) -> _Session:
             try:
                 _convert(model, draft)
             except Exception as error:  # the exporter and the runtime raise many unrelated types
-                cause = f'{model.name} cannot be converted to int8 ({type(error).__name__}). Set embedding.precision = "fp32".'
+                cause = f"{model.name} cannot be converted to int8 ({type(error).__name__}). {_FIX}"
                 raise GistError(explain(error) or cause) from None
             draft.rename(folder)
     return _Session(folder)
@@ -106,4 +107,4 @@ def _convert(model: Model, folder: Path) -> None:
     tokenizer.save(str(folder / "tokenizer.json"))
     converted = _Session(folder).encode(_TRIALS)
     if ((original * converted).sum(axis=1) < _LEAST_COSINE * np.linalg.norm(converted, axis=1)).any():
-        raise GistError(f'In int8, the vectors of {model.name} stray too far. Set embedding.precision = "fp32".')
+        raise GistError(f"In int8, the vectors of {model.name} stray too far. {_FIX}")

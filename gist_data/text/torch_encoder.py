@@ -30,7 +30,7 @@ def load_with_torch(model: Model, precision: str, **options: str) -> Any:
 
 
 def encode_with_torch(model: Model, precision: str, texts: list[str]) -> NDArray:
-    """On a CPU, a text's own length sets the shape of its batch. Otherwise its last bits would tell of its neighbours."""
+    """On a CPU, a text's own length sets the shape of its batch. Or its last bits would tell of its neighbours."""
     encoder = load_with_torch(model, precision)
     if encoder.device.type != "cpu" or not hasattr(encoder.tokenizer, "pad"):
         return encoder.encode(texts, batch_size=_TEXTS_A_GPU_BATCH, show_progress_bar=False)

@@ -1,17 +1,4 @@
--- One row an item and period that the given users of this shard watched, with its distinct viewers.
--- Only those outside the control may shape a release.
-with viewings as (
-    select distinct
-        period,
-        item_key,
-        user_key
-    from window_events
-)
-
-select
-    period,
-    item_key,
-    count_if(user_key >= $first_key_after_control)::bigint as viewers,
-    count(*) as all_viewers
-from viewings
-group by period, item_key
+-- One row an event of the given users, with its user, period and item in one number.
+-- Sorting these counts them faster than grouping by three columns does.
+select (user_row * 2 + period) * $items + item_key as cell
+from window_events

@@ -3,7 +3,7 @@ with lengths as (
     select
         user_key,
         sum(explicit_positive + implicit_positive + implicit_negative + explicit_negative) as events
-    from profiles
+    from by_shard
     group by user_key, period
 )
 

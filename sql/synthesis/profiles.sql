@@ -1,12 +1,5 @@
--- One row a user, period and category, with their events for each signal.
-select
-    window_events.user_key,
-    window_events.period,
-    item_categories.category_id,
-    (count(*) filter (where window_events.signal = 0))::integer as explicit_positive,
-    (count(*) filter (where window_events.signal = 1))::integer as implicit_positive,
-    (count(*) filter (where window_events.signal = 2))::integer as implicit_negative,
-    (count(*) filter (where window_events.signal = 3))::integer as explicit_negative
+-- One row an event of the given users in a category that has a pool, with its user, period, category and signal in one
+-- number. A slot stands for a period and a category.
+select (window_events.user_row * $slots + item_slots.slot) * 4 + window_events.signal as cell
 from window_events
-inner join item_categories on window_events.item_key = item_categories.item_key
-group by window_events.user_key, window_events.period, item_categories.category_id
+inner join item_slots on window_events.item_key * 2 + window_events.period = item_slots.item_and_period

@@ -1,6 +1,7 @@
 -- One row an event of the given users that lies in their window (period 0) or in the next one (period 1).
 select
     events.user_key,
+    users.user_row,
     events.item_key,
     events.time_us,
     events.signal,

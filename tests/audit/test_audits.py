@@ -39,7 +39,7 @@ def sides(warehouse):
 
 @pytest.fixture
 def exposure(warehouse):
-    return load_exposure(warehouse, 2)
+    return load_exposure(warehouse, load_sides(warehouse, 0, 1), 2)
 
 
 def with_histories(exposure, histories):

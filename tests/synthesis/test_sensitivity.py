@@ -14,7 +14,7 @@ from gist_data.pipeline.project import Project
 from gist_data.pipeline.stages import STAGES
 from gist_data.synthesis.guarantee.accounting import epsilon_of, rho_of
 from gist_data.synthesis.guarantee.noise import SENSITIVITY, Noise, clipped_sum
-from gist_data.synthesis.item_counts import UNIT
+from gist_data.synthesis.viewers import UNIT
 
 
 @given(st.integers(0, 2**32), st.sampled_from([1e-3, 1, 1e9]))

@@ -19,7 +19,7 @@ def _compute(build: Build) -> Facts:
         noisy, min_viewers = NoisyItems.model_validate(fit.noisy), build.config.items.min_viewers
         build.warehouse.put("item_counts", noisy_item_counts(noisy, has_text["has_text"].to_numpy(), min_viewers))
         return {"seed": build.key.derive("item counts", fit.id)}
-    views = clipped_views(build.warehouse, build.workers, build.shards)
+    views = clipped_views(build.warehouse)
     counts = count_items(build.warehouse, views, build.config, build.key)
     build.warehouse.put("item_counts", counts.table)
     return {"seed": build.key.derive("item counts", counts.seed)}

@@ -21,7 +21,7 @@ def _compute(build: Build) -> Facts:
         return {}
 
     def measure(noise: Noise) -> NoisyItems:
-        return measure_items(warehouse, clipped_views(warehouse, build.workers, build.shards), config, noise)
+        return measure_items(warehouse, clipped_views(warehouse), config, noise)
 
     settings = (
         warehouse.digest("select item_key, item_id, item_text is null as is_blank from items"),

@@ -7,14 +7,12 @@ import numpy as np
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.fits import obtain_fit
 from gist_data.pipeline.stage import Facts, Stage
-from gist_data.synthesis.guarantee.accounting import members_needed
+from gist_data.synthesis.fit.profiles import member_segments
 from gist_data.synthesis.guarantee.members import read_members
 from gist_data.synthesis.guarantee.noise import Noise
 from gist_data.synthesis.guarantee.tastes import measure_tastes, require_clear_members
 from gist_data.synthesis.noisy_statistics import NoisyTastes
 from gist_data.synthesis.windows import periods
-
-_FEWEST_SAMPLED, _TIMES_THE_NEEDED = 20_000, 8
 
 
 def _settings(build: Build) -> Any:
@@ -31,11 +29,10 @@ def _compute(build: Build) -> Facts:
         category_ids, category = np.unique(pools["category_id"], return_inverse=True)
         has_pool = np.zeros((periods(config), len(category_ids)), dtype=bool)
         has_pool[pools["period"], category] = True
-        needed = members_needed(noise.rho, categories=len(category_ids), periods=periods(config))
-        enough = max(_TIMES_THE_NEEDED * needed, _FEWEST_SAMPLED)
-        share = enough / max(build.fits["items"].noisy["eligible_users"], enough)
-        windows, segments = read_members(warehouse, build.workers, build.shards, config, sampled_share=share)
-        return measure_tastes(windows, segments, has_pool, config, noise, sampled_share=share)
+        windows, segments = read_members(warehouse, build.workers, build.shards, config), member_segments(warehouse)
+        return measure_tastes(
+            windows, segments, has_pool, config, noise, sampled_share=build.facts("profiles")["share"]
+        )
 
     settings = (
         build.facts("noisy_items")["fit"],

@@ -9,7 +9,8 @@ from gist_data.synthesis.windows import periods
 
 
 def _compute(build: Build) -> Facts:
-    exposure = load_exposure(build.warehouse, periods(build.config))
+    period_count = periods(build.config)
+    exposure = load_exposure(build.warehouse, build.sides(*range(period_count)), period_count)
     return rounded(audit_privacy(exposure, build.config.oracle, build.key.rng("privacy audit")))
 
 

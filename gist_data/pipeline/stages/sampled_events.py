@@ -2,7 +2,7 @@
 
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.stage import Stage, copied_from
-from gist_data.synthesis.fit.profiles import make_samples
+from gist_data.synthesis.fit.participants import make_samples
 
 
 def _compute(build: Build) -> None:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from gist_data.audit.sides import load_sides
 from gist_data.audit.validity import audit_validity
 from gist_data.config import Endpoint
 from gist_data.pipeline.audits import STAGES_OF_THE_SIDES, audited_tables, rounded
@@ -22,7 +21,7 @@ def _settings(build: Build) -> Any:
 
 def _compute(build: Build) -> Facts:
     chats = [build.chat(endpoint, max_tokens=_MAX_TOKENS) for endpoint in _panel_models(build)]
-    sides, rng = load_sides(build.warehouse, 0), build.key.rng("validity audit")
+    sides, rng = build.sides(0), build.key.rng("validity audit")
     return rounded(audit_validity(build.warehouse, sides, build.config, build.embedder, rng, chats))
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 from bisect import bisect_left
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from gist_data.synthesis.fit.profiles import member_profiles, member_segments
 from gist_data.synthesis.windows import periods
 
 _MAX_DIMENSIONS = 96
-_USERS_FOR_AXES = 20_000
+_USERS_FOR_AXES, _USERS_A_BLOCK = 20_000, 2_000
 _REFINEMENTS = 4
 _SMALLEST_SIDE = 0.1  # keeps the tree shallow
 
@@ -30,10 +31,13 @@ def make_cohorts(warehouse: Warehouse, config: Config, key: Key, seed: str) -> d
     rng = key.rng("cohorts", seed, digest(segments.tolist()), *(own.digest() for own in profiles))
     members_by_segment = list(pd.Series(segments).groupby(segments).indices.values())
     size = _cohort_size(np.array(list(map(len, members_by_segment))), config.cohorts)
-    tastes = sparse.hstack([own.taste_matrix() for own in profiles], format="csr")
+    matrices = [own.taste_matrix() for own in profiles]
+    tastes = sparse.hstack(matrices, format="csr") if config.window.next else matrices[0]
     cohort, count = np.empty(len(segments), dtype=np.int32), 0
     for members in members_by_segment:
-        cohort[members] = count + form_cohorts(tastes[members], min_users=min(size, len(members)), rng=rng)
+        cohort[members] = count + form_cohorts(
+            tastes[members] if config.users else tastes, min_users=min(size, len(members)), rng=rng
+        )
         count = int(cohort[members].max()) + 1
     numbers = rng.permutation(count).astype(np.int32)  # a cohort's number says nothing about it
     warehouse.put("cohorts", pd.DataFrame({"user_key": profiles[0].user_keys, "cohort": numbers[cohort]}))
@@ -72,8 +76,12 @@ def _main_axes(tastes: sparse.csr_array, rng: np.random.Generator) -> NDArray:
     if tastes.shape[1] <= _MAX_DIMENSIONS:
         return tastes.toarray()
     sample = tastes[rng.choice(tastes.shape[0], min(tastes.shape[0], _USERS_FOR_AXES), replace=False)]
-    axes = np.linalg.eigh((sample.T @ sample).toarray())[1][:, -_MAX_DIMENSIONS:]
-    return tastes @ axes
+    axes = np.linalg.eigh(sum(block.T @ block for block in _dense_blocks(sample)))[1][:, -_MAX_DIMENSIONS:]
+    return np.concatenate([block @ axes for block in _dense_blocks(tastes)])
+
+
+def _dense_blocks(matrix: sparse.csr_array) -> Iterator[NDArray]:
+    return (matrix[start : start + _USERS_A_BLOCK].toarray() for start in range(0, matrix.shape[0], _USERS_A_BLOCK))
 
 
 def _side(points: NDArray, rng: np.random.Generator) -> NDArray:

@@ -5,6 +5,7 @@ keeps the population's mix.
 """
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from gist_data.evidence import SIGNALS
@@ -55,8 +56,8 @@ def fit_tastes(profiles: Profiles, cohort_of_user: NDArray, *, min_users: int) -
 def shared_in_cohort(profiles: Profiles, cohort_of_user: NDArray) -> NDArray:
     """For each entry, whether enough of the user's cohort have that category in that role."""
     cohort_cells = cohort_of_user[profiles.user].astype(np.int64) * len(ROLES) * len(profiles.category_ids)
-    _, entries, holders = np.unique(cohort_cells + profiles.cells, return_inverse=True, return_counts=True)
-    return holders[entries] >= MIN_HOLDERS
+    entries = pd.factorize(cohort_cells + profiles.cells)[0]
+    return (np.bincount(entries) >= MIN_HOLDERS)[entries]
 
 
 def _totals(profiles: Profiles, rows: NDArray | slice) -> tuple[NDArray, NDArray]:

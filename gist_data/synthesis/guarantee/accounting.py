@@ -4,8 +4,11 @@ import functools
 import math
 from typing import Any
 
+from gist_data.config import Config
+
 ITEMS_SHARE = 0.2  # of a fit's ρ. The tastes get the rest.
 _RHO_AT_FOUR, _MEMBERS_AT_FOUR, _AT_CATEGORIES = 0.311, 1_400, 40  # measured; see docs/privacy.md
+_FEWEST_SAMPLED, _TIMES_THE_NEEDED = 20_000, 8
 _EPSILONS_OFFERED = (0.5, 1, 2, 4, 8)
 
 
@@ -51,3 +54,16 @@ def affordable_epsilon(members: int, delta: float, *, categories: int | None, pe
         if members >= members_needed(rho_of(epsilon, delta), categories=categories or _AT_CATEGORIES, periods=periods):
             return epsilon
     return None
+
+
+def share_that_suffices(eligible_users: float, config: Config, *, categories: int, periods: int) -> float:
+    """Of the users. With several times as many as are needed the noise hardly shows, and more would only take time."""
+    rho, segments = (
+        rho_of(config.privacy.epsilon, config.privacy.delta),
+        len(config.users.segments or ()) if config.users else 0,
+    )
+    enough = max(
+        _TIMES_THE_NEEDED * members_needed(rho, categories=categories, periods=periods),
+        _FEWEST_SAMPLED * (1 + segments / 4),
+    )
+    return enough / max(eligible_users, enough)

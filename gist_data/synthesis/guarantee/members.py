@@ -12,11 +12,9 @@ from gist_data.config import Config
 from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import Warehouse
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule
-from gist_data.synthesis.fit.profiles import Profiles, member_profiles, member_segments
+from gist_data.synthesis.fit.profiles import Profiles, member_profiles
 from gist_data.synthesis.statistics import GAP_EDGES, LIKED, ROLES, SESSION_BREAK, SHUNNED, STRAY
 from gist_data.synthesis.windows import panel_users, periods
-
-_SAMPLE_RANGE = 1_000_000_007  # a key's remainder by this is independent of the panel
 
 
 @dataclass(frozen=True)
@@ -81,24 +79,18 @@ class MemberWindow:
         return sparse.csr_array((values.ravel().astype(float), places), (len(self.profiles.user_keys), width))
 
 
-def read_members(
-    warehouse: Warehouse, workers: Workers, shards: range, config: Config, *, sampled_share: float
-) -> tuple[list[MemberWindow], NDArray]:
-    """Each period's members, and their segments. A member's key alone decides whether they are sampled."""
-    is_sampled = f"user_key % {_SAMPLE_RANGE} < {round(sampled_share * _SAMPLE_RANGE)}"
-    users = panel_users(
-        warehouse, f"{is_sampled} and user_key in (select user_key from participants where panel = 'member')"
-    )
+def read_members(warehouse: Warehouse, workers: Workers, shards: range, config: Config) -> list[MemberWindow]:
+    users = panel_users(warehouse, "user_key in (select user_key from participants where panel = 'member')")
     counts = workers.query("synthesis/user_times", shards, users=users, session_break=SESSION_BREAK).to_pandas()
     widths = {"days": config.window.days, "hours": 24, "gaps": len(GAP_EDGES) - 1, "sessions": 1, "items": 1}
 
     def window(period: int) -> MemberWindow:
-        profiles = member_profiles(warehouse, period, condition=is_sampled)
+        profiles = member_profiles(warehouse, period)
         own = counts[counts["period"] == period]
         times = {kind: _by_bin(own[own["kind"] == kind], profiles.user_keys, width) for kind, width in widths.items()}
         return MemberWindow(profiles, config.oracle, times)
 
-    return list(map(window, range(periods(config)))), member_segments(warehouse, condition=is_sampled)
+    return list(map(window, range(periods(config))))
 
 
 def _by_bin(counts: pd.DataFrame, user_keys: NDArray, width: int) -> sparse.csr_array:

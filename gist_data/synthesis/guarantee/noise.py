@@ -6,7 +6,7 @@ from scipy import sparse
 
 from gist_data.display.progress import track
 from gist_data.synthesis.guarantee.accounting import gaussian, sigma_of
-from gist_data.synthesis.item_counts import UNIT
+from gist_data.synthesis.viewers import UNIT
 
 SENSITIVITY = UNIT + 1.0  # the 1 covers floating-point error in scaling a user's vector
 _CELLS_A_CALL = 200_000

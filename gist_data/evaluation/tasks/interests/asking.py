@@ -11,7 +11,7 @@ from gist_data.evaluation.profilers.chat import Estimate, Load, Servers, ask_all
 from gist_data.evaluation.profilers.function import call_for_each
 from gist_data.evaluation.profilers.shown import chunks, history_lines
 from gist_data.evaluation.settings import Settings, Variant
-from gist_data.evaluation.tasks.interests.answers import Answer, Answers, read_documents, read_replies
+from gist_data.evaluation.tasks.interests.answers import Answer, Answers, Interest, merged, read_documents, read_replies
 from gist_data.evaluation.tasks.interests.prompt import ANSWER_SCHEMA, CHUNK_SIZE
 from gist_data.llm.chat import Chat
 
@@ -87,8 +87,9 @@ def ask_users_function(function: Callable[[list[Event]], Any], histories: Sequen
     return call_for_each(function, histories, lambda result: read_documents([result]), label)
 
 
-def ask_function(function: Callable[[History], Any], histories: Sequence[History], label: str) -> Answers:
-    return [read_documents([function(history)]) for history in track(histories, total=len(histories), label=label)]
+def ask_function(function: Callable[[History], list[Interest]], histories: Sequence[History], label: str) -> Answers:
+    """One of ours."""
+    return [Answer(merged(function(history))) for history in track(histories, total=len(histories), label=label)]
 
 
 def warn_of_bare_names(model: str, answers: Answers) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,12 +22,11 @@ POSITIVES_FOR_FULL_RECALL = 20
 _POSITIVES_TO_CLAIM_A_SIBLING = 2
 
 
-@dataclass(frozen=True)
-class _Item:
+class _Item(NamedTuple):
     """One of the history's items."""
 
     category: int
-    flags: np.ndarray  # marks its signals
+    flags: list[int]  # marks its signals
     is_positive: bool
 
 
@@ -76,12 +76,8 @@ class Evidence(NameProtocol):
     def _items(self, case: Case) -> dict[str, _Item]:
         items, flags = case.history.signal_flags()
         ids, categories = case.history.catalogue.ids, self.benchmark.item_categories[items].tolist()
-        return {
-            ids[item]: _Item(category, own, is_positive)
-            for item, category, own, is_positive in zip(
-                items.tolist(), categories, flags, (positives(flags) > 0).tolist(), strict=True
-            )
-        }
+        rows = zip(categories, flags.tolist(), (positives(flags) > 0).tolist(), strict=True)
+        return dict(zip(map(ids.__getitem__, items.tolist()), map(_Item._make, rows), strict=True))
 
     def _disliked(self, case: Case) -> set[int]:
         categories, counts = self.benchmark.category_counts(case.history)
@@ -106,7 +102,7 @@ class Evidence(NameProtocol):
                 return "irrelevant_citations"
             return "disliked" if subject in disliked else "too_few_positives"
 
-        counts = sum((items[item_id].flags for item_id in hits), np.zeros(len(SIGNALS), dtype=int))
+        counts = np.array([items[item_id].flags for item_id in hits], dtype=int).reshape(-1, len(SIGNALS)).sum(axis=0)
         misses = {item_id: why_missed(cited[item_id]) for item_id in sorted(cited.keys() - set(hits))}
         return _Grounds(interest, claimed, hits, misses, bool(self.benchmark.rule.has_support(counts)))
 
