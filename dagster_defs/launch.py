@@ -1,15 +1,13 @@
 """Launches the build job from the command line, on the project's own Dagster instance, so that the UI shows it."""
 
 import shutil
-from dataclasses import dataclass
-from pathlib import Path
 
 import dagster as dg
 
 from dagster_defs.factory import named_definitions
 from dagster_defs.resources import Names
 from gist_data.pipeline.build import Request
-from gist_data.pipeline.project import Project
+from gist_data.pipeline.project import Project, checked_version
 from gist_data.storage.files import write_text
 
 _INSTANCE_SETTINGS = """telemetry:
@@ -21,12 +19,6 @@ compute_logs:  # capturing them would hide the progress bars
   class: NoOpComputeLogManager
 """
 _READY = "ready"
-
-
-@dataclass(frozen=True)
-class Launched:
-    folder: Path
-    is_new: bool
 
 
 def open_instance(project: Project) -> dg.DagsterInstance:
@@ -42,10 +34,9 @@ def open_instance(project: Project) -> dg.DagsterInstance:
 
 def launch(
     project: Project, request: Request, *, job: str = "build", only: str | None = None, fresh: bool = False
-) -> Launched:
-    """`only` materialises that asset alone. `fresh` first forgets every computed stage."""
-    names, version = Names(project.config.name), str(request.version)
-    folder = project.release_folder(version)
+) -> bool:
+    """Whether the release is new. `only` materialises that asset alone, and `fresh` first forgets every stage."""
+    names, version = Names(project.config.name), checked_version(str(request.version))
     with project.lock(), open_instance(project) as instance:
         if fresh:
             shutil.rmtree(project.work, ignore_errors=True)
@@ -75,4 +66,4 @@ def launch(
             for own in result.asset_materializations_for_node(names.asset("release").to_python_identifier())
             if own.asset_key == names.asset("release")
         ]
-        return Launched(folder, bool(published.metadata["is_new"].value))
+        return bool(published.metadata["is_new"].value)

@@ -28,7 +28,7 @@ def build(
     fresh: bool = False,
 ) -> Path:
     """Builds, checks, audits and publishes a release, as `gist-data build` does, and gives its folder."""
-    from dagster_defs.launch import launch  # slow to import
+    from gist_data.building import run_build  # slow to import
     from gist_data.pipeline.build import Request
     from gist_data.pipeline.project import Project
 
@@ -36,7 +36,9 @@ def build(
         start = datetime.date.fromisoformat(str(window_start).partition(" ")[0]) if window_start else None
     except ValueError:
         raise GistError(f"window_start is a date, such as 2026-11-01, and not '{window_start}'.") from None
-    return launch(Project.open(Path(config)), Request(version, start, send_real_histories), fresh=fresh).folder
+    project = Project.open(Path(config))
+    run_build(project, Request(version, start, send_real_histories), fresh=fresh)
+    return project.release_folder(version)
 
 
 def evaluate(

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import ks_2samp
 
 from gist_data.audit.sides import FEWEST_USERS, Side, Sides
 from gist_data.evidence import SIGNALS, EvidenceRule
@@ -179,6 +178,8 @@ def _variation_of_pairs(first: NDArray, second: NDArray) -> float:
 
 
 def _kolmogorov_smirnov(first: NDArray, second: NDArray) -> float:
+    from scipy.stats import ks_2samp  # slow to import
+
     return float(ks_2samp(first, second, method="asymp").statistic)
 
 

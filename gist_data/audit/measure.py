@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from gist_data.audit.sides import FEWEST_USERS
 
@@ -36,6 +36,11 @@ def measure(used: NDArray, control: NDArray, bound: float) -> Measurement:
     if min(len(used), len(control)) < FEWEST_USERS:
         return Measurement(bound)
     return Measurement(bound, *_auc(used, control), *_catch_rate(used, control))
+
+
+def rankdata(values: NDArray) -> NDArray:
+    """From 1, with ties at their middle. SciPy's takes a second to import."""
+    return pd.Series(values).rank().to_numpy()
 
 
 def _auc(used: NDArray, control: NDArray) -> tuple[float, list[float]]:

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.stats import rankdata
 
 from gist_data.audit import attacks
-from gist_data.audit.measure import CATCH_BOUND, FALSE_POSITIVES, Measurement, measure
+from gist_data.audit.measure import CATCH_BOUND, FALSE_POSITIVES, Measurement, measure, rankdata
 from gist_data.audit.sides import FEWEST_USERS, Audiences, Exposure, Side
 from gist_data.evidence import EvidenceRule
 

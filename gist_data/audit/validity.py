@@ -17,8 +17,7 @@ from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import RequestFailedError
 from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.judges.embedding import EmbeddingJudge
-from gist_data.evaluation.tasks.interests.answers import names_in
-from gist_data.evaluation.tasks.interests.asking import ask_function
+from gist_data.evaluation.tasks.interests.answers import Answer, Answers, merged, names_in
 from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines
 from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
 from gist_data.llm.chat import Chat
@@ -108,7 +107,8 @@ def _panel_scores(benchmark: Benchmark, judge: EmbeddingJudge, chats: Sequence[C
     protocol, histories = PROTOCOLS[PROTOCOL](benchmark, judge), [case.history for case in benchmark.cases]
     baselines = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule)
     panel = {name: baselines.named(name) for name in BASELINES} | flawed_profilers(baselines)
-    answers = {name: ask_function(profiler, histories, name) for name, profiler in panel.items()}
+    by_history = [[Answer(merged(profiler(history))) for profiler in panel.values()] for history in histories]
+    answers: dict[str, Answers] = dict(zip(panel, map(list, zip(*by_history, strict=True)), strict=True))
     for chat in chats:
         name = chat.endpoint.public_name
         answers[f"{name} ({len(answers) + 1})" if name in answers else name] = protocol.asking(benchmark).ask(

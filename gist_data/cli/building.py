@@ -14,7 +14,6 @@ from gist_data.errors import GistError
 from gist_data.storage.files import read_json, write_text
 
 if TYPE_CHECKING:
-    from dagster_defs.launch import Launched
     from gist_data.pipeline.project import Project
 
 DEMO_VERSION = "1.0.0"
@@ -30,7 +29,7 @@ def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("demo")
     from gist_data.pipeline.project import Project
 
     project = Project.open(write_platform(folder).config_path)
-    summary = _summary(project, launch(project, Request(DEMO_VERSION), job="build_and_score"))
+    summary = _summary(project, DEMO_VERSION, is_new=launch(project, Request(DEMO_VERSION), job="build_and_score"))
     results = project.results_folder(DEMO_VERSION)
     boards = boards_of(results)
     if as_json:
@@ -65,7 +64,7 @@ def build(
 
     project = Project.open(config)
     say(f"Building {project.config.name} {version}")
-    from dagster_defs.launch import launch
+    from gist_data.building import run_build
     from gist_data.pipeline.build import Request
 
     if project.config.validity.models and not send_real_histories:
@@ -74,7 +73,7 @@ def build(
             "Allow it with --send-real-histories."
         )
     request = Request(version, window_start.date() if window_start else None, send_real_histories)
-    summary = _summary(project, launch(project, request, fresh=fresh))
+    summary = _summary(project, version, is_new=run_build(project, request, fresh=fresh))
     (show_json if as_json else _show_release)(summary)
 
 
@@ -110,20 +109,21 @@ def taxonomy(
         show(f"Wrote {out}. Rename, merge or delete its rows, then set taxonomy.path to it.")
 
 
-def _summary(project: "Project", launched: "Launched") -> dict[str, Any]:
+def _summary(project: "Project", version: str, *, is_new: bool) -> dict[str, Any]:
     """Under a guarantee, the verdicts are those of the private audits."""
     from gist_data.pipeline.records import PRIVATE_AUDIT, PRIVATE_REPORT
 
-    audit, manifest = (read_json(launched.folder / f"{name}.json") for name in ("audit", "manifest"))
+    folder = project.release_folder(version)
+    audit, manifest = (read_json(folder / f"{name}.json") for name in ("audit", "manifest"))
     guarantee = {}
     if "epsilon" in audit["privacy"]:
-        record = project.records / launched.folder.name
+        record = project.records / version
         guarantee = {name: audit["privacy"][name] for name in ("epsilon", "delta", "total_epsilon")}
         guarantee["private_report"] = record / PRIVATE_REPORT
         audit = read_json(record / PRIVATE_AUDIT)
     return {
-        "release": launched.folder,
-        "status": "published" if launched.is_new else "up to date",
+        "release": folder,
+        "status": "published" if is_new else "up to date",
         "counts": manifest["counts"],
         "window": manifest["settings"]["window"],
         "verdicts": {name: own["verdict"] for name, own in audit.items() if name != "format_version"},

@@ -42,6 +42,18 @@ def hearing_warnings(listener: Callable[[str], None]) -> Iterator[None]:
         _listeners.pop()
 
 
+@contextmanager
+def holding_messages() -> Iterator[list[str]]:
+    """Prints nothing, and gives the warnings."""
+    warnings: list[str] = []
+    _console.quiet = True
+    try:
+        with hearing_warnings(warnings.append):
+            yield warnings
+    finally:
+        _console.quiet = False
+
+
 def track(steps: Iterable[Step], *, total: int, label: str) -> Iterator[Step]:
     """Yields the steps under a bar on a terminal, and with a line now and then anywhere else."""
     if _console.is_terminal:

@@ -18,6 +18,7 @@ from gist_data.errors import GistError, explain
 from gist_data.storage.files import bundled
 
 MICROSECONDS_A_DAY = 86_400_000_000
+_ROWS_A_BATCH = 250_000
 _SIGNS_OF_DAMAGE = (duckdb.IOException, duckdb.SerializationException, duckdb.FatalException, duckdb.InternalException)
 
 
@@ -83,6 +84,18 @@ class Warehouse:
     def arrow(self, sql: str, **arguments: Any) -> pa.Table:
         with self._bound(sql, arguments) as values:
             return self.connection.sql(sql, params=values).to_arrow_table()
+
+    @contextmanager
+    def stream(self, sql: str, **arguments: Any) -> Iterator[pa.RecordBatchReader]:
+        with self._bound(sql, arguments) as values:
+            self.connection.execute("set streaming_buffer_size = '64MB'")  # so that it works on while the reader does
+            with self.connection.sql(sql, params=values).to_arrow_reader(_ROWS_A_BATCH) as reader:
+                try:
+                    yield reader
+                except OSError as error:  # how Arrow hands on DuckDB's errors
+                    if error.errno:
+                        raise
+                    raise duckdb.Error(str(error)) from None
 
     def frame(self, sql: str, **arguments: Any) -> pd.DataFrame:
         return self.arrow(sql, **arguments).to_pandas()

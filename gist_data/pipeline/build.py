@@ -31,6 +31,10 @@ from gist_data.storage.folders import empty_folder
 from gist_data.text.embeddings import Embedder
 
 
+class NotUpToDate(Exception):
+    """A stage would have to be computed, and the build may not."""
+
+
 @dataclass(frozen=True)
 class Request:
     """What a build is asked for, besides the config."""
@@ -79,6 +83,7 @@ class Build:
             span=span_of(self.config) if reads_only_its_window else None,
             snapshots=self.record.snapshots if self.record else None,
         )
+        self.may_compute = True  # if not, it may still look up a stored fit or a known start
         self.computed: list[str] = []  # the stages that this build computed, in order
         self.fits: dict[str, StoredFit] = {}  # by part, once their stages are up to date
         self.sides = functools.cache(functools.partial(load_sides, warehouse))  # by periods; for the audits
@@ -131,6 +136,8 @@ class Build:
             for message in finished[0][0]:  # they hold for this build too
                 warn(message)
         else:
+            if not self.may_compute and not stage.is_all_in_its_facts:
+                raise NotUpToDate
             if settings or not stage.is_optional:
                 say(f"{stage.asset}: {stage.description.partition('. ')[0].rstrip('.')}")
             self._compute(stage, fingerprint)

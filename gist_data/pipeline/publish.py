@@ -53,12 +53,8 @@ def publish(build: Build) -> Published:
     if not version:
         raise GistError("A release needs a version. Choose a partition, such as 1.0.0.")
     folder = build.project.release_folder(version)
-    published = _published_checksums(folder)
-    if (
-        build.record
-        and build.record.checksums == published
-        and build.record.fingerprint == _fingerprint(build, version)
-    ):
+    published = published_checksums(folder)
+    if is_up_to_date(build, published):
         return Published(folder, is_new=False)
 
     require_all(build)
@@ -84,11 +80,16 @@ def publish(build: Build) -> Published:
     return Published(folder, is_new=not published)
 
 
+def is_up_to_date(build: Build, published: dict[str, str] | None) -> bool:
+    record = build.record
+    return bool(record and record.checksums == published and record.fingerprint == _fingerprint(build, record.version))
+
+
 def _fingerprint(build: Build, version: str) -> str:
     return digest([build.ensure(audit) for audit in AUDITS], manifest_of(build, version))
 
 
-def _published_checksums(folder: Path) -> dict[str, str] | None:
+def published_checksums(folder: Path) -> dict[str, str] | None:
     if not folder.exists() or not any(folder.iterdir()):
         return None
     if problems := verify(folder).problems:

@@ -40,6 +40,7 @@ _PRESETS = Path(__file__).with_name("presets")
 _USERS_FOR_A_GUARANTEE = 2_500
 _INDEX = r"(?i)column_1|unnamed.*|index|__index.*"  # as pandas saves one
 _COMMENTS = {
+    "embedding.precision": 'quickest on a CPU; use "fp32" on a GPU',
     "signals": "SQL conditions on the log's columns; the first that holds wins. Check these cut-offs: they are guesses",
     "events.columns": "the file has no header",
     "items.columns": "the file has no header",
@@ -310,9 +311,9 @@ def _embedding(table: Table, items: Settings) -> dict[str, Settings]:
         is_chinese(own) or 2 * sum(letter.isalpha() and not letter.isascii() for letter in own) > len(own)
         for own in texts
     )
-    if foreign > 0.3 * len(texts):
-        return {"embedding": {"model": MULTILINGUAL_EMBEDDING_MODEL}}
-    return {"embedding": {"model": DEFAULT_EMBEDDING_MODEL if "category" in items else LABELLING_EMBEDDING_MODEL}}
+    english = DEFAULT_EMBEDDING_MODEL if "category" in items else LABELLING_EMBEDDING_MODEL
+    model = MULTILINGUAL_EMBEDDING_MODEL if foreign > 0.3 * len(texts) else english
+    return {"embedding": {"model": model, "precision": "int8"}}
 
 
 def _relative(location: str, folder: Path) -> str:

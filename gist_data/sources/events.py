@@ -4,23 +4,25 @@ Step one splits batches of files by user. Step two cleans each shard and replace
 """
 
 import datetime
+import functools
 import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import fsspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gist_data.config import Config
 from gist_data.display.progress import track
 from gist_data.engine.shards import Workers
-from gist_data.engine.warehouse import literal, scratch_database, statement
+from gist_data.engine.shuffle import scatter
+from gist_data.engine.warehouse import scratch_database, statement
 from gist_data.errors import GistError
 from gist_data.evidence import SIGNALS
+from gist_data.sources.cleaning import Cleaned, Shard, clean_shard
 from gist_data.sources.locate import File
 from gist_data.sources.mapping import map_log, wanted_columns
 from gist_data.sources.tables import open_table, reading
@@ -28,7 +30,6 @@ from gist_data.sources.times import UNITS
 from gist_data.storage.folders import empty_folder
 
 _PACKED_BYTES_A_SHARD, _TEXT_BYTES_A_SHARD = 56 << 20, 256 << 20
-_QUICK_TO_WRITE = "compression uncompressed, dictionary_size_limit 0"  # a third faster, for twice the disk
 _BYTES_A_BATCH = 1 << 30
 _MAX_SHARDS = 4_096
 _BAD_ROW_FIXES = {
@@ -104,7 +105,7 @@ def read_events(
             config,
             workers.scratch,
             batch,
-            f"{workers.folder}/split/{index}",
+            f"{workers.folder}/split/{index}.arrow",
             shard_count,
             known_items,
             excluded,
@@ -121,16 +122,17 @@ def read_events(
                 "Set events.time_format."
             )
         empty_folder(f"{workers.folder}/events")
+        parts = [batch.output for batch, split in zip(batches, splits, strict=True) if split.has_rows]
         shards = [
-            _Shard(config, workers.scratch, parts, workers.shard_path(shard), user_secret)
-            for shard, parts in enumerate(_parts_by_shard(f"{workers.folder}/split"))
+            Shard(config.engine, workers.scratch, parts, shard, shard_count, workers.shard_path(shard), user_secret)
+            for shard in range(shard_count if parts else 0)
         ]
-        cleaned = list(track(workers.map_shards(_clean_shard, shards), total=len(shards), label="Cleaning shards"))
+        cleaned = list(track(workers.map_shards(clean_shard, shards), total=len(shards), label="Cleaning shards"))
     finally:
         empty_folder(f"{workers.folder}/split")  # it holds raw user ids
     summary = _summarise([line for split in splits for line in split.malformed_lines], cleaned)
     summary.notes += [note for split in splits for note in split.notes]
-    in_1970 = sum(shard.totals["in_1970"] for shard in cleaned)
+    in_1970 = sum(shard.in_1970 for shard in cleaned)
     if in_1970 and str(summary.last_time) > "1980" and config.events.time_format in UNITS:
         message = (
             f"As {config.events.time_format}, {in_1970:,} of the log's times lie in 1970, and others up to "
@@ -162,30 +164,15 @@ class _Batch:
 
 @dataclass(frozen=True)
 class _Split:
+    has_rows: bool = False
     time_format: str | None = None
     malformed_lines: Sequence[str] = ()
     notes: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class _Shard:
-    config: Config
-    scratch: Path | None
-    parts: list[str]
-    output: str
-    user_secret: str = field(repr=False)
-
-
-@dataclass(frozen=True)
-class _Cleaned:
-    outcomes: list[tuple[str | None, int, str | None]]  # drop reason, rows, example
-    totals: dict[str, Any]
-
-
 def _split_batch(batch: _Batch) -> _Split:
     config = batch.config
-    empty_folder(batch.output)
-    with scratch_database(config.engine, batch.output, within=batch.scratch) as (database, scratch), reading("events"):
+    with scratch_database(config.engine, within=batch.scratch) as (database, scratch), reading("events"):
         wanted = wanted_columns(config)
         table = open_table(database, batch.files, config.events, section="events", wanted=wanted, scratch=scratch)
         if table is None:
@@ -193,54 +180,37 @@ def _split_batch(batch: _Batch) -> _Split:
         time_format = map_log(table, config)
         table.forget_malformed_lines()
         database.put("known_items", batch.items)
-        database.rows(
-            f"copy ({statement('sources/split_events')}) to {literal(batch.output)} "
-            f"(format parquet, partition_by (shard), overwrite_or_ignore, {_QUICK_TO_WRITE})",
+        with database.stream(
+            statement("sources/split_events"),
             excluded_users=batch.excluded,
             shard_count=batch.shard_count,
             with_examples=batch.with_examples,
             has_times=bool(config.events.time),
-        )
-        return _Split(time_format, table.malformed_lines(), table.notes)
+        ) as rows:
+            scatter(rows, batch.output, batch.shard_count)
+        return _Split(True, time_format, table.malformed_lines(), table.notes)
 
 
-def _clean_shard(shard: _Shard) -> _Cleaned:
-    with scratch_database(shard.config.engine, shard.output, within=shard.scratch) as (database, _):
-        database.rows(statement("sources/user_key"))
-        parts = ", ".join(map(literal, shard.parts))
-        database.rows(f"create view split_events as from read_parquet([{parts}], hive_partitioning = false)")
-        database.rows(
-            f"copy ({statement('sources/events')}) to {literal(shard.output)} (format parquet, {_QUICK_TO_WRITE})",
-            user_secret=shard.user_secret,
-        )
-        database.rows(f"create view events as from read_parquet({literal(shard.output)}, hive_partitioning = false)")
-        return _Cleaned(
-            database.rows(statement("sources/drop_reasons")),
-            database.arrow(statement("sources/event_totals")).to_pylist()[0],
-        )
-
-
-def _summarise(malformed_lines: list[str], shards: list[_Cleaned]) -> LogSummary:
+def _summarise(malformed_lines: list[str], shards: list[Cleaned]) -> LogSummary:
     outcomes: Counter[str | None] = Counter({"malformed_row": len(malformed_lines)})
     examples = {"malformed_row": malformed_lines[0]} if malformed_lines else {}
     for reason, rows, example in (outcome for shard in shards for outcome in shard.outcomes):
         outcomes[reason] += rows
         if reason and example:
             examples[reason] = min(examples.get(reason, example), example)
-    totals = [shard.totals for shard in shards]
-    signals = {signal: sum(total[signal] for total in totals) for signal in SIGNALS}
+    signals = {signal: sum(shard.signals[number] for shard in shards) for number, signal in enumerate(SIGNALS)}
     read, kept = outcomes.total(), sum(signals.values())
     joined = outcomes[None] + outcomes["item_without_text"] + outcomes["no_signal"]
     outcomes["duplicate"] = outcomes[None] - kept
     if outcomes["duplicate"]:
         examples["duplicate"] = "the same user, item and time as another row"
-    times = [total[end] for total in totals for end in ("first_time_us", "last_time_us") if total[end] is not None]
+    times = [time for shard in shards for time in shard.first_and_last if time is not None]
     return LogSummary(
         events_read=read,
         events_kept=kept,
         dropped=dict(sorted((reason, count) for reason, count in outcomes.items() if reason and count)),
-        users=sum(total["users"] for total in totals),
-        items=len(set().union(*(total["item_keys"] or () for total in totals))),
+        users=sum(shard.users for shard in shards),
+        items=len(functools.reduce(np.union1d, (shard.item_keys for shard in shards), np.empty(0))),
         signals=signals,
         first_time=_iso(min(times)) if times else None,
         last_time=_iso(max(times)) if times else None,
@@ -275,14 +245,3 @@ def _batches(files: list[File], config: Config) -> list[list[File]]:
         batches[-1].append(file)
         size += file.size
     return batches
-
-
-def _parts_by_shard(folder: str) -> list[list[str]]:
-    filesystem, path = fsspec.url_to_fs(folder)
-    filesystem.invalidate_cache()
-    by_shard: dict[str, list[str]] = {}
-    for part in sorted(filesystem.find(path)):
-        by_shard.setdefault(part.split("/")[-2], []).append(
-            filesystem.unstrip_protocol(part) if "://" in folder else part
-        )
-    return [by_shard[shard] for shard in sorted(by_shard)]

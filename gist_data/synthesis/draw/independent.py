@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from scipy.special import ndtr
-from scipy.stats import gamma
+from scipy.special import gammaincinv, ndtr
 
 from gist_data.evidence import UNASSIGNED, EvidenceRule
 from gist_data.storage.keys import Key
@@ -98,7 +97,7 @@ def _draw_counts(
     is_shunned = choose(shares[SHUNNED] * ~is_liked, traits["dislikes"], rng)
     signal_mix = np.array(window.signal_shares).sum(axis=1)[likes_group(traits["likes"])]
     shape = fit.tastes.style_evenness * signal_mix + 1e-3
-    styles = gamma.ppf(style_luck, shape) / shape + 1e-9
+    styles = gammaincinv(shape, style_luck) / shape + 1e-9
     counts = spread_events(window, traits["events"], is_liked, is_shunned, styles, shares[STRAY], rng)
     mend_interests(counts, is_liked, shares[STRAY], fit.rule, rng)
     return counts

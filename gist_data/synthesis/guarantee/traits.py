@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.optimize import brentq
 from scipy.special import ndtri
 
 from gist_data.config import Config
@@ -97,6 +96,8 @@ def _without_empty_tail(counts: NDArray, sigma: float) -> NDArray:
 
 def _tilted(chances: NDArray, mean: float) -> NDArray:
     """The nearest chances of 0, 1, 2 and so on that have this mean."""
+    from scipy.optimize import brentq  # slow to import
+
     values = np.arange(len(chances))
 
     def tilt(slope: float) -> NDArray:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ _NAMED_ITEMS = 30
 _COMMON_WORD = 0.25
 _SAME_TOPIC_QUANTILE = 0.93
 _NEIGHBOURS = 15
+_REMEMBERED_HISTORIES = 8
 
 
 class Baselines:
@@ -36,6 +37,7 @@ class Baselines:
         self._catalogue = catalogue
         self._popularity = popularity
         self._rule = rule
+        self.liked_groups = lru_cache(_REMEMBERED_HISTORIES)(self._liked_groups)  # several profilers ask for them
 
     def named(self, name: str) -> Callable[[History], list[Interest]]:
         if name not in BASELINES:
@@ -71,7 +73,7 @@ class Baselines:
         """Groups of the history's own liked items that meet the evidence rule."""
         return [self.interest(self.name_for(items), items) for items in self.liked_groups(history)]
 
-    def liked_groups(self, history: History) -> list[NDArray]:
+    def _liked_groups(self, history: History) -> list[NDArray]:
         liked, directions = history.liked, self._catalogue.directions
         if len(liked) < 2:
             return []
