@@ -3,31 +3,38 @@
 import json
 import os
 import shutil
+import subprocess
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.common import parser, print_table
-from benchmarks.workload import Timing, copy_seconds, timed, write_workload
+from benchmarks.common import ROOT, parser, print_table
+from benchmarks.workload import AS_INIT_WRITES, GUARANTEE, Timing, beside, copy_seconds, timed, write_workload
 from gist_data.config import Config, Embedding
 from gist_data.engine.warehouse import Warehouse
 from gist_data.taxonomy.tables import make_labels
 from gist_data.text.embeddings import Embedder, unit
 
+RELEASED = "129d8e6"
 
-def build(config: Path) -> Timing:
+
+def rebuild(config: Path, code: Path = ROOT) -> Timing:
+    return timed("build", "-c", config, "--version", "1.0.0", code=code)
+
+
+def build(config: Path, code: Path = ROOT) -> Timing:
     """From nothing but the key and the cached embeddings."""
     for folder in (".gist", "releases"):
         shutil.rmtree(config.parent / folder, ignore_errors=True)
-    return timed("build", "-c", config, "--version", "1.0.0")
+    return rebuild(config, code)
 
 
-def warm_build(config: Path) -> Timing:
+def warm_build(config: Path, code: Path = ROOT) -> Timing:
     if not (config.parent / "releases").exists():
-        build(config)  # fills the embedding cache
-    return build(config)
+        build(config, code)  # fills the embedding cache
+    return build(config, code)
 
 
 def stage_seconds(config: Path) -> dict[str, float]:
@@ -42,20 +49,40 @@ def stage_seconds(config: Path) -> dict[str, float]:
     return seconds
 
 
-def whole_build(folder: Path) -> list[tuple[str, str]]:
-    small = write_workload(folder / "5m", events=5_000_000, users=10_000)
-    large = write_workload(folder / "50m", events=50_000_000, users=100_000)
-    tenth, whole = warm_build(small), warm_build(large)
-    copy = min(copy_seconds(large.parent) for _ in range(2))
-    print_table(("Stage", "Seconds"), ((name, f"{own:.1f}") for name, own in stage_seconds(large).items()))
+def against_released(folder: Path) -> list[tuple[str, str]]:
+    (code := folder / RELEASED).mkdir(parents=True, exist_ok=True)
+    subprocess.run(
+        ["tar", "-x", "-C", code], input=subprocess.check_output(["git", "archive", RELEASED], cwd=ROOT), check=True
+    )
+    config = write_workload(folder / "5m", events=5_000_000, users=10_000)
+    old = beside(config, RELEASED, "")
+    pairs = {
+        "5M events": (warm_build(config), warm_build(old, code)),
+        "The same, with nothing changed": (rebuild(config), rebuild(old, code)),
+    }
     return [
-        ("One copy of the 50M log", f"{copy:.1f} s"),
-        ("The whole build", f"{whole}, {whole.seconds / copy:.1f} times the copy"),
-        ("From 5M to 50M events", f"{tenth.seconds:.1f} s, so {whole.seconds / tenth.seconds:.1f} times"),
-        ("An unchanged rebuild", str(timed("build", "-c", large, "--version", "1.0.0"))),
-        ("--help", str(timed("--help"))),
-        ("verify", str(timed("verify", small.parent / "releases/scale/1.0.0"))),
+        (name, f"{now}; {now.seconds / then.seconds:.2f} of {RELEASED}'s {then}") for name, (now, then) in pairs.items()
     ]
+
+
+def against_a_copy(folder: Path) -> list[tuple[str, str]]:
+    measured = write_workload(folder / "50m", events=50_000_000, users=100_000)
+    small = write_workload(folder / "5m", events=5_000_000, users=10_000)
+    if not (small.parent / "releases").exists():
+        build(small)  # fills the embedding cache
+    rows = []
+    for name, config in (("50M events", measured), ("Guaranteed", beside(measured, "dp", AS_INIT_WRITES + GUARANTEE))):
+        before, timing, after = copy_seconds(measured.parent), build(config), copy_seconds(measured.parent)
+        copy = (before + after) / 2
+        rows.append((name, f"{timing}; {timing.seconds / copy:.1f} copies of {copy:.1f} s"))
+        print_table(
+            (f"Stage: {name}", "Seconds"), ((own, f"{time:.1f}") for own, time in stage_seconds(config).items())
+        )
+    return [*rows, ("With nothing changed", str(rebuild(measured)))]
+
+
+def larger_log(folder: Path) -> list[tuple[str, str]]:
+    return [("200M events", str(build(write_workload(folder / "200m", events=200_000_000, users=400_000))))]
 
 
 def many_users(folder: Path) -> list[tuple[str, str]]:
@@ -103,7 +130,14 @@ def fit_catalogue(folder: Path) -> None:
         make_labels(warehouse, config, Embedder(Embedding()), kept=None, chat=None, folder=folder)
 
 
-PARTS = {"build": whole_build, "users": many_users, "bot": bot, "catalogue": catalogue}
+PARTS = {
+    "released": against_released,
+    "copy": against_a_copy,
+    "larger": larger_log,
+    "users": many_users,
+    "bot": bot,
+    "catalogue": catalogue,
+}
 STEPS = {"store-vectors": store_vectors, "fit-catalogue": fit_catalogue}  # each in a process of its own, for its memory
 
 
@@ -114,7 +148,8 @@ def main() -> None:
     os.environ["GIST_DATA_KEY"] = "benchmark key".ljust(32, ".")
     if options.parts[0] in STEPS:
         return STEPS[options.parts[0]](options.folder)
-    print_table(("Measure", "Result"), [row for part in options.parts for row in PARTS[part](options.folder)])
+    for part in options.parts:
+        print_table(("Measure", "Result"), PARTS[part](options.folder.resolve()))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """A large log with planted interests, written by DuckDB, and a way to time a command."""
 
+import os
 import subprocess
 import sys
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 
+from benchmarks.common import ROOT
 from gist_data.demo.videos import TOPICS, make_videos
 
 CONFIG = """name = "scale"
@@ -25,6 +27,8 @@ implicit_negative = "watch_ms < 3000"
 [items]
 path = "captions.jsonl"
 """
+AS_INIT_WRITES = '[embedding]\nprecision = "int8"\n[cohorts]\nmax_histories = 5000\n'
+GUARANTEE = "[window]\nstart = 2026-03-01\n[privacy]\nepsilon = 4\n"
 
 
 @dataclass(frozen=True)
@@ -36,17 +40,16 @@ class Timing:
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
 
 
-def timed(*arguments: object, module: str = "gist_data") -> Timing:
-    """Wall time and peak resident memory of a new process."""
+def timed(*arguments: object, module: str = "gist_data", code: Path = ROOT) -> Timing:
+    """Wall time and peak resident memory of a new process, which runs the checkout in `code`."""
     # Through a small parent, since a child's peak starts from that of the process that forked it.
     wrapper = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     started = time.perf_counter()
-    kilobytes = subprocess.check_output(
-        [sys.executable, "-c", wrapper, sys.executable, "-m", module, *map(str, arguments)]
-    )
+    command = [sys.executable, "-c", wrapper, sys.executable, "-m", module, *map(str, arguments)]
+    kilobytes = subprocess.check_output(command, cwd=code, env=os.environ | {"PYTHONPATH": str(code)})
     return Timing(time.perf_counter() - started, int(kilobytes) * 1024 / 1e9)
 
 
@@ -86,8 +89,16 @@ def write_workload(folder: Path, *, events: int, users: int, items: int = 20_000
     write("views.parquet", events, f"floor({users} * luck(n, 0) ** 1.3)::bigint")
     if bot_events:
         write("bot.parquet", bot_events, f"{users + 1}::bigint")
-    config.write_text(CONFIG)
+    config.write_text(CONFIG + AS_INIT_WRITES)
     return config
+
+
+def beside(config: Path, name: str, settings: str) -> Path:
+    """Another project on the same log."""
+    folder = config.parent.with_name(f"{config.parent.name}-{name}")
+    folder.mkdir(exist_ok=True)
+    (folder / "gist.toml").write_text(CONFIG.replace('path = "', f'path = "../{config.parent.name}/') + settings)
+    return folder / "gist.toml"
 
 
 def copy_seconds(folder: Path) -> float:

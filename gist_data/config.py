@@ -296,6 +296,10 @@ class Config(Section):
     format_version: int = CONFIG_FORMAT
     name: str
     license: str = Field("unknown", pattern=r"^[\w.+-]+$")
+    description: str | None = None
+    creator: str | None = None
+    url: str | None = Field(None, pattern=r"^https?://\S+$")
+    date_published: datetime.date | None = None
     events: Events
     signals: Signals
     items: Items = Items()

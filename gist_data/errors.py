@@ -35,6 +35,14 @@ class RefusedError(RequestFailedError):
 
 def explain(error: BaseException) -> str | None:
     """The cause and the fix, or None for a bug of ours. Libraries wrap the machine's errors, so their causes count."""
+    chain = [error]
+    while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
+        chain.append(cause)
+    of_the_system = (str(own) for own in reversed(chain) if isinstance(own, OSError))
+    return next(filter(None, map(_known, chain)), None) or next(of_the_system, None)
+
+
+def _known(error: BaseException) -> str | None:
     if isinstance(error, GistError):
         return str(error)
     if isinstance(error, MemoryError) or re.search(_NO_MEMORY, str(error)):
@@ -48,9 +56,7 @@ def explain(error: BaseException) -> str | None:
             f"A store of runs or replies cannot be used ({error}). Check that the disk has room. If it has, move "
             ".gist/dagster away, or else the replies.db in .gist or the results folder: each is made again."
         )
-    if cause := error.__cause__ or error.__context__:
-        return explain(cause) or (str(error) if isinstance(error, OSError) else None)
-    return str(error) if isinstance(error, OSError) else None
+    return None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

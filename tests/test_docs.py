@@ -32,7 +32,9 @@ def test_the_getting_started_commands_and_the_python_example_run(tmp_path, monke
         else:
             subprocess.run(line, shell=True, check=True)
     assert "Scores are on the same scale" in last.out
-    assert "my-model" in (tmp_path / "mine/results/leaderboard.html").read_text()
+    rows = (tmp_path / "mine/results/leaderboard.csv").read_text()
+    assert ",main," in rows
+    assert ",short," in rows
 
     monkeypatch.chdir(tmp_path)
     exec(*blocks("python.md", "python"), names := {})
@@ -53,4 +55,4 @@ def test_links_lead_somewhere():
             target = page.parent / path if path else page
             assert target.exists(), (page, path)
             if anchor:
-                assert re.search(rf"(?im)^#+ {anchor.replace('-', ' ')}$", target.read_text()), (page, anchor)
+                assert re.search(rf"(?im)^#+ {anchor.replace('-', ' ')}\??$", target.read_text()), (page, anchor)

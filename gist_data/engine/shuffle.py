@@ -22,7 +22,7 @@ def scatter(rows: pa.RecordBatchReader, url: str, shard_count: int) -> None:
 
 
 def gather(urls: Sequence[str], shard: int, shard_count: int) -> pa.Table:
-    pieces = []
+    pieces: list[pa.RecordBatch] = []
     for filesystem, path in map(fsspec.url_to_fs, urls):
         filesystem.invalidate_cache()
         with filesystem.open(path, "rb", cache_type="none") as file, pa.ipc.open_file(file) as reader:

@@ -122,11 +122,12 @@ class Warehouse:
             self.connection.register(name, table)
         try:
             yield {name: value for name, value in arguments.items() if re.search(rf"\${name}\b", sql)}
-        except duckdb.OutOfMemoryException:
-            raise GistError(
-                "DuckDB ran out of memory. Raise engine.memory or lower engine.threads; finished work is kept."
-            ) from None
         except duckdb.Error as error:
+            # A commit that passes the limit raises another type.
+            if isinstance(error, duckdb.OutOfMemoryException) or "could not allocate block" in str(error):
+                raise GistError(
+                    "DuckDB ran out of memory. Raise engine.memory or lower engine.threads; finished work is kept."
+                ) from None
             if message := explain(error):
                 raise GistError(message) from None
             if self._path and isinstance(error, _SIGNS_OF_DAMAGE):

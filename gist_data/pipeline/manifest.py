@@ -11,6 +11,8 @@ from gist_data.pipeline.records import read_record
 from gist_data.release.labels import LabelOrigin
 from gist_data.release.read import PROTOCOL, RELEASE_FORMAT, SPLITS, Manifest
 
+_PUBLICATION = {"description", "creator", "url", "date_published"}
+
 
 def manifest_of(build: Build, version: str) -> Manifest:
     config, start = build.config, build.window_start
@@ -27,6 +29,7 @@ def manifest_of(build: Build, version: str) -> Manifest:
         "name": config.name,
         "version": version,
         "license": config.license,
+        "publication": config.model_dump(mode="json", include=_PUBLICATION, exclude_none=True),
         "generator": f"gist-data {__version__}",
         "key_id": build.key.id,
         "canary": f"gist-data canary, do not train on this: {build.facts('history_events')['canary']}",

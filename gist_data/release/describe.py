@@ -1,5 +1,6 @@
 """What people and machines read about a release: its card, its report and its Croissant description."""
 
+import datetime
 from pathlib import Path
 from typing import Any
 
@@ -82,6 +83,20 @@ def _contents(release: Release, sample_split: str) -> dict[str, Any]:
     }
 
 
+def _publication(manifest: Manifest) -> dict[str, Any]:
+    """Croissant requires these. The clock cannot give the date, or a release would not be reproducible."""
+    given, window = manifest.get("publication", {}), manifest["settings"]["window"]
+    days = datetime.timedelta(days=window["days"] * (2 if window["next"] else 1))
+    earliest = window["start"] and str(datetime.date.fromisoformat(window["start"]) + days)
+    fields = {
+        "description": given.get("description", "Synthetic interaction histories, and the interests that they show."),
+        "creator": {"@type": "sc:Organization", "name": given.get("creator", "unknown")},
+        "url": given.get("url", "README.md"),
+        "datePublished": given.get("date_published", earliest),
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
 def _croissant(folder: Path, manifest: Manifest, splits: list[str], columns: dict[str, str]) -> dict[str, Any]:
     event_fields = {
         name: ("sc:DateTime" if name == "interaction_time" else "sc:Text", meaning) for name, meaning in columns.items()
@@ -117,7 +132,7 @@ def _croissant(folder: Path, manifest: Manifest, splits: list[str], columns: dic
         "name": manifest["name"],
         "version": manifest["version"],
         "license": manifest["license"],
-        "description": "Synthetic histories, each drawn from a cohort of similar users, and their interests.",
+        **_publication(manifest),
         "distribution": [
             {
                 "@type": "cr:FileObject",

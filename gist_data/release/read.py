@@ -32,6 +32,7 @@ class Manifest(TypedDict):
     name: str
     version: str
     license: str
+    publication: NotRequired[dict[str, str]]
     generator: str
     key_id: str
     canary: str

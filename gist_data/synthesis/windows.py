@@ -65,7 +65,7 @@ def make_windows(
     length_us = config.window.days * MICROSECONDS_A_DAY
     name = "synthesis/busiest_windows" if config.events.time and not start else "synthesis/calendar_windows"
     start_us = ((start or EPOCH) - EPOCH).days * MICROSECONDS_A_DAY
-    spans = {"length_us": length_us, "last_us": length_us - 1, "last_of_next_us": 2 * length_us - 1}
+    spans: dict[str, Any] = {"length_us": length_us, "last_us": length_us - 1, "last_of_next_us": 2 * length_us - 1}
     found = workers.query(name, shards, start_us=start_us, **spans)
     warehouse.make("synthesis/windows", found=found, length_us=length_us, periods=periods(config))
     items = warehouse.value("select count(*) from items")

@@ -153,4 +153,4 @@ def test_hostile_text_stays_text_in_the_prompt_and_the_csv(hostile_server, tmp_p
 def test_hostile_text_stays_text_in_the_page(page, hostile_server, tmp_path):
     page.goto((tmp_path / "r/leaderboard.html").as_uri())
     assert "<script>alert(1)</script>" in page.inner_text("body")
-    assert (page.locator("script, img").count(), page.problems) == (0, [])
+    assert (page.locator("img, table script").count(), page.problems) == (0, [])

@@ -136,7 +136,7 @@ def test_the_ui_shows_the_graph_and_the_checks_of_a_cli_run(page, ui):
     page.get_by_text("views-2026-03.parquet").first.wait_for()
     page.goto(f"{ui}/assets/clips/cohorts?view=checks")
     page.get_by_text("cohorts_suite").first.wait_for()
-    page.get_by_text("All 6 expectations hold").first.wait_for()
+    page.get_by_text("All 7 expectations hold").first.wait_for()
 
 
 def ask(ui, query):

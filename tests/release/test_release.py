@@ -50,6 +50,16 @@ def test_croissant_validates_and_reads_the_records(release):
     assert list(map(int, counts.split())) == list(map(len, tables))
 
 
+def test_croissant_has_its_required_fields_from_the_config(built_config, release):
+    fields = ("description", "creator", "url", "datePublished")
+    assert json.loads((release / "croissant.json").read_text())["datePublished"] == "2026-05-30"
+    given = 'description = "Clips"\ncreator = "Acme"\nurl = "https://example.com"\ndate_published = 2026-06-01\n'
+    built_config.write_text(given + built_config.read_text())
+    described = json.loads((build(built_config, "1.0.1") / "croissant.json").read_text())
+    creator = {"@type": "sc:Organization", "name": "Acme"}
+    assert [described[name] for name in fields] == ["Clips", creator, "https://example.com", "2026-06-01"]
+
+
 def test_the_report_opens_with_its_verdicts_and_needs_no_network(release, page):
     page.goto((release / "report.html").as_uri())
     audit = json.loads((release / "audit.json").read_text())

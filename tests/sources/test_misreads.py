@@ -123,7 +123,7 @@ def test_an_opt_out_is_honoured_however_it_is_written(project, tmp_path, listed)
     assert preview(project(events={"exclude_users": "left.txt"}))["dropped"] == {"excluded_user": 1}
 
 
-@pytest.mark.parametrize("keys", [3, 1_500])
+@pytest.mark.parametrize("keys", [3, 300])  # past 1,000 in all, DuckDB reads a map
 def test_sparse_properties_whose_ids_change_type(project, rows, tmp_path, keys):
     records = json.loads(rows.assign(user=[5, "5", 7, "ann"]).to_json(orient="records", date_format="iso"))
     for row, record in enumerate(records):

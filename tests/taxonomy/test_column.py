@@ -66,11 +66,11 @@ def test_one_name_under_two_parents_is_two_categories(relabelled, platform):
 
 def test_placeholders_are_blanks_and_only_spellings_of_one_value_merge(relabelled, platform):
     values, is_odd = platform.videos["category"], platform.videos.index % 2 == 1
-    odd = values.replace({"Cats": "CATS", "Tea": "Mate\u0301", "Dogs": "N/A", "Soccer": "Ball > Other"})
+    odd = values.replace({"Cats": "CATS", "Tea": "Mate\u0301", "Dogs": "?", "Soccer": "Ball > Other"})
     even = values.replace({"Tea": "Mat\u00e9", "Dogs": "-", "Soccer": "Net > Other"})
     found, messages = categories(relabelled(category=even.mask(is_odd, odd)))
     assert set(found) == set(TOPICS) - {"Tea", "Dogs", "Soccer"} | {"Mat\u00e9", "Other (Ball)", "Other (Net)"}
-    assert "read as blanks: -, N/A" in messages
+    assert "read as blanks: -, ?" in messages
 
 
 def test_a_value_that_is_renamed_under_kept_categories_is_seen_as_renamed(relabelled, platform):
