@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pandas as pd
 import pytest
 
 from gist_data.pipeline.project import Project
@@ -13,11 +14,22 @@ from tests.support.commands import ROOT, gist, refusal
 from tests.support.projects import build
 
 
-@pytest.fixture
-def project(tmp_path):
-    folder = shutil.copytree(ROOT / "tests/fixtures/v1", tmp_path / "v1")
+def project_from(sample, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/fixtures" / sample, tmp_path / "project")
     (folder / "private").rename(folder / ".gist")
     return folder
+
+
+@pytest.fixture
+def project(tmp_path):
+    return project_from("v1", tmp_path)
+
+
+@pytest.fixture
+def guaranteed(tmp_path, monkeypatch):
+    """With segments, an LLM's labels, a ledger, fits, and results with their details."""
+    monkeypatch.delenv("GIST_DATA_KEY")
+    return project_from("v2/guarantee", tmp_path)
 
 
 @pytest.fixture
@@ -48,7 +60,7 @@ def test_the_release_keeps_strict_as_its_default_and_takes_the_newer_protocols_a
         assert gist(*command, *options).json["ceiling"]["score"] == 1
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v2/guarantee"])
 def test_the_results_give_the_scores_that_they_gave(version, tmp_path):
     results = shutil.copytree(ROOT / "tests/fixtures" / version / "results", tmp_path / "results")
 
@@ -87,6 +99,31 @@ def test_the_config_key_and_record_build_a_comparable_next_release(project, stor
     assert load_key(opened.private / "key").id == record.key_id
     assert len(twin_of(opened, Release.open(stored)).events())
     assert gist("diff", stored, build(opened.config_path, "1.1.0"), "--json").json["comparable"]
+
+
+def test_runs_without_details_are_compared_and_explained(project):
+    results = project / "results"
+    assert gist("compare", results, "scripted", "scripted", "--json").json["difference"] == 0
+    explained = gist("explain", results, "--model", "scripted", "--history", "h0001", "--json").json
+    assert (explained["missed"], len(explained["claims"])) == (["Baking"], 2)
+
+
+def test_a_baseline_file_and_a_runs_details_open(guaranteed):
+    results = guaranteed / "results"
+    compared = gist("compare", results, guaranteed / "baseline.json", "baseline/random", "--json", status=1).json
+    assert compared["verdict"] == "worse"
+    [history, *_] = pd.read_parquet(results / "scores.parquet")["user_id"]
+    explained = gist("explain", results, "--model", "main", "--history", history, "--json").json
+    assert (explained["score"], len(explained["replies"]), explained["missed"]) == (1, 1, [])
+
+
+def test_the_ledger_fits_and_labels_build_another_version_with_no_charge_or_request(guaranteed):
+    old, ledger = guaranteed / "releases/tiny/1.0.0", guaranteed / ".gist/ledger.json"
+    gist("verify", old)
+    spent = json.loads(ledger.read_text())["charges"]
+    new = build(guaranteed / "gist.toml", "1.1.0")  # nothing answers at the labeller's URL
+    assert json.loads(ledger.read_text())["charges"] == spent
+    assert gist("diff", old, new, "--json").json["comparable"]
 
 
 def test_a_newer_format_is_refused(project):
