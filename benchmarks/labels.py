@@ -139,12 +139,21 @@ def from_real_llm(folder: Path, model: str, url: str) -> None:
         print_table((f"Taxonomy, with {model}", "Accuracy", "Agreement", *HEADER), rows)
 
 
+def f_over_keys(folder: Path, texts: pd.DataFrame, settings: str) -> str:
+    """The key decides which items pass the noisy counts, and clusters shift with them."""
+    found = []
+    for key in range(5):
+        with mock.patch.dict(os.environ, GIST_DATA_KEY=f"benchmark key {key}".ljust(32, ".")):
+            found.append(agreement(built(folder, texts, settings), texts).f)
+    return f"{np.mean(found):.3f} ({min(found):.2f} to {max(found):.2f})"
+
+
 def by_model(folder: Path) -> None:
     sets, rows = (reddit(), mind()), []
     for name, precision in itertools.product(MODELS, ("fp32", "int8")):
         model = DEFAULT_EMBEDDING_MODEL.replace(MODELS[0], name)
         settings = f'[embedding]\nmodel = "{model}"\nprecision = "{precision}"\n'
-        rows.append((name, precision, *(agreement(built(folder, own, settings), own).f for own in sets)))
+        rows.append((name, precision, *(f_over_keys(folder, own, settings) for own in sets)))
     print_table(("Embedding model", "Precision", "F on Reddit", "F on MIND"), rows)
 
 
