@@ -88,7 +88,7 @@ def leaderboard(folder: Path, videos: pd.DataFrame, *, models: int, histories: i
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         started = time.perf_counter()
         page.goto((results / "leaderboard.html").as_uri())
-        page.locator("[data-board] tbody tr").first.wait_for()
+        page.locator("[data-board] td").first.wait_for()
         opening = time.perf_counter() - started
     figures = f"written in {timed('leaderboard', results)}; lists the worst histories after {opening:.1f} s"
     return [(f"A leaderboard of {models} models on {histories:,} histories", figures)]

@@ -2,4 +2,4 @@
 select coalesce(participants.segment, '') as segment
 from participants
 where participants.user_key in (select sampled_events.user_key from sampled_events)
-order by participants.panel desc, participants.sample_rank
+order by participants.panel desc, participants.sample_rank asc

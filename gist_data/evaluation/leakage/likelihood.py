@@ -4,6 +4,7 @@ A history and its twin are drawn alike, from the same items under the same ids. 
 platform, or of its other releases, favours neither.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,10 +13,11 @@ from scipy.stats import ttest_1samp
 
 from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.data.history import History
-from gist_data.evaluation.profilers.shown import history_lines
+from gist_data.evaluation.profilers.shown import chunks, history_lines
 
 FEWEST_COHORTS = 6
 _EVENTS_A_PASSAGE = 16
+_WANTED_PAIRS = 40  # of passages: where histories are few, more of each is read
 
 Likelihoods = Callable[[Sequence[str]], Sequence[float | None]]  # each text's mean log-probability a token, if known
 
@@ -24,10 +26,17 @@ def likelihood_probe(public: Benchmark, twin: Benchmark, likelihoods: Likelihood
     """A one-sided t-test over cohorts, whose histories are alike."""
     by_id = {case.history.id: case.history for case in public.cases}
     cases = twin.cases[:count]
-    passages = [text for case in cases for text in _passages(public.title, by_id[case.history.id], case.history)]
-    found = pd.Series(likelihoods(passages), dtype=float).to_numpy()
-    differences = pd.Series(found[::2] - found[1::2], [case.cohort for case in cases]).dropna()
-    by_cohort = differences.groupby(level=0).mean()
+    each = math.ceil(_WANTED_PAIRS / max(len(cases), 1))
+    pairs = [
+        (case.cohort, case.history.id, texts)
+        for case in cases
+        for texts in _passages(public.title, by_id[case.history.id], case.history, each)
+    ]
+    found = pd.Series(likelihoods([text for *_, texts in pairs for text in texts]), dtype=float).to_numpy()
+    by_passage = pd.DataFrame([pair[:2] for pair in pairs], columns=["cohort", "history"])
+    by_passage["difference"] = found[::2] - found[1::2]
+    differences = by_passage.dropna().groupby(["cohort", "history"])["difference"].mean()
+    by_cohort = differences.groupby("cohort").mean()
     return {
         "name": "likelihood",
         "asked": len(cases),
@@ -44,7 +53,10 @@ def _p_value(differences: pd.Series) -> float:
     return float(ttest_1samp(differences, 0, alternative="greater").pvalue)
 
 
-def _passages(title: str, *pair: History) -> list[str]:
-    """Of equal length, since later events are easier to predict."""
-    events = min(_EVENTS_A_PASSAGE, *map(len, pair))
-    return [f"The data set {title}, user_id {own.id}\n{history_lines(own.part(slice(events)))}" for own in pair]
+def _passages(title: str, public: History, twin: History, count: int) -> list[tuple[str, ...]]:
+    """Pairs of equal length, since later events are easier to predict."""
+    events = slice(min(count * _EVENTS_A_PASSAGE, len(public), len(twin)))
+    return [
+        tuple(f"The data set {title}, user_id {own.id}\n{history_lines(own)}" for own in pair)
+        for pair in zip(*(chunks(own.part(events), _EVENTS_A_PASSAGE) for own in (public, twin)), strict=True)
+    ]
