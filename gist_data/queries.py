@@ -7,6 +7,8 @@ _TEXT = r"'(?:[^']|'')+'"
 _READS = re.compile(
     rf"(?i)(?:(?<!distinct )\b(?:from|join)\s+|\b(?:read_\w+|\w+_scan)\s*\(\s*\[?\s*){_TEXT}(?:\s*,\s*{_TEXT})*"
 )
+# After a comma, or in double quotes, it may be a value or a column. It is taken for a file if there is one.
+_MAY_READ = re.compile(r"""(?i)(,\s*|\b(?:from|join)\s+)(['"])([^'"]+\.(?:[ct]sv|parquet|jsonl?|gz))\2""")
 
 
 def with_full_paths(query: str, folder: Path) -> str:
@@ -17,12 +19,17 @@ def with_full_paths(query: str, folder: Path) -> str:
         )
         return "'" + str(folder / path).replace("'", "''") + "'" if is_relative_file else text[0]
 
-    return _READS.sub(lambda read: re.sub(_TEXT, beside, read[0]), query)
+    def if_a_file(read: re.Match[str]) -> str:
+        path = folder / read[3]
+        return read[1] + "'" + str(path).replace("'", "''") + "'" if path.is_file() else read[0]
+
+    return _READS.sub(lambda read: re.sub(_TEXT, beside, read[0]), _MAY_READ.sub(if_a_file, query))
 
 
 def paths_in(query: str) -> list[str]:
     """The local ones, after `with_full_paths`."""
-    paths = (_unquoted(text) for read in _READS.findall(query) for text in re.findall(_TEXT, read))
+    paths = [_unquoted(text) for read in _READS.findall(query) for text in re.findall(_TEXT, read)]
+    paths += [path for *_, path in _MAY_READ.findall(query) if path not in paths and Path(path).is_file()]
     return [path for path in paths if re.fullmatch(r"/.*(\w\.[A-Za-z]\w*|\*.*)", path)]
 
 

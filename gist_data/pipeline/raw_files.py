@@ -10,9 +10,8 @@ from gist_data.config import Config, Source
 from gist_data.engine.warehouse import Warehouse, literal
 from gist_data.errors import GistError
 from gist_data.pipeline.project import Project
-from gist_data.queries import paths_in
 from gist_data.sources.connectors.base import Span
-from gist_data.sources.inputs import Input, find_input
+from gist_data.sources.inputs import Input, files_in_query, find_input
 from gist_data.sources.locate import File, locate
 from gist_data.sources.partitions import partition_days
 from gist_data.sources.people import excluded_users
@@ -143,7 +142,7 @@ class RawInputs:
             return found, []
         section, span = setting.partition(".")[0], self.span if name == "log_files" else None
         found = find_input(source, section, span=span, snapshot=self._pinned.get(name))
-        return found, [file for path in paths_in(source.query or "") for file in locate(path, f"{section}.query")]
+        return found, list(files_in_query(source, section))
 
     def _with_hashes(self, files: list[File]) -> list[HashedFile]:
         if not files:

@@ -66,6 +66,8 @@ def find_layout(path: Path, source: Source, wanted: Sequence[str], section: str,
 
     if source.columns:
         names, has_header = tuple(source.columns), named == len(folded)
+        if has_header and len(cells) == len(names) == len(folded):  # in the file's own order
+            names = tuple(sorted(names, key=lambda name: list(map(fold, cells)).index(fold(name))))
         if not has_header and not evenness and len(names) > 1:
             raise GistError(
                 f"{section}.columns names {len(names)} columns, but the rows of {path.name} do not have that many. "
@@ -82,7 +84,20 @@ def find_layout(path: Path, source: Source, wanted: Sequence[str], section: str,
         notes.append(
             f"{path.name} has {len(above)} full rows above its header on line {number + 1}. They are not read."
         )
-    return Layout(separator, *_quoting(path, separator, source), names, (number + 1) * has_header, has_header)
+    quote, escape = _quoting(path, separator, source)
+    if quote == '"' and (line := _swallowing_line(path, separator)):
+        notes.append(f"In {path.name}, a field on line {line} seems to hold whole rows. Check the quotation marks.")
+    return Layout(separator, quote, escape, names, (number + 1) * has_header, has_header)
+
+
+def _swallowing_line(path: Path, separator: str) -> int | None:
+    """Two stray quotation marks make the rows between them one valid field."""
+    between = re.escape(separator)
+    opens_a_row = rf"\n[\w@.-]++{between}(?!\s|\d{{3}}[ .])"
+    pattern = rf'{between}"(?!{between}|\n)[^"\n]*+(?:\n[^"\n]*+)*?{opens_a_row}'
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        start = next((found.start() for found in re.finditer(pattern.encode(), text)), None)
+        return None if start is None else text[:start].count(b"\n") + 1
 
 
 def _quoting(path: Path, separator: str, source: Source) -> tuple[str, str]:

@@ -38,7 +38,7 @@ Settings = dict[str, Any]
 
 _PRESETS = Path(__file__).with_name("presets")
 _USERS_FOR_A_GUARANTEE = 2_500
-_INDEX = r"(?i)column_1|unnamed.*|index|__index.*"  # as pandas saves one
+_INDEX = r"(?i)column_1|unnamed.*|index|level_0|__index.*"  # as pandas saves one
 _COMMENTS = {
     "embedding.precision": 'quickest on a CPU; use "fp32" on a GPU',
     "signals": "SQL conditions on the log's columns; the first that holds wins. Check these cut-offs: they are guesses",

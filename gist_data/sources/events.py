@@ -132,6 +132,8 @@ def read_events(
         empty_folder(f"{workers.folder}/split")  # it holds raw user ids
     summary = _summarise([line for split in splits for line in split.malformed_lines], cleaned)
     summary.notes += [note for split in splits for note in split.notes]
+    if len(excluded) and "excluded_user" not in summary.dropped:
+        summary.notes.append("No id in events.exclude_users is in the rows that were read. Check that they are alike.")
     in_1970 = sum(shard.in_1970 for shard in cleaned)
     if in_1970 and str(summary.last_time) > "1980" and config.events.time_format in UNITS:
         message = (

@@ -13,14 +13,17 @@ from gist_data.sources.values import is_flag, is_number, mostly, sample
 _OWNER = r"(viewer|member|account|customer|reviewer|visitor|profile|person|subscriber)"
 _THING = r"(video|object|movie|clip|content|post|article|product|book|business|track|song|media|photo|news)"
 _ID = r"(id|key|uuid)"
+_ITEM_NAMES = (rf"item{_ID}", "parentasin", rf"vid|iid|asin|{_THING}{_ID}", rf"item|{_THING}")
+_NOT_OF_A_THING = r"(?!.*(user|account|signup|regist|birth|publish|upload|release))"  # a time that is no event's
 # For each role, from the most exact name to the loosest.
 _ROLES = {
     "user": (rf"uid|user{_ID}", "user|username", rf"{_OWNER}{_ID}", rf".*(user|{_OWNER}|device).*{_ID}", _OWNER),
-    "item": (rf"item{_ID}", "parentasin", rf"vid|iid|asin|{_THING}{_ID}", rf"item|{_THING}", rf".*(item|{_THING}).*id"),
+    "item": (*_ITEM_NAMES, rf".*(item|{_THING}).*id"),
+    "own_id": (*_ITEM_NAMES, "id", rf".*(item|{_THING}).*id"),
     "time": (
         r"ts|time(stamp)?(ms|us)?|(event|interaction|view|impression)(ts|time(stamp)?)|datetime",
-        r".*(edat|timestamp.*)|unix.*time",
-        r"date.*|.*date|when|day",
+        rf"{_NOT_OF_A_THING}(.*(edat|timestamp.*)|unix.*time|date)",
+        rf"{_NOT_OF_A_THING}(date.*|.*date|when|day)",
     ),
     "rating": (r"rating|stars|overall|score",),
     "action": (r"action|event|(action|event|interaction|behaviou?r)(type|name)|type|behaviou?r|signal",),
@@ -33,7 +36,11 @@ _ROLES = {
 _TEXT_NAMES = (
     r".*(caption|title|description|summary|abstract|headline|tags|genres?)|(object|item)?text|name|class|categories"
 )
-_ATTRIBUTES = r"(subscrib|follow|view|buy|play|read|listen)ers?|verified|premium|paid|^(is)?subscription|able|enabled"
+_ATTRIBUTES = (
+    r"(subscrib|follow|view|buy|play|read|listen)ers?|verified|premium|paid|^(is)?subscription|able|enabled|"
+    r"gift|account|before|^user(is|has)"
+)
+_UNDOING = r"un|not(?!i)|remove|cancel|delete"
 # The first that matches wins, so that "dislike" is not taken for "like".
 _SIGNAL_WORDS = {
     "explicit_negative": r"dislike|report|hate|hid(e|den)|notinterested|thumbs?down|downvote|block|explicitnegative",
@@ -60,7 +67,7 @@ def find_role(table: Table, role: str) -> str | None:
 def id_columns(table: Table) -> list[str]:
     """Of a catalogue, the likeliest first. A pandas index is never one."""
     named = [column for column in table.columns if re.search(r"(?i:[\W_](id|key)|^isbn.*|^sku)$|[a-z]I[Dd]$", column)]
-    return candidates(table, "item") or ([own] if (own := table.find("id")) else named)
+    return candidates(table, "own_id") or named
 
 
 def text_columns(table: Table, *, others: Sequence[str]) -> list[str]:
@@ -192,6 +199,8 @@ def _numbers(table: Table, column: str) -> list[float]:
 
 
 def _signal_for(word: str) -> str | None:
+    if re.match(_UNDOING, _plain(word)):
+        return None
     return next((signal for signal, pattern in _SIGNAL_WORDS.items() if re.search(pattern, _plain(word))), None)
 
 

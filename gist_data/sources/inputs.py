@@ -11,6 +11,7 @@ from gist_data.config import Engine, Source
 from gist_data.credentials import public_url
 from gist_data.engine.warehouse import scratch_database
 from gist_data.errors import GistError
+from gist_data.queries import paths_in
 from gist_data.sources.connectors.base import Connector, Span, fetch
 from gist_data.sources.connectors.databases import Database, is_database_url
 from gist_data.sources.connectors.lakes import ICEBERG_METADATA, Delta, Iceberg, lake_format
@@ -45,23 +46,20 @@ def find_input(source: Source, section: str, *, span: Span | None = None, snapsh
     files = locate(location, setting, found.notes)
     if location.endswith(ICEBERG_METADATA):
         return Input(connector=Iceberg(location, setting, snapshot), span=span)
-    for folder in _folders_above(files[0]) if files[0].name.endswith((".parquet", ".avro", ".json")) else ():
-        if kind := lake_format(folder):
-            if kind == "hudi" or fsspec.url_to_fs(folder)[1] != fsspec.url_to_fs(location)[1].rstrip("/"):
-                fix = (
-                    "Export it as Parquet."
-                    if kind == "hudi"
-                    else f"Set it to the table's folder, {public_url(folder)}."
-                )
-                raise GistError(
-                    f"{setting} is part of a {kind.title()} table, whose files also hold deleted rows. {fix}"
-                )
-            return Input(connector=(Delta if kind == "delta" else Iceberg)(folder, setting, snapshot), span=span)
+    if lake := _lake_at(location, files, setting):
+        return Input(connector=(Delta if lake_format(lake) == "delta" else Iceberg)(lake, setting, snapshot), span=span)
     if len(files) == 1 and "://" not in location and files[0].format == "sqlite":
         return Input(connector=Database(source, section))
     found.listed = [file for file in files if not span or is_needed(file, span)] or files
     found.files_outside_span = len(files) - len(found.listed)
     return found
+
+
+def files_in_query(source: Source, section: str) -> Iterator[File]:
+    for path in paths_in(source.query or ""):
+        files = locate(path, f"{section}.query")
+        _lake_at(path, files, f"A file in {section}.query")
+        yield from files
 
 
 @contextmanager
@@ -74,6 +72,21 @@ def opened(source: Source, section: str, wanted: Sequence[str], found: Input | N
         if not (table := open_table(database, files, source, section=section, wanted=wanted, scratch=scratch)):
             raise GistError(f"{public_url(str(source.path))} is empty. Name a file with rows.")
         yield table
+
+
+def _lake_at(location: str, files: list[File], setting: str) -> str | None:
+    """The table's folder, if the location is that. A part of a table is refused."""
+    first = next((file for file in files if file.name.endswith((".parquet", ".avro", ".json"))), None)
+    for folder in _folders_above(first) if first else ():
+        if not (kind := lake_format(folder)):
+            continue
+        if kind != "hudi" and fsspec.url_to_fs(folder)[1] == fsspec.url_to_fs(location)[1].rstrip("/"):
+            return folder
+        fix = (
+            "Export it as Parquet." if kind == "hudi" else f"Set the path to the table's folder, {public_url(folder)}."
+        )
+        raise GistError(f"{setting} is part of a {kind.title()} table, whose files also hold deleted rows. {fix}")
+    return None
 
 
 def _folders_above(file: File) -> list[str]:

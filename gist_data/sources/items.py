@@ -1,6 +1,5 @@
 """Reads the item catalogue: one row an item, with screened text."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from gist_data.config import Config
 from gist_data.display.progress import track
 from gist_data.engine.warehouse import scratch_database, statement
 from gist_data.errors import GistError
-from gist_data.sources.locate import File, named
+from gist_data.sources.locate import File
 from gist_data.sources.screening import Screen
 from gist_data.sources.tables import NULL_MARKERS, VIEW, Table, open_table, reading
 
@@ -63,13 +62,13 @@ def read_items(config: Config, files: list[File], *, scratch: Path | None = None
         if section == "items" and malformed > config.events.max_bad_share * (rows + malformed):
             raise GistError(
                 f"{malformed:,} of the {rows + malformed:,} rows in items.path have the wrong number of columns, "
-                f"first on {table.malformed_lines()[0]}. Check items.separator and items.quote."
+                f"first on {table.malformed_lines()[0]}. Check items.separator, items.quote and items.escape."
             )
         if rows == without_id:
             raise GistError(
                 f"No row of {section}.path has a usable item id. Check items.id, and that ids were not rounded."
             )
-        notes = [*table.notes, *_swallowed_rows(table)] if section == "items" else []
+        notes = table.notes if section == "items" else []
         distinct = database.arrow(statement("sources/distinct_items"))
 
     screen, tally = Screen(settings.deny), Counter[str]()
@@ -92,14 +91,6 @@ def read_items(config: Config, files: list[File], *, scratch: Path | None = None
         "screened": dict(sorted(screen.removed.items())),
     }
     return ReadItems(items, counts, notes)
-
-
-def _swallowed_rows(table: Table) -> list[str]:
-    """Two stray quotation marks make the rows between them one valid field."""
-    looks_like_a_row = rf"\n[\w-]*\d[\w-]*{re.escape(table.layout.separator)}[^\s\d]" if table.layout else None
-    query = "select item_id from item_rows where regexp_matches(array_to_string(parts, ' '), $row) order by all"
-    ids = [str(own) for (own,) in table.database.rows(query, row=looks_like_a_row)]
-    return [f"The texts of the items {named(ids)} seem to hold whole rows. Check their quotation marks."] if ids else []
 
 
 def _item_rows(table: Table, id_column: str, config: Config) -> str:

@@ -37,6 +37,7 @@ _OPENINGS = {
     "tar": rb".{257}ustar",
     "json": rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"',
     "ORC": rb"ORC[^\w ,;]",
+    "7-Zip": rb"7z\xbc\xaf",
     "Avro": rb"Obj\x01",
     "Arrow": rb"ARROW1\0",
 }
@@ -109,9 +110,10 @@ def locate(location: str, setting: str, notes: list[str] | None = None) -> list[
         filesystem.invalidate_cache()
         if filesystem.isfile(path):
             found = {path: filesystem.info(path)}
+        top = path if filesystem.isdir(path) else re.sub(r"[^/]*[*?[].*", "", path)  # of a glob, the fixed folders
         for match in [] if found else [path] if filesystem.isdir(path) else filesystem.glob(path):
             for name, info in filesystem.find(match, detail=True).items():
-                inner = name.removeprefix(match).lstrip("/") or PurePosixPath(name).name
+                inner = name.removeprefix(top).lstrip("/") or PurePosixPath(name).name
                 if is_data(inner):
                     found[name] = filesystem.info(name) if info.get("islink") else info
                 elif info["size"]:
@@ -141,6 +143,10 @@ def is_data(inner_path: str) -> bool:
 
 
 def note_on_passed_over(paths: Sequence[str], within: str) -> list[str]:
+    if lake := next(filter(None, (re.match(r"(.+)/(_delta_log|\.hoodie)/", path) for path in paths)), None):
+        raise GistError(
+            f"In {within}, {lake[1]} is a lake table, whose files also hold deleted rows. Name its folder, unpacked."
+        )
     others = [path for path in paths if not re.fullmatch(_MARKERS, PurePosixPath(path).name)]
     return (
         [f"In {within}, these are taken for notes or drafts by their names, and are not read: {named(others)}."]

@@ -28,7 +28,9 @@ def map_log(table: Table, config: Config) -> str | None:
     time_sql, raw_time, time_format = "null::bigint", "null", None
     if events.time:
         column = table.column(events.time, "events.time")
-        times = read_times(table, column, time_format=events.time_format, zone=events.timezone, decimal=events.decimal)
+        times = read_times(
+            table, column, time_format=events.time_format, zone=events.timezone, decimal=_decimal(config)
+        )
         time_sql, raw_time, time_format = times.microseconds, identifier(column), times.format
 
     readings = _readings(table, config)
@@ -63,6 +65,11 @@ def map_log(table: Table, config: Config) -> str | None:
     return time_format
 
 
+def _decimal(config: Config) -> str | None:
+    """Under a guarantee, one user's values may not decide how everyone's are read."""
+    return config.events.decimal or ("." if config.privacy.epsilon else None)
+
+
 def _names_in_conditions(config: Config) -> list[str]:
     tokens = [token for _, condition in config.signals for token in _TOKEN.findall(condition or "")]
     return list(
@@ -80,7 +87,7 @@ def _readings(table: Table, config: Config) -> dict[str, tuple[str, Reading]]:
         if column := table.find(name):
             as_text = rf"""\b{re.escape(name)}"?\)?\s*(=|!=|<>|(not\s+)?(i?like|in\s*\())\s*'(?![\d.]+')"""
             is_text = bool(re.search(as_text, conditions, re.I))
-            readings[name] = column, read_column(table, column, config.events.decimal, is_compared_to_text=is_text)
+            readings[name] = column, read_column(table, column, _decimal(config), is_compared_to_text=is_text)
     return readings
 
 

@@ -1,5 +1,7 @@
 """Tables about users: their segments, who opted out, and what they said in a survey."""
 
+import contextlib
+import json
 import re
 
 import pandas as pd
@@ -71,15 +73,21 @@ def excluded_users(files: list[File]) -> pa.Table:
     """Every cell of the files counts, so a header, quotes or more columns cannot hide an id."""
     cells: set[str] = set()
     for file in files:
+        if file.format not in ("csv", "json"):
+            raise GistError(
+                f"{file.name} is a {file.format} file. Save events.exclude_users as text, with one id a line."
+            )
         try:
             with file.unpacked() as stream:
                 if "\0" in (text := stream.read().decode("utf-8-sig")):
                     raise UnicodeError
         except UnicodeError:
             raise GistError(f"{file.name} is not UTF-8 text. Save events.exclude_users with one id a line.") from None
+        with contextlib.suppress(ValueError):
+            text += "".join(f"\n{json.loads(own)}" for own in re.findall(r'"(?:[^"\\\n]|\\.)*"', text) if "\\" in own)
         cells.update(
             cell.strip().strip("\"'")
-            for breaks in (r"[\r\n]", r"[\r\n,;\t]", r"[][{}:,\s]")
+            for breaks in (r"[\r\n]", r"[\r\n,;\t]", r"[\r\n|]", r"[][{}:,\s]")
             for cell in re.split(breaks, text)
         )
     with Warehouse() as database:

@@ -4,7 +4,7 @@ import contextlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from gist_data.sources.staging import MAX_LINE_BYTES
 
 # DuckDB's guesses for a nested field that could change its text. Outside quotes, a type is never followed by a space.
 _GUESSED_TYPE = re.compile(r'("(?:[^"]|"")*")|(?<= )(?:JSON|UUID|DATE|TIME|TIMESTAMP(?: WITH TIME ZONE)?)(?=[,)\[])')
+_JSON_LIMITS = f"compression = 'uncompressed', maximum_object_size = {MAX_LINE_BYTES}"
 
 
 @dataclass
@@ -45,11 +46,12 @@ def duckdb_scans(database: Warehouse, files: Sequence[File], source: Source, sec
 def parquet_scans(database: Warehouse, files: Sequence[File]) -> Scans:
     database.reach(files[0].url)
     paths = _list([file.url for file in files])
-    names = database.rows(f"select file_name, list(name)[2:] from parquet_schema({paths}) group by all order by all")
-    return Scans(
-        [f"select * from read_parquet({paths}, union_by_name = true)"],
-        [(Path(path).name, set(map(fold, own))) for path, own in names],
-    )
+    names = dict(database.rows(f"select file_name, list(name)[2:] from parquet_schema({paths}) group by 1 order by 1"))
+    scans = Scans([], [(Path(path).name, set(map(fold, own))) for path, own in names.items()])
+    for columns, own in _by_spelling(names).items():
+        hive = "" if _folders_add_columns(own[0], names[own[0]]) else ", hive_partitioning = false"
+        scans.selects.append(f"select {columns} from read_parquet({_list(own)}, union_by_name = true{hive})")
+    return scans
 
 
 def csv_scans(copies: list[Path], source: Source, wanted: Sequence[str], section: str, notes: list[str]) -> Scans:
@@ -69,7 +71,7 @@ def csv_scans(copies: list[Path], source: Source, wanted: Sequence[str], section
                 delim = {literal(layout.separator)}, quote = {literal(layout.quote)}, escape = {literal(layout.escape)},
                 columns = {_struct(dict.fromkeys(names, "varchar"))}, new_line = '\\n', store_rejects = true,
                 compression = 'none', max_line_size = {MAX_LINE_BYTES},
-                hive_partitioning = {"=" in paths[0].parent.name}
+                hive_partitioning = {"=" in paths[0].parent.name and _folders_add_columns(paths[0], names)}
             )"""
         )
     return scans
@@ -80,11 +82,20 @@ def json_scans(database: Warehouse, copies: list[Path], section: str) -> Scans:
     for copy in copies:
         if shape := _json_shape(copy, section):
             by_shape[shape].append(copy)
+    groups = []
     for shape, paths in by_shape.items():
-        scan = (
-            f"read_json({_list(paths)}, {shape}, records = true, compression = 'uncompressed', "
-            f"maximum_object_size = {MAX_LINE_BYTES}"
-        )
+        keys: dict[str, list[str]] = {str(path): [] for path in paths}
+        if len(copies) > 1:
+            keys |= dict(
+                database.rows(
+                    f"select filename, list(distinct key) from (select filename, unnest(json_keys(json)) as key from "
+                    f"read_json_objects({_list(paths)}, {shape}, {_JSON_LIMITS}, filename = true)) group by all"
+                )
+            )
+            scans.columns_by_file += [(Path(path).name, set(map(fold, own))) for path, own in keys.items()]
+        groups += [(shape, *group) for group in _by_spelling(keys).items()]
+    for shape, columns, own in groups:
+        scan = f"read_json({_list(own)}, {shape}, records = true, {_JSON_LIMITS}"
         found = database.columns(
             f"{scan}, sample_size = -1, union_by_name = true, hive_partitioning = false, "
             "field_appearance_threshold = 0, map_inference_threshold = 1000)"
@@ -95,8 +106,25 @@ def json_scans(database: Warehouse, copies: list[Path], section: str) -> Scans:
             else "varchar"
             for name, kind in found.items()
         }
-        scans.selects.append(f"select * from {scan}, columns = {_struct(types)})")
+        hive = "" if _folders_add_columns(own[0], found) else ", hive_partitioning = false"
+        scans.selects.append(f"select {columns} from {scan}, columns = {_struct(types)}{hive})")
     return scans
+
+
+def _by_spelling(names_by_path: Mapping[str, Collection[str]]) -> dict[str, list[str]]:
+    """The paths, by the SQL that gives their columns the spelling of the first file that has each."""
+    first: dict[str, str] = {}
+    groups = defaultdict(list)
+    for path, names in names_by_path.items():
+        others = sorted(name for name in names if first.setdefault(fold(name), name) not in names)
+        renames = ", ".join(f"{identifier(name)} as {identifier(first[fold(name)])}" for name in others)
+        groups[f"* rename ({renames})" if renames else "*"].append(path)
+    return groups
+
+
+def _folders_add_columns(path: str | Path, names: Collection[str]) -> bool:
+    """Not where one is named like a column of the file, whose values DuckDB would replace with the folder's."""
+    return set(map(fold, names)).isdisjoint(fold(part.partition("=")[0]) for part in Path(path).parts if "=" in part)
 
 
 def _json_shape(path: Path, section: str) -> str | None:

@@ -32,7 +32,7 @@ def members(file: File, folder: Path, notes: list[str]) -> list[File]:
     with file.unpacked() as stream:
         for number, (name, content) in enumerate(_entries(file, stream)):
             if not is_data(name):
-                passed_over.append(name)
+                passed_over.append(f"{file.name}/{name}" if "_delta_log/" in name else name)
                 continue
             copy = _place(folder / str(number), f"{file.url}/{name}")
             with copy.open("wb") as output:

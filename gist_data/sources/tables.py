@@ -20,8 +20,10 @@ from gist_data.sources.staging import CONFIGURED_SECTIONS, members, stage
 VIEW = "source_rows"
 NULL_MARKERS = (
     *("NULL", "null", "Null", "\\N", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "<NA>", "None", "nil"),
-    *("(null)", "undefined", "(not set)"),
+    *("NONE", "none", "NAN", "NaT", "undefined", "Undefined"),
+    *("(null)", "(none)", "(not set)", "<null>", "<nil>", "[NULL]", "#NULL!"),
 )
+_MARKERS_SQL = f"({', '.join(map(literal, NULL_MARKERS))})"
 _EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
 
 
@@ -72,7 +74,8 @@ class Table:
         name, kind = identifier(column), self.types[column]
         as_text = {"BLOB": "decode({})", "JSON": "({} ->> '$')"}.get(kind.removesuffix("[]"), "{}::varchar")
         if kind.endswith("[]"):
-            return f"nullif(array_to_string(list_transform({name}, lambda own: {as_text.format('own')}), ', '), '')"
+            entry = as_text.format("own")
+            return f"nullif(array_to_string([{entry} for own in {name} if {entry} not in {_MARKERS_SQL}], ', '), '')"
         return f"nullif(trim({as_text.format(name)}), '')"
 
     def id(self, column: str) -> str:
@@ -92,7 +95,7 @@ class Table:
         if kind == "BLOB":
             text = f"coalesce(try({text}), try({name}::uuid::varchar), lower(hex({name})))"
         tidied = rf"""case
-            when {text} in ({", ".join(map(literal, NULL_MARKERS))}) then null
+            when {text} in {_MARKERS_SQL} then null
             when regexp_full_match({text}, '-?\d([.,]\d+)?[eE]\+\d+') then null
             when not regexp_full_match({text}, '-?(\d\.\d+[eE]\d+|\d+\.0+)') then {text}
             when abs({text}::double) >= {_EXACT_BELOW["DOUBLE"]} then null
@@ -102,7 +105,8 @@ class Table:
         if kind != "VARCHAR":
             return tidied
         # Most ids need no tidying, and these tests cost a fifth of it.
-        is_plain = f"strlen({name}) > 4 and strlen({name}) = length({name}) and {name} not in ('(null)', 'undefined')"
+        is_plain = f"strlen({name}) > 4 and strlen({name}) = length({name}) and not ends_with({name}, 'ndefined')"
+        is_plain += f" and ascii({name}) not in {tuple(map(ord, '(<[#'))}"
         has_no_mark = " and ".join(f"not contains({name}, '{mark}')" for mark in ". +")
         return f"case when {is_plain} and {has_no_mark} then {name} else {tidied} end"
 
@@ -160,8 +164,10 @@ def open_table(
         if not found.selects:
             return None
         database.rows(f"create or replace view source as {' union all by name '.join(found.selects)}")
-    if not query:
-        notes += _notes_on_columns(found.columns_by_file, wanted, section)
+        notes += _notes_on_columns(found.columns_by_file, wanted, section, has_query=bool(query))
+        is_json = (source.format or files[0].format) in ("json", "python")
+        if query and is_json and (broken := database.value("select count(*) from source where columns(*) is null")):
+            notes.append(f"{broken:,} lines of {section}.path are broken or empty. Its query sees them as nulls.")
     relation = "(" + (query or "from source").rstrip("; \n") + "\n)"
     try:
         database.rows(f"create or replace view {VIEW} as select * from {relation}")
@@ -200,21 +206,22 @@ def _scans(
 
 
 def _notes_on_columns(
-    columns_by_file: list[tuple[str, set[str]]], wanted: Sequence[str], section: str
+    columns_by_file: list[tuple[str, set[str]]], wanted: Sequence[str], section: str, *, has_query: bool
 ) -> Iterator[str]:
+    """A query may mean to read unlike files."""
     folded = set(map(fold, wanted))
     fullest, usual = max(columns_by_file, key=lambda own: len(own[1] & folded), default=("", folded))
     if strangers := [name for name, own in columns_by_file if own.isdisjoint(usual)]:
-        raise GistError(
+        message = (
             f"In {section}.path, {named(strangers)} shares no column with {fullest}. If only one has the header, name "
             f"the columns in {section}.columns. If it is another table, narrow the path with a glob."
         )
-    for column in wanted:
-        if (
-            0
-            < len(lacking := [name for name, own in columns_by_file if fold(column) not in own])
-            < len(columns_by_file)
-        ):
+        if not has_query:
+            raise GistError(message)
+        yield message
+    for column in () if has_query else wanted:
+        lacking = [name for name, own in columns_by_file if fold(column) not in own]
+        if 0 < len(lacking) < len(columns_by_file):
             yield f"Some files have no column '{column}', so it is empty in {named(lacking)}. Was it renamed?"
 
 

@@ -60,7 +60,8 @@ def read_times(table: Table, column: str, *, time_format: str | None, zone: str,
         sql = f"try_strptime({text}, {literal(time_format)})"
         if "%Z" in time_format:
             text, by_offset = _with_offsets(text, zone), literal(time_format.replace(" %Z", "%Z").replace("%Z", " %z"))
-            sql = f"coalesce(try_strptime({text}, {by_offset}), try_strptime({text}, {literal(time_format)}))"
+            unless_unclear = rf"if(regexp_matches({text}, '\b[BCI]ST\b'), null, {text})"
+            sql = f"coalesce(try_strptime({text}, {by_offset}), try_strptime({unless_unclear}, {literal(time_format)}))"
         sql = f"epoch_us({sql}::timestamptz)"
         try:
             table.database.rows(f"select {sql} from {VIEW} limit 0")
@@ -112,19 +113,25 @@ def _by_size(amount: str) -> str:
 def _date_order(table: Table, column: str) -> str:
     """Looks at every row, since a sorted log opens with days that could all be months."""
     text = table.text(column)
-    [(first, second, example, has_two_readings)] = table.database.rows(
+    [(first, second, example, has_two_readings, may_open_with_the_year)] = table.database.rows(
         f"""
         with dates as (
             select distinct regexp_extract({text}, {literal(_NUMERIC_DATE)}, ['a', 'b', 'year']) as part from {VIEW}
             where {text}[2] in ('.', '/', '-') or {text}[3] in ('.', '/', '-')
         )
         select max(part.a::int), max(part.b::int), min(concat_ws('/', part.a, part.b, part.year)),
-            bool_or(part.a::int != part.b::int)
+            bool_or(part.a::int != part.b::int),
+            max(part.year::int) <= 31 and max(part.b::int) <= 12 and count(distinct part.year) > count(distinct part.a)
         from dates where part.a != ''
         """
     )
     if first is None:
         return "iso"
+    if may_open_with_the_year:
+        raise GistError(
+            f"The column '{column}' has dates like {example}, which may open with the year. "
+            'Set events.time_format to "day-first", or to a format such as "%y-%m-%d %H:%M:%S".'
+        )
     if (first > 12) != (second > 12) or not has_two_readings:
         return "day-first" if first > 12 else "month-first"
     cause = (

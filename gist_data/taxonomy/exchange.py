@@ -16,7 +16,7 @@ from gist_data.display.progress import warn
 from gist_data.errors import GistError
 from gist_data.sources.inputs import opened
 from gist_data.sources.locate import named
-from gist_data.sources.tables import NULL_MARKERS, VIEW
+from gist_data.sources.tables import NULL_MARKERS, VIEW, Table
 from gist_data.storage.files import csv_cell, csv_text, write_text
 from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Centre, Taxonomy
 from gist_data.text.embeddings import Embedder
@@ -28,7 +28,7 @@ _NO_PARENT = {"", "0", "-1", *NULL_MARKERS}
 _SPELLINGS = {
     "id": ("category_id", "id", "topic_id", "unique_id"),
     "name": ("category_name", "name", "category", "topic", "path", "label"),
-    "parent": ("parent_name", "parent", "parent_id", "parent_category_id"),
+    "parent": ("parent_name", "parent", "parent_id", "parent_category_id", "parent_category", "parent_code"),
     "keywords": ("keywords", "description"),
     "centre": ("centre",),
 }
@@ -104,6 +104,7 @@ def _read_rows(location: str) -> list[_Row]:
     with opened(Source(path=location), "taxonomy", wanted) as table:
         found = {role: next(filter(None, map(table.find, names)), None) for role, names in _SPELLINGS.items()}
         found["name"] = found["name"] or table.column("category_name", "A taxonomy")
+        found["id"] = found["id"] or _column_that_parents_name(table, found)
         cells = [table.text(column) if column else "null" for column in found.values()]
         rows = table.database.rows(f"select {', '.join(cells)} from {VIEW} where not {table.is_blank()}")
         if lines := table.malformed_lines():
@@ -119,6 +120,20 @@ def _read_rows(location: str) -> list[_Row]:
         for row in read
         if (row.id, row.name.casefold()) not in {("0", UNASSIGNED_NAME.casefold()), ("0", "unmapped")}
     ]
+
+
+def _column_that_parents_name(table: Table, found: dict[str, str | None]) -> str | None:
+    """Ids under any heading, such as `code`."""
+    if not (parent := found["parent"]):
+        return None
+    overlap = (
+        f"select count(*) from (select {table.text(parent)} as own from {VIEW}) where own in (select {{}} from {VIEW})"
+    )
+    others = (column for column in table.columns if column not in found.values())
+    for column in (found["name"], *others):
+        if column and table.database.value(overlap.replace("{}", table.text(column))):
+            return None if column == found["name"] else column
+    return None
 
 
 def _whole(text: str) -> str:
@@ -138,7 +153,7 @@ def _with_parents_named(rows: list[_Row], location: str) -> list[_Row]:
             raise GistError(
                 f"The parents in {location} are ids that no row has. Name its column of ids 'id', or give names."
             )
-        return rows
+        return [replace(row, parent="") if row.parent in _NO_PARENT and not row.centre else row for row in rows]
 
     def ancestors(row: _Row, seen: tuple[str, ...]) -> list[str]:
         if (parent := _whole(row.parent)) in _NO_PARENT or parent == row.id:

@@ -62,6 +62,14 @@ def test_delta_partitions_serve_where_times_are_text(project, rows, tmp_path):
     assert preview(project(events={"path": "t"}, window=WINDOW)) == CLEAN
 
 
+def test_a_delta_tables_files_are_never_read_as_plain_ones(project, rows, tmp_path):
+    write_delta(tmp_path / "logs/t", rows)
+    rows.to_parquet(tmp_path / "logs/a.parquet")
+    shutil.make_archive(tmp_path / "t", "zip", tmp_path / "logs/t")
+    for events in ({"path": "logs"}, {"path": "t.zip"}, {"query": "from 'logs/t/*.parquet'"}):
+        assert "deleted rows" in refusal("preview", "-c", project(events=events))
+
+
 def test_a_release_keeps_its_snapshot(configure, log, release, tmp_path):
     table = write_delta(tmp_path / "t", log)
     config = configure(events={"path": "t"}, window={"next": True})

@@ -143,3 +143,16 @@ def test_init_names_the_candidates_where_it_is_unsure(tmp_path):
     result = gist("init", log, "-c", tmp_path / "gist.toml")
     assert "events.user could be any of: account_id, profile_id" in result.err
     assert "'verified_purchase' seems to describe the user or the purchase" in result.err
+
+
+def test_undoing_is_no_signal_and_a_users_own_time_is_no_events(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "items.csv").write_text("level_0,video_owner_id,id,title\n0,2,1,Rye bread\n")
+    (tmp_path / "log.csv").write_text(
+        "user_id,video_id,user_created_at,date,is_gift_purchase,event\n"
+        + "".join(f"u,1,2020-01-01,2026-03-13,1,{own}\n" for own in ("like", "unfavorite", "not_liked", "unblock"))
+    )
+    gist("init", "log.csv", "--items", "items.csv")
+    config = tomllib.loads((tmp_path / "gist.toml").read_text())
+    assert (config["items"]["id"], config["events"]["time"]) == ("id", "date")
+    assert config["signals"] == {"explicit_positive": "event in ('like')"}

@@ -117,10 +117,58 @@ def test_rounded_ids_are_no_users(project, rows, tmp_path, users):
     assert "4 of the log's 4 rows cannot be read" in refusal("preview", "-c", project(events={"path": "log.parquet"}))
 
 
-@pytest.mark.parametrize("listed", ["7.0\n", '["7", "bob"]', "id;why\r7;asked\r"])
+@pytest.mark.parametrize("listed", ["7.0\n", '["7", "bob"]', "id;why\r7;asked\r", "7|asked", '["\\u0037"]'])
 def test_an_opt_out_is_honoured_however_it_is_written(project, tmp_path, listed):
     (tmp_path / "left.txt").write_text(listed)
     assert preview(project(events={"exclude_users": "left.txt"}))["dropped"] == {"excluded_user": 1}
+
+
+def test_an_opt_out_list_that_matches_nobody_is_pointed_out(project, tmp_path):
+    (tmp_path / "left.txt").write_text("u-7")
+    assert "No id in events.exclude_users" in gist("preview", "-c", project(events={"exclude_users": "left.txt"})).err
+
+
+WRITERS = {
+    "csv": lambda rows, path: rows.to_csv(path, index=False),
+    "parquet": lambda rows, path: rows.to_parquet(path, index=False),
+    "jsonl": lambda rows, path: rows.to_json(path, orient="records", lines=True, date_format="iso"),
+}
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_files_may_spell_a_column_differently_and_no_folder_replaces_it(project, rows, tmp_path, kind):
+    (folder := tmp_path / "logs/when=2026-01-01").mkdir(parents=True)
+    WRITERS[kind](rows[:2], folder / f"a.{kind}")
+    WRITERS[kind](rows[2:].rename(columns={"rating": "Rating", "user": "_User"}), folder / f"b.{kind}")
+    assert preview(config := project(events={"path": "logs"})) == CLEAN
+    WRITERS[kind](rows.rename(columns={"rating": "stars"}), folder / f"c.{kind}")
+    assert f"'rating', so it is empty in c.{kind}" in gist("preview", "-c", config).err
+
+
+def test_a_header_in_another_order_than_the_configs_columns(project, rows):
+    log = rows[["item", "user", "when", "rating"]].to_csv(index=False)
+    assert preview(project(log, events={"columns": HEADER.strip().split(",")})) == CLEAN
+
+
+def test_a_glob_passes_over_a_writers_drafts(project, tmp_path):
+    (tmp_path / "logs/_temporary").mkdir(parents=True)
+    for name in ("a.csv", "_temporary/b.csv"):
+        (tmp_path / "logs" / name).write_text(LOG)
+    assert preview(project(events={"path": "logs/**/*.csv"})) == CLEAN
+
+
+def test_a_query_hides_no_broken_line(project, rows, tmp_path):
+    (tmp_path / "log.jsonl").write_text(rows.to_json(orient="records", lines=True, date_format="iso") + '{"user":\n')
+    config = project(events={"path": "log.jsonl", "query": "from source where user != 'bot'"})
+    assert "1 lines of events.path are broken" in gist("preview", "-c", config).err
+
+
+@pytest.mark.parametrize(
+    ("spelling", "events", "words"),
+    [("%y-%m-%d %H:%M", {}, "may open with the year"), ("BST %Y-%m-%d", {"time_format": "%Z %Y-%m-%d"}, "bad_time")],
+)
+def test_a_time_with_two_readings_is_refused(project, spelling, events, words):
+    assert words in refusal("preview", "-c", project(with_times(lambda time: time.strftime(spelling)), events=events))
 
 
 @pytest.mark.parametrize("keys", [3, 300])  # past 1,000 in all, DuckDB reads a map
@@ -158,8 +206,11 @@ def test_the_whole_file_says_how_it_quotes(project, first_row, last_rows, text, 
 
 
 def test_rows_between_two_stray_quotation_marks_are_pointed_out(project):
+    log = HEADER.replace("\n", ",search\n") + 'a,1,2026-03-01,5,"best\nb,1,2026-03-01,5,tv 55"\n'
+    warnings = gist("preview", "-c", project(log, ITEMS + 'x,"Bikes\ny,Size 12"\n')).err
+    assert [own in warnings for own in ("log.csv, a field on line 2", "items.csv, a field on line 5")] == [True, True]
     assert (
-        "items 4 seem to hold whole rows" in gist("preview", "-c", project(LOG, ITEMS + '4,"Bikes\n5,Size 12"\n')).err
+        "whole rows" not in gist("preview", "-c", project(LOG, ITEMS + '4,"Won,\nyes, won\n1,000 times,"\n5,A\n')).err
     )
 
 
@@ -168,14 +219,15 @@ def test_a_path_in_a_query_starts_beside_the_config(project, tmp_path, monkeypat
     (elsewhere := tmp_path / "elsewhere").mkdir()
     (elsewhere / "bots.csv").write_text("user\nann\n")
     monkeypatch.chdir(elsewhere)
-    for bots in ("'bots.csv'", "read_csv(['bots.csv'])"):
+    for bots in ("'bots.csv'", "read_csv(['bots.csv'])", '"bots.csv"', "range(1), 'bots.csv'"):
         query = f"from source where user not in (select user from {bots}) and user is distinct from 'a.csv'"
         assert preview(project(LOG + "bot,1,2026-03-01,5\n", events={"query": query})) == CLEAN
 
 
-def test_a_taxonomy_whose_parents_are_ids(tmp_path):
+@pytest.mark.parametrize("heading", ["Unique ID", "Code"])
+def test_a_taxonomy_whose_parents_are_ids(tmp_path, heading):
     (path := tmp_path / "taxonomy.tsv").write_text(
-        "Unique ID\tParent\tName\n150\t\tFood\n151\t150.0\tBaking\nA1\t151\tRye\n"
+        f"{heading}\tParent\tName\n150\t\tFood\n151\t150.0\tBaking\nA1\t151\tRye\n"
     )
     found = [(own.id, own.name, own.parent) for own in read_taxonomy(str(path)).categories]
     assert found == [(150, "Food", ""), (151, "Baking", "Food"), (152, "Rye", "Food > Baking")]
