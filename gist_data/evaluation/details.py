@@ -55,7 +55,9 @@ def write_details(results: Path, run: Run) -> str:
     """Gives their folder, which is named for its contents, so that a crash never mixes two attempts."""
     blocks = _blocks(run)
     folder = f"{run.id}-{digest(blocks)[:8]}"
-    _write_blocks(results, folder, blocks)
+    for block, details in blocks.items():
+        if not (path := block_path(results, folder, block)).exists():
+            _write(path, details)
     return folder
 
 
@@ -63,11 +65,7 @@ def details_folder(results: Path, run: Run) -> str:
     """For a run that came without details, they are written from what its own file holds."""
     if run.details and (results / "details" / Path(run.details).name).is_dir():
         return Path(run.details).name
-    if not all(
-        block_path(results, run.id, block).exists() for block in {block_of(own.user_id, run) for own in run.outcomes}
-    ):
-        _write_blocks(results, run.id, _blocks(run))
-    return run.id
+    return write_details(results, run)
 
 
 def read_detail(results: Path, run: Run, user_id: str) -> dict[str, Any]:
@@ -120,11 +118,6 @@ def _claim(claim: Claim, names: dict[int, str]) -> dict[str, Any]:
         "read_as": None if claim.read_as is None else names.get(claim.read_as, "no one category"),
         "citations": [[item, verdicts.get(item, "irrelevant_citations")] for item in claim.cited or ()],
     }
-
-
-def _write_blocks(results: Path, folder: str, blocks: dict[int, dict[str, Any]]) -> None:
-    for block, details in blocks.items():
-        _write(block_path(results, folder, block), details)
 
 
 def _write(path: Path, content: Any) -> None:

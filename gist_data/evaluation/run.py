@@ -9,7 +9,7 @@ from gist_data.evaluation.details import write_events
 from gist_data.evaluation.profilers.chat import Estimate, Servers
 from gist_data.evaluation.results import Run
 from gist_data.evaluation.settings import Settings
-from gist_data.evaluation.store import ceiling_path, save_run
+from gist_data.evaluation.store import ceiling_path, note_start, save_run
 from gist_data.evaluation.task import Profiler, Task
 from gist_data.evaluation.tasks import task_named
 from gist_data.llm.cost import Budget
@@ -18,6 +18,7 @@ from gist_data.llm.cost import Budget
 def evaluate_models(data: Path, models: Mapping[str, Profiler], settings: Settings, results: Path) -> list[Run]:
     if settings.name and len(models) > 1:
         raise GistError("--name labels one run. Give one --model with it.")
+    note_start(results, settings.name)
     servers = Servers(settings, results)
     task = _open_task(data, settings, results, servers)
     runs = []

@@ -9,6 +9,7 @@ from gist_data.errors import GistError
 from gist_data.evaluation.details import write_details
 from gist_data.evaluation.results import Run
 from gist_data.release.diff import changes
+from gist_data.storage.files import digest, write_text
 
 
 def run_path(results: Path, run: Run) -> Path:
@@ -25,6 +26,17 @@ def ceiling_path(results: Path, board_id: str) -> Path:
     return results / "ceilings" / f"{board_id}.json"
 
 
+def started_path(results: Path, name: str) -> Path:
+    """An empty file that stays while a run of this name has begun and not been stored."""
+    return results / "unfinished" / f"{digest(name)[:12]}.started"
+
+
+def note_start(results: Path, name: str | None) -> None:
+    """Or an earlier run of that name would pass for one that stopped."""
+    if name and (results / "runs").is_dir():
+        write_text(started_path(results, name), "")
+
+
 def save_run(results: Path, run: Run) -> None:
     path, unfinished = run_path(results, run), unfinished_path(results, run)
     earlier, attempt = (Run.read(own) if own.exists() else None for own in (path, unfinished))
@@ -34,14 +46,16 @@ def save_run(results: Path, run: Run) -> None:
         run.write(unfinished)
         replaced, kept = [attempt], [run, earlier]
     else:
-        if earlier and (differences := changes(_setup(earlier), _setup(run))):
+        if earlier and earlier.format_version > 1 and (differences := changes(_setup(earlier), _setup(run))):
             warn(f"This replaces the run named {run.label}, which had another {', '.join(differences)}.")
         run.write(path)
         unfinished.unlink(missing_ok=True)
         replaced, kept = [earlier, attempt], [run]
         _remove_twin_without_url(results, run)
-    for folder in {own.details or own.id for own in replaced if own} - {own.details or own.id for own in kept}:
-        if folder.startswith(run.id) and "/" not in folder:
+    if run.name:
+        started_path(results, run.name).unlink(missing_ok=True)
+    for folder in {own.details for own in replaced if own} - {own.details for own in kept}:
+        if folder and folder.startswith(run.id) and "/" not in folder:
             shutil.rmtree(results / "details" / folder, ignore_errors=True)
 
 
@@ -67,7 +81,7 @@ def latest_attempt(results: Path, run: Run) -> Run:
 
 
 def _setup(run: Run) -> dict[str, object]:
-    return {"model": run.model, **run.variant}
+    return {"model": run.model, **run.variant, "judge's URL": run.judge_sent.get("url")}
 
 
 def _remove_twin_without_url(results: Path, run: Run) -> None:

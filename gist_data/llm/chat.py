@@ -21,7 +21,6 @@ from gist_data.storage.files import digest
 
 MAX_REPLY_CHARACTERS = 200_000
 _SMALLEST_CONTEXT, _EQUAL_COUNTS_TO_WARN = 1_000, 5
-_SHORTEST_SECRET_IN_A_REPLY = 9  # anything shorter could be an id or a word of the answer
 _CAPS = ("max_tokens", "max_completion_tokens")
 _DISPENSABLE = {
     "response_format": r"response_format|json_schema|structured output|grammar",
@@ -182,7 +181,7 @@ class Chat:
             if isinstance(prompt := body["messages"][-1]["content"], str):
                 self._watch_for_truncation(input_tokens, len(prompt))
         return {
-            "text": redacted(text, (own for own in self.target.secrets if len(own) >= _SHORTEST_SECRET_IN_A_REPLY)),
+            "text": redacted(text, self.target.secrets_in_a_reply),
             "input_tokens": input_tokens,
             "output_tokens": output_tokens,
             "is_cut_off": choice.get("finish_reason") == "length",

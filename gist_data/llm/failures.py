@@ -11,9 +11,15 @@ _OVERFLOW = re.compile(
     r"|prompt .{0,80}is too long|max_(completion_)?tokens'? (is too large|must be at least)",
     re.I,
 )
-_FILTER = re.compile(r"content.?(filter|policy|management)|moderation|flagged|guardrail|prohibited.content", re.I)
+_RATE_LIMIT = re.compile(r"rate.?limit|throttl|please wait", re.I)
+_FILTER = re.compile(
+    r"content.?(filter|policy|management)|moderation|flagged|guardrail|prohibited.content"
+    r"|safety (policy|reason|system|filter)|invalid_prompt",
+    re.I,
+)
 _BAD_KEY = re.compile(r"API.key.(not.valid|invalid|expired)", re.I)
-_FILTERED_ENDINGS = ("content_filter", "safety", "refusal", "prohibited_content", "guardrail_intervened")
+_FILTERED_ENDINGS = ("content_filter", "safety", "refusal", "prohibited_content", "guardrail_intervened", "recitation")
+_FAILED_ENDINGS = ("error", "abort", "insufficient_system_resource")
 _LONGEST_BODY = 20_000
 
 
@@ -41,7 +47,8 @@ class Failure(Exception):
             return cls("filtered", body=str(message["refusal"]))
         if ending.startswith(_FILTERED_ENDINGS):
             return cls("filtered", body=f"finish_reason {ending}")
-        if ending in ("error", "abort"):
+        is_blank = isinstance(message, dict) and not message.get("content") and not choice.get("finish_reason")
+        if ending in _FAILED_ENDINGS or is_blank:
             return cls("inside", body=f"finish_reason {ending}")
         return None if choice else cls("unreadable")
 
@@ -60,7 +67,7 @@ class Failure(Exception):
     @property
     def is_overflow(self) -> bool:
         """A rate limit speaks of too many tokens as well."""
-        return self.status == 413 or (self.status != 429 and self._says(_OVERFLOW))
+        return self.status == 413 or (self.status != 429 and self._says(_OVERFLOW) and not self._says(_RATE_LIMIT))
 
     @property
     def is_bad_key(self) -> bool:

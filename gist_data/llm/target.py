@@ -15,15 +15,22 @@ from gist_data.storage.files import digest, read_text
 
 OPENAI_URL = "https://api.openai.com/v1"
 KEY_VARIABLE = "OPENAI_API_KEY"
+_SHORTEST_SECRET_IN_A_REPLY = 9
 
 
 class Target:
     def __init__(self, endpoint: Endpoint, key_variable: str = KEY_VARIABLE) -> None:
         self.endpoint = endpoint
         self.key_variable = key_variable
-        parts = urlsplit(endpoint.base_url.strip())
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise GistError("The base URL must start with http:// or https://, as in http://localhost:8000/v1.")
+        try:
+            parts = urlsplit(endpoint.base_url.strip())
+            is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            is_usable = False
+        if not is_usable:
+            raise GistError(
+                "The base URL must start with http:// or https:// and a host, as http://localhost:8000/v1 does."
+            )
         self._parts = parts._replace(path=parts.path.rstrip("/").removesuffix("/chat/completions"), fragment="")
         self.base_url = self._parts._replace(query="").geturl()
         self.query = dict(parse_qsl(parts.query, keep_blank_values=True))
@@ -62,6 +69,12 @@ class Target:
         )
         in_headers = [own for value in self.headers.values() for own in (value, value.rpartition(" ")[2])]
         return [self.key, *in_url, *in_headers, *secrets_in([self.query, self.endpoint.extra_body])]
+
+    @cached_property
+    def secrets_in_a_reply(self) -> list[str]:
+        """Not what could be an id or a word of the answer, such as a header's `production`."""
+        words = {value for name, value in self.headers.items() if value.isalpha() and not names_a_secret(name)}
+        return [own for own in self.secrets if len(own) >= _SHORTEST_SECRET_IN_A_REPLY and own not in words]
 
     def _header(self, name: str) -> str:
         """${NAME} stands for a variable of the environment, so that a config need hold no secret."""

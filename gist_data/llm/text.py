@@ -31,7 +31,10 @@ def encodable(text: str) -> str:
 
 def without_reasoning(reply: str) -> str:
     """Chat templates may supply the opening tag, and a cut-off reply lacks the closing one."""
-    return _OPENS_REASONING.split(_ENDS_REASONING.split(reply)[-1])[0].strip()
+    answers = [_OPENS_REASONING.split(part)[0].strip() for part in _ENDS_REASONING.split(reply)]
+    if (end := _ENDS_REASONING.search(reply)) and not _OPENS_REASONING.search(reply, endpos=end.start()):
+        del answers[0]
+    return next(filter(None, reversed(answers)), "")
 
 
 def read_json_reply(reply: str) -> Any:

@@ -15,6 +15,7 @@ ANSWER = '[{"interest": "Chess", "item_ids": ["11", "12"]}]'
         ANSWER,
         f"Here you are:\n```json\n{ANSWER}\n```\nAnything else?",
         f'<think>Maybe [{{"interest": "Golf"}}]?</think>{ANSWER}',
+        f'{ANSWER}<think>Or [{{"interest": "Golf"}}]?</think>',
         f'Maybe [{{"interest": "Golf"}}]?</think>{ANSWER}',
         '[{"interest": "Chess", "item_ids": [11, 12.0]}]',
         f'{{"result": {{"interests": {ANSWER}}}}}',

@@ -76,6 +76,17 @@ def test_one_file_is_a_baseline_and_only_for_the_same_histories(release, tmp_pat
     assert "histories (" in refusal("compare", fresh, baseline, "few")
 
 
+def test_an_old_run_does_not_pass_for_one_that_stopped(release, tmp_path):
+    def evaluate(*options, status=0):
+        gist("evaluate", release, "-n", 8, "--name", "new", "--results", tmp_path, *options, status=status)
+
+    evaluate("--model", "baseline/random", "--out", baseline := tmp_path / "baseline.json")
+    evaluate("--model", "m", "--base-url", "nowhere", status=2)
+    assert compare(tmp_path, baseline, "new", status=1)["verdict"] == "incomplete"
+    evaluate("--model", "baseline/random", "--split", "train")
+    assert "is not compared, since it differs in" in gist("compare", tmp_path, baseline, "new").err
+
+
 def test_an_exception_costs_its_history_and_neither_replaces_a_complete_run_nor_passes(release, tmp_path, capsys):
     calls = itertools.count()
 

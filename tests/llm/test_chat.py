@@ -108,6 +108,9 @@ def test_a_dead_address_is_named(chat_with, monkeypatch):
         b'{"choices": [{"message": {"content": ""}, "error": {"message": "upstream"}}]}',
         completion("half an ans", "error"),
         completion("", "abort"),
+        completion(None, None),
+        completion("half an ans", "insufficient_system_resource"),
+        b'{"error": {"code": "rate_limit_exceeded", "message": "Too many tokens"}}',
     ],
 )
 def test_one_failed_request_leaves_the_rest_running_and_is_not_stored(serve, chat_with, reply):
@@ -124,7 +127,7 @@ def test_a_silent_server_times_out(serve, chat_with, monkeypatch):
 
 
 def test_null_and_endless_replies(serve, chat_with):
-    replies = {"null": b'{"choices": [{"message": {"content": null}}]}', "long": "x" * 300_000}
+    replies = {"null": completion(None), "long": "x" * 300_000}
     chat = chat_with(serve(lambda request: replies[request.prompt]).url)
     assert (chat.ask("null"), len(chat.ask("long"))) == ("", MAX_REPLY_CHARACTERS)
 
@@ -148,6 +151,8 @@ def test_an_error_inside_http_200_is_tried_again(serve, chat_with):
     [
         completion(None, refusal="I cannot help."),
         completion("", "content_filter"),
+        completion("", "RECITATION"),
+        Refusal(403, "Request blocked by safety policy"),
         Refusal(400, "The response was filtered by the content management policy.", code="content_filter"),
         Refusal(403, "This model requires moderation. Your input was flagged."),
     ],
@@ -216,3 +221,15 @@ def test_a_key_that_http_cannot_carry_is_named(serve, chat_with, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-\xa0secret")
     with pytest.raises(GistError, match=r"OPENAI_API_KEY holds the character U\+00A0"):
         chat_with(serve(str).url).ask("hi")
+
+
+def test_a_plain_word_in_a_header_stays_in_the_answer(serve, chat_with):
+    headers = {"X-Env": "production", "X-Tenant": "tenant-4711", "api-key": "opensesame"}
+    chat = chat_with(serve(lambda request: "film production tenant-4711 opensesame").url, headers=headers)
+    assert chat.ask("hi") == "film production [secret] [secret]"
+
+
+@pytest.mark.parametrize("url", ["localhost:8000/v1", "http://localhost:8000v1", "http://[::1/v1"])
+def test_a_mistyped_url_is_refused(chat_with, url):
+    with pytest.raises(GistError, match="The base URL must"):
+        chat_with(url)

@@ -14,6 +14,7 @@ from gist_data.evaluation.boards.finding import Finder
 from gist_data.evaluation.boards.rows import Row
 from gist_data.evaluation.intervals import COHORTS_TO_TELL_APART, paired_intervals
 from gist_data.evaluation.results import Run
+from gist_data.evaluation.store import started_path
 from gist_data.evaluation.tasks import task_named
 from gist_data.release.diff import changes
 
@@ -34,6 +35,11 @@ def compare_runs(results: Path, base: str, new: str, margin: float) -> dict[str,
         for name, members in after.histories_by_segment.items()
     }
     verdict, reason = _verdict(before, after, paired, margin)
+    if stopped := next((name for name in (base, new) if started_path(results, name).exists()), None):
+        verdict, reason = (
+            "incomplete",
+            f"The last run of {stopped} stopped, and this is an older one. Evaluate it again.",
+        )
     cohorts = len({after.outcomes[user].cohort for user in users})
     detectable = _detectable(paired, cohorts)
     document = {
@@ -73,6 +79,8 @@ def _rows(results: Path, base: str, new: str) -> list[Row]:
         finder.only(name, [run for run in runs if run.board_id in boards])
         for name, runs in ((base, bases), (new, news))
     ]
+    if others := [run for run in news if run.board_id not in boards]:
+        warn(f"Another run of {new} is not compared, since it differs in {_differences(pair[1], others[0])}.")
     # A pooled oracle comes from all of the board's runs.
     others = [run for run in finder.boards[pair[0].board_id] if run.id not in {own.id for own in pair}]
     marks = task_named(pair[0].board["task"]).summarise([*pair, *others]).marks

@@ -74,8 +74,8 @@ def conclude(probes: list[dict[str, Any]]) -> dict[str, Any]:
 def _completions(chat: Chat) -> Completions | None:
     try:
         return Completions(chat.endpoint)
-    except GistError:
-        warn(f"{chat.target.public_url} returns no log-probabilities for a prompt, so likelihoods are not tested.")
+    except GistError as error:
+        warn(f"{chat.target.public_url} returns no log-probabilities, so likelihoods are not tested ({error}).")
         return None
 
 
@@ -94,4 +94,10 @@ def _chat_probes(
     ]
     if not chat.usage.input_tokens and chat.server.failures:
         raise RequestFailedError(f"Every request failed, the first with: {chat.server.failures[0]}. Check the server.")
-    return [*probes, twin_probe(public, private, chat, count=pairs, chunk_size=chunk_size)] if private else probes
+    try:
+        return [*probes, twin_probe(public, private, chat, count=pairs, chunk_size=chunk_size)] if private else probes
+    except GistError as error:
+        if conclude(probes)["verdict"] != "leaked":
+            raise
+        warn(f"The twin was not tested. {error}")
+        return probes
