@@ -348,10 +348,12 @@ class Config(Section):
             raise ValueError("window.start and window.next need a time column. Set events.time")
         if self.captions and self.items.path:
             raise ValueError("[captions] and items.path each supply the items. Keep one")
-        if self.privacy.epsilon and self.log_holds_items:
+        names_the_log = (self.items.path, self.items.table) == (self.events.path, self.events.table)
+        has_two_queries = self.items.query and self.events.query  # a database's URL stands for many tables
+        if self.privacy.epsilon and (self.log_holds_items or (names_the_log and not has_two_queries)):
             raise ValueError(
                 "privacy.epsilon needs a catalogue, since items taken from the log would show what its users watched. "
-                "Set items.path, or add [captions]"
+                "Set items.path to a list of all items, or add [captions]"
             )
         if self.privacy.epsilon and self.users and not self.users.segments:
             raise ValueError(

@@ -116,7 +116,9 @@ class Build:
         return datetime.date.fromisoformat(start) if start else None
 
     def chat(self, endpoint: Endpoint, *, max_tokens: int = 1_000) -> Chat:
-        return Chat(endpoint, Cache(self.project.private / "replies.db"), max_tokens=max_tokens)
+        """Without a guarantee true counts choose a batch of items, so those replies must not reach a build with one."""
+        replies = "replies.guaranteed.db" if self.config.privacy.epsilon else "replies.db"
+        return Chat(endpoint, Cache(self.project.private / replies), max_tokens=max_tokens)
 
     def ensure(self, name: str) -> str:
         """Brings a stage and all before it up to date, each whole or not at all, and gives its fingerprint."""

@@ -36,6 +36,7 @@ def obtain_fit(build: Build, part: str, settings: Any, measure: Callable[[Noise]
     ledger = build.ledger
     fit = _recorded(build, part, own_settings, log) if build.record else ledger.find(part, own_settings, log)
     if fit is None:
+        _require_free_version(build)
         rho = rho_of(privacy.epsilon, privacy.delta)
         _require_budget(build, _STILL_TO_SPEND[part] * rho)
         noise = Noise(_SHARES[part] * rho)
@@ -63,6 +64,15 @@ def _recorded(build: Build, part: str, settings: str, log: str) -> StoredFit:
     return fit
 
 
+def _require_free_version(build: Build) -> None:
+    """New noise could never give the release that is there already."""
+    if (version := build.request.version) and (build.project.release_folder(version) / "manifest.json").exists():
+        raise GistError(
+            f"Version {version} is already published, from another fit, and nothing was spent now. Restore its record "
+            f"in {build.project.records}, or choose a new --version."
+        )
+
+
 def _require_budget(build: Build, rho: float) -> None:
     privacy, spent = build.config.privacy, sum(build.ledger.charges.values())
     total = epsilon_of(spent + rho, privacy.delta)
@@ -70,5 +80,5 @@ def _require_budget(build: Build, rho: float) -> None:
         raise GistError(
             f"This fit would bring the project's total to ε = {total:.2f}, past privacy.budget = {privacy.budget:g}. "
             f"Its fits have spent {epsilon_of(spent, privacy.delta):.2f}, and nothing more was spent now. Lower "
-            "privacy.epsilon, or raise the budget. A new version from an unchanged log and taxonomy costs nothing."
+            "privacy.epsilon, or raise the budget. A new version from an unchanged log and labels costs nothing."
         )

@@ -122,11 +122,11 @@ def _summary(build: Build, suite: str) -> pd.DataFrame:
         "min_users": config.cohorts.min_users,
         "min_events": config.cohorts.min_events,
         "contact_pattern": _CONTACT_PATTERN,
+        "are_independent": bool(config.privacy.epsilon),
     }
     if suite == "histories":
         arguments |= {
             "recomputed_oracle": compute_oracle(warehouse, "history_events", config.oracle),
-            "are_independent": bool(config.privacy.epsilon),
             "first_second": 86_400 * ((build.window_start or NOMINAL_START) - EPOCH).days,
             "window_seconds": 86_400 * config.window.days,
         }

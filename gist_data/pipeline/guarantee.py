@@ -14,10 +14,13 @@ _IN_THE_RECORD = "Comparing with real users would tell of them, so that audit st
 def audits_from_the_fit(build: Build, charges: dict[str, float]) -> dict[str, Any]:
     """`charges` is the ledger as it stood when the release was first published."""
     privacy, tastes = build.config.privacy, _tastes(build)
+    reason = f"Each user has differential privacy, at ε = {privacy.epsilon:g} and δ = {privacy.delta:g}."
+    if build.kept_version:
+        reason = "Each user has differential privacy. The categories come from an earlier fit, so go by the total ε."
     return {
         "privacy": {
             "verdict": "pass",
-            "reason": f"Each user has differential privacy, at ε = {privacy.epsilon:g} and δ = {privacy.delta:g}.",
+            "reason": reason,
             "attack_auc": None,
             "merged_auc": None,
             "attacks": [],

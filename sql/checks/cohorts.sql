@@ -1,4 +1,4 @@
--- One row a cohort, covering all of its members.
+-- One row a cohort, covering all of its members. Where histories are independent, none is drawn from one.
 with memberships as (
     select
         cohorts.cohort,
@@ -15,7 +15,7 @@ select
     cohort,
     count(distinct user_key) as users,
     count(distinct user_key) - $min_users as users_above_minimum,
-    count(distinct coalesce(segment, '')) - 1 as further_segments,
+    if($are_independent, 0, count(distinct coalesce(segment, '')) - 1) as further_segments,
     count(*) filter (where cohorts_of_user > 1) as users_in_two_cohorts,
     count(*) filter (where not coalesce(may_be_member, false)) as held_out_or_ineligible_users
 from memberships

@@ -83,6 +83,7 @@ def test_it_overwrites_nobodys_files(tmp_path):
 def test_an_example_builds_from_its_real_log(shared, tmp_path, name):
     (config := tmp_path / "gist.toml").write_text(
         (ROOT / "examples" / f"{name}.toml").read_text().replace("../../shared", str(shared))
+        + '[embedding]\nprecision = "int8"\n'
     )
     release = build(config)
     audit = json.loads((release / "audit.json").read_text())

@@ -42,8 +42,18 @@ def test_the_release_states_its_guarantee_and_the_audits_stay_private(project, g
     assert release.audit()["privacy"]["attacks"] == []
     private = json.loads((record / "private_audit.json").read_text())
     assert private["privacy"]["attacks"]
-    assert private["fidelity"]["measures"]["interests_per_history"]["synthetic"] < 0.3
     assert "private_report.html" in gist("build", "-c", project / "gist.toml", "--version", "1.0.0").out
+
+
+def test_with_little_noise_histories_have_real_users_interests_though_a_segment_is_tiny(configure, log, tmp_path):
+    """At the fixture's ε, 400 members leave too much to chance for a bound. `benchmarks.quality` measures ε = 4."""
+    users = log["uid"].unique()
+    lands = [f"{user},{'JP' if number < 5 else 'BR'}\n" for number, user in enumerate(users)]
+    (tmp_path / "users.csv").write_text("uid,land\n" + "".join(lands))
+    changes = {"privacy": {"epsilon": 100}, "cohorts": {"max_histories": 300}}
+    build(configure(**GUARANTEE | changes, users={"path": "users.csv", "segment": "land", "segments": ["BR", "JP"]}))
+    private = json.loads((tmp_path / ".gist/records/clips/1.0.0/private_audit.json").read_text())
+    assert private["fidelity"]["measures"]["interests_per_history"]["synthetic"] < 0.2
 
 
 def test_two_logs_with_one_stored_fit_give_the_same_bytes(configure, log, serve, topic_of_text, tmp_path, monkeypatch):
@@ -102,6 +112,15 @@ def test_only_a_changed_log_is_charged_and_never_past_the_budget(project, config
     assert 11 < total(build(configure(**opted_out), "1.2.0")) < 13  # ρ adds up, and ε grows more slowly
 
 
+def test_nothing_is_spent_on_a_version_that_is_taken(project, configure, log):
+    spent = charges(project)
+    shutil.rmtree(project / ".gist/records")
+    (project / "left.txt").write_text(log["uid"][0])
+    config = configure(**GUARANTEE, events={"exclude_users": "left.txt"})
+    assert "already published, from another fit" in refusal("build", "-c", config, "--version", "1.0.0")
+    assert charges(project) == spent
+
+
 def test_a_build_that_dies_after_storing_its_noise_spends_nothing_twice(configure, tmp_path, monkeypatch):
     config = configure(**GUARANTEE)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -117,6 +136,7 @@ def test_a_build_that_dies_after_storing_its_noise_spends_nothing_twice(configur
     [
         ({"window": {}}, "needs the window's first day"),
         ({"items": {"path": None}}, "needs a catalogue"),
+        ({"items": {"path": "log.csv"}, "events": {"path": "log.csv"}}, "needs a catalogue"),
         ({"privacy": {"epsilon": 8, "block_inconclusive": True}}, "cannot go with epsilon"),
         ({"users": {"path": "users.csv", "segment": "land"}}, "needs users.segments"),
         ({"taxonomy": {"keep": "previous"}}, "with no guarantee"),

@@ -45,7 +45,10 @@ def test_labels_from_embeddings_agree_with_peoples(shared, tmp_path, name):
 
 
 def test_thirty_categories_on_minds_articles(shared):
-    assert taxonomy.agreement(taxonomy.labelled_items(taxonomy.MIND), Embedding(), show_names=False) >= 0.52
+    assert (
+        taxonomy.agreement(taxonomy.labelled_items(taxonomy.MIND), Embedding(precision="int8"), show_names=False)
+        >= 0.52
+    )
 
 
 def test_movietweetings_with_nothing_edited_tells_users_apart(shared, tmp_path):

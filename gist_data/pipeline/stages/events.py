@@ -16,6 +16,7 @@ def _settings(build: Build) -> Any:
         config.events.model_dump(exclude={"path", "exclude_users"}),
         config.signals.model_dump(),
         config.engine.shared,
+        bool(config.privacy.epsilon),
     )
 
 

@@ -30,14 +30,14 @@ def make_cohorts(warehouse: Warehouse, config: Config, key: Key, seed: str) -> d
     segments = member_segments(warehouse)
     rng = key.rng("cohorts", seed, digest(segments.tolist()), *(own.digest() for own in profiles))
     members_by_segment = list(pd.Series(segments).groupby(segments).indices.values())
+    if config.privacy.epsilon:  # these cohorts serve only the audits, and a small segment must not stop the release
+        members_by_segment = [np.arange(len(segments))]
     size = _cohort_size(np.array(list(map(len, members_by_segment))), config.cohorts)
     matrices = [own.taste_matrix() for own in profiles]
     tastes = sparse.hstack(matrices, format="csr") if config.window.next else matrices[0]
     cohort, count = np.empty(len(segments), dtype=np.int32), 0
     for members in members_by_segment:
-        cohort[members] = count + form_cohorts(
-            tastes[members] if config.users else tastes, min_users=min(size, len(members)), rng=rng
-        )
+        cohort[members] = count + form_cohorts(tastes[members] if config.users else tastes, min_users=size, rng=rng)
         count = int(cohort[members].max()) + 1
     numbers = rng.permutation(count).astype(np.int32)  # a cohort's number says nothing about it
     warehouse.put("cohorts", pd.DataFrame({"user_key": profiles[0].user_keys, "cohort": numbers[cohort]}))
