@@ -30,7 +30,8 @@ def release_and_twin(folder: Path, key: int) -> tuple[Benchmark, Benchmark]:
     """Every key gives another release, of the same users and items."""
     os.environ["GIST_DATA_KEY"] = f"benchmark key {key}".ljust(32, ".")
     config = write_platform(folder / str(key), users=150, visitors=0, videos=280).config_path
-    config.write_text(config.read_text().partition("[window]")[0].rstrip() + "\n")
+    short_captions = config.read_text().replace("[items]", "[items]\nmax_characters = 30")  # for a CPU's sake
+    config.write_text(short_captions.partition("[window]")[0].rstrip() + "\n")
     project = Project.open(config)
     with open_build(project, Request("1.0.0"), STAGES) as build:
         release = Release.open(publish(build).folder)
@@ -87,7 +88,7 @@ def p_value(weights: Weights, public: Benchmark, twin: Benchmark) -> float:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--epochs", type=int, default=3)
+    arguments.add_argument("--epochs", type=int, default=3, help="at most; it stops at p < 0.001")
     arguments.add_argument("--keys", type=int, default=20)
     options = arguments.parse_args()
     folder, untouched = options.folder / "finetune", Weights(MODEL)
@@ -100,7 +101,9 @@ def main() -> None:
         optimiser = torch.optim.AdamW(trained.model.parameters(), lr=3e-4, fused=True)
         for epoch in range(1, options.epochs + 1):
             loss = train_one_epoch(trained, optimiser, layout(public), order)
-            rows.append((layout.__name__, epoch, loss, f"{p_value(trained, public, twin):.1g}"))
+            rows.append((layout.__name__, epoch, loss, f"{(found := p_value(trained, public, twin)):.1g}"))
+            if found < 0.001:
+                break
         print_table(("Trained", "Epochs", "Loss", "p"), rows)
     for part in (trained.model, trained.tokenizer):
         part.save_pretrained(folder / "trained")

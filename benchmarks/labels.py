@@ -142,6 +142,7 @@ def from_real_llm(folder: Path, model: str, url: str) -> None:
 def f_over_keys(folder: Path, texts: pd.DataFrame, settings: str) -> str:
     """The key decides which items pass the noisy counts, and clusters shift with them."""
     found = []
+    settings += "[cohorts]\nmin_events = 1\n"  # the audit of a few dozen light users can fail by chance
     for key in range(5):
         with mock.patch.dict(os.environ, GIST_DATA_KEY=f"benchmark key {key}".ljust(32, ".")):
             found.append(agreement(built(folder, texts, settings), texts).f)
