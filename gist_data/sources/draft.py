@@ -40,7 +40,7 @@ _PRESETS = Path(__file__).with_name("presets")
 _USERS_FOR_A_GUARANTEE = 2_500
 _INDEX = r"(?i)column_1|unnamed.*|index|level_0|__index.*"  # as pandas saves one
 _COMMENTS = {
-    "embedding.precision": 'quickest on a CPU; use "fp32" on a GPU',
+    "embedding.precision": '"int8" is quickest on a CPU; "fp32" gives slightly truer labels from embeddings',
     "signals": "SQL conditions on the log's columns; the first that holds wins. Check these cut-offs: they are guesses",
     "events.columns": "the file has no header",
     "items.columns": "the file has no header",
@@ -305,7 +305,7 @@ def _window(table: Table, events: Settings, draft: Draft) -> dict[str, Settings]
 
 
 def _embedding(table: Table, items: Settings) -> dict[str, Settings]:
-    """A multilingual model where much of the text is in another script, or a stronger one where it labels."""
+    """A multilingual model where much of the text is in another script, or a stronger and finer one where it labels."""
     texts = sample(table, column) if (column := table.find(items["text"][0])) else []
     foreign = sum(
         is_chinese(own) or 2 * sum(letter.isalpha() and not letter.isascii() for letter in own) > len(own)
@@ -313,7 +313,7 @@ def _embedding(table: Table, items: Settings) -> dict[str, Settings]:
     )
     english = DEFAULT_EMBEDDING_MODEL if "category" in items else LABELLING_EMBEDDING_MODEL
     model = MULTILINGUAL_EMBEDDING_MODEL if foreign > 0.3 * len(texts) else english
-    return {"embedding": {"model": model, "precision": "int8"}}
+    return {"embedding": {"model": model, "precision": "int8" if "category" in items else "fp32"}}
 
 
 def _relative(location: str, folder: Path) -> str:
