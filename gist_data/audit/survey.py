@@ -58,10 +58,9 @@ def profile_table(benchmark: Benchmark, stated: Stated, answers: Mapping[str, An
         for case, answer, outcome in zip(benchmark.cases, own, protocol.mark(benchmark.cases, own), strict=True):
             if isinstance(answer, Answer):
                 named = {categories[interest.name] or interest.name for interest in answer.interests}
-                rows.append(
-                    (case.history.id, model, protocol.score(outcome).score, _f1(named, stated[case.history.id]))
-                )
-    return pd.DataFrame(rows, columns=["user", "model", "score", "agreement"])
+                user = case.history.id
+                rows.append((user, model, protocol.score(outcome).score, named, _f1(named, stated[user])))
+    return pd.DataFrame(rows, columns=["user", "model", "score", "named", "agreement"])
 
 
 def correlation(profiles: pd.DataFrame) -> dict[str, Any]:
@@ -75,6 +74,16 @@ def correlation(profiles: pd.DataFrame) -> dict[str, Any]:
     )
     resampled = [_spearman(np.repeat(pairs, times[user], axis=0)) or 0 for times in times_drawn]
     return {"spearman": spearman, "interval": np.quantile(resampled, [0.025, 0.975]).tolist()}
+
+
+def correlation_by_chance(profiles: pd.DataFrame, stated: Stated) -> float | None:
+    """It can lie above 0: a model whose names fit categories scores higher, and agrees more often with anyone."""
+    (user, users), rng, found = pd.factorize(profiles["user"]), np.random.default_rng(0), []
+    for _ in range(_SHUFFLES):
+        others = rng.permutation(users)[user]
+        agreements = [_f1(named, stated[other]) for named, other in zip(profiles["named"], others, strict=True)]
+        found.append(_spearman(np.column_stack([profiles["score"], agreements])))
+    return None if found.count(None) == len(found) else fmean(own or 0 for own in found)
 
 
 def model_row(model: str, profiles: pd.DataFrame, users: int) -> dict[str, Any]:

@@ -89,7 +89,8 @@ def _show(result: dict[str, Any]) -> None:
     chance, score = format_score(result["oracle_agreement_by_chance"]), figure(result["spearman"], result["interval"])
     others = result["users_without_labelled_items"] + result["users_without_fitting_answer"]
     show(f"Oracle:   F1 {oracle} with what {result['users']:,} users said; {chance} by chance")
-    show(f"Score:    Spearman {score} with a profile's agreement, over users and models")
+    chance = format_score(result["spearman_by_chance"])
+    show(f"Score:    Spearman {score} with a profile's agreement, over users and models; {chance} by chance")
     show(
         f"Left out: {result['unmatched_answers']:,} of {result['answers']:,} answers fit no category; "
         f"{result['missing_users']:,} users are missing from the log's window; {others:,} more have nothing to compare"

@@ -10,7 +10,14 @@ import pandas as pd
 
 from gist_data.audit.benchmarks import ItemBenchmarks, scorable_items
 from gist_data.audit.sides import FEWEST_USERS
-from gist_data.audit.survey import categories_of, correlation, model_row, oracle_agreement, profile_table
+from gist_data.audit.survey import (
+    categories_of,
+    correlation,
+    correlation_by_chance,
+    model_row,
+    oracle_agreement,
+    profile_table,
+)
 from gist_data.display.pages import render
 from gist_data.display.progress import warn
 from gist_data.errors import GistError, RequestFailedError
@@ -63,6 +70,7 @@ def run_survey(build: Build, path: Path, models: Sequence[str], settings: Settin
         **counts,
         **oracle_agreement(answered, stated),
         **correlation(profiles),
+        "spearman_by_chance": correlation_by_chance(profiles, stated),
         "models": [model_row(model, profiles, len(scorable.cases)) for model in models],
         "page": folder / "survey.html",
     }

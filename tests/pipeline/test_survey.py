@@ -27,6 +27,7 @@ def test_the_score_follows_what_users_say_and_nothing_real_leaves_the_private_fo
     good, guess = result["models"]
     assert (result["users"], result["missing_users"]) == (100, 8)
     assert 0.05 < result["unmatched_answers"] / result["answers"] < 0.25
+    assert result["interval"][0] < result["spearman_by_chance"] < result["interval"][1]
     assert result["oracle_agreement"] > 0.7 > 0.2 > result["oracle_agreement_by_chance"]
     assert 0.6 < result["interval"][0] < result["spearman"] < result["interval"][1]
     assert good["agreement_interval"][0] > guess["agreement_interval"][1]
