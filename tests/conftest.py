@@ -1,3 +1,4 @@
+import gc
 import os
 import pickle
 import shutil
@@ -21,6 +22,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    gc.set_threshold(200_000)  # as the command does
     # Embeddings are kept between runs, and apart from the user's own.
     os.environ.update(GIST_DATA_KEY=KEY, GIST_DATA_CACHE=str(config.cache.mkdir("gist-data")), OMP_NUM_THREADS="1")
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "GIST_DATA_JUDGE_API_KEY"):

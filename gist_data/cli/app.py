@@ -1,5 +1,7 @@
 """The `gist-data` command."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -35,6 +37,8 @@ def _options(version: Annotated[bool, typer.Option("--version", help="Print gist
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # the libraries make millions of objects that stay
+    atexit.register(gc.freeze)  # or Python walks every library's objects once more on its way out
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal that is not UTF-8
     try:
