@@ -4,6 +4,7 @@ import copy
 import json
 import os
 import random
+import shutil
 from pathlib import Path
 
 import torch
@@ -29,6 +30,7 @@ EVENTS_A_STEP = 16
 def release_and_twin(folder: Path, key: int) -> tuple[Benchmark, Benchmark]:
     """Every key gives another release, of the same users and items."""
     os.environ["GIST_DATA_KEY"] = f"benchmark key {key}".ljust(32, ".")
+    shutil.rmtree(folder / str(key), ignore_errors=True)
     config = write_platform(folder / str(key), users=150, visitors=0, videos=280).config_path
     short_captions = config.read_text().replace("[items]", "[items]\nmax_characters = 30")  # for a CPU's sake
     config.write_text(short_captions.partition("[window]")[0].rstrip() + "\n")

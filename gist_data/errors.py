@@ -54,7 +54,7 @@ def _known(error: BaseException) -> str | None:
     if isinstance(error, sqlite3.DatabaseError) and not isinstance(error, sqlite3.ProgrammingError):
         return (
             f"A store of runs or replies cannot be used ({error}). Check that the disk has room. If it has, move "
-            ".gist/dagster away, or else the replies.db in .gist or the results folder: each is made again."
+            ".gist/dagster away, or else the replies*.db in .gist or the results folder: each is made again."
         )
     return None
 

@@ -29,6 +29,11 @@ def pytest_configure(config):
         os.environ.pop(name, None)
 
 
+def pytest_collection_modifyitems(items):
+    """The slow folders go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("demo", "orchestration", "pipeline", "taxonomy"))
+
+
 @pytest.fixture(scope="session")
 def once(tmp_path_factory):
     """Makes something in a folder of its own, once for all of xdist's workers."""

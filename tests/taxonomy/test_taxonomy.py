@@ -52,7 +52,7 @@ def test_thirty_categories_on_minds_articles(shared):
 
 
 def test_movietweetings_with_nothing_edited_tells_users_apart(shared, tmp_path):
-    in_use, commonest = benchmark.unedited_movietweetings(tmp_path / "films")
+    in_use, commonest = benchmark.unedited_movietweetings(tmp_path / "films", "int8")  # for speed alone
     assert (in_use >= 8, commonest <= 0.6) == (True, True)
 
 
