@@ -47,7 +47,7 @@ class Failure(Exception):
             return cls("filtered", body=str(message["refusal"]))
         if ending.startswith(_FILTERED_ENDINGS):
             return cls("filtered", body=f"finish_reason {ending}")
-        is_blank = isinstance(message, dict) and not message.get("content") and not choice.get("finish_reason")
+        is_blank = isinstance(message, dict) and message.get("content") is None and not choice.get("finish_reason")
         if ending in _FAILED_ENDINGS or is_blank:
             return cls("inside", body=f"finish_reason {ending}")
         return None if choice else cls("unreadable")

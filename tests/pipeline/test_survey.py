@@ -27,7 +27,6 @@ def test_the_score_follows_what_users_say_and_nothing_real_leaves_the_private_fo
     good, guess = result["models"]
     assert (result["users"], result["missing_users"]) == (100, 8)
     assert 0.05 < result["unmatched_answers"] / result["answers"] < 0.25
-    assert result["interval"][0] < result["spearman_by_chance"] < result["interval"][1]
     assert result["oracle_agreement"] > 0.7 > 0.2 > result["oracle_agreement_by_chance"]
     assert 0.6 < result["interval"][0] < result["spearman"] < result["interval"][1]
     assert good["agreement_interval"][0] > guess["agreement_interval"][1]
@@ -44,6 +43,7 @@ def test_a_shuffled_survey_gives_no_agreement(built_config, answers, tmp_path):
     result = gist("survey", shuffled, "-c", built_config, "--model", "baseline/keywords", "-n", 150, "--json").json
     assert result["oracle_agreement"] == pytest.approx(result["oracle_agreement_by_chance"], abs=0.06)
     assert abs(result["spearman"]) < 0.25
+    assert result["spearman"] == pytest.approx(result["spearman_by_chance"], abs=0.2)
 
 
 def test_a_survey_of_strangers_names_the_cause(built_config, tmp_path):

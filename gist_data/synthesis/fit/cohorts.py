@@ -37,7 +37,9 @@ def make_cohorts(warehouse: Warehouse, config: Config, key: Key, seed: str) -> d
     tastes = sparse.hstack(matrices, format="csr") if config.window.next else matrices[0]
     cohort, count = np.empty(len(segments), dtype=np.int32), 0
     for members in members_by_segment:
-        cohort[members] = count + form_cohorts(tastes[members] if config.users else tastes, min_users=size, rng=rng)
+        cohort[members] = count + form_cohorts(
+            tastes[members] if config.users else tastes, min_users=min(size, len(members)), rng=rng
+        )
         count = int(cohort[members].max()) + 1
     numbers = rng.permutation(count).astype(np.int32)  # a cohort's number says nothing about it
     warehouse.put("cohorts", pd.DataFrame({"user_key": profiles[0].user_keys, "cohort": numbers[cohort]}))
