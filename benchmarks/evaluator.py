@@ -44,8 +44,8 @@ def write_histories(path: Path, videos: pd.DataFrame, *, histories: int, events:
 
 
 def requests(folder: Path, videos: pd.DataFrame) -> list[tuple[str, str]]:
-    count, topics = 60, dict(zip(videos["text"], (list(TOPICS)[n] for n in videos["topic"]), strict=True))
-    write_histories(data := folder / "thousands.csv", videos, histories=count, events=1_000)
+    topics = dict(zip(videos["text"], (list(TOPICS)[n] for n in videos["topic"]), strict=True))
+    write_histories(data := folder / "thousands.csv", videos, histories=60, events=1_000)
     rows = []
     with ChatServer(topic_profiler(topics), 0.05) as model, ChatServer(topic_judge(topics), 0.05) as judge:
         settings = {"base_url": model.url, "concurrency": 32, "results": folder / "results"}
@@ -53,7 +53,8 @@ def requests(folder: Path, videos: pd.DataFrame) -> list[tuple[str, str]]:
         for name, judging in (("embedding", {}), ("LLM", {"judge": "judge", "judge_base_url": judge.url})):
             model.requests.clear()
             started = time.perf_counter()
-            gist_data.evaluate(data, name, **settings, **judging)
+            # Those with an empty oracle are left out, and would flatter the means.
+            count = gist_data.evaluate(data, name, **settings, **judging)["histories"]
             seconds, sent = (time.perf_counter() - started) / count, model.requests + judge.requests
             characters = sum(len(request.prompt) for request in sent) / count
             rows.append(
