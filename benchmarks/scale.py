@@ -18,6 +18,7 @@ from gist_data.taxonomy.tables import make_labels
 from gist_data.text.embeddings import Embedder, unit
 
 RELEASED = "129d8e6"
+PAIRS = 3
 
 
 def rebuild(config: Path, code: Path = ROOT) -> Timing:
@@ -56,13 +57,12 @@ def against_released(folder: Path) -> list[tuple[str, str]]:
     )
     config = write_workload(folder / "5m", events=5_000_000, users=10_000)
     old = beside(config, RELEASED, "")
-    pairs = {
-        "5M events": (warm_build(config), warm_build(old, code)),
-        "The same, with nothing changed": (rebuild(config), rebuild(old, code)),
-    }
-    return [
-        (name, f"{now}; {now.seconds / then.seconds:.2f} of {RELEASED}'s {then}") for name, (now, then) in pairs.items()
-    ]
+    rows = []
+    for name, job in (("5M events", warm_build), ("The same, with nothing changed", rebuild)):
+        pairs = [(job(config), job(old, code)) for _ in range(PAIRS)]  # in turns, since a machine's speed drifts
+        now, then = (sorted(own, key=lambda timing: timing.seconds)[PAIRS // 2] for own in zip(*pairs, strict=True))
+        rows.append((name, f"{now}; {now.seconds / then.seconds:.2f} of {RELEASED}'s {then}"))
+    return rows
 
 
 def against_a_copy(folder: Path) -> list[tuple[str, str]]:

@@ -62,8 +62,9 @@ class EvidenceRule(BaseModel):
 
         liked, seen = positives(counts), counts.sum(axis=-1)
         usual_share = positives(history_counts) / np.maximum(history_counts.sum(axis=-1), 1)
-        is_unusual = bdtr(liked, seen, usual_share) < self.dislike_significance
-        return self.breaks_limit(counts) & (2 * liked < seen) & is_unusual
+        is_suspect = self.breaks_limit(counts) & (2 * liked < seen)
+        chance = bdtr(np.where(is_suspect, liked, seen), seen, usual_share)  # 1 for the rest, which saves its time
+        return chance < self.dislike_significance
 
     def is_interest(self, counts: NDArray, history_counts: NDArray) -> NDArray:
         """The oracle's rule: supported, not faint and not disliked."""

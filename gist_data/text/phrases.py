@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from gist_data.text.scripts import is_chinese
 
@@ -71,6 +72,7 @@ def overlap(first: str, second: str) -> bool:
     return any(one.startswith(other) or other.startswith(one) for one in _stems(first) for other in _stems(second))
 
 
+@functools.lru_cache(maxsize=50_000)
 def _stems(phrase: str) -> list[str]:
     """Short ones are padded, so that "wood" starts "woodworking" but "car" does not start "cartoon"."""
     return [re.sub(r"(?<=...)(ing|es|e|s)$", "", word)[:5].ljust(4) for word in phrase.split()]
@@ -98,7 +100,7 @@ class Vocabulary:
 
     def distinctive(self, texts: Sequence[str], *, min_texts: int = 1) -> list[tuple[str, float]]:
         """Phrases by how much more these texts use them than the body does: p log(p / q), best first."""
-        counts = Counter(phrase for text in texts for phrase in phrases(text))
+        counts = Counter(chain.from_iterable(map(phrases, texts)))
         weights = [
             (phrase, count / len(texts) * math.log(count / len(texts) / self.share(phrase)))
             for phrase, count in counts.items()
