@@ -169,7 +169,7 @@ def test_mistakes_in_a_function_are_said(release, tmp_path, capsys):
 
 def test_a_real_server(evaluate, model_url):
     options = ("-n", 2, "--max-events", 8, "--max-tokens", 120, "--concurrency", 1)
-    [row] = evaluate("--model", "HuggingFaceTB/SmolLM2-135M-Instruct", "--base-url", model_url("CHAT"), *options)
+    [row] = evaluate("--model", "any", "--base-url", model_url("CHAT"), *options)
     assert (row["histories"], row["errors"], row["unparsable"]) == (2, 0, 0)
     assert row["usage"]["output_tokens"] > 0
 
