@@ -14,9 +14,7 @@ _MAY_READ = re.compile(r"""(?i)(,\s*|\b(?:from|join)\s+)(['"])([^'"]+\.(?:[ct]sv
 def with_full_paths(query: str, folder: Path) -> str:
     def beside(text: re.Match[str]) -> str:
         path = _unquoted(text[0])
-        is_relative_file = (
-            "://" not in path and not path.startswith(("/", "~")) and re.search(r"\w\.[A-Za-z]\w*$|\*", path)
-        )
+        is_relative_file = "://" not in path and not path.startswith(("/", "~")) and _names_a_file(path, folder)
         return "'" + str(folder / path).replace("'", "''") + "'" if is_relative_file else text[0]
 
     def if_a_file(read: re.Match[str]) -> str:
@@ -30,7 +28,12 @@ def paths_in(query: str) -> list[str]:
     """The local ones, after `with_full_paths`."""
     paths = [_unquoted(text) for read in _READS.findall(query) for text in re.findall(_TEXT, read)]
     paths += [path for *_, path in _MAY_READ.findall(query) if path not in paths and Path(path).is_file()]
-    return [path for path in paths if re.fullmatch(r"/.*(\w\.[A-Za-z]\w*|\*.*)", path)]
+    return [path for path in paths if path.startswith("/") and _names_a_file(path, Path("/"))]
+
+
+def _names_a_file(text: str, folder: Path) -> bool:
+    """By its ending or a wildcard, or else by being there."""
+    return bool(re.search(r"\w\.[A-Za-z]\w*$|\*", text)) or (folder / text).is_file()
 
 
 def _unquoted(text: str) -> str:

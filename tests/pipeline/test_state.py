@@ -29,6 +29,14 @@ def test_an_input_that_changes_after_it_is_hashed_poisons_no_later_build(configu
         assert opened.facts("events")["users"] == log["uid"].nunique() - 50
 
 
+def test_a_change_in_a_file_that_only_the_query_names_is_seen(configure, log, tmp_path):
+    config = configure(events={"query": "from source where uid not in (select uid from read_csv('leaving'))"})
+    for leavers in (5, 50):
+        log[["uid"]].drop_duplicates().head(leavers).to_csv(tmp_path / "leaving", index=False)
+        with open_build(Project.open(config), Request(), STAGES) as opened:
+            assert opened.facts("events")["users"] == log["uid"].nunique() - leavers
+
+
 def test_clocks_that_run_ahead_do_not_move_the_window(configure, log, tmp_path):
     is_ahead = log["uid"].isin(log["uid"].unique()[:40])
     log.assign(ts=log["ts"].mask(is_ahead, log["ts"] + pd.DateOffset(years=10))).to_parquet(tmp_path / "log.parquet")

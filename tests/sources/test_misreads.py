@@ -215,11 +215,12 @@ def test_rows_between_two_stray_quotation_marks_are_pointed_out(project):
 
 
 def test_a_path_in_a_query_starts_beside_the_config(project, tmp_path, monkeypatch):
-    (tmp_path / "bots.csv").write_text("user\nbot\n")
     (elsewhere := tmp_path / "elsewhere").mkdir()
-    (elsewhere / "bots.csv").write_text("user\nann\n")
+    for name in ("bots.csv", "bots"):
+        (tmp_path / name).write_text("user\nbot\n")
+        (elsewhere / name).write_text("user\nann\n")
     monkeypatch.chdir(elsewhere)
-    for bots in ("'bots.csv'", "read_csv(['bots.csv'])", '"bots.csv"', "range(1), 'bots.csv'"):
+    for bots in ("'bots.csv'", "read_csv(['bots.csv'])", '"bots.csv"', "range(1), 'bots.csv'", "read_csv('bots')"):
         query = f"from source where user not in (select user from {bots}) and user is distinct from 'a.csv'"
         assert preview(project(LOG + "bot,1,2026-03-01,5\n", events={"query": query})) == CLEAN
 
