@@ -12,13 +12,14 @@ _GAP = r"(?: ?[/‐‑–-] ?|[.\s])?"  # between the digits of a phone number
 _TOP_LEVEL = "com|net|org|edu|gov|info|io|co|me|tv|ly|gg|app|cn|uk|de|fr|ru|jp|br"
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u9fff"  # scripts whose words run on into an address
 _IN_A_NAME = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff.+'’‘´`·%&=#*!$~-])"
+_MAILBOX = rf'(?:(?<!{_IN_A_NAME}){_IN_A_NAME}++|"[^"]{{1,64}}")'
 _LABEL = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff-])++"
 _PATTERNS = {
     "html": re.compile(
         r"<(script|style)\b.*?(?:</\1\s*>|$)|<!--.*?(?:-->|$)|</?[a-z][^<>]*>|<[a-z]+\s+[\w-]+=[^<>]*$", re.I | re.S
     ),
     "email": re.compile(
-        rf"(?<!{_IN_A_NAME}){_IN_A_NAME}++(?:@|＠|\s?[\[(]at[\])]\s?){_LABEL}(?:(?:\.|\s?[\[(]dot[\])]\s?){_LABEL})+"
+        rf"{_MAILBOX}(?:@|＠|\s?[\[(]at[\])]\s?){_LABEL}(?:(?:\.|\s?[\[(]dot[\])]\s?){_LABEL})+"
         rf"|(?:(?<!{_IN_A_NAME}){_IN_A_NAME}++[{_UNSPACED}]{{0,12}}|[{_UNSPACED}]{{1,12}})[@＠][\w-]+(?:\.[A-Za-z0-9-]+)+"
     ),
     "url": re.compile(

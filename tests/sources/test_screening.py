@@ -17,6 +17,7 @@ from gist_data.sources.screening import Screen
             "sean.o´brien@example.ie",
             "tanaka太郎@example.jp",
             "john.doe@例え.jp",
+            '"john doe"@example.com',
         ),
         *("+1 (555) 010-9999", "555-010-9999", "13812345678", "089 / 12 34 56", "555–010–9999", "+44 20 7946 0958"),
         *("@ann_lee", "https://example.com/a?b=c", "www.example.com", "example.com/ann"),
