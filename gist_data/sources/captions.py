@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from gist_data.config import Captions
+from gist_data.display.progress import warn
 from gist_data.errors import GistError, RefusedError, RequestFailedError
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
@@ -89,6 +90,7 @@ def caption_videos(settings: Captions, output: Path) -> CaptionRun:
         return {"format_version": CAPTIONS_FORMAT, "video_id": video_id, "caption": text, "hashtags": tags}
 
     outcomes = run_concurrently(caption, list(videos), concurrency=settings.concurrency, label="Captioning")
+    writer.warn_of_cuts()
     rows = [outcome for outcome in outcomes if isinstance(outcome, dict)]
     if rows:
         write_text(output, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
@@ -120,6 +122,15 @@ class _Writer:
                 with contextlib.suppress(_NoAnswerError):
                     return chat.ask(content, read=_sentences)
         return roomy.ask(content, read=_sentences)
+
+    def warn_of_cuts(self) -> None:
+        """Where the chat template opens the reasoning, a reply that is cut within it looks like an answer."""
+        *brief, roomy = self.chats
+        if (cut := sum(chat.usage.cut_off_replies for chat in brief)) and not roomy.usage.output_tokens:
+            warn(
+                f"The cap of {_TOKENS_FOR_A_SENTENCE} tokens cut {cut:,} of the model's replies. If it reasons, the "
+                f"captions may hold its reasoning: set --max-tokens or captions.max_tokens to {_TOKENS_FOR_REASONING}."
+            )
 
 
 class _NoAnswerError(RequestFailedError):

@@ -58,6 +58,20 @@ def test_a_model_that_reasons_gets_room_to_answer_unless_it_is_capped(videos, se
     assert "raise max_tokens" in capped.err
 
 
+def test_reasoning_that_is_cut_before_any_tag_gets_a_warning_whose_fix_works(videos, serve, tmp_path, monkeypatch):
+    def reason(request):
+        is_cut = request.body["max_tokens"] < 1_000
+        text = "Let me look. Hm" + ("" if is_cut else "</think>" + describe(request))
+        choice = {"message": {"content": text}, "finish_reason": "length" if is_cut else "stop"}
+        return json.dumps({"choices": [choice]}).encode()
+
+    monkeypatch.setenv("GIST_DATA_CACHE", str(tmp_path / "cache"))
+    server, out = serve(reason), tmp_path / "captions.jsonl"
+    assert "cut 3 of the model's replies" in caption(videos, server.url, out, "--frames", 1).err
+    assert "Warning" not in caption(videos, server.url, out, "--frames", 1, "--max-tokens", 4_000).err
+    assert json.loads(out.read_text().splitlines()[0])["caption"] == SCENES[0]
+
+
 def test_a_broken_video_is_reported_and_the_rest_are_captioned_once(videos, serve, tmp_path, monkeypatch):
     monkeypatch.setenv("GIST_DATA_CACHE", str(tmp_path / "cache"))
     (videos / "broken.mp4").write_bytes(b"no video")
