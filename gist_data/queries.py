@@ -1,5 +1,6 @@
 """The files that a config's SQL names. DuckDB would look for them wherever the command was run."""
 
+import os
 import re
 from pathlib import Path
 
@@ -32,8 +33,8 @@ def paths_in(query: str) -> list[str]:
 
 
 def _names_a_file(text: str, folder: Path) -> bool:
-    """By its ending or a wildcard, or else by being there."""
-    return bool(re.search(r"\w\.[A-Za-z]\w*$|\*", text)) or (folder / text).is_file()
+    """By its ending or a wildcard, or else by being there. `Path.is_file` would raise for a long text."""
+    return bool(re.search(r"\w\.[A-Za-z]\w*$|\*", text)) or os.path.isfile(folder / text)  # noqa: PTH113
 
 
 def _unquoted(text: str) -> str:

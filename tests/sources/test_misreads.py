@@ -225,6 +225,11 @@ def test_a_path_in_a_query_starts_beside_the_config(project, tmp_path, monkeypat
         assert preview(project(LOG + "bot,1,2026-03-01,5\n", events={"query": query})) == CLEAN
 
 
+def test_a_long_text_in_a_query_is_no_file(project):
+    query = f"from source where user != trim(both ' ' from '{'a' * 300}')"
+    assert preview(project(LOG, events={"query": query})) == CLEAN
+
+
 @pytest.mark.parametrize("heading", ["Unique ID", "Code"])
 def test_a_taxonomy_whose_parents_are_ids(tmp_path, heading):
     (path := tmp_path / "taxonomy.tsv").write_text(
