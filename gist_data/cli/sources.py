@@ -17,6 +17,7 @@ from gist_data.cli.common import (
     show_json,
     show_table,
 )
+from gist_data.cli.outlook import show_outlook
 from gist_data.display.progress import warn
 from gist_data.errors import GistError
 from gist_data.storage.files import write_text
@@ -42,6 +43,7 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Look at a log and write a config for it."""
+    from gist_data.pipeline.affordable import add_guarantee
     from gist_data.sources.draft import draft_config
 
     if config.exists() and not force:
@@ -49,6 +51,7 @@ def init(
     draft = draft_config(
         log, items, preset=preset, folder=config.absolute().parent, encoding=encoding, table_name=table
     )
+    add_guarantee(draft, config.absolute().parent)
     write_text(config, draft.text)
     if as_json:
         return show_json({"config": config, "guesses": draft.guesses, "to_do": draft.to_do})
@@ -81,23 +84,9 @@ def preview(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> Non
         if result["first_time"]:
             first, last = (result[end][:19].replace("T", " ") for end in ("first_time", "last_time"))
             show(f"Time span:    {first} to {last} UTC")
-        window = f" in the window from {result['window_start']}" if result["window_start"] else ""
-        show(
-            f"Cohorts:      about {result['expected_cohorts']:,}, "
-            f"from {result['eligible_users']:,} eligible users{window}"
-        )
-        if result["segments"]:
-            show("Segments:     " + ", ".join(f"{name} {members:,}" for name, members in result["segments"].items()))
         if outside := result["files_outside_window"]:
             show(f"Not read:     {outside:,} files in partitions outside the window")
-        epsilon = result["affordable_epsilon"]
-        affords = f"affords privacy.epsilon = {epsilon:g} or more" if epsilon else "is too small for privacy.epsilon"
-        show(f"Guarantee:    this log {affords}")
-        if labelling := result["labelling"]:
-            show(
-                f"Labelling:    about {labelling['items']:,} items in {labelling['requests']:,} requests, with "
-                f"{labelling['input_tokens']:,} tokens in and {labelling['output_tokens']:,} out, less what is stored"
-            )
+        show_outlook(result)
         show()
         show_table(
             ("signal", "events", "share"),

@@ -1,5 +1,6 @@
 """Drafts a gist.toml for a team's files, from a preset or by guessing."""
 
+import datetime
 import os
 import re
 import tomllib
@@ -14,7 +15,6 @@ import tomlkit
 from gist_data.config import (
     CONFIG_FORMAT,
     DEFAULT_EMBEDDING_MODEL,
-    DEFAULT_HISTORIES,
     LABELLING_EMBEDDING_MODEL,
     MULTILINGUAL_EMBEDDING_MODEL,
     Cohorts,
@@ -37,7 +37,6 @@ from gist_data.text.scripts import is_chinese
 Settings = dict[str, Any]
 
 _PRESETS = Path(__file__).with_name("presets")
-_USERS_FOR_A_GUARANTEE = 2_500
 _INDEX = r"(?i)column_1|unnamed.*|index|level_0|__index.*"  # as pandas saves one
 _COMMENTS = {
     "embedding.precision": '"int8" is quickest on a CPU; "fp32" gives slightly truer labels from embeddings',
@@ -48,7 +47,6 @@ _COMMENTS = {
     "items.category": "looks like your own labels; remove it if they are not what the items are about",
     "taxonomy.stop_words": "never part of a category's name",
     "window.align": '"calendar" is the last days of the log; "user" is the busiest days of each user',
-    "cohorts.max_histories": "beyond this, cohorts grow",
     "embedding.model": "keep it once you have released: kept categories depend on it",
 }
 
@@ -58,6 +56,10 @@ class Draft:
     text: str = ""
     guesses: list[str] = field(default_factory=list)
     to_do: list[str] = field(default_factory=list)  # what the files leave open
+    # These say whether the log affords a guarantee.
+    active_users: int = 0  # with enough events in the window to be members
+    last_busy_day: datetime.date | None = None
+    categories: int | None = None  # in the team's own column
 
 
 def preset_names() -> list[str]:
@@ -108,7 +110,6 @@ def draft_config(
     for section in ("taxonomy", "window"):
         if section in known:
             sections[section] = sections.get(section, {}) | known[section]
-    sections["cohorts"] = {"max_histories": DEFAULT_HISTORIES}
     draft.guesses[:0] = [
         f"{section}.{name} = {tomlkit.item(value).as_string()}"
         for section in ("events", "signals", "items", "embedding")
@@ -215,6 +216,7 @@ def _labels(table: Table, items: Settings, draft: Draft, *, id_column: str | Non
             "[taxonomy.llm] with taxonomy.label_items gives better ones"
         )
         return {}
+    draft.categories = table.database.value(f"select count(distinct {table.text(found['category'])}) from {VIEW}")
     return {"text": text, **found}
 
 
@@ -257,6 +259,10 @@ def _window(table: Table, events: Settings, draft: Draft) -> dict[str, Settings]
         return {}
     if "time" not in events:
         draft.guesses.append("no column looks like a time, so the whole log is one window")
+        user = table.id(table.column(events["user"], "events.user"))
+        draft.active_users = table.database.value(
+            f"select count(*) from (select 1 from {VIEW} group by {user} having count(*) >= {Cohorts().min_events})"
+        )
         if loose := [column for column in table.columns if re.search(r"(?i)time|year|_at$|_ts$", column)]:
             draft.to_do.append(
                 f"If one of these says when an event happened, name it in events.time: {', '.join(loose)}."
@@ -286,7 +292,7 @@ def _window(table: Table, events: Settings, draft: Draft) -> dict[str, Settings]
     [(in_latest, in_any)] = table.database.rows(
         "select count(*) filter (age = 0), count(distinct user_id) from (select user_id, floor(($last - day) / $days) "
         "as age from days group by all having sum(events) >= $min_events)",
-        last=last_busy_day(dict(by_day), window.days),
+        last=(last := last_busy_day(dict(by_day), window.days)),
         days=window.days,
         min_events=Cohorts().min_events,
     )
@@ -296,11 +302,8 @@ def _window(table: Table, events: Settings, draft: Draft) -> dict[str, Settings]
         if is_sparse
         else f'window.align = "calendar": the log\'s last {window.days} days'
     )
-    if (in_any if is_sparse else in_latest) >= _USERS_FOR_A_GUARANTEE:
-        draft.guesses.append(
-            "a log this large affords a formal guarantee, which is recommended: set privacy.epsilon = 4"
-            + ("" if is_sparse else " and window.start")
-        )
+    draft.active_users = in_any if is_sparse else in_latest
+    draft.last_busy_day = datetime.date(1970, 1, 1) + datetime.timedelta(days=last)
     return {"window": {"days": window.days, "align": "user" if is_sparse else "calendar"}}
 
 

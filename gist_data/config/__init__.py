@@ -1,0 +1,42 @@
+"""`gist.toml`: every setting, its default and its bounds. docs/config.md explains them."""
+
+from gist_data.config.base import Section, validated
+from gist_data.config.endpoints import Endpoint, ExtraBody, Headers
+from gist_data.config.labels import (
+    DEFAULT_EMBEDDING_MODEL,
+    LABELLING_EMBEDDING_MODEL,
+    MAX_CATEGORIES,
+    MULTILINGUAL_EMBEDDING_MODEL,
+    Embedding,
+    LabelSource,
+    TaxonomySettings,
+)
+from gist_data.config.project import CONFIG_FORMAT, Config, Engine, load_config
+from gist_data.config.sources import MAX_SEGMENTS, Captions, Source
+from gist_data.config.synthesis import DEFAULT_HISTORIES, Cohorts, Splits, Window
+
+__all__ = [
+    "CONFIG_FORMAT",
+    "DEFAULT_EMBEDDING_MODEL",
+    "DEFAULT_HISTORIES",
+    "LABELLING_EMBEDDING_MODEL",
+    "MAX_CATEGORIES",
+    "MAX_SEGMENTS",
+    "MULTILINGUAL_EMBEDDING_MODEL",
+    "Captions",
+    "Cohorts",
+    "Config",
+    "Embedding",
+    "Endpoint",
+    "Engine",
+    "ExtraBody",
+    "Headers",
+    "LabelSource",
+    "Section",
+    "Source",
+    "Splits",
+    "TaxonomySettings",
+    "Window",
+    "load_config",
+    "validated",
+]

@@ -1,0 +1,58 @@
+"""What all sections share, and the messages for a wrong setting."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+)
+
+from gist_data.errors import GistError, suggest
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def beside_config(location: str, info: ValidationInfo) -> str:
+    if location.startswith("sqlite:///") and info.context:
+        return f"sqlite:///{info.context['folder'] / location.removeprefix('sqlite:///')}"
+    if "://" in location or location.startswith("${") or not info.context:
+        return location
+    return str(info.context["folder"] / Path(location).expanduser())
+
+
+Location = Annotated[str, Field(min_length=1), AfterValidator(beside_config)]
+Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+def validated(model: type[Model], values: dict[str, Any], *, origin: str, context: Any = None) -> Model:
+    """The model, or one error that names every wrong setting."""
+    try:
+        return model.model_validate(values, context=context)
+    except ValidationError as error:
+        # A misspelt key also shows as a missing one, so it goes first.
+        problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        raise GistError(f"{origin}: " + " ".join(_explain(model, problem) for problem in problems)) from None
+
+
+def _explain(model: type[BaseModel], problem: Any) -> str:
+    keys = [key for key in problem["loc"] if isinstance(key, str)]
+    setting = ".".join(keys)
+    if problem["type"] == "missing":
+        return f"'{setting}' is missing."
+    if problem["type"] == "extra_forbidden":
+        for key in keys[:-1]:
+            annotation: Any = model.model_fields[key].annotation
+            model = next(iter(get_args(annotation)), annotation)
+        return f"'{setting}' is not a setting. {suggest(keys[-1], model.model_fields)}"
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{setting}: {message}." if setting else f"{message}."
