@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
+from gist_data.synthesis.fit.population import fit_population
 
 from benchmarks.common import parser, print_table
 from benchmarks.quality import project_of
@@ -15,7 +16,6 @@ from gist_data.pipeline.build import Build, Request, open_build
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.stages import STAGES
 from gist_data.synthesis.draw.histories import draw_histories
-from gist_data.synthesis.fit.population import fit_population
 from gist_data.synthesis.windows import panel_users, periods
 
 GROUPS = ("members", "light_users", "heaviest", "most_unusual")

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from gist_data.api import Event, Interest, build, compare, evaluate
 
 __all__ = ["Event", "GistError", "Interest", "build", "compare", "evaluate"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Set before any of these libraries is imported.
 os.environ.update(

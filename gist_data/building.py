@@ -7,11 +7,14 @@ from gist_data.errors import GistError
 from gist_data.pipeline.build import Request
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.raw_files import RawInputs
+from gist_data.pipeline.records import read_record, require_same_generator
 from gist_data.pipeline.unchanged import is_unchanged
 
 
 def run_build(project: Project, request: Request, *, fresh: bool = False) -> bool:
     """Whether the release is new."""
+    if record := read_record(project, str(request.version)):
+        require_same_generator(record)
     if not fresh and is_unchanged(project, request):
         return False
     hashing = threading.Thread(target=_hash_the_log, args=(project,), daemon=True)

@@ -39,7 +39,7 @@ def audit_fidelity(
     names: dict[int, str],
     has_times: bool,
 ) -> dict[str, Any]:
-    """`viewers` counts each item's viewers outside the control."""
+    """`viewers` counts each item's viewers outside the control, by the sides' numbers for items."""
     if len(sides.control) < FEWEST_USERS:
         return {
             "verdict": "not_measured",

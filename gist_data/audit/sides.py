@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
 from gist_data.engine.warehouse import Warehouse, statement
-from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule, count_signals, is_positive
-from gist_data.synthesis.fit.profiles import MAX_SAMPLED_EVENTS
+from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule, count_signals
+from gist_data.synthesis.participants import MAX_SAMPLED_EVENTS
 
 FEWEST_USERS = 10  # on a side, for any figure about it to be computed or published
 
@@ -44,10 +45,9 @@ class Side:
         """Those events. Owners who are left with none drop out, and the others are numbered anew."""
         return self._rows(np.flatnonzero(is_kept), np.unique(self.owner[is_kept], return_inverse=True)[1])
 
-    def regrouped(self, group_of_owner: NDArray) -> "Side":
-        groups = np.unique(group_of_owner, return_inverse=True)[1][self.owner]
-        order = np.argsort(groups, kind="stable")
-        return self._rows(order, groups[order])
+    def merged(self, size: int) -> "Side":
+        """Every `size` owners become one."""
+        return self._rows(np.arange(len(self.owner)), self.owner // size)
 
     @cached_property
     def lengths(self) -> NDArray:
@@ -58,18 +58,11 @@ class Side:
         """Events by owner, category and signal."""
         return self._count(slice(None))
 
-    @cached_property
-    def tastes(self) -> sparse.csr_array:
-        """Shares of positive events by category, followed by those of negative ones."""
-        columns = self.category + len(self.category_ids) * ~is_positive(self.signal)
-        shares = (1 / self.lengths).astype(np.float32)[self.owner]
-        return sparse.csr_array((shares, (self.owner, columns)), (len(self), 2 * len(self.category_ids)))
-
-    def items(self, item_count: int, *, only_sure: bool = False) -> sparse.csr_array:
+    def items(self, item_count: int) -> sparse.csr_array:
         """1 where an owner has an item."""
-        rows = self.is_sure if only_sure else slice(None)
-        owner, item = self.owner[rows], self.item[rows]
-        matrix = sparse.csr_array((np.ones(len(item), np.float32), (owner, item)), (len(self), item_count))
+        matrix = sparse.csr_array(
+            (np.ones(len(self.item), np.float32), (self.owner, self.item)), (len(self), item_count)
+        )
         matrix.data[:] = 1
         return matrix
 
@@ -98,8 +91,6 @@ class Sides:
     members: Side
     control: Side
     histories: Side
-    member_cohorts: NDArray
-    history_cohorts: NDArray
 
     def on_items(self, items: NDArray, rng: np.random.Generator) -> "Sides":
         """Real users' events on these items, and as large a part of each category in the histories."""
@@ -107,70 +98,56 @@ class Sides:
         width, category = len(self.members.category_ids), self.members.category
         share = np.bincount(category, members, width) / np.maximum(np.bincount(category, minlength=width), 1)
         drawn = rng.random(len(self.histories.item)) < share[self.histories.category]
-        return Sides(
-            members=self.members.only(members),
-            control=self.control.only(control),
-            histories=self.histories.only(drawn),
-            member_cohorts=self.member_cohorts[np.unique(self.members.owner[members])],
-            history_cohorts=self.history_cohorts[np.unique(self.histories.owner[drawn])],
-        )
+        return Sides(self.members.only(members), self.control.only(control), self.histories.only(drawn))
 
 
 @dataclass(frozen=True)
-class Audiences:
-    """What a platform shows of each item. The viewers include the control, so they say nothing of who was used."""
+class Sample:
+    """The sampled real users, and all their events. An item of the next period has a number of its own."""
 
-    viewers: NDArray
-    category: NDArray  # -1 where the item has no sure label
+    users: pd.DataFrame  # sampled_users, in the order of the owners' numbers
+    events: Side  # `category` is -1 where the event's category has no pool
+    period: NDArray
 
+    @property
+    def is_member(self) -> NDArray:
+        return (self.users["panel"] == "member").to_numpy()
 
-@dataclass(frozen=True)
-class Exposure:
-    """All that the privacy audit attacks, over all periods. An item of the next period has a number of its own."""
+    @property
+    def is_light(self) -> NDArray:
+        return self.users["is_light"].to_numpy()
 
-    sides: Sides
-    light_users: Side
-    light_control: Side
-    audiences: Audiences
-    user_segments: NDArray  # of the members and then the control; '' where the release has none
-    history_segments: NDArray
+    def only(self, is_kept: NDArray) -> "Sample":
+        """Those users."""
+        events = is_kept[self.events.owner]
+        return Sample(self.users[is_kept], self.events.only(events), self.period[events])
 
-
-def load_sides(warehouse: Warehouse, *periods: int) -> Sides:
-    return Sides(
-        members=_side(warehouse, "audit/real_side", periods, panel="member"),
-        control=_side(warehouse, "audit/real_side", periods, panel="control"),
-        histories=_side(warehouse, "audit/history_side", periods),
-        member_cohorts=warehouse.arrow(statement("audit/member_cohorts"))["cohort"].to_numpy(),
-        history_cohorts=warehouse.arrow("select cohort from histories order by history_id")["cohort"].to_numpy(),
-    )
+    def side(self, users: NDArray, period: int | None = None) -> Side:
+        """Those users' events in categories that have a pool."""
+        in_period = True if period is None else self.period == period
+        return self.events.only(users[self.events.owner] & (self.events.category >= 0) & in_period)
 
 
-def load_exposure(warehouse: Warehouse, sides: Sides, period_count: int) -> Exposure:
-    periods, item_count = tuple(range(period_count)), warehouse.value("select count(*) from items")
-    watched = warehouse.frame("from item_viewers join item_categories using (item_key)")
-    rows = watched["item_key"] + item_count * watched["period"].astype("int64")
-    viewers, category = np.zeros(period_count * item_count), np.full(period_count * item_count, -1)
-    viewers[rows] = watched["all_viewers"]
-    category[rows] = np.where(watched["is_sure"], np.unique(watched["category_id"], return_inverse=True)[1], -1)
-    return Exposure(
-        sides=sides,
-        light_users=_side(warehouse, "audit/light_side", periods, panel="member"),
-        light_control=_side(warehouse, "audit/light_side", periods, panel="control"),
-        audiences=Audiences(viewers, category),
-        user_segments=warehouse.arrow(statement("audit/user_segments"))["segment"].to_numpy(),
-        history_segments=warehouse.arrow("select coalesce(segment, '') as segment from histories order by history_id")[
-            "segment"
-        ].to_numpy(),
-    )
+def load_sample(warehouse: Warehouse) -> Sample:
+    rows = warehouse.arrow(statement("audit/real_side"))
+    users = warehouse.frame("from sampled_users order by user_row")
+    return Sample(users, _side(warehouse, rows), rows["period"].to_numpy())
 
 
-def _side(warehouse: Warehouse, name: str, periods: tuple[int, ...], **arguments: str) -> Side:
+def load_histories(warehouse: Warehouse, *periods: int) -> Side:
+    return _side(warehouse, warehouse.arrow(statement("audit/history_side"), periods=list(periods)))
+
+
+def load_sides(warehouse: Warehouse, sample: Sample, period: int) -> Sides:
+    members, control = (sample.side(own & ~sample.is_light, period) for own in (sample.is_member, ~sample.is_member))
+    return Sides(members, control, load_histories(warehouse, period))
+
+
+def _side(warehouse: Warehouse, rows: pa.Table) -> Side:
     category_ids = warehouse.arrow("select distinct category_id from item_pools order by all")["category_id"].to_numpy()
-    rows = warehouse.arrow(statement(name), periods=list(periods), **arguments)
-    later_periods = rows["period"].to_numpy().astype(np.int64) - periods[0]
+    later_periods = rows["period"].to_numpy().astype(np.int32)
     return Side(
-        owner=(np.cumsum(np.diff(rows["rank"].to_numpy(), prepend=-1) != 0) - 1).astype(np.int32),
+        owner=rows["owner"].to_numpy(),
         item=rows["item_key"].to_numpy() + later_periods * warehouse.value("select count(*) from items"),
         category=pd.Index(category_ids).get_indexer(rows["category_id"].to_numpy()).astype(np.int16),
         is_sure=rows["is_sure"].to_numpy(),

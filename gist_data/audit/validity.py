@@ -52,14 +52,11 @@ def audit_validity(
     resampled = list(map(rank_agreement, *(_resampled_means(own.to_numpy(), rng) for own in (real, synthetic))))
     agreement, gap = rank_agreement(real.mean(), synthetic.mean()), float((synthetic.mean() - real.mean()).abs().mean())
     is_valid = agreement >= MIN_RANK_AGREEMENT and gap <= MAX_MEAN_GAP
-    test_cohorts = warehouse.value(
-        "select count(distinct cohort) from splits where split = 'test' "
+    test_histories = warehouse.value(
+        "select count(*) from splits where split = 'test' "
         "and history_id in (from oracle select history_id where period = 0)"
     )
-    by_cohort = synthetic.groupby([case.cohort for case in benchmarks[1].cases]).mean()
-    spreads = [
-        (by_cohort[first] - by_cohort[second]).std(ddof=0) for first, second in itertools.combinations(by_cohort, 2)
-    ]
+    spreads = [(synthetic[one] - synthetic[other]).std(ddof=0) for one, other in itertools.combinations(synthetic, 2)]
     return {
         "verdict": "pass" if is_valid else "warn",
         "reason": f"Rank agreement is {'at least' if agreement >= MIN_RANK_AGREEMENT else 'below'} "
@@ -69,7 +66,9 @@ def audit_validity(
         "rank_agreement_interval": np.quantile(resampled, [0.025, 0.975]).tolist(),
         "mean_gap": gap,
         "same_guess_score": float(synthetic["baseline/popular"].mean()),
-        "detectable_difference": float(min(_ERRORS_TO_DETECT * np.median(spreads) / np.sqrt(max(test_cohorts, 1)), 1)),
+        "detectable_difference": float(
+            min(_ERRORS_TO_DETECT * np.median(spreads) / np.sqrt(max(test_histories, 1)), 1)
+        ),
         "profilers": [
             {"name": name, "real": float(real[name].mean()), "synthetic": float(synthetic[name].mean())}
             for name in real.mean().sort_values(ascending=False, kind="stable").index
@@ -94,10 +93,9 @@ def _benchmarks(warehouse: Warehouse, sides: Sides, config: Config, embedder: Em
     """Control users and histories over one catalogue, so that the judge is the same for both."""
     sampled = [side.first(_HISTORIES_A_SIDE, _EVENTS_A_HISTORY) for side in (sides.control, sides.histories)]
     items = ItemBenchmarks(warehouse, config, embedder, np.concatenate([side.item for side in sampled]))
-    cohorts = {"real": np.arange(len(sampled[0])), "synthetic": sides.history_cohorts}
     benchmarks = [
-        items.of(name, own.owner, own.item, own.signal, cohorts[name])
-        for name, own in zip(cohorts, sampled, strict=True)
+        items.of(name, own.owner, own.item, own.signal, np.arange(len(own)))
+        for name, own in zip(("real", "synthetic"), sampled, strict=True)
     ]
     return [dataclasses.replace(own, cases=[case for case in own.cases if case.oracle]) for own in benchmarks]
 

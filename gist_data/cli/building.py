@@ -87,6 +87,7 @@ def taxonomy(
     from gist_data.engine.warehouse import statement
     from gist_data.pipeline.build import Request, open_build
     from gist_data.pipeline.project import Project
+    from gist_data.pipeline.public_inputs import with_origin
     from gist_data.pipeline.stages import STAGES
     from gist_data.taxonomy.tables import TAXONOMY_FILE
 
@@ -97,7 +98,8 @@ def taxonomy(
         opened.ensure("categories")
         categories = opened.warehouse.arrow(statement("taxonomy/category_sizes")).to_pylist()
         if out:
-            write_text(out, (project.work / TAXONOMY_FILE).read_text(encoding="utf-8"))
+            fit = opened.facts("noisy_items")["fit"] if opened.protection.is_guaranteed else None
+            write_text(out, with_origin((project.work / TAXONOMY_FILE).read_text(encoding="utf-8"), fit))
     if as_json:
         return show_json({"categories": categories})
     show_table(
@@ -112,10 +114,11 @@ def taxonomy(
 def _summary(project: "Project", version: str, *, is_new: bool) -> dict[str, Any]:
     """Under a guarantee, the verdicts are those of the private audits."""
     from gist_data.pipeline.records import PRIVATE_AUDIT, PRIVATE_REPORT
+    from gist_data.release.sharing import sharing_of
 
     folder = project.release_folder(version)
     audit, manifest = (read_json(folder / f"{name}.json") for name in ("audit", "manifest"))
-    guarantee = {}
+    guarantee, sharing = {}, sharing_of(audit["privacy"]).audience
     if "epsilon" in audit["privacy"]:
         record = project.records / version
         guarantee = {name: audit["privacy"][name] for name in ("epsilon", "delta", "total_epsilon")}
@@ -128,6 +131,7 @@ def _summary(project: "Project", version: str, *, is_new: bool) -> dict[str, Any
         "window": manifest["settings"]["window"],
         "verdicts": {name: own["verdict"] for name, own in audit.items() if name != "format_version"},
         "attack_auc": audit["privacy"]["attack_auc"],
+        "sharing": sharing,
         **guarantee,
     }
 
@@ -141,6 +145,7 @@ def _show_release(summary: dict[str, Any]) -> None:
         show(f"Report:      {folder / 'report.html'}")
     else:
         show(f"Report:      {folder / 'report.html'} ({verdicts})")
+    show(f"Sharing:     {summary['sharing']}")
     show(f"Window:      {window_in_words(summary['window'])}")
     show("Contents:    " + ", ".join(f"{counts[name]:,} {name}" for name in ("histories", "events", "categories")))
     show(f"Release:     {folder}" + ("" if summary["status"] == "published" else " is up to date"), style="bold")

@@ -8,8 +8,10 @@ from gist_data.cli.common import show
 def show_outlook(result: dict[str, Any]) -> None:
     window = f" in the window from {result['window_start']}" if result["window_start"] else ""
     show(
-        f"Cohorts:      about {result['expected_cohorts']:,}, from {result['eligible_users']:,} eligible users{window}"
+        f"Cohorts:      up to {result['expected_cohorts']:,}, from {result['eligible_users']:,} eligible users{window}"
     )
+    if (share := result["releasable_share"]) is not None:
+        show(f"Releasable:   about {share:.0%} of the views are on items that stand clear of the noise")
     if result["segments"]:
         show("Segments:     " + ", ".join(f"{name} {members:,}" for name, members in result["segments"].items()))
     epsilon = result["affordable_epsilon"]

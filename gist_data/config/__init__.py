@@ -13,12 +13,11 @@ from gist_data.config.labels import (
 )
 from gist_data.config.project import CONFIG_FORMAT, Config, Engine, load_config
 from gist_data.config.sources import MAX_SEGMENTS, Captions, Source
-from gist_data.config.synthesis import DEFAULT_HISTORIES, Cohorts, Splits, Window
+from gist_data.config.synthesis import Cohorts, Privacy, Splits, Window
 
 __all__ = [
     "CONFIG_FORMAT",
     "DEFAULT_EMBEDDING_MODEL",
-    "DEFAULT_HISTORIES",
     "LABELLING_EMBEDDING_MODEL",
     "MAX_CATEGORIES",
     "MAX_SEGMENTS",
@@ -32,6 +31,7 @@ __all__ = [
     "ExtraBody",
     "Headers",
     "LabelSource",
+    "Privacy",
     "Section",
     "Source",
     "Splits",

@@ -15,12 +15,13 @@ from pydantic import (
 from gist_data.config.base import Location, Section, validated
 from gist_data.config.endpoints import Endpoint
 from gist_data.config.labels import Embedding, LabelSource, TaxonomySettings
+from gist_data.config.migration import migrated
 from gist_data.config.sources import Captions, Events, Items, Signals, Users
 from gist_data.config.synthesis import Cohorts, Panels, Privacy, Splits, Window
 from gist_data.errors import GistError
 from gist_data.evidence import EvidenceRule
 
-CONFIG_FORMAT = 1
+CONFIG_FORMAT = 2
 
 
 class Validity(Section):
@@ -99,9 +100,7 @@ class Config(Section):
             raise ValueError("window.start and window.next need a time column. Set events.time")
         if self.captions and self.items.path:
             raise ValueError("[captions] and items.path each supply the items. Keep one")
-        names_the_log = (self.items.path, self.items.table) == (self.events.path, self.events.table)
-        has_two_queries = self.items.query and self.events.query  # a database's URL stands for many tables
-        if self.privacy.epsilon and (self.log_holds_items or (names_the_log and not has_two_queries)):
+        if self.privacy.epsilon and self.log_holds_items:
             raise ValueError(
                 "privacy.epsilon needs a catalogue, since items taken from the log would show what its users watched. "
                 "Set items.path to a list of all items, or add [captions]"
@@ -129,4 +128,4 @@ def load_config(path: Path) -> Config:
         ) from None
     if isinstance(version := document.get("format_version"), int) and version > CONFIG_FORMAT:
         raise GistError(f"{path} has format version {version}, which is newer than this gist-data. Upgrade gist-data.")
-    return validated(Config, document, origin=str(path), context={"folder": path.absolute().parent})
+    return validated(Config, migrated(document), origin=str(path), context={"folder": path.absolute().parent})

@@ -8,9 +8,9 @@ from pydantic import (
     model_validator,
 )
 
-from gist_data.config.base import Names, Section
+from gist_data.config.base import Location, Names, Section
 
-DEFAULT_HISTORIES = 5_000
+_BUDGET_IN_EPSILONS = 4
 
 
 class Window(Section):
@@ -18,6 +18,7 @@ class Window(Section):
     align: Literal["calendar", "user"] = "calendar"
     start: datetime.date | None = None
     next: bool = False
+    min_logged_share: float = Field(0.9, ge=0, le=1)
 
     @model_validator(mode="after")
     def _start_is_a_calendar_date(self) -> Self:
@@ -28,20 +29,12 @@ class Window(Section):
 
 class Panels(Section):
     control: float = Field(0.2, ge=0.01, le=0.5)
-    reference: float = Field(0.1, ge=0, le=0.4)  # does nothing; configs that set it go on working
 
 
 class Cohorts(Section):
     min_users: int = Field(10, ge=10)
     min_events: int = Field(10, ge=1)
-    histories: int = Field(1, ge=1, le=100)
-    max_histories: int | None = Field(None, ge=1, le=1_000_000)
-
-    @model_validator(mode="after")
-    def _one_cohort_fits(self) -> Self:
-        if self.max_histories and self.max_histories < self.histories:
-            raise ValueError("max_histories is below histories, which one cohort gives. Raise it")
-        return self
+    total_histories: int = Field(5_000, ge=1, le=1_000_000)
 
 
 class Splits(Section):
@@ -57,17 +50,18 @@ class Splits(Section):
 
 class Privacy(Section):
     exclude_categories: Names = []
-    block_inconclusive: bool = False
     epsilon: float | None = Field(None, ge=0.01, le=100)
     delta: float = Field(1e-6, ge=1e-15, le=1e-3)
     budget: float | None = Field(None, gt=0, allow_inf_nan=False)
+    ledger: Location | None = None
+
+    @property
+    def most_epsilon(self) -> float:
+        """What all fits together may spend."""
+        return self.budget or _BUDGET_IN_EPSILONS * (self.epsilon or 0)
 
     @model_validator(mode="after")
     def _suits_a_guarantee(self) -> Self:
         if self.budget and not self.epsilon:
             raise ValueError("budget limits the fits of privacy.epsilon. Set that too")
-        if self.epsilon and self.block_inconclusive:
-            raise ValueError(
-                "block_inconclusive cannot go with epsilon, since a refusal would tell of real users. Remove it"
-            )
         return self

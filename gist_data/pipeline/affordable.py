@@ -2,16 +2,19 @@
 
 import datetime
 from pathlib import Path
+from typing import Any
 
 import tomlkit
 
-from gist_data.config import Config, validated
+from gist_data.config import Config, Privacy, validated
 from gist_data.errors import GistError
+from gist_data.pipeline.per_user import require_per_user
 from gist_data.sources.draft import Draft
-from gist_data.synthesis.guarantee.accounting import affordable_epsilon
+from gist_data.synthesis.measure.accounting import affordable_epsilon
 from gist_data.synthesis.windows import periods
 
 _USUAL_EPSILON = 4
+_WITH_EASE = 10  # times the members that a lower ε needs, since its noise also keeps more items out
 
 
 def add_guarantee(draft: Draft, folder: Path) -> None:
@@ -23,9 +26,33 @@ def add_guarantee(draft: Draft, folder: Path) -> None:
         return  # the draft has blanks to fill in, and `preview` then says what the log affords
     members = round(draft.active_users * (1 - config.panels.control))
     lowest = affordable_epsilon(members, config.privacy.delta, categories=draft.categories, periods=periods(config))
-    if lowest is None or lowest > _USUAL_EPSILON or config.log_holds_items:
+    if lowest is None or lowest > _USUAL_EPSILON:
         return
-    advice = f"a log this large affords a formal guarantee: set privacy.epsilon = {_USUAL_EPSILON}"
+    if obstacle := _obstacle(config):
+        draft.guesses.append(f"the log is large enough for a formal guarantee, but {obstacle}")
+        return
+    with_ease = affordable_epsilon(
+        members // _WITH_EASE, config.privacy.delta, categories=draft.categories, periods=periods(config)
+    )
+    epsilon = int(min(max(with_ease or _USUAL_EPSILON, 1), _USUAL_EPSILON))
+    privacy = tomlkit.table()
+    privacy["epsilon"] = tomlkit.item(epsilon).comment("differential privacy for each user; lower is stronger")
+    privacy["budget"] = tomlkit.item(int(Privacy(epsilon=epsilon).most_epsilon)).comment("for all releases together")
+    document["privacy"] = privacy
+    draft.guesses.append(f"privacy.epsilon = {epsilon}, since the log affords a formal guarantee")
     if draft.last_busy_day and config.window.align == "calendar":
-        advice += f" and window.start = {draft.last_busy_day - datetime.timedelta(days=config.window.days - 1)}"
-    draft.guesses.append(advice)
+        start = draft.last_busy_day - datetime.timedelta(days=periods(config) * config.window.days - 1)
+        window: Any = document["window"]
+        window["start"] = tomlkit.item(start).comment("a guarantee needs it stated; move it on for each new release")
+        draft.guesses.append(f"window.start = {start}")
+    draft.text = tomlkit.dumps(document)
+
+
+def _obstacle(config: Config) -> str | None:
+    if config.log_holds_items or (config.items.path, config.items.table) == (config.events.path, config.events.table):
+        return "that needs a catalogue: name one with --items"
+    try:
+        require_per_user(config)
+    except GistError:
+        return "its query works across users"
+    return None

@@ -4,7 +4,7 @@ from typing import Any
 
 from gist_data.pipeline.build import Build
 
-STAGES_OF_THE_SIDES = ("history_events", "sampled_events", "cohorts", "profiles", "pool_items", "categories", "items")
+STAGES_OF_THE_SIDES = ("history_events", "sampled_events", "pool_items", "categories", "items")
 _DECIMALS = 4
 
 
@@ -12,7 +12,7 @@ def audited_tables(build: Build) -> Any:
     """A checksum of their rows, so that a stored audit vouches only for these. It never leaves this machine."""
     return [
         build.warehouse.rows(f"select count(*), sum(hash(whole_row)) from {table} as whole_row")
-        for table in ("history_events", "sampled_events", "cohorts")
+        for table in ("history_events", "sampled_events")
     ]
 
 

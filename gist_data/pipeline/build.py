@@ -11,7 +11,7 @@ import fsspec
 from threadpoolctl import threadpool_limits
 
 from gist_data.audit.expectations import Validator
-from gist_data.audit.sides import load_sides
+from gist_data.audit.sides import Sample, load_sample, load_sides
 from gist_data.config import Endpoint
 from gist_data.display.progress import hearing_warnings, say, warn
 from gist_data.engine.shards import Workers
@@ -19,7 +19,7 @@ from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import GistError
 from gist_data.llm.chat import Chat
 from gist_data.pipeline.code import code_digest
-from gist_data.pipeline.ledger import Ledger, StoredFit
+from gist_data.pipeline.guarantee import protection_kind
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.raw_files import RawInputs, span_of
 from gist_data.pipeline.records import kept_version, read_record
@@ -28,6 +28,7 @@ from gist_data.pipeline.state import open_key, require_previous_record
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
 from gist_data.storage.folders import empty_folder
+from gist_data.synthesis.measure.members import Members, read_members
 from gist_data.text.embeddings import Embedder
 
 
@@ -53,6 +54,7 @@ class Build:
         require_previous_record(project, request.version)
         self.record = read_record(project, request.version) if request.version else None
         self.kept_version = kept_version(project, self.record)
+        self.kept_record = read_record(project, self.kept_version) if self.kept_version else None
         self.config = config = project.config
         if request.window_start and (config.window.align == "user" or not config.events.time):
             raise GistError('--window-start needs a time column and window.align = "calendar".')
@@ -60,11 +62,7 @@ class Build:
         start = request.window_start or config.window.start or (self.record and self.record.window_start)
         if start and config.window.align == "calendar":
             self.config = config.model_copy(update={"window": config.window.model_copy(update={"start": start})})
-        if config.privacy.epsilon and config.events.time and config.window.align == "calendar" and not start:
-            raise GistError(
-                "privacy.epsilon needs the window's first day, since one chosen from the log would tell of its users. "
-                "Set window.start, or give --window-start."
-            )
+        self.protection = protection_kind(config.privacy)(self)
         if self.record and self.record.window_start:
             say(f"Version {request.version} was built before, with the window from {self.record.window_start}.")
         shared = config.engine.shared
@@ -85,8 +83,7 @@ class Build:
         )
         self.may_compute = True  # if not, it may still look up a stored fit or a known start
         self.computed: list[str] = []  # the stages that this build computed, in order
-        self.fits: dict[str, StoredFit] = {}  # by part, once their stages are up to date
-        self.sides = functools.cache(functools.partial(load_sides, warehouse))  # by periods; for the audits
+        self.sides = functools.cache(lambda period: load_sides(warehouse, self.sample, period))  # for the audits
         self._stages = stages
         self._fingerprints: dict[str, str] = {}
         warehouse.rows(
@@ -99,8 +96,12 @@ class Build:
         return Embedder(self.config.embedding, mapper=self.workers.map)
 
     @functools.cached_property
-    def ledger(self) -> Ledger:
-        return Ledger(self.project)
+    def sample(self) -> Sample:
+        return load_sample(self.warehouse)
+
+    @functools.cached_property
+    def members(self) -> Members:
+        return read_members(self.warehouse, self.workers, self.shards, self.config)
 
     @property
     def user_secret(self) -> str:
@@ -116,9 +117,7 @@ class Build:
         return datetime.date.fromisoformat(start) if start else None
 
     def chat(self, endpoint: Endpoint, *, max_tokens: int = 1_000) -> Chat:
-        """Without a guarantee true counts choose a batch of items, so those replies must not reach a build with one."""
-        replies = "replies.guaranteed.db" if self.config.privacy.epsilon else "replies.db"
-        return Chat(endpoint, Cache(self.project.private / replies), max_tokens=max_tokens)
+        return Chat(endpoint, Cache(self.project.private / self.protection.replies_file), max_tokens=max_tokens)
 
     def ensure(self, name: str) -> str:
         """Brings a stage and all before it up to date, each whole or not at all, and gives its fingerprint."""
@@ -134,7 +133,8 @@ class Build:
             name=name,
             fingerprint=fingerprint,
         )
-        if finished and self._has_its_files(stage) and not (stage.keeps_its_own_results and settings):
+        is_in_the_ledger = stage.is_a_fit and self.protection.is_guaranteed  # which alone knows whether it still holds
+        if finished and self._has_its_files(stage) and not is_in_the_ledger:
             for message in finished[0][0]:  # they hold for this build too
                 warn(message)
         else:

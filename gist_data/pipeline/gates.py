@@ -8,7 +8,7 @@ from gist_data.audit.expectations import SUITES
 from gist_data.engine.warehouse import statement
 from gist_data.errors import CheckFailedError
 from gist_data.pipeline.build import Build
-from gist_data.release.remedies import LESS_EXPOSURE, MORE_USERS
+from gist_data.release.remedies import LESS_EXPOSURE
 from gist_data.synthesis.labels import compute_oracle
 from gist_data.synthesis.windows import EPOCH, NOMINAL_START
 
@@ -22,6 +22,10 @@ SUITE_STAGES = {
     "splits": "splits",
 }
 _FEWEST_CATEGORIES_IN_USE, _LARGEST_SHARE_OF_HISTORIES = 8, 0.6
+_FOR_A_SERIES = (
+    "These users have been in as many releases as can be shown to be safe. Build further ones under privacy.epsilon. "
+    "If an earlier one was never given out, delete it and its folder in {}."
+)
 _CONTACT_PATTERN = r"[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+\.[A-Za-z0-9-]+|https?://[!-~]"
 
 
@@ -46,10 +50,7 @@ def check_suite(build: Build, suite: str) -> Verdict:
 
 
 def check_audit(build: Build, audit: str) -> Verdict:
-    """Privacy blocks when it fails, or when it is inconclusive and the config says so. The others only warn.
-
-    Under a guarantee all only warn, since a refusal would tell of real users too.
-    """
+    """Only a pass of the privacy audit is published, unless there is a guarantee. The other audits only warn."""
     facts = build.facts(audit)
     verdict, message = (
         facts["verdict"],
@@ -57,13 +58,10 @@ def check_audit(build: Build, audit: str) -> Verdict:
     )
     if audit != "privacy" or verdict == "pass":
         return Verdict(verdict == "pass", False, message)
-    if build.config.privacy.epsilon:
+    if build.protection.is_guaranteed:
         return Verdict(False, False, f"{message} The guarantee holds regardless; a lower privacy.epsilon tightens it.")
-    if verdict == "fail":
-        return Verdict(False, True, f"{message} Nothing was released. {LESS_EXPOSURE}")
-    if build.config.privacy.block_inconclusive:
-        return Verdict(False, True, f"{message} Nothing was released, as privacy.block_inconclusive asks. {MORE_USERS}")
-    return Verdict(False, False, f"{message} {MORE_USERS}")
+    fix = LESS_EXPOSURE if facts["this_release"]["failure"] else _FOR_A_SERIES.format(build.project.records)
+    return Verdict(False, True, f"{message} Nothing was released. {fix}")
 
 
 def check_variety(build: Build) -> Verdict:
@@ -92,7 +90,7 @@ def check_variety(build: Build) -> Verdict:
 def _how_to_get_variety(build: Build) -> str:
     config, categories = build.config, build.facts("categories")["categories"]
     if build.facts("history_events")["histories"] < 3 * _FEWEST_CATEGORIES_IN_USE <= 3 * categories:
-        return "There are few histories: use a larger log, or lower cohorts.min_events."
+        return "There are few histories: raise cohorts.total_histories."
     if config.items.category:
         return "Name a finer column in items.category, or remove it to have categories found."
     if config.taxonomy.path:
@@ -118,11 +116,9 @@ def _summary(build: Build, suite: str) -> pd.DataFrame:
         ).to_pandas()
         return shards.assign(unaccounted_rows=shards["events"].sum() - build.facts("events")["events_kept"])
     arguments = {
-        "min_viewers": config.items.min_viewers,
         "min_users": config.cohorts.min_users,
         "min_events": config.cohorts.min_events,
         "contact_pattern": _CONTACT_PATTERN,
-        "are_independent": bool(config.privacy.epsilon),
     }
     if suite == "histories":
         arguments |= {

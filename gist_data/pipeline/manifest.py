@@ -2,12 +2,10 @@
 
 import datetime
 import math
-from typing import Any
+from typing import Any, cast
 
 from gist_data import __version__
 from gist_data.pipeline.build import Build
-from gist_data.pipeline.guarantee import source_counts_from_the_fit
-from gist_data.pipeline.records import read_record
 from gist_data.release.labels import LabelOrigin
 from gist_data.release.read import PROTOCOL, RELEASE_FORMAT, SPLITS, Manifest
 
@@ -24,7 +22,8 @@ def manifest_of(build: Build, version: str) -> Manifest:
         "discovered": True,
     }
     models = {"hashtags": config.items.llm, "category_names": config.taxonomy.llm, "captions": config.captions}
-    manifest: Manifest = {
+    excluded = build.facts("excluded_items")
+    manifest = {
         "format_version": RELEASE_FORMAT,
         "name": config.name,
         "version": version,
@@ -37,9 +36,13 @@ def manifest_of(build: Build, version: str) -> Manifest:
         "protocol": PROTOCOL,
         "labels": _label_origin(build).model_dump(exclude_none=True),
         "settings": {
-            "window": config.window.model_dump(exclude={"start"})
+            "window": config.window.model_dump(exclude={"start", "min_logged_share"})
             | {"start": start and str(start), "end": end and str(end), "has_times": bool(config.events.time)}
-            | {"is_partly_logged": None if config.privacy.epsilon else build.facts("windows")["is_partly_logged"]},
+            | {
+                "is_partly_logged": None
+                if build.protection.is_guaranteed
+                else build.facts("calendar")["is_partly_logged"]
+            },
             "panels": {"control": config.panels.control},
             "cohorts": config.cohorts.model_dump(),
             "items": config.items.model_dump(include={"style", "min_viewers", "max_characters"}),
@@ -53,7 +56,10 @@ def manifest_of(build: Build, version: str) -> Manifest:
             },
             "oracle": config.oracle.model_dump(),
             "splits": config.splits.model_dump(),
-            "privacy": {"excluded_categories": len(build.facts("pool_items")["excluded_categories"])},
+            "privacy": {
+                "excluded_categories": len(excluded["category_ids"]),
+                "excluded": config.privacy.exclude_categories,
+            },
         },
         "models": {
             "embedding": {"name": build.embedder.name, "revision": build.embedder.revision},
@@ -61,16 +67,14 @@ def manifest_of(build: Build, version: str) -> Manifest:
         },
         "counts": _counts(build),
     }
-    if config.privacy.epsilon:
-        manifest["privacy"] = {"epsilon": config.privacy.epsilon, "delta": config.privacy.delta}
-    return manifest
+    return cast(Manifest, manifest | build.protection.manifest_fields())
 
 
 def taxonomy_id(build: Build) -> str:
     """Equal in two releases when a category id means the same in both."""
     facts = build.facts("categories")
-    if facts["continues_kept"] and (kept := read_record(build.project, str(build.kept_version))):
-        return kept.taxonomy_id
+    if facts["continues_kept"] and build.kept_record:
+        return build.kept_record.taxonomy_id
     return facts["identity"]
 
 
@@ -96,38 +100,23 @@ def _counts(build: Build) -> dict[str, Any]:
     segments = dict(
         warehouse.rows("select segment, count(*) from histories where segment is not null group by all order by 1")
     )
-    real, dropped = (source_counts_from_the_fit(build), {}) if build.config.privacy.epsilon else _source_counts(build)
+    real, dropped = build.protection.published_counts()
+    dropped = {reason: round(count, _digits(real["rows_read"] or 0)) for reason, count in dropped.items()}
+    excluded = build.facts("excluded_items")
     real |= {name: taxonomy[name] for name in ("common_items", "unassigned_items")}
     return {
         "histories": build.facts("history_events")["histories"],
-        "cohorts": warehouse.value("select count(distinct cohort) from histories"),
+        "cohorts": build.facts("cohorts")["cohorts"],
         "events": sum(own["events"] for own in by_split.values()),
         "future_events": warehouse.value("select count(*) from history_events where period = 1"),
         "items": warehouse.value("select count(distinct item_key) from history_events"),
-        "categories": taxonomy["categories"] - len(set(build.facts("pool_items")["excluded_categories"]) - {0}),
+        "categories": taxonomy["categories"] - len(excluded["category_ids"]),
+        "excluded": {name: excluded[name] for name in ("items", "near_items")},
         **({"segments": segments} if segments else {}),
         "splits": {split: by_split.get(split, {"histories": 0, "events": 0}) for split in SPLITS},
         "source": {name: count and round(count, _digits(count)) for name, count in real.items()}
         | {"dropped": {reason: count for reason, count in dropped.items() if count}},
     }
-
-
-def _source_counts(build: Build) -> tuple[dict[str, int | None], dict[str, int]]:
-    """The exact totals, and the rounded counts of dropped rows."""
-    events, profiles = build.facts("events"), build.facts("profiles")
-    # Users who opted out might never have been in the log.
-    dropped = {reason: count for reason, count in events["dropped"].items() if reason != "excluded_user"}
-    rows_read = events["events_kept"] + sum(dropped.values())
-    totals = {
-        "rows_read": rows_read,
-        "events_kept": events["events_kept"],
-        "events_in_window": build.facts("windows")["events"],
-        "member_events": profiles["member_events"],
-        "users": events["users"],
-        "members": profiles["members"],
-        "control_users": profiles["control"],
-    }
-    return totals, {reason: round(count, _digits(rows_read)) for reason, count in dropped.items()}
 
 
 def _digits(count: int) -> int:

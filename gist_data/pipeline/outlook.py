@@ -4,23 +4,43 @@ import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
+from gist_data.config import Config
 from gist_data.engine.shards import Workers
-from gist_data.engine.warehouse import Warehouse, statement
+from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import GistError
+from gist_data.pipeline.guarantee import protection_kind
+from gist_data.pipeline.per_user import require_per_user
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.raw_files import RawInputs
 from gist_data.pipeline.records import kept_version
 from gist_data.sources.events import LogSummary
 from gist_data.sources.people import read_segments
-from gist_data.synthesis.guarantee.accounting import affordable_epsilon
-from gist_data.synthesis.segments import large_segments
-from gist_data.synthesis.statistics import OTHER
-from gist_data.synthesis.windows import choose_start, make_panels, make_windows, periods, require_a_cohort, shortfall
+from gist_data.synthesis.measure.accounting import affordable_epsilon, sigma_of
+from gist_data.synthesis.measure.cohorts import MOST_COHORTS, members_a_cohort
+from gist_data.synthesis.measure.items import COUNTS_SHARE
+from gist_data.synthesis.measure.noise import SeededNoise
+from gist_data.synthesis.measure.segments import COHORTS_A_SEGMENT
+from gist_data.synthesis.measure.tastes import SHARES
+from gist_data.synthesis.model import OTHER
+from gist_data.synthesis.viewers import item_totals
+from gist_data.synthesis.weights import item_weights
+from gist_data.synthesis.windows import (
+    FEWEST_MEMBERS,
+    choose_start,
+    make_panels,
+    make_windows,
+    periods,
+    shortfall,
+    too_few_users,
+    users_by_day,
+)
 from gist_data.taxonomy.llm.estimate import Estimate, estimate_labelling
 from gist_data.taxonomy.llm.verdicts import read_verdicts
 from gist_data.taxonomy.tables import supplied_taxonomy
+from gist_data.taxonomy.watched import watched_items
 
 
 @dataclass
@@ -28,6 +48,7 @@ class Outlook:
     window_start: str | None = None
     eligible_users: int = 0
     expected_cohorts: int = 0
+    releasable_share: float | None = None  # of the views, on items that would stand clear of the noise
     segments: dict[str, int] | None = None
     affordable_epsilon: float | None = None
     labelling: Estimate | None = None
@@ -42,26 +63,27 @@ def outlook_of(
     config, outlook, shards = project.config, Outlook(), range(log.shards)
     if not log.events_kept:
         return outlook
+    rho = protection_kind(config.privacy).rho_by_part(config.privacy)
+    cohort_size = members_a_cohort(config.cohorts.min_users, sigma_of(SHARES["cohorts"] * rho["tastes"]))
     with Warehouse(engine=config.engine, spill=Path(workers.folder) / "spill") as warehouse:
         warehouse.put("items", items)
-        start = choose_start(warehouse, workers, config, shards)
-        outlook.window_start = start and str(start)
+        by_day = users_by_day(warehouse, workers, config, shards)
+        start = choose_start(by_day, config)
+        outlook.window_start = str(start) if start else None
         make_windows(warehouse, workers, config, shards, start)
-        outlook.warnings += filter(None, [shortfall(config, start, log.first_time, log.last_time)])
+        if cause := shortfall(by_day, config, start):
+            outlook.warnings.append(f"A build would stop. {cause}")
         eligible = make_panels(warehouse, config)
+        outlook.releasable_share = _count_items(warehouse, config, rho["items"])
         if config.users:
             warehouse.put("user_segments", read_segments(config, inputs.input("user_files"), user_secret))
-            outlook.segments = _segment_sizes(warehouse, config.cohorts.min_users)
+            outlook.segments = _segment_sizes(warehouse, max(COHORTS_A_SEGMENT * config.cohorts.min_users, cohort_size))
         if config.taxonomy.label_items:
-            counts = f"select *, viewers >= {config.items.min_viewers} as is_common from item_viewers"
-            warehouse.rows(f"create table item_counts as {counts}")
             outlook.labelling = _labelling(project, warehouse, config.taxonomy.label_items)
-    try:
-        require_a_cohort(eligible["member"], config)
-    except GistError as error:
-        outlook.warnings.append(str(error))
+    if eligible["member"] < FEWEST_MEMBERS:
+        outlook.warnings.append(str(too_few_users("a build would stop", eligible["member"], FEWEST_MEMBERS, config)))
     outlook.eligible_users = sum(eligible.values())
-    outlook.expected_cohorts = eligible["member"] // config.cohorts.min_users
+    outlook.expected_cohorts = min(int(eligible["member"] / cohort_size), MOST_COHORTS)
     categories = config.taxonomy.categories or len(items["source_category"].drop_null().unique())
     outlook.affordable_epsilon = affordable = affordable_epsilon(
         eligible["member"], config.privacy.delta, categories=categories, periods=periods(config)
@@ -71,10 +93,28 @@ def outlook_of(
             f"At privacy.epsilon = {config.privacy.epsilon:g} the noise will blur this log's histories. "
             f"Raise it{f' to {affordable:g}' if affordable else ''}, or use a larger log."
         )
+    if config.privacy.epsilon:
+        try:
+            require_per_user(config)
+        except GistError as error:
+            outlook.refusal = str(error)
     return outlook
 
 
-def _segment_sizes(warehouse: Warehouse, min_users: int) -> dict[str, int]:
+def _count_items(warehouse: Warehouse, config: Config, rho: float) -> float | None:
+    """Makes `item_counts` with made-up noise of the right size, and gives the share of views on common items."""
+    rng = np.random.default_rng(0)
+    noise, says = SeededNoise(rho, rng), item_totals(warehouse, "say", periods(config))
+    noisy = noise.add_to(says.ravel(), COUNTS_SHARE).reshape(says.shape)
+    weights = item_weights(noisy, noise.sigma(COUNTS_SHARE), min_viewers=config.items.min_viewers, rng=rng).max(axis=0)
+    warehouse.put(
+        "item_counts", pa.table({"item_key": range(len(weights)), "weight": weights, "is_common": weights > 0})
+    )
+    viewers = item_totals(warehouse, "all_viewers", periods(config)).sum(axis=0)
+    return float(viewers[weights > 0].sum() / viewers.sum()) if viewers.any() else None
+
+
+def _segment_sizes(warehouse: Warehouse, smallest: float) -> dict[str, int]:
     """Eligible users outside the control."""
     sizes = dict(
         warehouse.rows(
@@ -82,13 +122,13 @@ def _segment_sizes(warehouse: Warehouse, min_users: int) -> dict[str, int]:
             "where panel = 'member' and is_eligible group by all order by 2 desc, 1"
         )
     )
-    own = {name: sizes[name] for name in large_segments(sizes, min_users)}
+    own = {name: size for name, size in sizes.items() if name and name.casefold() != OTHER and size >= smallest}
     return own | {OTHER: sum(sizes.values()) - sum(own.values())}
 
 
 def _labelling(project: Project, warehouse: Warehouse, count: int) -> Estimate:
     config, kept = project.config, kept_version(project, None)
-    items = warehouse.frame(statement("taxonomy/watched_items"))
+    items = watched_items(warehouse).dropna(subset="item_text")
     categories = config.taxonomy.categories
     if config.items.category:
         items = items.dropna(subset="source_category")

@@ -9,24 +9,25 @@ from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any
 
+import pyarrow.parquet as pq
+
 from gist_data import __version__
-from gist_data.audit.rounding import published as for_publishing
 from gist_data.display.progress import say, warn
 from gist_data.errors import CheckFailedError, GistError
 from gist_data.pipeline.build import Build
-from gist_data.pipeline.fits import fit_file
 from gist_data.pipeline.gates import require_all
-from gist_data.pipeline.guarantee import audits_from_the_fit
 from gist_data.pipeline.manifest import manifest_of
+from gist_data.pipeline.protection import member_sketch
 from gist_data.pipeline.raw_files import RAW_FILES
 from gist_data.pipeline.records import (
-    MEMBER_SKETCH,
+    ATTACK_SCORES,
     PRIVATE_AUDIT,
     PRIVATE_REPORT,
     RECORD_FILE,
     TWIN_FOLDER,
     Record,
     all_records,
+    require_same_generator,
 )
 from gist_data.pipeline.stages import AUDITS
 from gist_data.release.describe import describe, report_of
@@ -54,6 +55,8 @@ def publish(build: Build) -> Published:
         raise GistError("A release needs a version. Choose a partition, such as 1.0.0.")
     folder = build.project.release_folder(version)
     published = published_checksums(folder)
+    if build.record:
+        require_same_generator(build.record)
     if is_up_to_date(build, published):
         return Published(folder, is_new=False)
 
@@ -112,7 +115,7 @@ def _draft_folder(build: Build, folder: Path) -> Path:
 def _write_tables(
     build: Build, folder: Path, manifest: Manifest, *, events: str, oracle: str, period_count: int
 ) -> None:
-    excluded = build.facts("pool_items")["excluded_categories"]
+    excluded = build.facts("excluded_items")["category_ids"]
     write_tables(
         build.warehouse,
         folder,
@@ -125,22 +128,12 @@ def _write_tables(
     write_json(folder / "manifest.json", manifest)
 
 
-def _charges(build: Build) -> dict[str, float]:
-    if not build.config.privacy.epsilon:
-        return {}
-    return dict(sorted((build.record or build.ledger).charges.items()))
-
-
 def _audit_document(audits: dict[str, Any], related: list[str]) -> dict[str, Any]:
     return {"format_version": RELEASE_FORMAT, **audits, "privacy": audits["privacy"] | {"shares_users_with": related}}
 
 
 def _write_pages(build: Build, draft: Path, manifest: Manifest, related: list[str]) -> dict[str, str]:
-    if build.config.privacy.epsilon:
-        audits = audits_from_the_fit(build, _charges(build))
-    else:
-        audits = for_publishing({name: build.facts(name) for name in AUDITS}, build.facts("profiles")["control"])
-    audit = _audit_document(audits, related)
+    audit = _audit_document(build.protection.published_audits({name: build.facts(name) for name in AUDITS}), related)
     write_json(draft / "audit.json", audit)
     describe(Release(draft, manifest), audit)
     return write_checksums(draft)
@@ -148,7 +141,10 @@ def _write_pages(build: Build, draft: Path, manifest: Manifest, related: list[st
 
 def _record(build: Build, manifest: Manifest, fingerprint: str, related: list[str], sums: dict[str, str]) -> Record:
     config = build.project.config.model_dump(mode="json", exclude={"engine": True, "window": {"start"}})
-    [span] = build.warehouse.rows("select min(start_us), max(end_us) from panels semi join cohorts using (user_key)")
+    [span] = build.warehouse.rows(
+        "select min(start_us), max(end_us) from panels where panel = 'member' and is_eligible"
+    )
+    spending = build.protection.spending()
     return Record(
         name=manifest["name"],
         version=manifest["version"],
@@ -169,10 +165,11 @@ def _record(build: Build, manifest: Manifest, fingerprint: str, related: list[st
         span=span,
         kept_taxonomy=build.kept_version,
         taxonomy_id=manifest["taxonomy_id"],
-        members=_member_sketch(build),
+        members=member_sketch(build),
         checksums=sums,
         shares_users_with=related,
-        charges=_charges(build),
+        charges=spending.charges,
+        total_delta=spending.delta,
     )
 
 
@@ -184,12 +181,14 @@ def _write_record(build: Build, record: Record, release: Release) -> Path:
     shutil.copyfile(build.project.work / TAXONOMY_FILE, draft / TAXONOMY_FILE)
     if build.config.taxonomy.label_items:
         shutil.copyfile(build.project.work / VERDICTS_FILE, draft / VERDICTS_FILE)
-    if record.has_guarantee:
-        for part, fit in build.fits.items():
-            fit.write(draft / fit_file(part))
+    pq.write_table(build.warehouse.arrow("from privacy"), draft / ATTACK_SCORES)
+
+    def write_audits() -> None:
         audit = _audit_document({name: build.facts(name) for name in AUDITS}, record.shares_users_with)
         write_json(draft / PRIVATE_AUDIT, audit)
-        write_text(draft / PRIVATE_REPORT, report_of(release, audit))
+        write_text(draft / PRIVATE_REPORT, report_of(release, audit, is_private=True))
+
+    build.protection.keep_in_record(draft, write_audits)
     settings = manifest["settings"] | {"window": manifest["settings"]["window"] | {"next": False}}
     twin: Manifest = {**manifest, "settings": settings, "counts": {}}
     _write_tables(build, draft / TWIN_FOLDER, twin, events="twin_events", oracle="twin_oracle", period_count=1)
@@ -202,11 +201,6 @@ def _already_taken(build: Build, record: Record, folder: Path) -> GistError:
         return GistError(
             f"{folder} already exists with other contents, and is never overwritten. Choose a new --version."
         )
-    if (generator := build.record.libraries["gist-data"]) != __version__:
-        return GistError(
-            f"Version {record.version} was published by gist-data {generator}, which drew other histories than "
-            f"{__version__} does. Restore it from a copy or with that gist-data, or choose a new --version."
-        )
     differences = build.record.differences(record)
     if len(differences) > _DIFFERENCES_NAMED:
         differences[_DIFFERENCES_NAMED:] = ["and more"]
@@ -217,22 +211,10 @@ def _already_taken(build: Build, record: Record, folder: Path) -> GistError:
     )
 
 
-def _member_sketch(build: Build) -> list[int]:
-    users = f"select user_key from panels where panel = 'member' order by user_key limit {MEMBER_SKETCH}"
-    return [key for (key,) in build.warehouse.rows(users)]
-
-
 def _related_releases(build: Build, own_content: str) -> list[str]:
-    """The project's other releases that drew on the same users, in any window."""
-    others = all_records(build.project, of_every_name=True)
-    if build.config.privacy.epsilon:  # the ledger covers the rest, and who is shared must not show
-        return [other.title for other in others if not other.has_guarantee]
-    members = _member_sketch(build)
-    return [
-        other.title
-        for other in others
-        if content_id(other.checksums) != own_content and other.shares_users(build.key.id, members)
-    ]
+    """The project's other releases that weaken this one, in any window."""
+    others = [own for own in all_records(build.project, of_every_name=True) if content_id(own.checksums) != own_content]
+    return [other.title for other in build.protection.weakened_by(others)]
 
 
 def _warn_of_shared_users(record: Record) -> None:
@@ -241,8 +223,8 @@ def _warn_of_shared_users(record: Record) -> None:
         warn(f"The project's total ε leaves out {related}, built with no guarantee. It does not hold for them.")
     elif related:
         warn(
-            f"This release and {related} draw on the same users. Together they weaken privacy more than any "
-            "one audit shows, even across months. Give out only one of them."
+            f"This release and {related} draw on the same users. Each further one weakens their privacy, and a build "
+            "is blocked once attacks on all of them together clearly succeed. For a series, set privacy.epsilon."
         )
 
 

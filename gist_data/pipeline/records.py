@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PositiveFloat
 
+from gist_data import __version__
 from gist_data.errors import GistError, suggest
 from gist_data.pipeline.project import Project, checked_version
 from gist_data.release.diff import changes
@@ -14,11 +15,11 @@ from gist_data.release.read import Release
 from gist_data.release.verify import content_id
 from gist_data.storage.files import read_versioned
 
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2
 RECORD_FILE, TWIN_FOLDER = "record.json", "twin"
 PRIVATE_AUDIT, PRIVATE_REPORT = "private_audit.json", "private_report.html"  # under a guarantee
+ATTACK_SCORES = "attack_scores.parquet"  # by keyed number, so that later releases can be attacked together with this
 PREVIOUS = "previous"
-MEMBER_SKETCH = 2_000
 
 
 class Record(BaseModel):
@@ -40,7 +41,8 @@ class Record(BaseModel):
     shares_users_with: list[str] = []  # the earlier releases that its card lists
     snapshots: dict[str, str] = {}  # of Delta and Iceberg tables, by their name in RAW_FILES
     read_only_its_window: bool = False
-    charges: dict[str, float] = {}  # under a guarantee, the ledger as it stood
+    charges: dict[str, PositiveFloat] = {}  # under a guarantee, the ledger as it stood
+    total_delta: float = 1.0  # and the δ at which its total is stated
 
     @property
     def has_guarantee(self) -> bool:
@@ -98,12 +100,15 @@ def kept_version(project: Project, own: Record | None) -> str | None:
         raise GistError(
             f"taxonomy.keep names '{keep}', of which this project has no record. {suggest(keep, [*records, PREVIOUS])}"
         )
-    if project.config.privacy.epsilon and not records[version].has_guarantee:
-        raise GistError(
-            f"taxonomy.keep names {version}, whose categories were made from real counts, with no guarantee. "
-            "They cannot go into a release under privacy.epsilon. Remove taxonomy.keep for this build."
-        )
     return version
+
+
+def require_same_generator(record: Record) -> None:
+    if (generator := record.libraries["gist-data"]) != __version__:
+        raise GistError(
+            f"Version {record.version} was published by gist-data {generator}, which drew other histories than "
+            f"{__version__} does. Restore it from a copy or with that gist-data, or choose a new --version."
+        )
 
 
 def twin_of(project: Project, release: Release) -> Release:
@@ -117,4 +122,10 @@ def twin_of(project: Project, release: Release) -> Release:
 
 
 def _read(path: Path) -> Record:
-    return Record.model_validate(read_versioned(path, newest=RECORD_FORMAT))
+    document = read_versioned(path, newest=RECORD_FORMAT)
+    try:
+        if document["format_version"] == 1 and document.get("charges"):
+            document["total_delta"] = document["config"]["privacy"]["delta"]
+        return Record.model_validate(document)
+    except (LookupError, TypeError, ValueError):
+        raise GistError(f"The record {path} is damaged. Restore it from a backup.") from None

@@ -32,7 +32,7 @@ class Stage:
     columns: Mapping[str, str] = field(default_factory=dict)
     is_optional: bool = False  # with no settings it does nothing, and says nothing
     is_all_in_its_facts: bool = False  # then later stages depend on what it found, and not on how
-    keeps_its_own_results: bool = False  # then, unless it has no settings, it is asked for them in every build
+    is_a_fit: bool = False  # then a guarantee is asked for it in every build
 
 
 def copied_from(stage: str, *columns: str) -> dict[str, tuple[str, ...]]:

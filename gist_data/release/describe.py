@@ -11,6 +11,7 @@ from gist_data.display.pages import render
 from gist_data.release.read import EVENT_COLUMNS, SPLITS, Manifest, Release
 from gist_data.release.remedies import remedies
 from gist_data.release.segments import segment_rows
+from gist_data.release.sharing import sharing_of, tone_of
 from gist_data.storage.files import file_digest, write_json, write_text
 
 _SAMPLE_HISTORIES, _SAMPLE_EVENTS, _EXAMPLE_ITEMS = 4, 25, 3
@@ -33,15 +34,24 @@ def describe(release: Release, audit: dict[str, Any]) -> None:
     folder, manifest, splits = release.folder, release.manifest, _filled_splits(release)
     columns = dict(zip(EVENT_COLUMNS, _COLUMN_MEANINGS, strict=True))
     card = render(
-        "card.md", manifest=manifest, audit=audit, labels=release.label_origin, splits=splits, columns=columns
+        "card.md",
+        manifest=manifest,
+        audit=audit,
+        labels=release.label_origin,
+        splits=splits,
+        columns=columns,
+        sharing=sharing_of(audit["privacy"]),
     )
     write_text(folder / "README.md", card)
     write_text(folder / "report.html", report_of(release, audit))
     write_json(folder / "croissant.json", _croissant(folder, manifest, splits, columns))
 
 
-def report_of(release: Release, audit: dict[str, Any]) -> str:
-    contents = _contents(release, _filled_splits(release)[0]) | {"remedies": remedies(audit)}
+def report_of(release: Release, audit: dict[str, Any], *, is_private: bool = False) -> str:
+    """A guarantee's private report holds the audits that compare with real users."""
+    sharing = None if is_private else sharing_of(audit["privacy"])
+    contents = _contents(release, _filled_splits(release)[0])
+    contents |= {"remedies": remedies(audit), "sharing": sharing, "tone_of": tone_of}
     return render("report.html", manifest=release.manifest, audit=audit, labels=release.label_origin, **contents)
 
 

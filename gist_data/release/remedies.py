@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 MIN_RANK_AGREEMENT, MAX_MEAN_GAP = 0.9, 0.08
-MORE_USERS = "More users, or a larger panels.control, would settle it."
-LESS_EXPOSURE = "Raise cohorts.min_users or items.min_viewers, lower cohorts.histories, or set privacy.epsilon."
-_FINER_COHORTS = "Use a larger log or fewer categories, or keep cohorts small with a higher cohorts.max_histories."
+LESS_EXPOSURE = "Raise items.min_viewers or cohorts.min_users, or set a low privacy.epsilon."
+_FINER_COHORTS = "Use a larger log or fewer categories."
 _HEAVIER_USERS = "Use a larger log, or raise cohorts.min_events."
 _FOR_FIDELITY = {
     "category_mix": "Rare categories are lost. Use fewer categories, or a larger log.",
@@ -16,7 +15,7 @@ _FOR_FIDELITY = {
     "history_length": "The longest histories are clipped. Exclude bots with events.exclude_users.",
     "interests_per_history": _HEAVIER_USERS,
     "item_popularity": "Rare items are never released, and weights are noised. Use a larger log or a longer "
-    "window.days, or lower items.min_viewers. Interests and scores are not affected.",
+    "window.days. If your catalogue is public, set items.min_viewers = 0.",
     "active_days": _HEAVIER_USERS,
     "hour_of_day": "Check events.timezone, or use a larger log.",
 }
@@ -35,9 +34,10 @@ def remedies(audit: dict[str, Any]) -> list[Remedy]:
 
 
 def _for_privacy(privacy: dict[str, Any]) -> list[Remedy]:
+    """Only a guarantee's private report can hold another verdict than a pass."""
     if privacy["verdict"] == "pass":
         return []
-    change = LESS_EXPOSURE if privacy["verdict"] == "fail" else MORE_USERS
+    change = "The guarantee holds regardless, and a lower privacy.epsilon tightens it."
     measured = [row for row in privacy["attacks"] if row["verdict"] != "pass" and row["auc"] is not None]
     if not measured:
         return [Remedy("Privacy", privacy["reason"], change)]

@@ -28,13 +28,12 @@ def segment_rows(release: Release, names: dict[int, str]) -> list[dict[str, Any]
     rows = []
     for segment, own in histories.groupby("segment"):
         commonest = oracle.loc[oracle["user_id"].isin(own.index), "category_id"].value_counts().sort_index()
-        by_cohort = own.groupby("cohort_id")[["events", "interests"]].mean()
         rows.append(
             {
                 "name": segment,
                 "histories": len(own),
                 "test_histories": int((own["split"] == "test").sum()),
-                **{name: _with_interval(means) for name, means in by_cohort.items()},
+                **{name: _with_interval(own[name]) for name in ("events", "interests")},
                 "commonest": [
                     (names[number], count / len(own)) for number, count in commonest.nlargest(_COMMONEST).items()
                 ],
@@ -43,7 +42,7 @@ def segment_rows(release: Release, names: dict[int, str]) -> list[dict[str, Any]
     return rows
 
 
-def _with_interval(cohort_means: pd.Series) -> str:
+def _with_interval(values: pd.Series) -> str:
     """Student's, at 95%."""
-    mean, reach = cohort_means.mean(), stdtrit(len(cohort_means) - 1, 0.975) * cohort_means.sem()
+    mean, reach = values.mean(), stdtrit(len(values) - 1, 0.975) * values.sem()
     return f"{mean:,.1f}" if np.isnan(reach) else f"{mean:,.1f} ({max(mean - reach, 0):,.1f} to {mean + reach:,.1f})"

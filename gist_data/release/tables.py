@@ -42,8 +42,9 @@ def write_tables(
     if items["domain"].null_count < len(items):
         columns.append("domain")
     _write(items.select(columns), folder / "labels" / "items.parquet")
+    # Histories are independent, so each gets a cohort number of its own, by which intervals go.
     histories = """
-        select history_id as user_id, cohort::integer as cohort_id, split, segment from splits
+        select history_id as user_id, history_id[2:]::integer - 1 as cohort_id, split, segment from splits
         where history_id in (select history_id from drawn_events) order by all
     """
     _write(warehouse.arrow(histories), folder / "labels" / "histories.parquet")

@@ -46,12 +46,16 @@ def content_id(sums: dict[str, str]) -> str:
 def known_weakness(folder: Path) -> str | None:
     """Of an intact release."""
     manifest = read_json(folder / "manifest.json") if (folder / "manifest.json").is_file() else {}
-    if manifest.get("generator") != "gist-data 0.1.0":
+    generator = manifest.get("generator")
+    if generator == "gist-data 0.1.0":
+        cause = "weighted items by the raw views of a reference panel. Those users, and light users, can be recognised"
+    elif generator == "gist-data 0.2.0" and "privacy" not in manifest:
+        cause = "released items by an exact floor of viewers. The viewers of its rarest items can be recognised"
+    else:
         return None
     return (
-        f"{folder} was built by gist-data 0.1.0, which weighted items by the raw views of a reference panel. Those "
-        "users, and light users, can be recognised from it, whatever its privacy audit says. Stop giving it out, "
-        "and build a new version: see docs/privacy.md."
+        f"{folder} was built by {generator}, which {cause} from it, whatever its privacy audit says. "
+        "Stop giving it out, and build a new version: see CHANGELOG.md."
     )
 
 

@@ -28,22 +28,22 @@ def make_oracle(warehouse: Warehouse, rule: EvidenceRule) -> dict[str, Any]:
 
 
 def make_splits(warehouse: Warehouse, shares: Splits, key: Key) -> None:
-    """Whole cohorts go to a split, segment by segment."""
-    by_cohort, rng = warehouse.frame("select distinct cohort, segment from histories order by all"), key.rng("splits")
-    by_cohort["split"] = ""
-    for rows in by_cohort.groupby("segment", dropna=False).indices.values():
-        by_cohort.loc[rows, "split"] = rng.permutation(_split_names(len(rows), shares))
+    """Segment by segment. Histories are independent draws, so any may go to any split."""
+    histories, rng = warehouse.frame("select history_id, segment from histories order by all"), key.rng("splits")
+    histories["split"] = ""
+    for rows in histories.groupby("segment", dropna=False).indices.values():
+        histories.loc[rows, "split"] = rng.permutation(_split_names(len(rows), shares))
     warehouse.rows(
         "create or replace table splits as "
-        "select history_id, cohort, histories.segment, split from histories join by_cohort using (cohort)",
-        by_cohort=by_cohort,
+        "select history_id, histories.segment, split from histories join dealt using (history_id)",
+        dealt=histories,
     )
 
 
-def _split_names(cohorts: int, shares: Splits) -> list[str]:
+def _split_names(histories: int, shares: Splits) -> list[str]:
     """Test always gets one, and the others one each where there are enough."""
     names: list[str] = []
     for name, share in shares:
         if share:
-            names += [name] * min(max(round(share * cohorts), 1), cohorts - 1 - len(names))
-    return names + ["test"] * (cohorts - len(names))
+            names += [name] * min(max(round(share * histories), 1), histories - 1 - len(names))
+    return names + ["test"] * (histories - len(names))

@@ -1,9 +1,11 @@
 """Chooses each user's window, and sets the control aside."""
 
 import datetime
+import math
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from gist_data.config import Config
@@ -12,28 +14,36 @@ from gist_data.engine.calendar import last_busy_day
 from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import MICROSECONDS_A_DAY, Warehouse
 from gist_data.errors import GistError
+from gist_data.storage.files import digest
 from gist_data.synthesis.viewers import count_viewers
 
 EPOCH = datetime.date(1970, 1, 1)
 NOMINAL_START = datetime.date(2000, 1, 1)  # for windows that are not one span of the calendar
+FEWEST_MEMBERS = 80  # for the privacy audit to decide
 _KEY_RANGE = 1 << 60  # user keys are uniform below this
-_LOGGED_SHARE = 0.9
+_OF_A_USUAL_DAY, _LONGEST_WEEKEND = 0.05, 2
 
 
 def periods(config: Config) -> int:
     return 2 if config.window.next else 1
 
 
-def choose_start(warehouse: Warehouse, workers: Workers, config: Config, shards: range) -> datetime.date | None:
+def users_by_day(warehouse: Warehouse, workers: Workers, config: Config, shards: range) -> dict[int, int]:
+    """Of those outside the control. It is empty where the window is no span of the calendar."""
+    if not config.events.time or config.window.align == "user":
+        return {}
+    days = workers.query(
+        "synthesis/active_days", shards, first_key_after_control=_first_key_after(config.panels.control)
+    )
+    return dict(warehouse.rows("select day_number, sum(users)::bigint from days group by all", days=days))
+
+
+def choose_start(by_day: dict[int, int], config: Config) -> datetime.date | None:
     """The calendar window's first day."""
     if not config.events.time or config.window.align == "user":
         return None
     if config.window.start:
         return config.window.start
-    days = workers.query(
-        "synthesis/active_days", shards, first_key_after_control=_first_key_after(config.panels.control)
-    )
-    by_day = dict(warehouse.rows("select day_number, sum(users)::bigint from days group by all", days=days))
     last_day = last_busy_day(by_day, periods(config) * config.window.days)
     if later := [day for day in by_day if day > last_day + 1]:
         warn(
@@ -43,18 +53,29 @@ def choose_start(warehouse: Warehouse, workers: Workers, config: Config, shards:
     return EPOCH + datetime.timedelta(days=last_day + 1 - periods(config) * config.window.days)
 
 
-def shortfall(config: Config, start: datetime.date | None, first_time: str | None, last_time: str | None) -> str | None:
-    """Says so when a log with these ends leaves much of the calendar window empty."""
-    if not (start and first_time and last_time):
+def logged_share(by_day: dict[int, int], config: Config, start: datetime.date | None) -> float:
+    """Of the window's days. A day with a few stray events is not logged, and a quiet weekend is no gap."""
+    if not (start and by_day):
+        return 1
+    first, days = (start - EPOCH).days, periods(config) * config.window.days
+    users = np.array([by_day.get(day, 0) for day in range(first, first + days)])
+    if not users.any():
+        return 0
+    logged = np.flatnonzero(users >= _OF_A_USUAL_DAY * np.quantile(users, 0.5, weights=users, method="inverted_cdf"))
+    gaps = np.diff([-1, *logged, days]) - 1
+    return 1 - int(gaps[gaps > _LONGEST_WEEKEND].sum()) / days
+
+
+def shortfall(by_day: dict[int, int], config: Config, start: datetime.date | None) -> str | None:
+    """Why no release should be built from a log that leaves this much of the window empty, if it does."""
+    share, days = logged_share(by_day, config, start), periods(config) * config.window.days
+    if share and share >= config.window.min_logged_share:
         return None
-    first, last = (datetime.date.fromisoformat(time[:10]) for time in (first_time, last_time))
-    days = periods(config) * config.window.days
-    logged = max(min((last - start).days + 1, days) - max((first - start).days, 0), 0)
-    if logged >= _LOGGED_SHARE * days:
-        return None
+    first, last = (EPOCH + datetime.timedelta(days=day) for day in (min(by_day), max(by_day)))
+    accept = f" To accept it, set window.min_logged_share = {math.floor(100 * share) / 100:g}." if share else ""
     return (
-        f"The log runs from {first} to {last}, and covers {logged} of the {days} days from {start}. "
-        "Change the window's start or window.days, or wait for more of the log."
+        f"The log runs from {first} to {last}, and covers {round(share * days)} of the {days} days from {start}. "
+        f"Change the window's start or window.days, or wait for more of the log.{accept}"
     )
 
 
@@ -91,6 +112,22 @@ def make_panels(warehouse: Warehouse, config: Config) -> dict[str, Any]:
     return {panel: eligible.get(panel, 0) for panel in ("member", "control")}
 
 
+def window_digests(warehouse: Warehouse, workers: Workers, config: Config, shards: range) -> dict[str, str]:
+    """Of each panel's events in the window, however the log's files hold them."""
+    rows = workers.query(
+        "synthesis/window_digest",
+        shards,
+        users=panel_users(warehouse, "true"),
+        first_key_after_control=_first_key_after(config.panels.control),
+    ).to_pylist()
+    return {
+        panel: digest(
+            [sum(int(row[name]) for row in rows if row["is_member"] == is_member) for name in ("events", "checksum")]
+        )
+        for panel, is_member in (("member", True), ("control", False))
+    }
+
+
 def panel_users(warehouse: Warehouse, condition: str, **arguments: Any) -> pa.Table:
     """The rows of `panels` that a query of the shards should see."""
     return warehouse.arrow(
@@ -99,15 +136,22 @@ def panel_users(warehouse: Warehouse, condition: str, **arguments: Any) -> pa.Ta
 
 
 def require_a_cohort(members: int, config: Config) -> None:
-    if members >= config.cohorts.min_users:
-        return
+    if members < config.cohorts.min_users:
+        raise too_few_users("it cannot fill one cohort", members, FEWEST_MEMBERS, config)
+
+
+def too_few_users(cause: str, members: int, needed: float, config: Config) -> GistError:
+    """`members` and `needed` count the eligible users outside the control."""
     fixes = ["use a larger log", "lower cohorts.min_events"]
+    if config.events.time:
+        fixes.append("raise window.days")
     if config.events.time and config.window.align == "calendar":
         fixes.append('choose another window.start, or set window.align = "user" for a sparse log')
-    raise GistError(
-        f"Too few users for one cohort: it needs {config.cohorts.min_users}, and {members} outside the control "
-        f"have {config.cohorts.min_events} events or more in {'both windows' if config.window.next else 'the window'}. "
-        f"To get more, {'; '.join(fixes)}."
+    has, needs = (count / (1 - config.panels.control) for count in (members, max(needed, FEWEST_MEMBERS)))
+    return GistError(
+        f"This log is too small for a release: {cause}. It needs about {math.ceil(needs / 10) * 10:,} users with "
+        f"{config.cohorts.min_events} events or more in {'both windows' if config.window.next else 'the window'}, and "
+        f"has about {has:,.0f}. To get more, {'; '.join(fixes)}."
     )
 
 

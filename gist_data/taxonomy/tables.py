@@ -60,7 +60,7 @@ def make_labels(
     warehouse: Warehouse, config: Config, embedder: Embedder, *, kept: Path | None, chat: Chat | None, folder: Path
 ) -> dict[str, Any]:
     """`folder` gets the taxonomy, in the form that can be edited and fed back, and an LLM's verdicts."""
-    items, settings = watched_items(warehouse, config), config.taxonomy
+    items, settings = watched_items(warehouse), config.taxonomy
     is_common = items["is_common"].to_numpy()
     supplied = supplied_taxonomy(config, kept, embedder)
     (folder / VERDICTS_FILE).unlink(missing_ok=True)

@@ -8,24 +8,17 @@ import pandas as pd
 from gist_data.config import MULTILINGUAL_EMBEDDING_MODEL, Config, Embedding
 from gist_data.display.progress import warn
 from gist_data.engine.warehouse import Warehouse, statement
-from gist_data.errors import GistError
 from gist_data.text.embeddings import Embedder
 from gist_data.text.scripts import is_chinese
 
 
-def watched_items(warehouse: Warehouse, config: Config) -> pd.DataFrame:
+def watched_items(warehouse: Warehouse) -> pd.DataFrame:
     """The items that can matter. Only common ones shape the taxonomy, so a rare item's words name nothing."""
-    items = warehouse.frame(statement("taxonomy/watched_items"))
-    if not items["is_common"].any():
-        raise GistError(
-            f"No item has {config.items.min_viewers} viewers in the window, so none can be released. "
-            "Use a larger log, or lower items.min_viewers."
-        )
-    return items
+    return warehouse.frame(statement("taxonomy/watched_items"))
 
 
 def embed_items(warehouse: Warehouse, config: Config, embedder: Embedder) -> dict[str, Any]:
-    items = watched_items(warehouse, config)
+    items = watched_items(warehouse)
     common = items.loc[items["is_common"], "item_text"].tolist()
     if config.embedding.model == Embedding().model and np.mean([is_chinese(text) for text in common[:2_000]]) > 0.3:
         warn(f'The default embedding model reads only English. Set embedding.model = "{MULTILINGUAL_EMBEDDING_MODEL}".')

@@ -1,13 +1,21 @@
--- One row a sampled event of one panel. A user's rank is their place in a keyed random order.
+-- One row a sampled event of a real user. Its category is 0 where that has no pool in the event's period.
+with pooled as (
+    select distinct
+        period,
+        category_id
+    from item_pools
+)
+
 select
-    participants.sample_rank as rank,
+    sampled_users.user_row as owner,
     sampled_events.period,
     sampled_events.item_key,
-    sampled_events.category_id,
-    sampled_events.is_sure,
+    coalesce(pooled.category_id, 0) as category_id,
+    item_categories.is_sure,
     sampled_events.signal,
     coalesce(sampled_events.time_us, 0) // 1000000 as second
 from sampled_events
-inner join participants on sampled_events.user_key = participants.user_key
-where participants.panel = $panel and list_contains($periods::tinyint[], sampled_events.period)
-order by rank, second, sampled_events.period, sampled_events.item_key, sampled_events.signal
+inner join sampled_users on sampled_events.user_key = sampled_users.user_key
+inner join item_categories on sampled_events.item_key = item_categories.item_key
+left join pooled on sampled_events.period = pooled.period and item_categories.category_id = pooled.category_id
+order by owner, second, sampled_events.period, sampled_events.item_key, sampled_events.signal

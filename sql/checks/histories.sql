@@ -32,7 +32,7 @@ oracle_errors as (
 
 select
     histories.history_id,
-    $are_independent or histories.cohort in (select cohorts.cohort from cohorts) as has_cohort,
+    histories.cohort in (select cohorts.cohort from cohorts) as has_cohort,
     coalesce(event_totals.events, 0) - $min_events as events_above_minimum,
     event_totals.events_outside_pool,
     event_totals.with_unknown_signal,

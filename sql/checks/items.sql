@@ -18,11 +18,13 @@ pools as (
 
 audiences as (
     select
-        min(coalesce(item_counts.viewers, 0)) - $min_viewers as viewers_above_minimum,
+        count(*) filter (where not coalesce(item_counts.is_common, false)) as pool_items_below_threshold,
+        count(excluded_items.item_key) as excluded_pool_items,
         count(*) filter (where not coalesce(item_categories.is_sure, false)) as pool_items_without_sure_label
     from item_pools
     left join item_categories on item_pools.item_key = item_categories.item_key
-    left join item_counts on item_pools.item_key = item_counts.item_key and item_pools.period = item_counts.period
+    left join item_counts on item_pools.item_key = item_counts.item_key
+    left join excluded_items on item_pools.item_key = excluded_items.item_key
 )
 
 select

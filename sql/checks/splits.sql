@@ -2,8 +2,6 @@
 select
     histories.history_id,
     splits.split,
-    splits.cohort = histories.cohort as has_own_cohort,
-    count(distinct splits.split) over (partition by histories.cohort) as splits_of_cohort,
     count(*) filter (where splits.split = 'test') over () as test_histories
 from histories
 full outer join splits on histories.history_id = splits.history_id

@@ -10,10 +10,10 @@ with lengths as (
 select
     panels.user_key,
     panels.panel,
-    -- The key's low digits are independent of the high ones, which chose the panel.
-    row_number() over (partition by panels.panel order by panels.user_key % 1000000007, panels.user_key) as sample_rank
+    coalesce(any_value(user_segments.segment), '') as segment
 from panels
 inner join lengths on panels.user_key = lengths.user_key
+left join user_segments on panels.user_key = user_segments.user_key
 where lengths.events >= $min_events
 group by panels.user_key, panels.panel
 having count(*) = $periods

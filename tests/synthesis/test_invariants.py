@@ -12,7 +12,7 @@ from gist_data.synthesis.fit.cohorts import form_cohorts
 from gist_data.synthesis.fit.profiles import Profiles
 from gist_data.synthesis.fit.rhythm import fit_lengths
 from gist_data.synthesis.fit.tastes import fit_tastes
-from gist_data.synthesis.statistics import Pool
+from gist_data.synthesis.model import Pool
 
 SEEDS = st.integers(0, 2**32)
 

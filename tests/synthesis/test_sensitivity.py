@@ -12,8 +12,8 @@ from scipy import sparse
 from gist_data.pipeline.build import Request, open_build
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.stages import STAGES
-from gist_data.synthesis.guarantee.accounting import epsilon_of, rho_of
-from gist_data.synthesis.guarantee.noise import SENSITIVITY, Noise, clipped_sum
+from gist_data.synthesis.measure.accounting import epsilon_of, rho_of
+from gist_data.synthesis.measure.noise import SENSITIVITY, Noise, clipped_sum
 from gist_data.synthesis.viewers import UNIT
 
 

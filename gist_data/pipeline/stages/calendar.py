@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from gist_data.config import Window
 from gist_data.display.progress import say
+from gist_data.errors import GistError
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.stage import Facts, Stage
-from gist_data.synthesis.windows import choose_start
+from gist_data.synthesis.windows import choose_start, logged_share, shortfall, users_by_day
 
 
 def _settings(build: Build) -> Any:
@@ -13,9 +15,15 @@ def _settings(build: Build) -> Any:
 
 
 def _compute(build: Build) -> Facts:
-    if start := choose_start(build.warehouse, build.workers, build.config, build.shards):
+    by_day = users_by_day(build.warehouse, build.workers, build.config, build.shards)
+    if start := choose_start(by_day, build.config):
         say(f"  The window opens on {start}")
-    return {"start": str(start or "")}
+    if refusal := shortfall(by_day, build.config, start):
+        raise GistError(refusal)
+    return {
+        "start": str(start or ""),
+        "is_partly_logged": logged_share(by_day, build.config, start) < Window().min_logged_share,
+    }
 
 
 STAGE = Stage(

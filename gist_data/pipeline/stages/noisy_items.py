@@ -1,48 +1,49 @@
-"""Under a guarantee, counts every item of the catalogue with noise."""
+"""Counts every item of the catalogue, with noise."""
 
 from typing import Any
 
 from gist_data.pipeline.build import Build
-from gist_data.pipeline.fits import obtain_fit
+from gist_data.pipeline.protection import Query
 from gist_data.pipeline.stage import Facts, Stage
-from gist_data.synthesis.guarantee.items import measure_items
-from gist_data.synthesis.guarantee.noise import Noise
-from gist_data.synthesis.item_counts import clipped_views
-from gist_data.synthesis.noisy_statistics import NoisyItems
+from gist_data.synthesis.measure.items import measure_items
+from gist_data.synthesis.measure.noise import Noise
+from gist_data.synthesis.model import NoisyItems
+from gist_data.synthesis.viewers import item_totals
+from gist_data.synthesis.windows import periods
 
 
 def _settings(build: Build) -> Any:
-    return build.config.privacy.epsilon
+    return build.protection.is_guaranteed, build.protection.rho
 
 
 def _compute(build: Build) -> Facts:
     config, warehouse = build.config, build.warehouse
-    if not config.privacy.epsilon:
-        return {}
 
     def measure(noise: Noise) -> NoisyItems:
-        return measure_items(warehouse, clipped_views(warehouse), config, noise)
+        is_eligible = warehouse.arrow("select is_eligible from panels where panel = 'member'")[0].to_numpy()
+        return measure_items(item_totals(warehouse, "say", periods(config)), is_eligible, noise)
 
     settings = (
         warehouse.digest("select item_key, item_id, item_text is null as is_blank from items"),
-        config.events.model_dump(exclude={"path", "exclude_users", "max_bad_share"}, exclude_defaults=True),
-        config.signals.model_dump(),
-        config.window.model_dump(),
+        config.window.model_dump(exclude={"start", "min_logged_share"}),
+        build.window_start,
         config.panels.control,
         config.cohorts.min_events,
     )
-    return {"fit": obtain_fit(build, "items", settings, measure).id}
+    fit = build.protection.fit(Query("items", settings, build.facts("panels")["digests"]["member"], measure))
+    fit.put(warehouse)
+    return {"fit": fit.id, "sigma": fit.noisy["sigma"], "eligible_users": fit.noisy["eligible_users"]}
 
 
 STAGE = Stage(
     name="noisy_items",
     asset="noisy_items",
     group="users",
-    description="Noisy counts of every item, stored and charged to the ledger. Only with privacy.epsilon.",
+    description="How much each item is watched. Every user's part is bounded, and the sums are noised.",
     compute=_compute,
-    upstream=("items", "events", "windows", "panels"),
+    upstream=("items", "calendar", "windows", "panels"),
     settings=_settings,
-    is_optional=True,
+    tables=("noisy_items",),
     is_all_in_its_facts=True,
-    keeps_its_own_results=True,
+    is_a_fit=True,
 )

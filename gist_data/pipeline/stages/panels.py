@@ -4,7 +4,7 @@ from typing import Any
 
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.stage import Facts, Stage, copied_from
-from gist_data.synthesis.windows import make_panels, require_a_cohort
+from gist_data.synthesis.windows import make_panels, require_a_cohort, window_digests
 
 
 def _settings(build: Build) -> Any:
@@ -14,7 +14,8 @@ def _settings(build: Build) -> Any:
 def _compute(build: Build) -> Facts:
     eligible = make_panels(build.warehouse, build.config)
     require_a_cohort(eligible["member"], build.config)
-    return eligible
+    digests = window_digests(build.warehouse, build.workers, build.config, build.shards)
+    return eligible | {"digests": {panel: build.key.derive("window", own)[:32] for panel, own in digests.items()}}
 
 
 STAGE = Stage(
@@ -23,7 +24,7 @@ STAGE = Stage(
     group="users",
     description="Who has a say in the release, and the control, which has none.",
     compute=_compute,
-    upstream=("windows",),
+    upstream=("events", "windows"),
     settings=_settings,
     tables=("panels",),
     lineage=copied_from("windows", "user_key", "start_us") | {"is_eligible": ("windows.events",)},

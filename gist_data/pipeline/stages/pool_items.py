@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from gist_data.pipeline.build import Build
+from gist_data.pipeline.noisy_weights import weights_of
 from gist_data.pipeline.stage import Facts, Stage, copied_from, model_of
+from gist_data.pipeline.too_small import too_few_items
 from gist_data.sources.hashtags import llm_hashtags, offline_hashtags
 from gist_data.sources.screening import Screen
-from gist_data.synthesis.pools import excluded_category_ids, make_item_pools
+from gist_data.synthesis.draw.items import pools_of
+from gist_data.synthesis.pools import drawable_categories, store_pools
 
 
 def _settings(build: Build) -> Any:
     config = build.config
-    return config.items.style, model_of(config.items.llm), config.privacy.exclude_categories
+    return config.items.style, model_of(config.items.llm), config.oracle.implicit_positives
 
 
 def _compute(build: Build) -> Facts:
@@ -23,16 +26,11 @@ def _compute(build: Build) -> Facts:
             return llm_hashtags(texts, build.chat(settings.llm), Screen(settings.deny))
         return offline_hashtags(texts) if settings.style == "hashtags" else texts
 
-    excluded = excluded_category_ids(build.warehouse, build.config)
-    facts = make_item_pools(
-        build.warehouse,
-        build.config,
-        key=build.key,
-        seed=build.facts("item_counts")["seed"],
-        excluded_categories=excluded,
-        released_text=released_text,
-    )
-    return facts | {"excluded_categories": excluded}
+    pools = pools_of(weights_of(build), drawable_categories(build.warehouse), build.config.oracle)
+    if not all(len(pool.item_keys) for pool in pools):
+        raise too_few_items(build, "no category that is not excluded has enough items that stand clear of the noise")
+    seed = build.facts("noisy_items")["fit"]
+    return store_pools(build.warehouse, pools, key=build.key, seed=seed, released_text=released_text)
 
 
 STAGE = Stage(
@@ -41,7 +39,7 @@ STAGE = Stage(
     group="synthesis",
     description="The items that histories may hold. Each has a sure label, enough viewers and a random id.",
     compute=_compute,
-    upstream=("categories", "items", "item_counts"),
+    upstream=("categories", "excluded_items", "items", "noisy_items", "windows", "panels", "item_counts"),
     settings=_settings,
     tables=("pool_items", "item_pools"),
     lineage=copied_from("categories", "category_id") | {"object_text": ("items.item_text",)},

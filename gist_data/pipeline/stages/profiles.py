@@ -1,26 +1,25 @@
 """Counts each member's events."""
 
-from typing import Any
-
 from gist_data.evidence import SIGNALS
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.stage import Facts, Stage, copied_from
-from gist_data.synthesis.fit.participants import make_profiles, profiled_share
-from gist_data.synthesis.guarantee.accounting import share_that_suffices
+from gist_data.synthesis.measure.accounting import share_that_suffices
+from gist_data.synthesis.participants import make_profiles
 from gist_data.synthesis.windows import periods
+
+_SEGMENTS_IF_UNLISTED = 12
 
 
 def _share(build: Build) -> float:
-    """Under a guarantee, only the noisy count of users may decide it."""
+    """Of the eligible users, who are profiled. Only their noisy count may decide it."""
     config = build.config
-    if not config.privacy.epsilon:
-        return profiled_share(build.facts("panels")["member"], config)
-    users, categories = build.fits["items"].noisy["eligible_users"], build.facts("categories")["categories"]
-    return share_that_suffices(users, config, categories=categories, periods=periods(config))
-
-
-def _settings(build: Build) -> Any:
-    return _share(build), build.config.users and bool(build.config.privacy.epsilon)
+    return share_that_suffices(
+        build.facts("noisy_items")["eligible_users"],
+        sum(build.protection.rho.values()),
+        categories=build.facts("categories")["categories"],
+        periods=periods(config),
+        segments=(len(config.users.segments or ()) or _SEGMENTS_IF_UNLISTED) if config.users else 0,
+    )
 
 
 def _compute(build: Build) -> Facts:
@@ -34,7 +33,7 @@ STAGE = Stage(
     description="Each member's events by category and signal.",
     compute=_compute,
     upstream=("pool_items", "events", "panels", "categories", "user_segments", "noisy_items"),
-    settings=_settings,
+    settings=_share,
     tables=("profiles", "participants"),
     lineage={
         **copied_from("panels", "user_key"),

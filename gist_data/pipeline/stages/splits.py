@@ -1,4 +1,4 @@
-"""Deals the cohorts into splits."""
+"""Deals the histories into splits."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ STAGE = Stage(
     name="splits",
     asset="splits",
     group="labels",
-    description="Train, validation and test. No cohort is in two.",
+    description="Train, validation and test. No history is in two.",
     compute=_compute,
     upstream=("history_events",),
     settings=_settings,

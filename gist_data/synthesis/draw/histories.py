@@ -1,82 +1,123 @@
-"""Draws the histories of a release, and those of its private twin."""
+"""Draws any number of independent histories from a fit."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
-from gist_data.config import Cohorts
-from gist_data.display.progress import track
-from gist_data.storage.keys import Key
-from gist_data.synthesis.draw.counts import Leanings, carried_over, draw_counts, draw_leanings
-from gist_data.synthesis.draw.events import TWIN_HISTORIES, Drawn, events_of, history_ids
-from gist_data.synthesis.draw.times import draw_lengths
-from gist_data.synthesis.statistics import Fit, WindowFit
+from gist_data.evidence import SIGNALS, EvidenceRule
+from gist_data.synthesis.draw.counts import Counts, Traits
+from gist_data.synthesis.draw.items import Pool, draw_items
+from gist_data.synthesis.draw.likes import Likes, fitted_likes
+from gist_data.synthesis.draw.times import Rhythm, draw_seconds
+from gist_data.synthesis.model import STRAY, NoisyTastes, NoisyWindow
+
+_CELLS_A_BLOCK = 500_000
+_HABITS = 2_000
+_FEWEST_TRIALS, _MOST_TRIALS = 300, 4_000
 
 
 @dataclass(frozen=True)
-class _Plan:
-    """What a history and its twin have in common. `lengths` has an array for each window."""
+class Fit:
+    tastes: NoisyTastes
+    pools: list[Pool]  # by period
+    rule: EvidenceRule
+    has_times: bool
 
-    ids: pa.Array
+
+@dataclass(frozen=True)
+class Sampler:
+    fit: Fit
+    likes: list[Likes]  # by period
+    counts: list[Counts]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a history and its twin have in common."""
+
     cohorts: NDArray
-    lengths: list[NDArray]
+    traits: list[Traits]  # by period
 
-    def twin(self) -> "_Plan":
-        return _Plan(self.ids[:TWIN_HISTORIES], self.cohorts[:TWIN_HISTORIES], [self.lengths[0][:TWIN_HISTORIES]])
+    def first_window(self, histories: int) -> "Plan":
+        return Plan(self.cohorts[:histories], [{name: own[:histories] for name, own in self.traits[0].items()}])
 
 
-def draw_histories(fit: Fit, settings: Cohorts, key: Key) -> Drawn:
-    plan = _draw_plan(fit, settings, key.rng("history ids", fit.seed))
-    return Drawn(
-        histories=pa.table(
-            {
-                "history_id": plan.ids,
-                "cohort": plan.cohorts,
-                "segment": pa.array(fit.segments, pa.string()).take(plan.cohorts),
-            }
-        ),
-        events=_draw_events(fit, plan, key.rng("history_events", fit.seed)),
-        twin_events=_draw_events(fit, plan.twin(), key.rng("twin_events", fit.seed)),
-        canary=key.derive("canary", fit.seed)[:32],
+@dataclass(frozen=True)
+class DrawnEvents:
+    """Of one period, one history after another."""
+
+    history: NDArray
+    category: NDArray  # positions in the fit's category_ids
+    item_key: NDArray
+    signal: NDArray
+    second: NDArray  # into the period
+
+
+def draw_plan(tastes: NoisyTastes, count: int, rng: np.random.Generator) -> Plan:
+    return Plan(rng.choice(len(tastes.cohort_shares), count, p=tastes.cohort_shares), _draw_traits(tastes, count, rng))
+
+
+def tuned_sampler(fit: Fit, histories: int, rng: np.random.Generator) -> Sampler:
+    """Tuned on trial draws, as finely as so many histories can show."""
+    tastes, sampler = fit.tastes, Sampler(fit, [], [])
+    category_ids = np.array(tastes.category_ids)
+    trials = draw_plan(
+        tastes, min(max(histories, _FEWEST_TRIALS), _MOST_TRIALS, _CELLS_A_BLOCK // len(category_ids)), rng
     )
+    is_liked = np.zeros((len(trials.cohorts), len(category_ids)), dtype=bool)
+    for window, pool, traits in zip(tastes.windows, fit.pools, trials.traits, strict=True):
+        likes = fitted_likes(tastes, window, trials.cohorts, traits["likes"], is_liked, rng)
+        is_liked = likes.draw(trials.cohorts, traits["likes"], is_liked, rng)
+        room = (pool.sizes(category_ids) / max(1 - window.repeat_share, 0.05)).astype(np.int64)
+        counts = Counts(
+            window, tastes.style_evenness, fit.rule, room, np.ones(len(room)), np.array(window.category_shares[STRAY])
+        )
+        counts.fit_to_shares(traits, is_liked, rng)
+        sampler.likes.append(likes)
+        sampler.counts.append(counts)
+    return sampler
 
 
-def _draw_plan(fit: Fit, settings: Cohorts, rng: np.random.Generator) -> _Plan:
-    cohorts = rng.permutation(np.repeat(np.arange(len(fit.windows[0].tastes.cohorts)), settings.histories))
-    luck = rng.normal(size=len(cohorts))
-    return _Plan(
-        ids=history_ids(len(cohorts)),
-        cohorts=cohorts,
-        lengths=[
-            draw_lengths(window.lengths, cohorts, luck, shortest=settings.min_events, rng=rng) for window in fit.windows
-        ],
-    )
+def draw_events(sampler: Sampler, plan: Plan, rng: np.random.Generator) -> list[DrawnEvents]:
+    fit = sampler.fit
+    habits, drawn = _draw_traits(fit.tastes, _HABITS, rng), []
+    for period, cells in enumerate(_draw_cells(sampler, plan, rng)):
+        window, lengths = fit.tastes.windows[period], np.array(list(map(len, cells)))
+        history = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+        category, signal = np.divmod(np.concatenate(cells), len(SIGNALS))
+        category_ids = np.array(fit.tastes.category_ids)[category]
+        items = draw_items(history, category_ids, fit.pools[period], window.repeat_share, rng)
+        seconds = draw_seconds(_rhythm(window, habits[period]) if fit.has_times else None, lengths, rng)
+        drawn.append(DrawnEvents(history, category, items, signal.astype(np.int8), seconds))
+    return drawn
 
 
-def _draw_events(fit: Fit, plan: _Plan, rng: np.random.Generator) -> pa.Table:
-    leanings = [draw_leanings(fit.windows[0].tastes, rng) for _ in plan.cohorts]
-    parts = []
-    for period, window in enumerate(fit.windows[: len(plan.lengths)]):
-        if period:
-            leanings = [carried_over(old, draw_leanings(window.tastes, rng), fit.persistence, rng) for old in leanings]
-        parts.append(_draw_window(window, plan, leanings, rng))
-    return pa.concat_tables(parts)
+def _draw_traits(tastes: NoisyTastes, count: int, rng: np.random.Generator) -> list[Traits]:
+    scores = rng.normal(size=(count, len(tastes.correlations))) @ np.linalg.cholesky(tastes.correlations).T
+    ranks = iter(ndtr(scores).T)
+    return [{name: own.quantiles(next(ranks)) for name, own in window.traits.items()} for window in tastes.windows]
 
 
-def _draw_window(window: WindowFit, plan: _Plan, leanings: list[Leanings], rng: np.random.Generator) -> pa.Table:
-    tastes, lengths = window.tastes, plan.lengths[window.setting.period]
-    cells = []
-    for index in track(range(len(lengths)), total=len(lengths), label="Drawing histories"):
-        counts = draw_counts(tastes, tastes.cohorts[plan.cohorts[index]], lengths[index], leanings[index], rng)
-        cells.append(rng.permutation(np.repeat(np.arange(counts.size, dtype=np.int32), counts.ravel())))
-    return events_of(
-        cells,
-        plan.ids,
-        tastes.category_ids,
-        window.setting,
-        rhythm=window.rhythm,
-        repeat_share=window.repeat_share,
-        rng=rng,
-    )
+def _draw_cells(sampler: Sampler, plan: Plan, rng: np.random.Generator) -> list[list[NDArray]]:
+    """For each period and history, its events as category * signals + signal."""
+    categories = len(sampler.fit.tastes.category_ids)
+    cells: list[list[NDArray]] = [[] for _ in plan.traits]
+    step = max(_CELLS_A_BLOCK // categories, 1)
+    for rows in (slice(start, start + step) for start in range(0, len(plan.cohorts), step)):
+        style_draws = rng.random((len(plan.cohorts[rows]), len(SIGNALS)))
+        is_liked = np.zeros((len(style_draws), categories), dtype=bool)
+        for period, traits in enumerate(plan.traits):
+            block = {name: values[rows] for name, values in traits.items()}
+            is_liked = sampler.likes[period].draw(plan.cohorts[rows], block["likes"], is_liked, rng)
+            counts = sampler.counts[period].draw(block, is_liked, style_draws, rng)
+            numbers = np.arange(counts[0].size, dtype=np.int32)
+            cells[period] += [rng.permutation(np.repeat(numbers, history.ravel())) for history in counts]
+    return cells
+
+
+def _rhythm(window: NoisyWindow, traits: Traits) -> Rhythm:
+    habits = np.column_stack([traits[name] for name in ("events", "active_days", "sessions")])
+    days, hours, gaps = map(np.array, (window.days, window.hours, window.gaps))
+    return Rhythm(days, hours, gaps, habits[np.argsort(habits[:, 0], kind="stable")])

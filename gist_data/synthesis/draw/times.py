@@ -1,20 +1,23 @@
-"""Histories' lengths, and the times of their events."""
+"""The times of histories' events."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gist_data.synthesis.statistics import DAY, GAP_EDGES, HOUR, Lengths, Rhythm
+from gist_data.synthesis.model import DAY, GAP_EDGES, HOUR
 
-_LENGTH_BLUR = 0.05
 _NEIGHBOURS = 10
 
 
-def draw_lengths(real: Lengths, cohorts: NDArray, luck: NDArray, *, shortest: int, rng: np.random.Generator) -> NDArray:
-    """Blurred quantiles of the real lengths. Cohorts of heavier users get the longer ones, as loosely as members do."""
-    heaviness = real.cohort_means[cohorts] + luck * (real.spread_in_cohort + 1e-6)
-    quantiles = (heaviness.argsort().argsort() + rng.random(len(cohorts))) / len(cohorts)
-    lengths = np.quantile(real.ordered, quantiles) * rng.lognormal(0, _LENGTH_BLUR, len(cohorts))
-    return np.maximum(np.round(lengths), shortest).astype(np.int64)
+@dataclass(frozen=True)
+class Rhythm:
+    """Chances in which every user weighs the same, and drawn habits in order of their length."""
+
+    days: NDArray
+    hours: NDArray
+    gaps: NDArray  # between GAP_EDGES
+    habits: NDArray  # events, active days, sessions
 
 
 def draw_seconds(rhythm: Rhythm | None, lengths: NDArray, rng: np.random.Generator) -> NDArray:

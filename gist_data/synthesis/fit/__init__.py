@@ -1,1 +1,0 @@
-"""Reads real users and gives the statistics that histories are drawn from."""

@@ -1,0 +1,113 @@
+"""What each member brings to the sums. A member's row follows from their own events, and nobody else's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from gist_data.config import Config
+from gist_data.engine.shards import Workers
+from gist_data.engine.warehouse import Warehouse
+from gist_data.evidence import SIGNALS, EvidenceRule
+from gist_data.synthesis.model import GAP_EDGES, LIKED, ROLES, SESSION_BREAK, SHUNNED, STRAY
+from gist_data.synthesis.windows import panel_users, periods
+
+TIMES = ("days", "hours", "gaps")
+
+
+@dataclass(frozen=True)
+class MemberWindow:
+    """The members in one period. Every matrix and every trait has a row for each."""
+
+    likes: sparse.csr_array  # 1 where the oracle's rule finds an interest, by category
+    category_shares: sparse.csr_array  # of a member's events, by role and category
+    signal_shares: NDArray  # of a member's events, by role and signal
+    time_shares: sparse.csr_array  # of days, then of hours, then of gaps
+    traits: dict[str, NDArray]
+    repeat_share: NDArray
+    same_signal_chance: NDArray  # that two of a member's events have one signal
+
+    def only(self, rows: NDArray) -> "MemberWindow":
+        columns = {name: own[rows] for name, own in vars(self).items() if name != "traits"}
+        return MemberWindow(traits={name: own[rows] for name, own in self.traits.items()}, **columns)
+
+
+@dataclass(frozen=True)
+class Members:
+    user_keys: NDArray  # in order
+    segments: NDArray  # '' for none
+    category_ids: NDArray
+    windows: list[MemberWindow]
+
+    def only(self, rows: NDArray) -> "Members":
+        windows = [window.only(rows) for window in self.windows]
+        return Members(self.user_keys[rows], self.segments[rows], self.category_ids, windows)
+
+
+def read_members(warehouse: Warehouse, workers: Workers, shards: range, config: Config) -> Members:
+    listed = warehouse.frame("select user_key, segment from participants where panel = 'member' order by user_key")
+    user_keys = listed["user_key"].to_numpy()
+    category_ids = warehouse.arrow("select distinct category_id from item_pools order by all")[0].to_numpy()
+    users = panel_users(warehouse, "user_key in (select user_key from participants where panel = 'member')")
+    timed = workers.query("synthesis/user_times", shards, users=users, session_break=SESSION_BREAK).to_pandas()
+    widths = {"days": config.window.days, "hours": 24, "gaps": len(GAP_EDGES) - 1, "sessions": 1, "items": 1}
+
+    def window(period: int) -> MemberWindow:
+        own = timed[timed["period"] == period]
+        times = {kind: _by_bin(own[own["kind"] == kind], user_keys, width) for kind, width in widths.items()}
+        profiles = warehouse.frame("from profiles where period = $period order by user_key, category_id", period=period)
+        return member_window(
+            np.searchsorted(user_keys, profiles["user_key"]),
+            np.searchsorted(category_ids, profiles["category_id"]),
+            profiles[list(SIGNALS)].to_numpy(),
+            times,
+            categories=len(category_ids),
+            rule=config.oracle,
+        )
+
+    return Members(user_keys, listed["segment"].to_numpy(), category_ids, list(map(window, range(periods(config)))))
+
+
+def member_window(
+    user: NDArray,
+    category: NDArray,
+    counts: NDArray,
+    times: dict[str, sparse.csr_array],
+    *,
+    categories: int,
+    rule: EvidenceRule,
+) -> MemberWindow:
+    """From an entry for each member and category, with its `counts` by signal. `times` is by member and bin."""
+    members = times["days"].shape[0]
+
+    def summed(values: NDArray, columns: NDArray, width: int) -> sparse.csr_array:
+        return sparse.csr_array((values.astype(float), (user, columns)), (members, width))
+
+    totals = np.column_stack([np.bincount(user, own) for own in counts.T]).astype(np.int64)
+    events = totals.sum(axis=1)
+    is_liked, is_disliked = rule.is_interest(counts, totals[user]), rule.is_disliked(counts, totals[user])
+    roles = np.select([is_liked, is_disliked], [LIKED, SHUNNED], STRAY)
+    shares = counts / events[user, None]
+    time_shares = [sparse.diags_array(1 / np.maximum(times[kind].sum(axis=1), 1)) @ times[kind] for kind in TIMES]
+    return MemberWindow(
+        likes=summed(is_liked, category, categories),
+        category_shares=summed(shares.sum(axis=1), roles * categories + category, len(ROLES) * categories),
+        signal_shares=np.stack([summed(own, roles, len(ROLES)).toarray() for own in shares.T], axis=2),
+        time_shares=sparse.hstack(time_shares, format="csr"),
+        traits={
+            "events": events,
+            "likes": np.bincount(user, is_liked).astype(np.int64),
+            "dislikes": np.bincount(user, roles == SHUNNED).astype(np.int64),
+            "active_days": (times["days"] > 0).sum(axis=1),
+            "sessions": times["sessions"].sum(axis=1),
+        },
+        repeat_share=1 - times["items"].sum(axis=1) / times["hours"].sum(axis=1),
+        same_signal_chance=(totals * (totals - 1)).sum(axis=1) / np.maximum(events * (events - 1), 1),
+    )
+
+
+def _by_bin(counts: pd.DataFrame, user_keys: NDArray, width: int) -> sparse.csr_array:
+    places = np.searchsorted(user_keys, counts["user_key"]), np.minimum(counts["bin"], width - 1)
+    return sparse.csr_array((counts["count"].astype(float), places), (len(user_keys), width))

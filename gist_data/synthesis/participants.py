@@ -1,0 +1,91 @@
+"""Who is profiled, their events by category, and the bounded samples of their events."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gist_data.config import Config
+from gist_data.display.progress import warn
+from gist_data.engine.shards import Workers
+from gist_data.engine.warehouse import Warehouse
+from gist_data.evidence import SIGNALS
+from gist_data.synthesis.model import OTHER
+from gist_data.synthesis.viewers import count_cells
+from gist_data.synthesis.windows import panel_users, periods, require_a_cohort
+
+SAMPLED_USERS, MAX_SAMPLED_EVENTS = 2_000, 5_000
+_SAMPLE_RANGE = 1_000_000_007  # a key's remainder by this is independent of the panel
+
+
+def make_profiles(
+    warehouse: Warehouse, workers: Workers, config: Config, shards: range, *, share: float
+) -> dict[str, Any]:
+    """Makes `participants`, and the members' `profiles`. Events count only in categories that have a pool.
+
+    A user's key alone decides whether they are among the `share` that is profiled, in the control too.
+    """
+    slots = warehouse.arrow(
+        "select *, row_number() over (order by period, category_id) - 1 as slot "
+        "from (select distinct period, category_id from item_pools) order by slot"
+    )
+    by_shard = workers.query(
+        "synthesis/profiles",
+        shards,
+        users=panel_users(warehouse, f"is_eligible and user_key % {_SAMPLE_RANGE} < {round(share * _SAMPLE_RANGE)}"),
+        then=partial(_count_cells, slots=slots),
+        slots=len(slots),
+        item_slots=warehouse.arrow(
+            "select item_key * 2 + period as item_and_period, slot from item_categories join slots using (category_id)",
+            slots=slots,
+        ),
+    )
+    warehouse.make(
+        "synthesis/participants", by_shard=by_shard, min_events=config.cohorts.min_events, periods=periods(config)
+    )
+    if config.users:
+        _warn_of_empty_segments(warehouse, config.users.segments or [])
+    counts = dict(warehouse.rows("select panel, count(*) from participants group by panel"))
+    require_a_cohort(counts.get("member", 0), config)
+    members = warehouse.arrow("select user_key from participants where panel = 'member'")["user_key"]
+    by_shard = by_shard.drop_columns("shard").filter(pc.is_in(by_shard["user_key"], members))
+    warehouse.put("profiles", by_shard)
+    events = sum(pc.sum(by_shard[signal]).as_py() for signal in SIGNALS)
+    return {"members": counts["member"], "control": counts.get("control", 0), "member_events": events, "share": share}
+
+
+def _warn_of_empty_segments(warehouse: Warehouse, listed: list[str]) -> None:
+    found = {name for (name,) in warehouse.rows("select distinct segment from participants where panel = 'member'")}
+    if found == {""}:
+        warn("No member has a segment. Check that users.id holds the log's user ids, and any names in users.segments.")
+    elif empty := [name for name in listed if name.strip() not in found and name.casefold() != OTHER]:
+        warn(f"No member is in {', '.join(empty)}, of users.segments. Check the spelling.")
+
+
+def _count_cells(rows: pa.Table, users: pa.Table, *, slots: pa.Table) -> pa.Table:
+    """One row a user, period and category, with their events for each signal."""
+    cells, events = count_cells(rows)
+    entries, signal = cells >> 2, cells & 3
+    opens_entry = np.diff(entries, prepend=-1) != 0
+    counts = np.zeros((len(SIGNALS), opens_entry.sum()), dtype=np.int32)
+    counts[signal, np.cumsum(opens_entry) - 1] = events
+    user, slot = np.divmod(entries[opens_entry], len(slots))
+    keys = {
+        "user_key": users["user_key"].take(user),
+        **{name: slots[name].take(slot) for name in ("period", "category_id")},
+    }
+    return pa.table(keys | dict(zip(SIGNALS, counts, strict=True)))
+
+
+def make_samples(warehouse: Warehouse, workers: Workers, shards: range, *, share: float) -> None:
+    """Makes `sampled_users` and their `sampled_events`, which the audits compare with."""
+    warehouse.make("synthesis/sampled_users", size=SAMPLED_USERS, profiled_below=round(share * _SAMPLE_RANGE))
+    users = panel_users(warehouse, "user_key in (select user_key from sampled_users)")
+    warehouse.put(
+        "sampled_events",
+        workers.query("synthesis/sampled_events", shards, users=users, max_events=MAX_SAMPLED_EVENTS).drop_columns(
+            "shard"
+        ),
+    )
