@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from gist_data import __version__
-from gist_data.cli import building, leakage, releases, results, scoring, sources, survey, ui
+from gist_data.cli import building, captions, leakage, releases, results, scoring, sources, survey, ui
 from gist_data.display.progress import say
 from gist_data.errors import GistError, explain
 
@@ -22,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(building.demo, sources.init, sources.preview, sources.caption, building.taxonomy, building.build),
+    *(building.demo, sources.init, sources.preview, captions.caption, building.taxonomy, building.build),
     *(releases.verify, releases.diff, releases.export, scoring.evaluate),
     *(results.leaderboard, results.compare, results.explain, leakage.leakage, survey.survey, ui.ui),
 ):
