@@ -65,6 +65,7 @@ def preview(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> Non
         screened = ", ".join(f"{kind.replace('_', ' ')} in {count:,}" for kind, count in catalogue["screened"].items())
         show(
             f"Catalogue:    {catalogue['items']:,} items in {catalogue['rows_read']:,} rows"
+            + (f", {catalogue['private']:,} of them private" if catalogue["private"] else "")
             + (screened and f"; screened out {screened}")
         )
         show(f"First text:   {(result['example_text'] or '')[:160]}")
@@ -72,6 +73,8 @@ def preview(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> Non
         if result["first_time"]:
             first, last = (result[end][:19].replace("T", " ") for end in ("first_time", "last_time"))
             show(f"Time span:    {first} to {last} UTC")
+        if opt_outs := result["opt_outs"]:
+            show(f"Opt-outs:     {opt_outs['listed']:,} ids listed, {opt_outs['matched']:,} matched")
         if outside := result["files_outside_window"]:
             show(f"Not read:     {outside:,} files in partitions outside the window")
         show_outlook(result)

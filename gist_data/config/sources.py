@@ -83,6 +83,8 @@ class Items(Source):
     category: str | None = None
     parent: str | None = None
     domain: str | None = None
+    public: str | None = None  # a SQL condition; the other items are private
+    ignore: Names = []  # columns that only seem to mark private items
     fillers: Names = []
     deny: Names = []
     max_characters: int = Field(1_000, ge=20, le=100_000)

@@ -23,12 +23,9 @@ def preview(project: Project) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(prefix="gist-data-") as folder:
         workers = Workers(config.engine.model_copy(update={"scheduler": None}), folder)
         inputs = RawInputs(project, folder, span=span_of(config))
-        read, log, excluded = (
-            read_items(config, inputs.item_files()),
-            inputs.files("log_files"),
-            inputs.excluded_users(),
-        )
-        summary = read_events(config, log, read.items, excluded, workers, user_secret=_SECRET, with_examples=True)
+        read = read_items(config, inputs.item_files(), viewers=inputs.viewers(_SECRET))
+        log, opt_outs = inputs.files("log_files"), inputs.opt_outs()
+        summary = read_events(config, log, read.items, opt_outs, workers, user_secret=_SECRET, with_examples=True)
         warnings = [*inputs.notes(*RAW_FILES), *read.warnings(), *summary.warnings()]
         outlook = outlook_of(project, workers, inputs, read.items, summary, user_secret=_SECRET)
     return {name: value for name, value in dataclasses.asdict(summary).items() if name not in ("shards", "notes")} | {

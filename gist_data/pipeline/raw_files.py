@@ -4,8 +4,6 @@ import datetime
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-import pyarrow as pa
-
 from gist_data.config import Config, Source
 from gist_data.engine.warehouse import Warehouse, literal
 from gist_data.errors import GistError
@@ -13,8 +11,9 @@ from gist_data.pipeline.project import Project
 from gist_data.sources.connectors.base import Span
 from gist_data.sources.inputs import Input, files_in_query, find_input
 from gist_data.sources.locate import File, locate
+from gist_data.sources.log_text import Route, Viewers, route_to_log
+from gist_data.sources.opt_outs import OptOuts, read_opt_outs
 from gist_data.sources.partitions import partition_days
-from gist_data.sources.people import excluded_users
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
 from gist_data.storage.folders import empty_folder
@@ -83,8 +82,18 @@ class RawInputs:
             return locate(str(self._project.work / "captions.jsonl"), "captions")
         return self.files("log_files" if config.log_holds_items else "item_files")
 
-    def excluded_users(self) -> pa.Table:
-        return excluded_users(self.files("excluded_users"))
+    def opt_outs(self) -> OptOuts:
+        return read_opt_outs(self.files("excluded_users"))
+
+    def items_route_to_log(self) -> Route | None:
+        """How the items' settings reach the log's own rows. None where they name a catalogue."""
+        items = self.input("item_files")
+        return route_to_log(self._project.config, self.input("log_files"), items, self._found["item_files"][1])
+
+    def viewers(self, user_secret: str) -> Viewers | None:
+        """Only where the items come from the log."""
+        route = self.items_route_to_log()
+        return Viewers(route, self.opt_outs(), user_secret) if route else None
 
     def notes(self, *names: str) -> list[str]:
         return [note for name in names for note in self.input(name).notes]

@@ -15,6 +15,7 @@ from gist_data.config import Engine
 from gist_data.engine.shuffle import gather
 from gist_data.engine.warehouse import MICROSECONDS_A_DAY, scratch_database, statement
 from gist_data.evidence import SIGNALS
+from gist_data.sources.opt_outs import OptOuts, loose_ids
 
 _ODD = 0x61C8864680B583EB  # spreads an item's number over 64 bits
 
@@ -27,12 +28,14 @@ class Shard:
     number: int
     count: int
     output: str
+    opt_outs: OptOuts = field(repr=False)
     user_secret: str = field(repr=False)
 
 
 @dataclass(frozen=True)
 class Cleaned:
     outcomes: list[tuple[str | None, int, str | None]]  # drop reason, rows, example
+    opted_out: list[str] = field(repr=False)  # their loose ids
     users: int
     item_keys: NDArray
     signals: list[int]
@@ -42,6 +45,7 @@ class Cleaned:
 
 def clean_shard(shard: Shard) -> Cleaned:
     rows = gather(shard.parts, shard.number, shard.count)
+    rows, opted_out, rows_opted_out = _without_opt_outs(rows, shard.opt_outs)
     with scratch_database(shard.engine, within=shard.scratch) as (database, _):
         outcomes = database.rows(
             statement("sources/drop_reasons"), split_events=rows.select(["drop_reason", "example"])
@@ -66,13 +70,26 @@ def clean_shard(shard: Shard) -> Cleaned:
         pq.write_table(events, file, 250_000, use_dictionary=False, compression="none", write_statistics=False)
     times = events["time_us"].drop_null().to_numpy()
     return Cleaned(
-        outcomes=outcomes,
+        outcomes=[*outcomes, ("excluded_user", rows_opted_out, "a user in events.exclude_users")]
+        if opted_out
+        else outcomes,
+        opted_out=opted_out,
         users=len(keys),
         item_keys=np.flatnonzero(np.bincount(events["item_key"])),
         signals=np.bincount(events["signal"], minlength=len(SIGNALS)).tolist(),
         first_and_last=list(pc.min_max(events["time_us"]).as_py().values()),
         in_1970=int(np.count_nonzero((times > 0) & (times < 365 * MICROSECONDS_A_DAY))),
     )
+
+
+def _without_opt_outs(rows: pa.Table, opt_outs: OptOuts) -> tuple[pa.Table, list[str], int]:
+    """The other users' rows, the loose ids that matched, and how many rows they had."""
+    if not len(opt_outs.cells):
+        return rows, [], 0
+    users = pc.unique(rows["user_id"])
+    leaving = users.filter(opt_outs.names(users))
+    others = rows.filter(pc.invert(pc.is_in(rows["user_id"], leaving)))
+    return others, loose_ids(leaving).to_pylist(), len(rows) - len(others)
 
 
 def _may_repeat(events: pa.Table) -> NDArray:

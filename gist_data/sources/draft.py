@@ -25,13 +25,16 @@ from gist_data.credentials import public_url
 from gist_data.engine.calendar import last_busy_day
 from gist_data.engine.warehouse import MICROSECONDS_A_DAY
 from gist_data.errors import GistError, suggest
+from gist_data.sources.conditions import names_in
 from gist_data.sources.connectors.databases import is_database_url
 from gist_data.sources.guesses import candidates, guess_signals, id_columns, text_columns, unnamed_roles
 from gist_data.sources.inputs import opened
 from gist_data.sources.label_columns import find_label_columns
+from gist_data.sources.log_text import holds_users_words
 from gist_data.sources.tables import VIEW, Table, reading
 from gist_data.sources.times import read_times
 from gist_data.sources.values import mostly, sample
+from gist_data.sources.visibility import find_visibility
 from gist_data.text.scripts import is_chinese
 
 Settings = dict[str, Any]
@@ -44,6 +47,8 @@ _COMMENTS = {
     "events.columns": "the file has no header",
     "items.columns": "the file has no header",
     "items.text": "joined, screened and released",
+    "items.public": "all other items are private: they are never released, and their events are dropped",
+    "items.min_viewers": "anyone may see this catalogue, so an item may be released however few watched it",
     "items.category": "looks like your own labels; remove it if they are not what the items are about",
     "taxonomy.stop_words": "never part of a category's name",
     "window.align": '"calendar" is the last days of the log; "user" is the busiest days of each user',
@@ -80,11 +85,14 @@ def draft_config(
     if items:
         with _first_fit(items, "items", known, stated, item_ids) as (table, settings):
             sections["items"] = {"path": _relative(items, folder)} | _items(table, settings, draft)
+            if known.get("is_public"):
+                sections["items"]["min_viewers"] = 0
             id_column = table.column(sections["items"]["id"], "items.id")
             item_ids = {
                 own for (own,) in table.database.rows(f"select {table.id(id_column)} from {VIEW} limit 1000000")
             }
             sections["items"] |= _labels(table, sections["items"], draft)
+            sections["items"] |= _public(table, sections["items"], draft, others=[id_column])
             sections |= _embedding(table, sections["items"])
     with _first_fit(log, "events", known, stated | ({"table": table_name} if table_name else {}), item_ids) as (
         table,
@@ -92,20 +100,13 @@ def draft_config(
     ):
         signals = settings.pop("signals", None)
         events = {"path": _relative(log, folder)} | _events(table, settings, sections.get("items", {}), item_ids, draft)
+        signals = signals or _signals(table, events, draft)
         if not items:
-            text = known.get("items", [{}])[0].get("text") or text_columns(
-                table, others=list(map(str, events.values()))
-            )
-            if not text or not all(map(table.find, text)):
-                raise GistError("The log has no column of item text. Name the file that has it with --items.")
-            own = {"text": text}
+            own = {"text": _text_in_log(table, known, events)}
             own |= _labels(table, own, draft, id_column=events["item"])
+            own |= _public(table, own, draft, others=[*map(str, events.values()), *names_in(signals.values())])
             sections = {"items": own} | _embedding(table, own)
-        sections = (
-            {"events": events, "signals": signals or _signals(table, events, draft)}
-            | sections
-            | _window(table, events, draft)
-        )
+        sections = {"events": events, "signals": signals} | sections | _window(table, events, draft)
 
     for section in ("taxonomy", "window"):
         if section in known:
@@ -218,6 +219,34 @@ def _labels(table: Table, items: Settings, draft: Draft, *, id_column: str | Non
         return {}
     draft.categories = table.database.value(f"select count(distinct {table.text(found['category'])}) from {VIEW}")
     return {"text": text, **found}
+
+
+def _text_in_log(table: Table, preset: Settings, events: Settings) -> list[str]:
+    """The columns that describe the item, and not what a user wrote about it."""
+    text = preset.get("items", [{}])[0].get("text") or text_columns(table, others=list(map(str, events.values())))
+    if not text or not all(map(table.find, text)):
+        raise GistError("The log has no column of item text. Name the file that has it with --items.")
+    if not ((user := table.find(events["user"])) and (item := table.find(events["item"]))):
+        return text
+    shared = [name for name in text if not holds_users_words(table, str(table.find(name)), user=user, item=item)]
+    if not shared:
+        raise GistError(
+            f"In the log, users have different text ({', '.join(text)}) for the same item. Those are their own words, "
+            "such as reviews, which are never released. Name a catalogue of the items' texts with --items."
+        )
+    return shared
+
+
+def _public(table: Table, items: Settings, draft: Draft, *, others: list[str]) -> Settings:
+    found = find_visibility(table, used=[*others, *items["text"], items.get("category"), items.get("parent")])
+    draft.to_do += [
+        f"'{own.column}' seems to mark private items, but its values do not say which. Name the public ones in "
+        "items.public, or the column in items.ignore."
+        for own in found
+        if not own.condition
+    ]
+    conditions = [own.condition for own in found if own.condition]
+    return {"public": " and ".join(conditions)} if conditions else {}
 
 
 def _events(table: Table, settings: Settings, items: Settings, item_ids: set[str], draft: Draft) -> Settings:

@@ -25,6 +25,7 @@ from gist_data.evidence import SIGNALS
 from gist_data.sources.cleaning import Cleaned, Shard, clean_shard
 from gist_data.sources.locate import File
 from gist_data.sources.mapping import map_log, wanted_columns
+from gist_data.sources.opt_outs import OptOuts
 from gist_data.sources.tables import open_table, reading
 from gist_data.sources.times import UNITS
 from gist_data.storage.folders import empty_folder
@@ -53,6 +54,7 @@ class LogSummary:
     last_time: str | None
     join_rate: float | None
     shards: int
+    opt_outs: dict[str, int] | None = None  # how many ids are listed, and how many matched
     examples: dict[str, str] = field(default_factory=dict)  # values from the log: for the terminal only
     notes: list[str] = field(default_factory=list)
 
@@ -92,14 +94,16 @@ def read_events(
     config: Config,
     files: list[File],
     items: pa.Table,
-    excluded: pa.Table,
+    opt_outs: OptOuts,
     workers: Workers,
     *,
     user_secret: str,
     with_examples: bool = False,
 ) -> LogSummary:
     shard_count = _shard_count(files)
-    known_items = items.select(["item_key", "item_id"]).append_column("has_text", pc.is_valid(items["item_text"]))
+    known_items = items.select(["item_key", "item_id", "is_private"]).append_column(
+        "has_text", pc.is_valid(items["item_text"])
+    )
     batches = [
         _Batch(
             config,
@@ -108,7 +112,6 @@ def read_events(
             f"{workers.folder}/split/{index}.arrow",
             shard_count,
             known_items,
-            excluded,
             with_examples,
         )
         for index, batch in enumerate(_batches(files, config))
@@ -124,7 +127,16 @@ def read_events(
         empty_folder(f"{workers.folder}/events")
         parts = [batch.output for batch, split in zip(batches, splits, strict=True) if split.has_rows]
         shards = [
-            Shard(config.engine, workers.scratch, parts, shard, shard_count, workers.shard_path(shard), user_secret)
+            Shard(
+                config.engine,
+                workers.scratch,
+                parts,
+                shard,
+                shard_count,
+                workers.shard_path(shard),
+                opt_outs,
+                user_secret,
+            )
             for shard in range(shard_count if parts else 0)
         ]
         cleaned = list(track(workers.map_shards(clean_shard, shards), total=len(shards), label="Cleaning shards"))
@@ -132,8 +144,13 @@ def read_events(
         empty_folder(f"{workers.folder}/split")  # it holds raw user ids
     summary = _summarise([line for split in splits for line in split.malformed_lines], cleaned)
     summary.notes += [note for split in splits for note in split.notes]
-    if len(excluded) and "excluded_user" not in summary.dropped:
-        summary.notes.append("No id in events.exclude_users is in the rows that were read. Check that they are alike.")
+    if config.events.exclude_users:
+        summary.opt_outs = counts = opt_outs.count({found for shard in cleaned for found in shard.opted_out})
+        if counts["matched"] < counts["listed"]:
+            summary.notes.append(
+                f"Of the {counts['listed']:,} ids in events.exclude_users, {counts['matched']:,} matched. Check that "
+                "the others have no row in what was read, and that they are the same kind of id as events.user."
+            )
     in_1970 = sum(shard.in_1970 for shard in cleaned)
     if in_1970 and str(summary.last_time) > "1980" and config.events.time_format in UNITS:
         message = (
@@ -160,7 +177,6 @@ class _Batch:
     output: str
     shard_count: int
     items: pa.Table
-    excluded: pa.Table
     with_examples: bool
 
 
@@ -184,7 +200,6 @@ def _split_batch(batch: _Batch) -> _Split:
         database.put("known_items", batch.items)
         with database.stream(
             statement("sources/split_events"),
-            excluded_users=batch.excluded,
             shard_count=batch.shard_count,
             with_examples=batch.with_examples,
             has_times=bool(config.events.time),
@@ -202,7 +217,7 @@ def _summarise(malformed_lines: list[str], shards: list[Cleaned]) -> LogSummary:
             examples[reason] = min(examples.get(reason, example), example)
     signals = {signal: sum(shard.signals[number] for shard in shards) for number, signal in enumerate(SIGNALS)}
     read, kept = outcomes.total(), sum(signals.values())
-    joined = outcomes[None] + outcomes["item_without_text"] + outcomes["no_signal"]
+    joined = outcomes[None] + outcomes["private_item"] + outcomes["item_without_text"] + outcomes["no_signal"]
     outcomes["duplicate"] = outcomes[None] - kept
     if outcomes["duplicate"]:
         examples["duplicate"] = "the same user, item and time as another row"

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from gist_data.engine.warehouse import identifier, literal
+from gist_data.sources.conditions import column_in_sql
 from gist_data.sources.delimited import fold
 from gist_data.sources.tables import VIEW, Table
 from gist_data.sources.values import is_flag, is_number, mostly, sample
@@ -117,7 +118,7 @@ def guess_signals(table: Table, user: str, doubts: list[str]) -> dict[str, str]:
             if re.search(_ATTRIBUTES, _plain(column)) or _is_the_users_own(table, column, user):
                 doubts.append(f"'{column}' seems to describe the user or the purchase, so it is no signal.")
             else:
-                conditions[signal].append(_name(column))
+                conditions[signal].append(column_in_sql(column))
     by_column = {column: Counter(map(str.lower, sample(table, column))) for column in candidates(table, "action")}
     action_column = max(by_column, key=lambda own: sum(map(bool, map(_signal_for, by_column[own]))), default="")
     actions = sorted(action for action, _ in by_column.get(action_column, Counter()).most_common(30))
@@ -127,7 +128,7 @@ def guess_signals(table: Table, user: str, doubts: list[str]) -> dict[str, str]:
         conditions[signal].append(condition)
     for signal, own in conditions.items():
         if signal not in watching and (named := [action for action in actions if _signal_for(action) == signal]):
-            own.append(f"{_name(action_column)} in ({', '.join(map(literal, named))})")
+            own.append(f"{column_in_sql(action_column)} in ({', '.join(map(literal, named))})")
     order = ("explicit_negative", "explicit_positive", "implicit_positive", "implicit_negative")
     return {signal: " or ".join(conditions[signal]) for signal in order if conditions[signal]}
 
@@ -148,7 +149,7 @@ def _from_rating(table: Table, doubts: list[str]) -> dict[str, str]:
     if not (column := find_role(table, "rating")) or not (values := _numbers(table, column)):
         return {}
     top = next((scale for scale in (1, 5, 10) if max(values) <= scale), 100)
-    name, is_rated = _name(column), ""
+    name, is_rated = column_in_sql(column), ""
     unrated = [own for own in sample(table, column) if re.fullmatch(r"-.*|[0.,]+", own)]
     if top > 1 and 100 * len(unrated) > len(values):  # a few zeros are rather the bottom of the scale
         is_rated = f"{name} > 0 and "
@@ -169,18 +170,18 @@ def _from_watching(table: Table) -> dict[str, str]:
     if (ratio := find_role(table, "ratio")) and (values := _numbers(table, ratio)):
         whole = 100 if values[len(values) // 2] > 5 else 1
         return {
-            "implicit_positive": f"{_name(ratio)} >= {0.8 * whole:g}",
-            "implicit_negative": f"{_name(ratio)} < {0.2 * whole:g}",
+            "implicit_positive": f"{column_in_sql(ratio)} >= {0.8 * whole:g}",
+            "implicit_negative": f"{column_in_sql(ratio)} < {0.2 * whole:g}",
         }
     if not (watched := find_role(table, "watched")) or not _numbers(table, watched):
         return {}
     second = _units_in_a_second(table, watched)
     enough = f"{20 * second:g}"
     if (duration := find_role(table, "duration")) and _numbers(table, duration):
-        enough = f"{0.8 * second / _units_in_a_second(table, duration):g} * {_name(duration)}"
+        enough = f"{0.8 * second / _units_in_a_second(table, duration):g} * {column_in_sql(duration)}"
     return {
-        "implicit_positive": f"{_name(watched)} >= {enough}",
-        "implicit_negative": f"{_name(watched)} < {3 * second:g}",
+        "implicit_positive": f"{column_in_sql(watched)} >= {enough}",
+        "implicit_negative": f"{column_in_sql(watched)} < {3 * second:g}",
     }
 
 
@@ -207,8 +208,3 @@ def _signal_for(word: str) -> str | None:
 def _plain(column: str) -> str:
     """Without RecBole's `:type`, or brackets round a unit."""
     return re.sub(r":.*|\W", "", fold(column))
-
-
-def _name(column: str) -> str:
-    is_bare = re.fullmatch(r"[A-Za-z_]\w*", column) and column.lower() not in ("like", "end", "order", "group", "when")
-    return column if is_bare else identifier(column)

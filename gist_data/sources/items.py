@@ -1,29 +1,35 @@
 """Reads the item catalogue: one row an item, with screened text."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import pyarrow as pa
 
-from gist_data.config import Config
+from gist_data.config import Config, Source
 from gist_data.display.progress import track
-from gist_data.engine.warehouse import scratch_database, statement
+from gist_data.engine.warehouse import identifier, scratch_database, statement
 from gist_data.errors import GistError
+from gist_data.sources.conditions import check_condition, readings_for
 from gist_data.sources.locate import File
+from gist_data.sources.log_text import Viewers, require_a_catalogue, shared_items, with_viewers
 from gist_data.sources.screening import Screen
-from gist_data.sources.tables import NULL_MARKERS, VIEW, Table, open_table, reading
+from gist_data.sources.tables import NULL_MARKERS, VIEW, Table, as_relation, define_view, open_table, reading
+from gist_data.sources.visibility import require_decided
 
 MAX_TEXT_CHARACTERS = 100_000
 _ITEMS_A_BATCH = 20_000
 _LABELS = ("source_category", "source_parent", "domain")
-_SCHEMA = pa.schema([("item_key", pa.int32()), *((name, pa.string()) for name in ("item_id", "item_text", *_LABELS))])
+_SCHEMA = pa.schema(
+    {"item_key": pa.int32(), **dict.fromkeys(("item_id", "item_text", *_LABELS), pa.string()), "is_private": pa.bool_()}
+)
 
 
 @dataclass(frozen=True)
 class ReadItems:
-    items: pa.Table  # an item whose text is empty has null for it
+    items: pa.Table  # an item that is private, or whose text is empty, has null for it
     counts: dict[str, Any]
     notes: list[str]
 
@@ -38,38 +44,36 @@ class ReadItems:
         return [*self.notes, *counted]
 
 
-def read_items(config: Config, files: list[File], *, scratch: Path | None = None) -> ReadItems:
-    """`files` are the items' own, the captions made for this build, or else the log's."""
+def read_items(
+    config: Config, files: list[File], *, viewers: Viewers | None = None, scratch: Path | None = None
+) -> ReadItems:
+    """`files` are the items' own, the captions made for this build, or else the log's. The log's need `viewers`."""
     settings = config.items
     source, section = (config.events, "events") if config.log_holds_items else (settings, "items")
     id_column = "video_id" if config.captions else settings.id or config.events.item
+    wanted = [id_column, *settings.text]
+    if viewers and config.privacy.epsilon:
+        raise GistError(
+            "privacy.epsilon needs a catalogue, since items taken from the log would show what its users watched. "
+            "Let items.path and items.query read only a list of all items, or add [captions]."
+        )
     with scratch_database(config.engine, within=scratch) as (database, folder), reading(section):
-        table = open_table(database, files, source, section=section, wanted=[id_column, *settings.text], scratch=folder)
+        table = open_table(database, files, source, section=section, wanted=wanted, scratch=folder)
         if table is None:
             raise GistError(f"{section}.path is empty. Point it at a file with rows.")
-        database.rows(f"create table item_rows as {_item_rows(table, id_column, config)}")
-        malformed = len(table.malformed_lines())
-        [(rows, without_id, longest)] = database.rows(
-            "select count(*), count(*) - count(item_id), max(length(array_to_string(parts, ''))) from item_rows"
-        )
-        if not rows + malformed:
-            raise GistError(f"{section}.path is empty. Point it at a file with rows.")
-        if (longest or 0) > MAX_TEXT_CHARACTERS:
-            raise GistError(
-                f"An item's text has {longest:,} characters, past the limit of {MAX_TEXT_CHARACTERS:,}. "
-                "Check items.text, or shorten the column with items.query."
-            )
-        if section == "items" and malformed > config.events.max_bad_share * (rows + malformed):
-            raise GistError(
-                f"{malformed:,} of the {rows + malformed:,} rows in items.path have the wrong number of columns, "
-                f"first on {table.malformed_lines()[0]}. Check items.separator, items.quote and items.escape."
-            )
-        if rows == without_id:
-            raise GistError(
-                f"No row of {section}.path has a usable item id. Check items.id, and that ids were not rounded."
-            )
+        _require_visibility_decided(table, config, source, id_column)
+        user = None
+        if viewers:
+            table, user = with_viewers(table, config, viewers.route, wanted)
+        else:
+            item = table.column(id_column, "items.id")
+            require_a_catalogue(table, user=config.events.user, item=item, text=settings.text)
+        _make_item_rows(table, config, id_column, user)
+        rows, without_id, malformed = _count_rows(table, config)
         notes = table.notes if section == "items" else []
-        distinct = database.arrow(statement("sources/distinct_items"))
+        distinct = (
+            shared_items(table, config, viewers) if viewers else database.arrow(statement("sources/distinct_items"))
+        )
 
     screen, tally = Screen(settings.deny), Counter[str]()
     batches = distinct.to_batches(_ITEMS_A_BATCH)
@@ -86,14 +90,28 @@ def read_items(config: Config, files: list[File], *, scratch: Path | None = None
         "repeated_rows": rows - without_id - len(items),
         "rows_without_id": without_id,
         "malformed_rows": malformed,
-        "without_text": items["item_text"].null_count,
+        "private": (private := items["is_private"].to_pylist().count(True)),
+        "without_text": items["item_text"].null_count - private,
         "shortened": tally["shortened"],
         "screened": dict(sorted(screen.removed.items())),
     }
     return ReadItems(items, counts, notes)
 
 
-def _item_rows(table: Table, id_column: str, config: Config) -> str:
+def _require_visibility_decided(table: Table, config: Config, source: Source, id_column: str) -> None:
+    """Also in the columns that a query leaves out."""
+    settings = config.items
+    used = [id_column, *settings.text, settings.category, settings.parent, settings.domain, *settings.ignore]
+    filters = re.split(r"(?i)\b(?:where|qualify|having|on)\b", source.query or "", maxsplit=1)[1:]
+    sql = [settings.public, *filters, *(dict(config.signals).values() if config.log_holds_items else ())]
+    require_decided(table, used=used, sql=sql)
+    if table.query and re.search(r"(?i)\b(from|join)\s+source\b", table.query):
+        before_the_query = replace(table, types=define_view(table.database, "source", []))
+        require_decided(before_the_query, used=used, sql=sql)
+        define_view(table.database, as_relation(table.query), [id_column, *settings.text])
+
+
+def _make_item_rows(table: Table, config: Config, id_column: str, user: str | None) -> None:
     def optional(name: str | None, setting: str) -> str:
         return table.text(table.column(name, setting, may_be_a_list=True)) if name else "null::varchar"
 
@@ -103,26 +121,71 @@ def _item_rows(table: Table, id_column: str, config: Config) -> str:
             f"The log has no column '{next(name for name in settings.text if not table.find(name))}' for item text. "
             "Set items.path to the file with the captions, or items.text to the log's own text columns."
         )
-    return f"""
-        select {"distinct" if table.section == "events" else ""}
-            {table.id(table.column(id_column, "items.id"))} as item_id,
-            [{", ".join(optional(name, "items.text") for name in settings.text)}] as parts,
-            {optional(settings.category, "items.category")} as source_category,
-            {optional(settings.parent, "items.parent")} as source_parent,
-            {optional(settings.domain, "items.domain")} as domain
+    readings = readings_for(table, [settings.public], settings.decimal)
+    table.database.rows(
+        f"""
+        create view typed_items as select
+            {table.id(table.column(id_column, "items.id"))} as __item,
+            {table.id(user) if user else "null::varchar"} as __user,
+            [{", ".join(optional(name, "items.text") for name in settings.text)}] as __parts,
+            {optional(settings.category, "items.category")} as __category,
+            {optional(settings.parent, "items.parent")} as __parent,
+            {optional(settings.domain, "items.domain")} as __domain
+            {"".join(f", {reading.value} as {identifier(name)}" for name, (_, reading) in readings.items())}
         from {VIEW} where not {table.is_blank()}
-    """
+        """
+    )
+    if settings.public:
+        check_condition(table, "typed_items", "items.public", settings.public)
+    table.forget_malformed_lines()
+    table.database.rows(
+        f"""
+        create table item_rows as select {"distinct" if user else ""}
+            __item as item_id, __user as user_id, __parts as parts, __category as source_category,
+            __parent as source_parent, __domain as domain, ({settings.public or "true"}\n) is not true as is_private
+        from typed_items
+        """
+    )
+
+
+def _count_rows(table: Table, config: Config) -> tuple[int, int, int]:
+    """Of `item_rows`: all, those without an id, and the lines that gave none. It refuses a table that is of no use."""
+    section, malformed = table.section, table.malformed_lines()
+    [(rows, without_id, public, longest)] = table.database.rows(
+        "select count(*), count(*) - count(item_id), count_if(not is_private), "
+        "max(length(array_to_string(parts, ''))) from item_rows"
+    )
+    if not rows + len(malformed):
+        raise GistError(f"{section}.path is empty. Point it at a file with rows.")
+    if (longest or 0) > MAX_TEXT_CHARACTERS:
+        raise GistError(
+            f"An item's text has {longest:,} characters, past the limit of {MAX_TEXT_CHARACTERS:,}. "
+            "Check items.text, or shorten the column with items.query."
+        )
+    if section == "items" and len(malformed) > config.events.max_bad_share * (rows + len(malformed)):
+        raise GistError(
+            f"{len(malformed):,} of the {rows + len(malformed):,} rows in items.path have the wrong number of columns, "
+            f"first on {malformed[0]}. Check items.separator, items.quote and items.escape."
+        )
+    if rows == without_id:
+        raise GistError(
+            f"No row of {section}.path has a usable item id. Check items.id, and that ids were not rounded."
+        )
+    if not public:
+        raise GistError("No item meets items.public. Check the condition against the catalogue's values.")
+    return rows, without_id, len(malformed)
 
 
 def _screened(batch: pa.RecordBatch, screen: Screen, config: Config, tally: Counter[str]) -> pa.RecordBatch:
     fillers = {filler.casefold() for filler in config.items.fillers} | {"[]"}
     limit = config.items.max_characters
 
-    def clean(text: str | None) -> str | None:
-        return (screen(text) or None) if text and text not in NULL_MARKERS and text.casefold() not in fillers else None
+    def is_stated(text: str | None) -> TypeGuard[str]:
+        return text is not None and text not in NULL_MARKERS and text.casefold() not in fillers
 
     def joined(parts: list[str | None]) -> str | None:
-        text = " · ".join(dict.fromkeys(part for part in map(clean, parts) if part and any(map(str.isalnum, part))))
+        screened = [screen(part) for part in parts if is_stated(part)]
+        text = " · ".join(dict.fromkeys(part for part in screened if any(map(str.isalnum, part))))
         if len(text) > limit:
             tally["shortened"] += 1
             whole_words = text[:limit].rpartition(" ")[0]
@@ -130,8 +193,13 @@ def _screened(batch: pa.RecordBatch, screen: Screen, config: Config, tally: Coun
         return text or None
 
     columns = batch.to_pydict()
-    columns["item_text"] = list(map(joined, columns.pop("parts")))
+    is_private = columns["is_private"]
+    columns["item_text"] = [
+        None if private else joined(parts) for parts, private in zip(columns.pop("parts"), is_private, strict=True)
+    ]
     for label in _LABELS:
-        cleaned = {text: clean(text) for text in set(columns[label])}
-        columns[label] = [cleaned[text] for text in columns[label]]
+        names = {text: screen.name(text) or None for text in set(columns[label]) if is_stated(text)}
+        columns[label] = [
+            None if private else names.get(text) for text, private in zip(columns[label], is_private, strict=True)
+        ]
     return pa.RecordBatch.from_pydict(columns, _SCHEMA)

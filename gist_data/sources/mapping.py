@@ -1,24 +1,17 @@
 """Maps a log's own columns to ours: the view `log_rows`, with a user, an item, a time and a signal."""
 
-import re
-
-import duckdb
-
 from gist_data.config import Config
 from gist_data.engine.warehouse import identifier
-from gist_data.errors import GistError, suggest
 from gist_data.evidence import SIGNALS
-from gist_data.sources.tables import VIEW, Table, first_line
+from gist_data.sources.conditions import check_condition, names_in, readings_for
+from gist_data.sources.tables import VIEW, Table
 from gist_data.sources.times import read_times
-from gist_data.sources.values import Reading, read_column
-
-_TOKEN = re.compile(r"""'(?:[^']|'')*'|"((?:[^"]|"")+)"|([^\W\d]\w*)""")
 
 
 def wanted_columns(config: Config) -> list[str]:
     """Names that help to find the header."""
     events = config.events
-    return [events.user, events.item, *([events.time] if events.time else []), *_names_in_conditions(config)]
+    return [events.user, events.item, *([events.time] if events.time else []), *names_in(dict(config.signals).values())]
 
 
 def map_log(table: Table, config: Config) -> str | None:
@@ -33,7 +26,7 @@ def map_log(table: Table, config: Config) -> str | None:
         )
         time_sql, raw_time, time_format = times.microseconds, identifier(column), times.format
 
-    readings = _readings(table, config)
+    readings = readings_for(table, dict(config.signals).values(), _decimal(config))
     unreadable = "".join(
         f" when {reading.is_unreadable} then {identifier(column)}::varchar" for column, reading in readings.values()
     )
@@ -51,7 +44,7 @@ def map_log(table: Table, config: Config) -> str | None:
     cases = []
     for signal, condition in config.signals:
         if condition:
-            _check_condition(table, signal, condition)
+            check_condition(table, "typed_rows", f"signals.{signal}", condition)
             cases.append(f"when ({condition}\n) then {SIGNALS.index(signal)}")
     table.database.rows(
         f"""
@@ -68,47 +61,3 @@ def map_log(table: Table, config: Config) -> str | None:
 def _decimal(config: Config) -> str | None:
     """Under a guarantee, one user's values may not decide how everyone's are read."""
     return config.events.decimal or ("." if config.privacy.epsilon else None)
-
-
-def _names_in_conditions(config: Config) -> list[str]:
-    tokens = [token for _, condition in config.signals for token in _TOKEN.findall(condition or "")]
-    return list(
-        {
-            (quoted or bare).lower(): quoted.replace('""', '"') or bare for quoted, bare in tokens if quoted or bare
-        }.values()
-    )
-
-
-def _readings(table: Table, config: Config) -> dict[str, tuple[str, Reading]]:
-    """The column behind each name that the conditions use, and how to read it."""
-    conditions = " ; ".join(condition for _, condition in config.signals if condition)
-    readings = {}
-    for name in _names_in_conditions(config):
-        if column := table.find(name):
-            as_text = rf"""\b{re.escape(name)}"?\)?\s*(=|!=|<>|(not\s+)?(i?like|in\s*\())\s*'(?![\d.]+')"""
-            is_text = bool(re.search(as_text, conditions, re.I))
-            readings[name] = column, read_column(table, column, _decimal(config), is_compared_to_text=is_text)
-    return readings
-
-
-def _check_condition(table: Table, signal: str, condition: str) -> None:
-    try:
-        query = f"select count(*) from (from typed_rows limit 2048) where ({condition}\n)"
-        if len(duckdb.extract_statements(query)) > 1:
-            raise GistError(f"signals.{signal} must be one SQL condition, with no semicolon.")
-        table.database.rows(query)
-    except (
-        duckdb.ParserException,
-        duckdb.BinderException,
-        duckdb.CatalogException,
-        duckdb.ConversionException,
-    ) as error:
-        if missing := re.search(r'Referenced column "([^"]+)"', str(error)):
-            fix = (
-                f"The log has no column '{missing[1]}'. {suggest(missing[1], table.types)} Text goes in single quotes."
-            )
-        elif isinstance(error, duckdb.ConversionException):  # its message quotes the log
-            fix = "It uses a column of text as a number or a flag. Compare text with text, as in action = 'like'."
-        else:
-            fix = f"{first_line(error)} Write a SQL condition on the log's columns, such as rating >= 4."
-        raise GistError(f'signals.{signal} = "{condition}" cannot be used. {fix}') from None

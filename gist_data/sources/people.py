@@ -1,7 +1,5 @@
-"""Tables about users: their segments, who opted out, and what they said in a survey."""
+"""Tables about users: their segments, and what they said in a survey."""
 
-import contextlib
-import json
 import re
 
 import pandas as pd
@@ -10,10 +8,9 @@ import pyarrow.compute as pc
 
 from gist_data.config import Config, Source
 from gist_data.display.progress import warn
-from gist_data.engine.warehouse import Warehouse, statement
+from gist_data.engine.warehouse import statement
 from gist_data.errors import GistError
 from gist_data.sources.inputs import Input, opened
-from gist_data.sources.locate import File
 from gist_data.sources.screening import Screen
 from gist_data.sources.tables import NULL_MARKERS, VIEW, Table
 
@@ -35,7 +32,7 @@ def read_segments(config: Config, found: Input, user_secret: str) -> pa.Table:
             {name.strip().casefold(): name.strip() for name in settings.segments or ()},
         )
         values = [value for value in spellings["value"] if value == "NA" or value not in NULL_MARKERS]  # North America
-        cleaned = {value: re.sub(r"^(\d+)\.0$", r"\1", screen(value))[:_LONGEST_SEGMENT] for value in values}
+        cleaned = {value: re.sub(r"^(\d+)\.0$", r"\1", screen.name(value))[:_LONGEST_SEGMENT] for value in values}
         for name in () if settings.segments else cleaned.values():
             names.setdefault(name.casefold(), name)
         segments = pa.table(
@@ -67,42 +64,6 @@ def read_answers(path: str, user_secret: str) -> pd.DataFrame:
             secret=user_secret,
         )
     return answers.assign(answer=answers["answer"].mask(answers["answer"].isin(NULL_MARKERS)))
-
-
-def excluded_users(files: list[File]) -> pa.Table:
-    """Every cell of the files counts, so a header, quotes or more columns cannot hide an id."""
-    cells: set[str] = set()
-    for file in files:
-        if file.format not in ("csv", "json"):
-            raise GistError(
-                f"{file.name} is a {file.format} file. Save events.exclude_users as text, with one id a line."
-            )
-        try:
-            with file.unpacked() as stream:
-                if "\0" in (text := stream.read().decode("utf-8-sig")):
-                    raise UnicodeError
-        except UnicodeError:
-            raise GistError(f"{file.name} is not UTF-8 text. Save events.exclude_users with one id a line.") from None
-        with contextlib.suppress(ValueError):
-            text += "".join(f"\n{json.loads(own)}" for own in re.findall(r'"(?:[^"\\\n]|\\.)*"', text) if "\\" in own)
-        cells.update(
-            cell.strip().strip("\"'")
-            for breaks in (r"[\r\n]", r"[\r\n,;\t]", r"[\r\n|]", r"[][{}:,\s]")
-            for cell in re.split(breaks, text)
-        )
-    with Warehouse() as database:
-        table = Table(database, "events", {"cell": "VARCHAR"}, None, [])
-        found = pa.table({"cell": pa.array(sorted(cells), pa.string())})
-        if database.value(
-            rf"select count(*) from found where {table.id('cell')} is null and regexp_matches(cell, '^-?\d')",
-            found=found,
-        ):
-            raise GistError(
-                "events.exclude_users has ids that were rounded (1.2E+17), and match nobody. Export them as text."
-            )
-        return database.arrow(
-            f"select distinct {table.id('cell')} as user_id from found where user_id is not null", found=found
-        )
 
 
 def _pairs(table: Table, user: str, value: str) -> None:

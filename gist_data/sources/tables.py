@@ -36,6 +36,7 @@ class Table:
     types: dict[str, str]
     layout: Layout | None
     notes: list[str]  # of what was not read
+    query: str | None = None  # that makes the view out of `source`
 
     @property
     def columns(self) -> list[str]:
@@ -168,14 +169,22 @@ def open_table(
         is_json = (source.format or files[0].format) in ("json", "python")
         if query and is_json and (broken := database.value("select count(*) from source where columns(*) is null")):
             notes.append(f"{broken:,} lines of {section}.path are broken or empty. Its query sees them as nulls.")
-    relation = "(" + (query or "from source").rstrip("; \n") + "\n)"
     try:
-        database.rows(f"create or replace view {VIEW} as select * from {relation}")
+        types = define_view(database, as_relation(query or "from source"), wanted)
     except duckdb.Error as error:
         raise GistError(f"{section}.query cannot run: {first_line(error)} It reads the files as `source`.") from None
-    if nested := list(_nested_fields(database, relation, wanted)):
-        database.rows(f"create or replace view {VIEW} as select *, {', '.join(nested)} from {relation}")
-    return Table(database, section, database.columns(VIEW), None if query else found.layout, notes)
+    return Table(database, section, types, None if query else found.layout, notes, query)
+
+
+def as_relation(query: str) -> str:
+    return "(" + query.rstrip("; \n") + "\n)"
+
+
+def define_view(database: Warehouse, relation: str, wanted: Sequence[str]) -> dict[str, str]:
+    """Makes `VIEW` show the relation with its nested fields, and gives its columns' types."""
+    columns = ", ".join(["*", *_nested_fields(database, relation, wanted)])
+    database.rows(f"create or replace view {VIEW} as select {columns} from {relation}")
+    return database.columns(VIEW)
 
 
 def _scans(

@@ -10,7 +10,7 @@ from gist_data.sources.tables import VIEW, Table
 
 _SAMPLE_VALUES = 20_000
 _MISSING = ("na", "n/a", "nan", "null", "none", "\\n", "-", "#n/a")
-_TRUE, _FALSE = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
+TRUE, FALSE = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
 _GROUPING = r"[ '’\x{a0}\x{202f}]"
 _NUMBER = re.compile(r"[+−-]?(\d[\d.,' ’\xa0\u202f]*|[.,]\d+)(e[+-]?\d+)?", re.I)
 
@@ -38,7 +38,7 @@ def is_number(value: str) -> bool:
 
 
 def is_flag(value: str) -> bool:
-    return value.lower() in (*_TRUE, *_FALSE, "0", "1")
+    return value.lower() in (*TRUE, *FALSE, "0", "1")
 
 
 def mostly(values: Sequence[bool]) -> bool:
@@ -52,7 +52,7 @@ def read_column(table: Table, column: str, decimal: str | None, *, is_compared_t
     if is_compared_to_text or (values and not mostly([is_number(value) or is_flag(value) for value in values])):
         return Reading(f"({text} collate nocase)")
     value = number(text, decimal or decimal_mark(table, column, values))
-    flag = f"case when lower({text}) in {_in(_TRUE)} then 1 when lower({text}) in {_in(_FALSE)} then 0 end"
+    flag = f"case when lower({text}) in {_in(TRUE)} then 1 when lower({text}) in {_in(FALSE)} then 0 end"
     value = f"coalesce({value}, {flag})"
     return Reading(value, f"case when {value} is null then lower({text}) not in {_in(_MISSING)} end")
 

@@ -1,11 +1,12 @@
--- One row an item. Of an id's rows the fullest wins, whatever their order.
+-- One row an item. Of an id's rows the fullest wins, whatever their order. One private row makes it private.
 with fullest as (
     select
         item_id,
         parts,
         source_category,
         source_parent,
-        domain
+        domain,
+        bool_or(is_private) over (partition by item_id) as is_private
     from item_rows
     where item_id is not null
     qualify row_number() over (
@@ -22,6 +23,7 @@ select
     parts,
     source_category,
     source_parent,
-    domain
+    domain,
+    is_private
 from fullest
 order by item_id

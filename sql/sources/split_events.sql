@@ -13,12 +13,12 @@ with judged as (
         case
             when log_rows.user_id is null and log_rows.item_id is null then 'malformed_row'
             when log_rows.user_id is null then 'missing_user'
-            when log_rows.user_id in (select excluded_users.user_id from excluded_users) then 'excluded_user'
             when log_rows.item_id is null then 'missing_item'
             -- From 1970 to 2100.
             when $has_times and not coalesce(log_rows.time_us between 0 and 4102444800000000, false) then 'bad_time'
             when log_rows.unreadable_value is not null then 'unreadable_value'
             when known_items.item_key is null then 'unknown_item'
+            when known_items.is_private then 'private_item'
             when not known_items.has_text then 'item_without_text'
             when log_rows.signal is null then 'no_signal'
         end as drop_reason
@@ -35,7 +35,6 @@ select
     drop_reason,
     case
         when drop_reason is null or not $with_examples then null
-        when drop_reason = 'excluded_user' then 'a user in events.exclude_users'
         when drop_reason = 'bad_time' then coalesce('time ' || nullif(left(raw_time::varchar, 60), ''), 'no time')
         when drop_reason = 'no_signal' then left(compared_values::varchar, 100)
         when drop_reason = 'unreadable_value' then 'value ' || left(unreadable_value, 60)

@@ -18,6 +18,7 @@ SAMPLES = {
     "gistbench": {
         "log.csv": "user_id,object_id,object_text,interaction_type\n"
         "u,1,#cats,explicit_positive\nu,2,#golf,explicit_negative\n"
+        + "".join(f"{user},1,#cats,implicit_positive\n{user},2,#golf,implicit_positive\n" for user in range(12))
     },
     "kuairand": {
         "log.csv": "user_id,video_id,time_ms,is_like,is_follow,is_comment,is_forward,is_hate,long_view,play_time_ms\n"

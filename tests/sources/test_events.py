@@ -98,9 +98,9 @@ def test_an_object_store(project, rows, monkeypatch):
         server.stop()
 
 
-def test_a_query_reshapes_a_log_that_holds_its_own_text(project):
-    query = "select *, 'About ' || item as caption from source where rating != '0'"
-    assert preview(project(LOG + "bob,1,2026-03-01,0\n", events={"query": query}, items={"path": None})) == CLEAN
+def test_a_query_reshapes_a_log(project):
+    query = "from source where rating != '0'"
+    assert preview(project(LOG + "bob,1,2026-03-01,0\n", events={"query": query})) == CLEAN
 
 
 def test_a_zone_applies_to_times_that_name_none(project):

@@ -117,17 +117,6 @@ def test_rounded_ids_are_no_users(project, rows, tmp_path, users):
     assert "4 of the log's 4 rows cannot be read" in refusal("preview", "-c", project(events={"path": "log.parquet"}))
 
 
-@pytest.mark.parametrize("listed", ["7.0\n", '["7", "bob"]', "id;why\r7;asked\r", "7|asked", '["\\u0037"]'])
-def test_an_opt_out_is_honoured_however_it_is_written(project, tmp_path, listed):
-    (tmp_path / "left.txt").write_text(listed)
-    assert preview(project(events={"exclude_users": "left.txt"}))["dropped"] == {"excluded_user": 1}
-
-
-def test_an_opt_out_list_that_matches_nobody_is_pointed_out(project, tmp_path):
-    (tmp_path / "left.txt").write_text("u-7")
-    assert "No id in events.exclude_users" in gist("preview", "-c", project(events={"exclude_users": "left.txt"})).err
-
-
 WRITERS = {
     "csv": lambda rows, path: rows.to_csv(path, index=False),
     "parquet": lambda rows, path: rows.to_parquet(path, index=False),

@@ -24,12 +24,14 @@ def _compute(build: Build) -> Facts:
     inputs, items = build.inputs, build.warehouse.arrow("from items")
     if outside := inputs.input("log_files").files_outside_span:
         say(f"  {outside:,} files lie in partitions outside the window, and are not read")
-    files, excluded = inputs.files("log_files"), inputs.excluded_users()
-    summary = read_events(build.config, files, items, excluded, build.workers, user_secret=build.user_secret)
+    files, opt_outs = inputs.files("log_files"), inputs.opt_outs()
+    summary = read_events(build.config, files, items, opt_outs, build.workers, user_secret=build.user_secret)
     if refusal := summary.refusal(build.config.events.max_bad_share):
         raise GistError(" ".join([refusal, *summary.notes]))
     dropped = ", ".join(f"{count:,} {reason}" for reason, count in summary.dropped.items())
     say(f"  kept {summary.events_kept:,} of {summary.events_read:,} rows" + (f"; dropped {dropped}" if dropped else ""))
+    if opted_out := summary.opt_outs:
+        say(f"  opt-outs: {opted_out['listed']:,} ids listed, {opted_out['matched']:,} matched")
     for message in summary.warnings():
         warn(message)
     return {name: value for name, value in dataclasses.asdict(summary).items() if name not in ("examples", "notes")}

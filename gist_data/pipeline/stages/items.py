@@ -13,13 +13,16 @@ _NOT_FOR_READING = {"path", "min_viewers", "style", "llm"}
 def _settings(build: Build) -> Any:
     config = build.config
     settings = config.items.model_dump(exclude=_NOT_FOR_READING)
-    if config.log_holds_items:
-        return settings, config.events.model_dump(exclude={"path", "exclude_users"})
-    return settings, config.events.item
+    if route := build.inputs.items_route_to_log():
+        who_counts = build.inputs.hashed("excluded_users"), config.panels.control, config.items.min_viewers
+        log = config.events.model_dump(exclude={"path", "exclude_users"}), config.signals.model_dump()
+        return settings, route, who_counts, log, bool(config.privacy.epsilon)
+    return settings, config.events.item, config.events.user
 
 
 def _compute(build: Build) -> Facts:
-    read = read_items(build.config, build.inputs.item_files(), scratch=build.project.work / "scratch")
+    files, viewers = build.inputs.item_files(), build.inputs.viewers(build.user_secret)
+    read = read_items(build.config, files, viewers=viewers, scratch=build.project.work / "scratch")
     build.warehouse.put("items", read.items)
     for message in read.warnings():
         warn(message)
