@@ -1,13 +1,14 @@
 """A release as a task for Inspect AI, with our prompts and our scores: `inspect eval gist_data/interests`."""
 
 import functools
+import os
 import threading
 from pathlib import Path
 
 import anyio
 from inspect_ai import Task, task
 from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.model import ChatMessageUser, GenerateConfig, ResponseSchema, get_model
+from inspect_ai.model import ChatMessageUser, GenerateConfig, ModelName, ResponseSchema, get_model
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import JSONSchema
@@ -19,6 +20,7 @@ from gist_data.evaluation.profilers.chat import Servers
 from gist_data.evaluation.settings import Settings
 from gist_data.evaluation.tasks.interests.asking import Request
 from gist_data.evaluation.tasks.interests.task import InterestsTask
+from gist_data.llm.target import OPENAI_KEY_VARIABLE, may_get_openai_key
 from gist_data.llm.text import encodable
 
 _REPLIES = "gist_data/replies"
@@ -52,10 +54,32 @@ def interests(
     asking, marking = _solver_and_scorer(ours)
     return Task(
         dataset=MemoryDataset(samples, name=ours.benchmark.title),
+        setup=keep_openai_key(),
         solver=asking,
         scorer=marking,
         config=GenerateConfig(temperature=settings.temperature, max_tokens=settings.max_tokens),
     )
+
+
+@solver
+def keep_openai_key() -> Solver:
+    """Inspect's `openai` provider sends OPENAI_API_KEY to whatever --model-base-url names."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        from openai import AsyncOpenAI  # slow to import
+
+        model = get_model()
+        client = getattr(model.api, "client", None)
+        if isinstance(client, AsyncOpenAI) and not may_get_openai_key(str(client.base_url)):
+            client.organization = client.project = None  # it reads these from the environment too
+            if ModelName(model).api == "openai" and client.api_key == os.environ.get(OPENAI_KEY_VARIABLE):
+                raise GistError(
+                    f"{OPENAI_KEY_VARIABLE} goes only to OpenAI and to OPENAI_BASE_URL, so nothing was sent. For "
+                    "another server, use --model openai-api/NAME/MODEL, with NAME_BASE_URL and NAME_API_KEY."
+                )
+        return state
+
+    return solve
 
 
 def _solver_and_scorer(ours: InterestsTask) -> tuple[Solver, Scorer]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gist_data.cli.common import AsJson, ExtraBody, Headers, System, Timeout, show, show_json
+from gist_data.cli.common import ApiKeyEnv, AsJson, ExtraBody, Headers, System, Timeout, show, show_json
 from gist_data.display.progress import warn
 from gist_data.errors import GistError
 
@@ -16,6 +16,7 @@ def caption(
     base_url: Annotated[
         str, typer.Option(envvar="OPENAI_BASE_URL", help="Its OpenAI-compatible API.", show_default=False)
     ],
+    api_key_env: ApiKeyEnv = None,
     out: Annotated[Path, typer.Option(help="JSON Lines with video_id, caption and hashtags.")] = Path("captions.jsonl"),
     frames: Annotated[int, typer.Option(help="Frames described in each video.")] = 4,
     concurrency: Annotated[int, typer.Option(help="Videos at once.")] = 4,
@@ -36,6 +37,7 @@ def caption(
         "videos": videos,
         "model": model,
         "base_url": base_url,
+        "api_key_env": api_key_env,
         "frames": frames,
         "concurrency": concurrency,
         "timeout": timeout,

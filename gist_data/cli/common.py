@@ -25,6 +25,13 @@ BaseUrl = Annotated[
     str | None,
     typer.Option(help="An OpenAI-compatible API, such as http://localhost:8000/v1. [default: $OPENAI_BASE_URL]"),
 ]
+ApiKeyEnv = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="The variable that holds this server's key. [default: OPENAI_API_KEY, for OpenAI and $OPENAI_BASE_URL]",
+    ),
+]
 System = Annotated[Path | None, typer.Option(metavar="FILE", help="A system prompt.")]
 ExtraBody = Annotated[
     str | None, typer.Option(metavar="JSON", help="Fields for each request's body. A null removes one of ours.")

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from gist_data.cli.common import (
+    ApiKeyEnv,
     AsJson,
     BaseUrl,
     ChunkSize,
@@ -31,6 +32,7 @@ def leakage(
         str | None, typer.Option(metavar="MODEL", help="The model under test, as a folder or a name on Hugging Face.")
     ] = None,
     base_url: BaseUrl = None,
+    api_key_env: ApiKeyEnv = None,
     system: System = None,
     extra_body: ExtraBody = None,
     headers: Headers = None,

@@ -7,6 +7,7 @@ import typer
 
 from gist_data.cli.boards import show_board
 from gist_data.cli.common import (
+    ApiKeyEnv,
     AsJson,
     BaseUrl,
     ChunkSize,
@@ -43,6 +44,7 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE.json", help="Also write the run here, as a baseline for `compare`.")
     ] = None,
     base_url: BaseUrl = None,
+    api_key_env: ApiKeyEnv = None,
     system: System = None,
     extra_body: ExtraBody = None,
     headers: Headers = None,
@@ -60,6 +62,9 @@ def evaluate(
     ] = None,
     judge: Annotated[str, typer.Option(help="`embedding`, or a chat model.")] = "embedding",
     judge_base_url: Annotated[str | None, typer.Option(help="Where the judge is served. [default: --base-url]")] = None,
+    judge_api_key_env: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The variable that holds the judge's key.")
+    ] = None,
     judge_system: System = None,
     judge_extra_body: ExtraBody = None,
     judge_headers: Annotated[list[str] | None, typer.Option("--judge-header", metavar="NAME=VALUE")] = None,

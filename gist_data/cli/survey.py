@@ -7,6 +7,7 @@ import typer
 
 from gist_data.cli.common import (
     DEFAULT_CONFIG,
+    ApiKeyEnv,
     AsJson,
     BaseUrl,
     ChunkSize,
@@ -39,6 +40,7 @@ def survey(
     ] = False,
     n: Annotated[int | None, typer.Option("-n", help="Only this many users.")] = None,
     base_url: BaseUrl = None,
+    api_key_env: ApiKeyEnv = None,
     system: System = None,
     extra_body: ExtraBody = None,
     headers: Headers = None,

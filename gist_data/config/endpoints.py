@@ -44,6 +44,13 @@ def _leaves_our_fields(body: dict[str, Any]) -> dict[str, Any]:
     return body
 
 
+def _names_a_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.A):
+        raise ValueError("give the name of the environment variable that holds the key, and not the key itself")
+    return name
+
+
+KeyVariable = Annotated[str, AfterValidator(_names_a_variable)]
 Headers = Annotated[dict[str, SecretStr], BeforeValidator(_by_name)]
 ExtraBody = Annotated[dict[str, Any], BeforeValidator(_from_json), AfterValidator(_leaves_our_fields)]
 
@@ -53,6 +60,7 @@ class Endpoint(Section):
 
     model: str
     base_url: str
+    api_key_env: KeyVariable | None = Field(None, exclude=True)  # never recorded, in case it is the key itself
     concurrency: int = Field(4, ge=1, le=512)
     timeout: float = Field(300, gt=0)
     max_tokens: int | None = Field(None, ge=1)

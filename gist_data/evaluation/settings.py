@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import AliasChoices, Field, FilePath, NonNegativeFloat, model_validator
 
 from gist_data.config import ExtraBody, Headers, Section
+from gist_data.config.endpoints import KeyVariable
 from gist_data.errors import GistError
 from gist_data.llm.cost import Price
 from gist_data.storage.files import digest, read_text
@@ -28,6 +29,7 @@ class Settings(Section):
         "protocol": "--protocol",
         "judge": "--judge",
         "judge_base_url": "--judge-base-url",
+        "judge_api_key_env": "--judge-api-key-env",
         "thresholds": "--threshold",
         "judge_system": "--judge-system",
         "judge_extra_body": "--judge-extra-body",
@@ -71,7 +73,9 @@ class Settings(Section):
 
     # How it is run.
     name: str | None = Field(None, pattern=r"^\S([^\x00-\x1f]{0,198}\S)?$")
+    api_key_env: KeyVariable | None = None
     judge_base_url: str | None = None
+    judge_api_key_env: KeyVariable | None = None
     judge_headers: Headers = Field({}, validation_alias=AliasChoices("judge_headers", "judge_header"))
     concurrency: int = Field(8, ge=1, le=512)
     timeout: float = Field(300, gt=0)

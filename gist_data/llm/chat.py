@@ -14,7 +14,7 @@ from gist_data.errors import RequestFailedError
 from gist_data.llm.cost import Budget, Price, Usage, billed_tokens
 from gist_data.llm.failures import Failure
 from gist_data.llm.server import Server
-from gist_data.llm.target import KEY_VARIABLE, OPENAI_URL, Target
+from gist_data.llm.target import KEY_OPTION, OPENAI_URL, Target
 from gist_data.llm.text import encodable
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
@@ -38,13 +38,13 @@ class Chat:
         max_tokens: int,
         sampling: dict[str, Any] | None = None,
         overflow_fix: str = "Give the server a longer context.",
-        key_variable: str = KEY_VARIABLE,
+        key_option: str = KEY_OPTION,
         price: Price | None = None,
         budget: Budget | None = None,
     ) -> None:
         """`max_tokens` holds unless the endpoint has its own."""
         self.endpoint = endpoint
-        self.target = Target(endpoint, key_variable)
+        self.target = Target(endpoint, key_option)
         self.server = Server(self.target, overflow_fix=overflow_fix)
         self.price = price
         self.usage = Usage()

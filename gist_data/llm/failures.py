@@ -27,7 +27,7 @@ _LONGEST_BODY = 20_000
 class Failure(Exception):
     """`status` is HTTP's, or the code of an error that came inside an HTTP 200."""
 
-    kind: Literal["http", "inside", "filtered", "timeout", "connection", "unreadable"]
+    kind: Literal["http", "inside", "filtered", "timeout", "connection", "unreadable", "redirect"]
     status: int = 0
     body: str = ""
     retry_after: float | None = None
@@ -80,7 +80,7 @@ class Failure(Exception):
     @property
     def may_pass(self) -> bool:
         """Whether the same request may work a moment later."""
-        if self.is_filtered or self.is_overflow or self.is_out_of_credit or self.kind == "unreadable":
+        if self.is_filtered or self.is_overflow or self.is_out_of_credit or self.kind in ("unreadable", "redirect"):
             return False
         return self.status in (0, 408, 409, 429) or (self.status >= 500 and self.status != 501)
 

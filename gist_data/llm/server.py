@@ -64,8 +64,12 @@ class Server:
             return RefusedError(f"refused or filtered: {detail}")
         # The server's own words may quote part of the key.
         if failure.is_bad_key or (status == 403 and not self._has_answered):
-            where = f"{target.key_variable} and the headers" if target.headers else target.key_variable
-            return GistError(f"{url} refused the API key (HTTP {status}). Check {where}.")
+            return GistError(f"{url} refused the API key (HTTP {status}). {target.key_fix}")
+        if failure.kind == "redirect":
+            return GistError(
+                f"{url} redirects to {detail}, where no key or prompt is sent unasked. "
+                "If you trust that server, give it as the base URL."
+            )
         if failure.is_overflow:
             return GistError(f"A request is too long for the context of {model}. {self.overflow_fix} ({detail})")
         if failure.is_out_of_credit:

@@ -14,32 +14,65 @@ from gist_data.errors import GistError
 from gist_data.storage.files import digest, read_text
 
 OPENAI_URL = "https://api.openai.com/v1"
-KEY_VARIABLE = "OPENAI_API_KEY"
+OPENAI_KEY_VARIABLE = "OPENAI_API_KEY"
+KEY_OPTION = "--api-key-env (in a config, api_key_env)"
 _SHORTEST_SECRET_IN_A_REPLY = 9
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+def may_get_openai_key(base_url: str) -> bool:
+    """Only OpenAI, with its regional hosts, and the server in OPENAI_BASE_URL do."""
+    if not (address := _address(base_url)):
+        return False
+    scheme, host, port, _ = address
+    is_openai = (scheme, port) == ("https", 443) and f".{host}".endswith(".api.openai.com")
+    return is_openai or address == _address(os.environ.get("OPENAI_BASE_URL", ""))
+
+
+def is_same_server(first_url: str, second_url: str) -> bool:
+    return _address(first_url) == _address(second_url)
 
 
 class Target:
-    def __init__(self, endpoint: Endpoint, key_variable: str = KEY_VARIABLE) -> None:
+    def __init__(self, endpoint: Endpoint, key_option: str = KEY_OPTION) -> None:
+        """`key_option` is how the user names this endpoint's key, for messages."""
         self.endpoint = endpoint
-        self.key_variable = key_variable
-        try:
-            parts = urlsplit(endpoint.base_url.strip())
-            is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            is_usable = False
-        if not is_usable:
+        self.key_option = key_option
+        if not _address(endpoint.base_url):
             raise GistError(
                 "The base URL must start with http:// or https:// and a host, as http://localhost:8000/v1 does."
             )
-        self._parts = parts._replace(path=parts.path.rstrip("/").removesuffix("/chat/completions"), fragment="")
+        parts = urlsplit(endpoint.base_url.strip())
+        self._parts = parts._replace(path=_base_path(parts.path), fragment="")
         self.base_url = self._parts._replace(query="").geturl()
         self.query = dict(parse_qsl(parts.query, keep_blank_values=True))
         self.public_url = public_url(self._parts.geturl())
         self.system = read_text(Path(endpoint.system)) if endpoint.system else None
+        self.is_openai_account = may_get_openai_key(self.base_url)
+        self.key_variable = endpoint.api_key_env or (OPENAI_KEY_VARIABLE if self.is_openai_account else None)
 
     @cached_property
     def key(self) -> str:
-        return _fit_for_a_header(os.environ.get(self.key_variable, ""), self.key_variable)
+        if not self.key_variable:
+            return ""
+        key = _fit_for_a_header(os.environ.get(self.key_variable, ""), self.key_variable)
+        if self.endpoint.api_key_env and not key:
+            # A name in lower case may be a key that was pasted in.
+            variable = self.key_variable if self.key_variable.isupper() else "the variable"
+            raise GistError(f"{self.key_option} names {variable}, which is empty or not set. Set it to the key.")
+        return key
+
+    @property
+    def key_fix(self) -> str:
+        """What to do when the server refuses the key."""
+        headers = " and the headers" if self.endpoint.headers else ""
+        if self.key_variable:
+            return f"Check {self.key_variable}{headers}, or name another variable with {self.key_option}."
+        sent = "Check the credentials in the headers and the URL" if self.has_own_credentials else "No key was sent"
+        return (
+            f"{sent}: {OPENAI_KEY_VARIABLE} goes only to OpenAI and to OPENAI_BASE_URL. "
+            f"Name the variable that holds this server's key with {self.key_option}."
+        )
 
     @cached_property
     def headers(self) -> dict[str, str]:
@@ -88,6 +121,21 @@ class Target:
 
         value = re.sub(r"\$\{(\w+)\}", from_environment, self.endpoint.headers[name].get_secret_value())
         return _fit_for_a_header(value, f"The header {name}")
+
+
+def _address(url: str) -> tuple[str, str, int, str] | None:
+    """The scheme, host, port and path, or None where it is no base URL. One host may serve many owners' paths."""
+    try:
+        parts = urlsplit(url.strip())
+        if parts.scheme not in _DEFAULT_PORTS or not parts.hostname or parts.port == 0:
+            return None
+    except ValueError:
+        return None
+    return parts.scheme, parts.hostname, parts.port or _DEFAULT_PORTS[parts.scheme], _base_path(parts.path)
+
+
+def _base_path(path: str) -> str:
+    return path.rstrip("/").removesuffix("/chat/completions")
 
 
 def _fit_for_a_header(value: str, origin: str) -> str:

@@ -32,3 +32,19 @@ def test_inspect_sends_our_prompts_and_gives_our_scores(release, serve, topic_of
     assert log.results.scores[0].metrics["mean"].value == pytest.approx(row["score"])
     assert sorted(own.prompt for own in theirs.requests) == sorted(own.prompt for own in ours.requests)
     assert 0 < sum(own.prompt.startswith("Decide") for own in ours.requests) < 8
+
+
+def test_inspect_does_not_send_openais_key_to_another_server(release, serve, tmp_path, monkeypatch):
+    server = serve(lambda request: "[]")
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    [log] = inspect_ai.eval(
+        "gist_data/interests",
+        task_args={"release": str(release), "n": 1},
+        model="openai/m",
+        model_base_url=server.url,
+        log_dir=str(tmp_path / "logs"),
+        display="none",
+    )
+    assert (log.status, server.requests) == ("error", [])
+    assert "goes only to OpenAI" in log.model_dump_json()

@@ -29,6 +29,7 @@ def evaluate(release, tmp_path):
 
 def test_a_good_model_beats_guessing_and_a_second_run_sends_nothing(evaluate, good, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    monkeypatch.setenv("OPENAI_BASE_URL", good.url)
     options = ("--model", "good", "--model", "baseline/random", "--base-url", good.url, "--price", "1,2")
     model, guess = evaluate(*options)
     assert model["score_interval"][0] > 0.6 > guess["score_interval"][1]
@@ -111,6 +112,7 @@ def test_an_llm_judge_has_a_board_and_a_key_of_its_own(
     evaluate, good, serve, topic_of_text, tmp_path, monkeypatch, protocol
 ):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    monkeypatch.setenv("OPENAI_BASE_URL", good.url)
     judging = topic_judge(topic_of_text)
 
     def script(request):

@@ -83,6 +83,7 @@ def test_a_refused_option_is_left_out_from_then_on(serve, chat_with, option, mes
 def test_a_wrong_setup_stops_at_once_and_never_shows_the_key(serve, chat_with, monkeypatch, reply, words):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
     server = serve(lambda request: reply)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     chat = chat_with(server.url)
     with pytest.raises(GistError, match=words) as raised:
         run_concurrently(lambda n: chat.ask(str(n)), range(50), concurrency=2, label="")
@@ -220,7 +221,7 @@ def test_an_echoed_credential_stays_out_of_the_error(serve, chat_with):
 def test_a_key_that_http_cannot_carry_is_named(serve, chat_with, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-\xa0secret")
     with pytest.raises(GistError, match=r"OPENAI_API_KEY holds the character U\+00A0"):
-        chat_with(serve(str).url).ask("hi")
+        chat_with(serve(str).url, api_key_env="OPENAI_API_KEY").ask("hi")
 
 
 def test_a_plain_word_in_a_header_stays_in_the_answer(serve, chat_with):

@@ -14,7 +14,7 @@ from gist_data.evaluation.settings import Settings, Variant
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.cost import CHARACTERS_A_TOKEN, Budget
-from gist_data.llm.target import KEY_VARIABLE, OPENAI_URL
+from gist_data.llm.target import KEY_OPTION, OPENAI_URL, is_same_server
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
 
@@ -58,6 +58,7 @@ class Servers:
         self.budget = Budget(settings.budget)
         self._settings = settings
         self._results = results
+        self._model_url = settings.base_url or os.environ.get("OPENAI_BASE_URL")
 
     def chat_for(self, model: str, profiler: object, *, to_lower: str) -> Chat | None:
         """None for a baseline, a function or a file."""
@@ -78,20 +79,37 @@ class Servers:
 
     def endpoint(self, model: str) -> Endpoint:
         settings = self._settings
-        return self._endpoint(model, settings.base_url, settings.system, settings.extra_body, settings.headers)
+        return self._endpoint(
+            model,
+            self._model_url,
+            settings.system,
+            api_key_env=settings.api_key_env,
+            extra_body=settings.extra_body,
+            headers=settings.headers,
+        )
 
     def judge_chat(self) -> Chat:
         """The model's key and headers go only to the model's own server."""
         settings = self._settings
-        shares_server = settings.judge_base_url in (None, settings.base_url) and JUDGE_KEY_VARIABLE not in os.environ
-        headers = settings.judge_headers or (settings.headers if shares_server else {})
-        base_url = settings.judge_base_url or settings.base_url
+        shares_server = not settings.judge_base_url or is_same_server(settings.judge_base_url, self._model_url or "")
+        own_key = settings.judge_api_key_env
+        if not own_key and settings.judge_base_url and os.environ.get(JUDGE_KEY_VARIABLE):
+            own_key = JUDGE_KEY_VARIABLE
+        inherits = shares_server and not own_key
+        endpoint = self._endpoint(
+            settings.judge,
+            settings.judge_base_url or self._model_url,
+            settings.judge_system,
+            api_key_env=settings.api_key_env if inherits else own_key,
+            extra_body=settings.judge_extra_body,
+            headers=settings.judge_headers or (settings.headers if inherits else {}),
+        )
         return Chat(
-            self._endpoint(settings.judge, base_url, settings.judge_system, settings.judge_extra_body, headers),
+            endpoint,
             self._replies(),
             max_tokens=settings.judge_max_tokens or _JUDGE_MAX_TOKENS,
             overflow_fix="Give the judge a context of 16,000 tokens or more.",
-            key_variable=KEY_VARIABLE if shares_server else JUDGE_KEY_VARIABLE,
+            key_option=KEY_OPTION if inherits else "--judge-api-key-env",
             price=settings.price(settings.judge),
             budget=self.budget,
         )
@@ -106,10 +124,7 @@ class Servers:
     def _replies(self) -> Cache:
         return Cache(self._results / "replies.db")
 
-    def _endpoint(
-        self, model: str, base_url: str | None, system: Path | None, extra_body: dict[str, Any], headers: dict[str, Any]
-    ) -> Endpoint:
-        base_url = base_url or os.environ.get("OPENAI_BASE_URL")
+    def _endpoint(self, model: str, base_url: str | None, system: Path | None, **fields: Any) -> Endpoint:
         if not base_url:
             raise GistError(
                 f"Say where '{model}' is served with --base-url, such as {OPENAI_URL} or http://localhost:8000/v1."
@@ -121,8 +136,7 @@ class Servers:
             concurrency=settings.concurrency,
             timeout=settings.timeout,
             system=str(system) if system else None,
-            extra_body=extra_body,
-            headers=headers,
+            **fields,
         )
 
 
