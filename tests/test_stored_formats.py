@@ -6,9 +6,11 @@ import shutil
 import pandas as pd
 import pytest
 
+from gist_data.pipeline.fits import StoredFit
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.records import all_records, twin_of
 from gist_data.release.read import Release
+from gist_data.release.verify import write_checksums
 from gist_data.storage.keys import load_key
 from tests.support.commands import ROOT, gist, refusal
 from tests.support.projects import build
@@ -98,6 +100,11 @@ def test_the_config_key_and_record_build_a_comparable_next_release(project, stor
     [record] = all_records(opened)
     assert load_key(opened.private / "key").id == record.key_id
     assert len(twin_of(opened, Release.open(stored)).events())
+    assert "published by gist-data 0.1.0" in refusal("build", "-c", opened.config_path, "--version", "1.0.0")
+    log = pd.read_csv(project / "log.csv.gz")  # its 64 users are too few for an audit to pass
+    pd.concat(log.assign(user=log["user"].astype(str) + f"-{n}") for n in range(8)).to_csv(
+        project / "log.csv.gz", index=False
+    )
     assert gist("diff", stored, build(opened.config_path, "1.1.0"), "--json").json["comparable"]
 
 
@@ -117,13 +124,32 @@ def test_a_baseline_file_and_a_runs_details_open(guaranteed):
     assert (explained["score"], len(explained["replies"]), explained["missed"]) == (1, 1, [])
 
 
-def test_the_ledger_fits_and_labels_build_another_version_with_no_charge_or_request(guaranteed):
+def test_old_charges_count_and_old_fits_and_labels_open(guaranteed):
     old, ledger = guaranteed / "releases/tiny/1.0.0", guaranteed / ".gist/ledger.json"
-    gist("verify", old)
+    assert gist("verify", old, "--json").json["warnings"] == []
+    assert [StoredFit.read(path).model for path in guaranteed.glob(".gist/fits/*")] == [1, 1]
     spent = json.loads(ledger.read_text())["charges"]
     new = build(guaranteed / "gist.toml", "1.1.0")  # nothing answers at the labeller's URL
-    assert json.loads(ledger.read_text())["charges"] == spent
+    assert json.loads(ledger.read_text())["charges"].items() > spent.items()
+    assert Release.open(new).audit()["privacy"]["total_epsilon"] > 30  # two fits at 20
+    assert Release.open(new).manifest["counts"]["histories"] == 20  # its max_histories
     assert gist("diff", old, new, "--json").json["comparable"]
+
+
+def test_verify_warns_of_a_release_behind_the_exact_floor(guaranteed):
+    """The sample was built under a guarantee, so this takes that out of its manifest."""
+    folder = guaranteed / "releases/tiny/1.0.0"
+    manifest = json.loads((folder / "manifest.json").read_text())
+    del manifest["privacy"]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    write_checksums(folder)
+    assert "exact floor of viewers" in gist("verify", folder).err
+
+
+def test_settings_that_are_gone_are_dropped_from_a_config(project):
+    config = project / "gist.toml"
+    config.write_text(config.read_text() + "[privacy]\nblock_inconclusive = true\n[panels]\nreference = 0.1\n")
+    assert Project.open(config).config.cohorts.total_histories == 5_000
 
 
 def test_a_newer_format_is_refused(project):

@@ -92,7 +92,9 @@ class Refitter:
         members = self.members.only(np.flatnonzero(~np.isin(self.members.user_keys, targets.user_keys[~was_used])))
         tastes, _ = measure_tastes(members, pools, config, SeededNoise(self.rho["tastes"] / more.tastes**2, rng))
         plan = draw_plan(tastes, min(config.cohorts.total_histories, _HISTORIES_A_TRIAL), rng)
-        sampler = tuned_sampler(Fit(tastes, pools, config.oracle, has_times=False), len(plan.cohorts), rng)
+        sampler = tuned_sampler(
+            Fit(tastes, pools, config.oracle, has_times=False), rng, trial_histories=len(plan.cohorts)
+        )
         histories = self._as_side(draw_events(sampler, plan, rng))
         draws = np.bincount(histories.item, minlength=self.says.size)
         draws += self._further_draws(draws, pools, config.cohorts.total_histories / len(histories) - 1, rng)

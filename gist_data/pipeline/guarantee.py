@@ -62,7 +62,7 @@ class Guarantee(Protection):
         """From the version's record, or from a fit to the same rows and settings, or else measured and charged."""
         build, ledger = self._build, self._ledger
         if query.part == "items":
-            require_public_catalogue(build.config, build.inputs)
+            require_public_catalogue(build.inputs)
             require_public_taxonomy(build.project, ledger.spending)
         settings, log = self._digests(query)
         if build.record:

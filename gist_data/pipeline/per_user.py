@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from gist_data.config import Config, Source
+from gist_data.config import Config
 from gist_data.config.sources import Events, Users
 from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import GistError
@@ -56,18 +56,6 @@ def crosses_users(query: str, user: str | None) -> str | None:
     except _AcrossUsers as cause:
         return str(cause)
     return None
-
-
-def tables_of(source: Source) -> list[str]:
-    """The names of a database's tables that a source reads, in the order of their mention."""
-    if source.table or not source.query:
-        return [(source.table or "").rpartition(".")[2].strip('"').casefold()]
-    try:
-        nodes = list(_nodes(_parsed(source.query)))
-    except _AcrossUsers:
-        return [name.casefold() for name in re.findall(r"(?i)\b(?:from|join)\s+(?:\S+\.)?\W?(\w+)", source.query)]
-    own_names = {cte["key"].casefold() for node in nodes for cte in node.get("cte_map", {}).get("map", [])}
-    return [name for node in nodes if (name := node.get("table_name", "").casefold()) and name not in own_names]
 
 
 def _parsed(query: str) -> Node:

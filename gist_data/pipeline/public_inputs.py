@@ -4,15 +4,13 @@ import csv
 import io
 from pathlib import Path
 
-from gist_data.config import Config, Source
+from gist_data.config import Source
 from gist_data.errors import GistError
 from gist_data.pipeline.ledger import Spending
-from gist_data.pipeline.per_user import tables_of
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.raw_files import RawInputs
 from gist_data.pipeline.records import Record, all_records
-from gist_data.sources.inputs import files_in_query, find_input, opened
-from gist_data.sources.locate import File
+from gist_data.sources.inputs import opened
 from gist_data.sources.tables import VIEW
 from gist_data.storage.files import read_json
 from gist_data.taxonomy.exchange import read_taxonomy
@@ -21,37 +19,17 @@ from gist_data.taxonomy.tables import TAXONOMY_FILE
 _ORIGIN, _NO_GUARANTEE = "made_from", "a build with no guarantee"
 
 
-def require_public_catalogue(config: Config, inputs: RawInputs) -> None:
-    if config.items.path and _reads_the_log(config, inputs):
-        raise GistError(
-            "privacy.epsilon needs a catalogue, and items.path or items.query reads the log itself, so the items "
-            "would show what its users watched. Set items.path to a list of all items, watched or not."
-        )
-
-
-def _reads_the_log(config: Config, inputs: RawInputs) -> bool:
-    """Files are compared by their contents, so another path to the log, or a copy of it, is found too."""
-    log, items = inputs.input("log_files"), inputs.input("item_files")
-    if log.connector and items.connector:
-        is_shared = log.connector.name == items.connector.name
-    elif log.connector:
-        is_shared = False
-    else:
-        # Of the log, also the partitions outside the window, but not the files that its query looks things up in.
-        all_files = find_input(config.events, "events").listed
-        of_the_items = [*items.listed, *files_in_query(config.items, "items")]
-        is_shared = any(_is_same(one, other) for one in of_the_items for other in all_files)
-    holds_many_tables = bool(log.connector and not log.connector.snapshot) or any(
-        own.format == "duckdb" for own in log.listed
+def require_public_catalogue(inputs: RawInputs) -> None:
+    """Reading the items refuses a path that leads to the log. This refuses a copy of it."""
+    log, items = (
+        [] if (found := inputs.input(name)).connector else [file for file in found.listed if file.format != "duckdb"]
+        for name in ("log_files", "item_files")
     )
-    if is_shared and holds_many_tables:
-        logged, listed = tables_of(config.events)[:1], tables_of(config.items)
-        return not logged or "" in (*logged, *listed) or logged[0] in listed
-    return is_shared
-
-
-def _is_same(one: File, other: File) -> bool:
-    return one.size == other.size > 0 and (one.url == other.url or one.sha256() == other.sha256())
+    if any(one.size == other.size > 0 and one.sha256() == other.sha256() for one in items for other in log):
+        raise GistError(
+            "privacy.epsilon needs a catalogue, and items.path is a copy of the log, so the items would show what its "
+            "users watched. Set items.path to a list of all items, watched or not."
+        )
 
 
 def with_origin(taxonomy_csv: str, fit_id: str | None) -> str:

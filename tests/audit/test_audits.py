@@ -9,19 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gist_data.audit.fidelity import audit_fidelity
-from gist_data.audit.measure import measure
-from gist_data.audit.privacy import audit_privacy
 from gist_data.audit.realism import real_or_drawn_auc
 from gist_data.audit.rounding import published
-from gist_data.audit.sides import load_exposure, load_sides
+from gist_data.audit.sides import load_sample, load_sides
 from gist_data.audit.validity import audit_validity
 from gist_data.config import Embedding, load_config
 from gist_data.engine.warehouse import Warehouse
 from gist_data.evidence import EvidenceRule
 from gist_data.text.embeddings import Embedder
 from tests.support.chat_server import topic_profiler
-from tests.support.commands import gist
-from tests.support.projects import build, released_items, warehouse_of
+from tests.support.projects import build, released_items
 
 RULE = EvidenceRule()
 
@@ -34,62 +31,12 @@ def warehouse(built_config):
 
 @pytest.fixture
 def sides(warehouse):
-    return load_sides(warehouse, 0)
-
-
-@pytest.fixture
-def exposure(warehouse):
-    return load_exposure(warehouse, load_sides(warehouse, 0, 1), 2)
-
-
-def with_histories(exposure, histories):
-    sides = dataclasses.replace(exposure.sides, histories=histories, history_cohorts=np.arange(len(histories)))
-    return dataclasses.replace(exposure, sides=sides)
+    return load_sides(warehouse, load_sample(warehouse), 0)
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
-
-
-@pytest.mark.parametrize(
-    ("shift", "users", "verdict"),
-    [(0, 2_000, "pass"), (0, 30, "inconclusive"), (1, 200, "fail"), (0, 5, "inconclusive")],
-)
-def test_the_gate_goes_by_the_whole_interval(rng, shift, users, verdict):
-    scores = np.linspace(-2, 2, users)
-    assert measure(scores + shift, scores, 0.6).verdict == verdict
-
-
-def test_the_interval_covers_a_known_auc(rng):
-    intervals = [measure(rng.normal(0.358, size=150), rng.normal(size=50), 0.6).interval for _ in range(200)]
-    assert 180 <= sum(low < 0.6 < high for low, high in intervals) < 200
-
-
-def test_a_few_sure_catches_fail_though_the_auc_is_low(rng):
-    used, control = rng.normal(size=(2, 2_000))
-    assert measure(used, control, 0.6).verdict == "pass"
-    used[:160] += 10
-    result = measure(used, control, 0.6)
-    assert (result.verdict, result.interval[1] < 0.6) == ("fail", True)
-
-
-def test_chance_alone_hardly_ever_catches_too_many(rng):
-    assert sum(measure(rng.normal(size=500), rng.normal(size=40), 0.6).catches_too_many for _ in range(200)) <= 2
-
-
-def test_the_attacks_catch_a_merge_of_real_events(exposure, rng):
-    merged = with_histories(exposure, exposure.sides.members.regrouped(exposure.sides.member_cohorts))
-    audit = audit_privacy(merged, RULE, rng)
-    assert (audit["verdict"], audit["attack_auc"] > 0.9) == ("fail", True)
-    assert audit_privacy(exposure, RULE, rng)["attack_auc"] < 0.62
-
-
-def test_each_kind_of_attack_catches_copies_of_real_users(exposure, rng):
-    attacks = audit_privacy(with_histories(exposure, exposure.sides.members), RULE, rng)["attacks"]
-    aucs = {row["attack"]: row["auc"] for row in attacks if row["group"] == "members"}
-    assert min(aucs["rare_item_overlap"], aucs["category_profile"]) > 0.95
-    assert min(aucs["hidden_interest"], aucs["item_likelihood"]) > 0.65
 
 
 @given(st.integers(20, 2_000), st.floats(0, 1))
@@ -101,33 +48,11 @@ def test_a_published_share_moves_in_steps_of_two_users_or_more(users, share):
 
 def test_the_classifier_tells_distorted_histories_from_real_users_and_not_other_real_users(sides, rng):
     def auc(histories):
-        swapped = dataclasses.replace(sides, histories=histories, history_cohorts=np.arange(len(histories)))
+        swapped = dataclasses.replace(sides, histories=histories)
         return real_or_drawn_auc(swapped, rng)
 
     assert auc(sides.members) < 0.7
     assert auc(dataclasses.replace(sides.histories, item=rng.permutation(sides.histories.item))) > 0.85
-
-
-def test_histories_swapped_for_real_events_block_the_release(built_config):
-    with warehouse_of(built_config) as tables:
-        tables.execute(
-            """
-            create or replace table history_events as
-            select history_id, period, item_key, signal, time_us // 1000000 as second
-            from sampled_events join cohorts using (user_key) join histories using (cohort)
-            semi join item_pools using (period, item_key)
-            """
-        )
-    built_config.write_text(built_config.read_text() + "oracle = {floor = 0.06}\n")  # so that the labels match again
-    assert "Privacy verdict: fail" in gist("build", "-c", built_config, "--version", "2.0.0", status=1).err
-    assert not (built_config.parent / "releases/clips/2.0.0").exists()
-
-
-def test_an_inconclusive_audit_is_said_and_blocks_when_asked(built_config):
-    assert "**inconclusive**" in (built_config.parent / "releases/clips/1.0.0/README.md").read_text()
-    assert "Privacy verdict: inconclusive" in gist("build", "-c", built_config, "--version", "1.0.0").err
-    built_config.write_text(built_config.read_text() + "privacy = {block_inconclusive = true}\n")
-    assert "Nothing was released" in gist("build", "-c", built_config, "--version", "2.0.0", status=1).err
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,9 @@ from tests.support.projects import KEY, build, warehouse_of
 CORRUPTIONS = {
     "items": "update pool_items set object_text = 'write to ann@example.com' where rowid = 0",
     "taxonomy": "update categories set category_name = 'Same' where category_id in (1, 2)",
-    "cohorts": "delete from cohorts where user_key in (select user_key from cohorts where cohort = 0 limit 5)",
+    "cohorts": "update cohorts set members = 9 where cohort = 0",
     "histories": "delete from oracle where rowid = 0",
-    "splits": "update splits set cohort = cohort + 1 where rowid = 0",
+    "splits": "update splits set split = 'spare' where rowid = 0",
 }
 
 
@@ -79,11 +79,15 @@ def test_the_same_build_is_up_to_date_and_another_never_overwrites(built_config)
 
 
 def test_a_change_of_settings_recomputes_only_what_depends_on_it_and_warns_of_the_overlap(built_config):
-    built_config.write_text(built_config.read_text() + "cohorts = {histories = 2}\n")
+    built_config.write_text(
+        built_config.read_text().replace("total_histories = 60", "max_histories = 50, histories = 2")
+    )
     result = gist("build", "-c", built_config, "--version", "1.1.0")
     stages = {line.partition(":")[0] for line in result.err.splitlines()}
     assert {"histories", "oracle", "privacy"} <= stages
-    assert not {"items", "events", "taxonomy", "profiles", "cohorts"} & stages
+    assert not {"items", "events", "taxonomy", "profiles"} & stages
+    newer = Release.open(built_config.parent / "releases/clips/1.1.0")
+    assert (newer.manifest["counts"]["histories"], newer.audit()["privacy"]["attacked_with"]) == (50, ["clips 1.0.0"])
     assert "clips 1.0.0 draw on the same users" in result.err
     for page in ("README.md", "report.html"):
         assert "same users as clips 1.0.0" in (built_config.parent / "releases/clips/1.1.0" / page).read_text()
@@ -97,11 +101,6 @@ def test_releases_of_different_months_share_users_and_each_is_restored_as_it_was
     before = checksums(first)
     shutil.rmtree(first)
     assert checksums(build(config, "1.0.0")) == before
-
-
-def test_max_histories_bounds_a_release_with_larger_cohorts(built_config):
-    built_config.write_text(built_config.read_text() + "cohorts = {max_histories = 30, histories = 2}\n")
-    assert 20 < Release.open(build(built_config, "2.0.0")).manifest["counts"]["histories"] <= 30
 
 
 def test_a_deleted_release_is_regenerated_or_the_input_that_differs_is_named(configure, platform, tmp_path):

@@ -1,9 +1,12 @@
 import errno
+import re
 
 import pytest
 
+from gist_data.config import load_config
 from gist_data.pipeline import publish
-from tests.support.commands import gist, refusal
+from gist_data.synthesis.windows import EPOCH, logged_share
+from tests.support.commands import refusal
 from tests.support.projects import NO_COLUMN, build
 
 
@@ -17,7 +20,7 @@ from tests.support.projects import NO_COLUMN, build
         ({"signals": {"explicit_positive": "likd"}}, "no column 'likd'. Did you mean 'liked'?"),
         ({"signals": {"explicit_positive": "watch_ms >"}}, "signals.explicit_positive"),
         ({"items": {"path": "others.csv", **NO_COLUMN}}, "do not join"),
-        ({"cohorts": {"min_events": 900}}, "Too few users for one cohort"),
+        ({"cohorts": {"min_events": 900}}, "too small for a release: it cannot fill one cohort"),
         ({"cohorts": {"min_users": 9}}, "cohorts.min_users"),
         ({"cohorts": {"min_user": 12}}, "Did you mean 'min_users'?"),
         ({"privacy": {"exclude_categories": ["Astrology"]}}, "no category of this build"),
@@ -55,8 +58,21 @@ def test_a_full_disk_gets_a_message_and_loses_nothing(built_config, monkeypatch)
     assert build(built_config, "2.0.0").is_dir()
 
 
-def test_a_window_that_the_log_does_not_fill_is_said_or_refused(configure):
+def test_a_window_that_the_log_does_not_fill_is_refused_until_the_config_accepts_it(configure):
     command = ("build", "-c", configure(), "--version", "1.0.0", "--window-start")
     assert "covers 0 of the 30 days" in refusal(*command, "2025-01-01")
-    assert "covers 10 of the 30 days" in gist(*command, "2026-05-20").err
-    assert "only part of the window" in (configure().parent / "releases/clips/1.0.0/README.md").read_text()
+    assert re.search(r"covers 10 of the 30 days.*window.min_logged_share = 0.33", refusal(*command, "2026-05-20"))
+    release = build(configure(window={"start": "2026-05-20", "min_logged_share": 0.33}))
+    assert "only part of the window" in (release / "README.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("days", "share"),
+    [
+        ({day: 100 for day in range(30) if day % 7 < 5}, 1),  # nobody works at the weekend
+        (dict.fromkeys([0, 1, 27, 28, 29], 100), 5 / 30),
+        (dict.fromkeys(range(30), 1) | dict.fromkeys(range(25, 30), 100), 5 / 30),  # late events, and wrong clocks
+    ],
+)
+def test_gaps_and_stray_events_do_not_count_as_logged_days(configure, days, share):
+    assert logged_share(days, load_config(configure()), EPOCH) == pytest.approx(share)

@@ -18,10 +18,10 @@ def test_histories_keep_their_segments_tastes_and_scores_are_sliced(configure, p
     interests = platform.tastes.interests[-1]
     favourite = interests.sum(axis=0).argmax()
     lands = np.where(interests[:, favourite], "NA", "Chile").astype(object)
-    lands[:20], lands[20:25] = "Tuvalu", "chile"
-    users = pd.DataFrame({"UID": platform.tastes.user_ids, "land": lands})[:-15]
+    lands[:30], lands[30:35] = "Tuvalu", "chile"
+    users = pd.DataFrame({"UID": platform.tastes.user_ids, "land": lands})[:-30]
     users.to_csv(tmp_path / "users.csv", sep=";", index=False)
-    release = Release.open(folder := build(configure(users=USERS)))
+    release = Release.open(folder := build(configure(users=USERS, cohorts={"total_histories": 200})))
 
     histories = release.labels("histories")
     assert set(histories.query("split == 'test'")["segment"]) == {"NA", "Chile", "other"}
@@ -46,15 +46,13 @@ def test_histories_keep_their_segments_tastes_and_scores_are_sliced(configure, p
     assert sliced["difference"] == pytest.approx(rows[1]["segments"]["Chile"]["score"] - segments["Chile"]["score"])
 
 
-def test_too_few_others_are_left_out_and_cohorts_keep_to_the_bound(configure, platform, tmp_path):
-    lands = ["Tuvalu"] * 8 + ["Peru"] * 60 + ["Chile"] * 432
+def test_too_few_others_are_left_out_and_every_cohort_has_enough_members(configure, platform, tmp_path):
+    lands = ["Tuvalu"] * 8 + ["Peru"] * 100 + ["Chile"] * 392
     pd.DataFrame({"uid": platform.tastes.user_ids, "land": lands}).to_csv(tmp_path / "users.csv", index=False)
-    with open_build(Project.open(configure(users=USERS, cohorts={"max_histories": 5})), Request(), STAGES) as opened:
-        assert (opened.facts("cohorts")["cohorts"], 0 < opened.facts("profiles")["members_left_out"] <= 8) == (5, True)
-        by_cohort = opened.warehouse.rows(
-            "select list(distinct segment) from cohorts join participants using (user_key) group by cohort order by all"
-        )
-    assert by_cohort == [(["Chile"],)] * 4 + [(["Peru"],)]
+    with open_build(Project.open(configure(users=USERS)), Request(), STAGES) as opened:
+        opened.ensure("cohorts")
+        cohorts = opened.warehouse.frame("from cohorts")
+    assert (set(cohorts["segment"]), cohorts["members"].min() >= 10) == ({"Chile", "Peru"}, True)
 
 
 def test_a_user_in_two_segments_is_refused(configure, tmp_path):

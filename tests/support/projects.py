@@ -43,6 +43,8 @@ def settings_of(platform):
     settings["events"]["path"] = folder / "logs"
     settings["items"]["path"] = folder / "captions.jsonl"
     settings["window"]["next"] = False
+    settings["items"]["min_viewers"] = 0  # so few users would leave few of the videos
+    settings["cohorts"] = {"total_histories": 60}
     return settings
 
 

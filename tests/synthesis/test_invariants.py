@@ -1,63 +1,134 @@
 import numpy as np
-import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from gist_data.config import Config
 from gist_data.evidence import EvidenceRule
-from gist_data.synthesis.draw.counts import draw_counts, draw_leanings
-from gist_data.synthesis.draw.items import draw_items
-from gist_data.synthesis.draw.times import draw_lengths
-from gist_data.synthesis.fit.cohorts import form_cohorts
-from gist_data.synthesis.fit.profiles import Profiles
-from gist_data.synthesis.fit.rhythm import fit_lengths
-from gist_data.synthesis.fit.tastes import fit_tastes
-from gist_data.synthesis.model import Pool
+from gist_data.synthesis.draw.histories import Fit, draw_events, draw_plan, tuned_sampler
+from gist_data.synthesis.draw.items import Pool, draw_items
+from gist_data.synthesis.measure.members import Members, member_window
+from gist_data.synthesis.measure.noise import SeededNoise
+from gist_data.synthesis.measure.tastes import measure_tastes
+from gist_data.synthesis.viewers import MOST_SAY
+from gist_data.synthesis.weights import item_weights
 
 SEEDS = st.integers(0, 2**32)
+CONFIG = Config(name="test", events={"path": "log", "user": "u", "item": "i"}, signals={"implicit_positive": "true"})
 
 
-def profiles_of(counts):
-    """`counts` is users by categories by signals."""
-    user, category = counts.sum(axis=2).nonzero()
-    return Profiles(np.arange(len(counts)), np.arange(1, counts.shape[1] + 1), user, category, counts[user, category])
+def members_with(likes, events_a_like=8):
+    """`likes` is users by categories. Each user also strays once into a category, and repeats nothing."""
+    counts = events_a_like * likes.astype(int)
+    counts[np.arange(len(likes)), np.random.default_rng(0).integers(likes.shape[1], size=len(likes))] += 1
+    user, category = counts.nonzero()
+    by_signal = np.outer(counts[user, category], [0, 1, 0, 0])
+    widths = {"days": 30, "hours": 24, "gaps": 12, "sessions": 1, "items": 1}
+    times = {kind: sparse.csr_array(np.outer(counts.sum(axis=1), np.eye(width)[0])) for kind, width in widths.items()}
+    window = member_window(user, category, by_signal, times, categories=likes.shape[1], rule=CONFIG.oracle)
+    return Members(np.arange(len(likes)), np.full(len(likes), ""), 1 + np.arange(likes.shape[1]), [window])
 
 
-@given(SEEDS, st.integers(10, 30), st.integers(0, 400), st.sampled_from([1, 5, 120]), st.sampled_from([0, 0.05, 1]))
-def test_no_cohort_is_under_the_minimum(seed, min_users, extra, width, density):
+def fitted(members, rng, *, rho=3, items_a_category=40):
+    category_ids = np.repeat(members.category_ids, items_a_category)
+    pools = [Pool(category_ids, np.arange(len(category_ids)), np.ones(len(category_ids)))]
+    tastes, true_members = measure_tastes(members, pools, CONFIG, SeededNoise(rho, rng))
+    return Fit(tastes, pools, CONFIG.oracle, has_times=False), true_members
+
+
+def drawn_from(fit, histories, rng):
+    [events] = draw_events(
+        tuned_sampler(fit, rng, trial_histories=histories), draw_plan(fit.tastes, histories, rng), rng
+    )
+    return events
+
+
+def likes_in(events, categories):
+    return (
+        sparse.coo_array(
+            (np.ones(len(events.history)), (events.history, events.category)), (events.history[-1] + 1, categories)
+        ).toarray()
+        >= 3
+    )
+
+
+def random_likes(users, categories, each, rng):
+    return rng.random((users, categories)).argsort(axis=1) < each
+
+
+@given(SEEDS, st.integers(80, 1_500), st.sampled_from([1, 5, 40]), st.sampled_from([0.3, 3, 100]))
+def test_no_cohort_has_too_few_real_members(seed, users, categories, rho):
     rng = np.random.default_rng(seed)
-    tastes = sparse.random_array((min_users + extra, width), density=density, format="csr", rng=rng)
-    sizes = np.bincount(form_cohorts(tastes, min_users=min_users, rng=rng))
-    assert sizes.min() >= min_users
-    assert (sizes.sum(), len(sizes)) == (min_users + extra, 1 + extra // min_users)
+    _, true_members = fitted(members_with(random_likes(users, categories, 2, rng)), rng, rho=rho)
+    assert true_members.min() >= CONFIG.cohorts.min_users
+    assert true_members.sum() <= users
 
 
-def test_cohorts_hold_similar_users():
+def test_cohorts_grow_more_numerous_as_the_noise_falls():
     rng = np.random.default_rng(0)
-    taste = rng.permutation(np.arange(600) % 12)
-    cohort = form_cohorts(sparse.csr_array(np.eye(12)[taste] + 0.1 * rng.random((600, 12))), min_users=10, rng=rng)
-    assert pd.crosstab(cohort, taste).max(axis=1).mean() > 9
+    members = members_with(random_likes(3_000, 12, 2, rng))
+    few, many = (len(fitted(members, rng, rho=rho)[1]) for rho in (0.2, 5))
+    assert few <= 20 < 40 <= many
 
 
-@given(SEEDS)
-def test_what_two_members_alone_have_is_never_drawn(seed):
-    rng = np.random.default_rng(seed)
-    counts = rng.poisson(2, (40, 6, 4))
-    counts[:, 5] = 0
-    counts[:2, 5, 0] = 500
-    tastes = fit_tastes(profiles_of(counts), np.arange(40) // 10, min_users=10)
-    drawn = draw_counts(tastes, tastes.cohorts[0], 1_000, draw_leanings(tastes, rng), rng)
-    assert (drawn.sum(), drawn[5].sum()) == (1_000, 0)
+def test_categories_that_are_liked_together_stay_together_though_there_is_one_cohort():
+    rng = np.random.default_rng(0)
+    likes = np.repeat(random_likes(90, 4, 1, rng), 2, axis=1)
+    fit, true_members = fitted(members_with(likes), rng)
+    drawn = likes_in(drawn_from(fit, 1_000, rng), 8)
+    assert len(true_members) == 1
+    assert (drawn[:, ::2] & drawn[:, 1::2]).any(axis=1).mean() > 0.45  # by chance, one in seven
 
 
-def test_a_bot_weighs_no_more_than_anyone_else():
-    counts = np.random.default_rng(0).poisson(3, (30, 4, 4)) + 1
-    with_bot = counts.copy()
-    with_bot[0] *= 100_000
-    assert np.allclose(profiles_of(with_bot).taste_matrix().toarray(), profiles_of(counts).taste_matrix().toarray())
-    real = fit_lengths(profiles_of(with_bot).lengths, np.arange(30) // 10)
-    lengths = draw_lengths(real, np.arange(500) % 3, np.zeros(500), shortest=10, rng=np.random.default_rng(0))
-    assert lengths.max() < 2 * counts.sum(axis=(1, 2)).max()
+def test_a_catalogue_of_a_thousand_categories_keeps_its_rare_interests_rare():
+    rng = np.random.default_rng(0)
+    fit, _ = fitted(members_with(random_likes(3_000, 1_000, 7, rng)), rng, items_a_category=20)
+    drawn = likes_in(drawn_from(fit, 1_500, rng), 1_000)
+    assert drawn.sum(axis=1).mean() == pytest.approx(7, rel=0.1)
+    assert drawn.mean(axis=0).max() < 0.03  # each is liked by 0.7% of the users
+    assert drawn.any(axis=0).mean() > 0.9
+
+
+def test_noise_invents_no_signal_and_no_repeat_though_the_pools_are_small():
+    rng = np.random.default_rng(0)
+    fit, _ = fitted(members_with(random_likes(600, 10, 4, rng), 12), rng, rho=0.3, items_a_category=8)
+    events = drawn_from(fit, 300, rng)
+    assert set(events.signal.tolist()) == {1}
+    assert len(set(zip(events.history.tolist(), events.item_key.tolist(), strict=True))) > 0.99 * len(events.history)
+
+
+def test_a_bot_makes_no_history_long():
+    rng = np.random.default_rng(0)
+    members = members_with(random_likes(500, 6, 2, rng))
+    members.windows[0].traits["events"][0] = 5_000_000
+    assert np.bincount(drawn_from(fitted(members, rng)[0], 1_000, rng).history).max() < 60
+
+
+@pytest.mark.parametrize(("periods", "items", "sigma"), [(1, 50, 0.7), (1, 10_000, 2.2), (2, 3_000, 9)])
+def test_hardly_any_build_releases_an_unwatched_item_whatever_the_catalogues_size(periods, items, sigma):
+    rng = np.random.default_rng(0)
+
+    def releases_any():
+        return item_weights(rng.normal(0, sigma, (periods, items)), sigma, min_viewers=5, rng=rng).any()
+
+    assert sum(releases_any() for _ in range(600)) <= 6
+
+
+@pytest.mark.parametrize("min_viewers", [3, 5, 100])
+def test_an_item_with_too_few_viewers_hardly_ever_passes_and_a_popular_one_does(min_viewers):
+    rng = np.random.default_rng(0)
+    says = np.repeat([(min_viewers - 1) * MOST_SAY, 60], 10_000)[None] + rng.normal(0, 0.7, (1, 20_000))
+    rare, popular = np.split(item_weights(says, 0.7, min_viewers=min_viewers, rng=rng)[0] > 0, 2)
+    assert (rare.mean() < 0.003, popular.all()) == (True, True)
+
+
+def test_a_public_catalogue_keeps_its_long_tail_without_making_it_popular():
+    rng = np.random.default_rng(0)
+    says = np.repeat([0.2, 50], [9_900, 100])[None]
+    weights = item_weights(says + rng.normal(0, 0.7, says.shape), 0.7, min_viewers=0, rng=rng)
+    assert weights.all()
+    assert weights[says < 1].sum() / weights.sum() == pytest.approx(says[says < 1].sum() / says.sum(), abs=0.1)
 
 
 @given(SEEDS, st.integers(1, 30))

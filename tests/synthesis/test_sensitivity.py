@@ -9,11 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from gist_data.audit.refits import Refitter
 from gist_data.pipeline.build import Request, open_build
 from gist_data.pipeline.project import Project
 from gist_data.pipeline.stages import STAGES
 from gist_data.synthesis.measure.accounting import epsilon_of, rho_of
-from gist_data.synthesis.measure.noise import SENSITIVITY, Noise, clipped_sum
+from gist_data.synthesis.measure.noise import SENSITIVITY, FreshNoise, Noise, clipped_sum
 from gist_data.synthesis.viewers import UNIT
 
 
@@ -26,7 +27,7 @@ def test_a_row_of_any_size_moves_a_sum_by_one_at_most(seed, scale):
 def test_the_noise_has_the_size_that_is_charged_and_no_more_can_be_spent():
     rho = rho_of(4, 1e-6)
     assert (rho, epsilon_of(rho, 1e-6)) == pytest.approx((0.311, 4), rel=0.01)
-    noise = Noise(rho)
+    noise = FreshNoise(rho)
     assert noise.add_to(np.zeros(4_000, dtype=int), 0.6).std() == pytest.approx((2 * 0.6 * rho) ** -0.5, rel=0.08)
     with pytest.raises(RuntimeError, match="more than the budget"):
         noise.add_to(np.zeros(1, dtype=int), 0.5)
@@ -42,9 +43,10 @@ def test_every_query_of_a_build_on_neighbouring_logs(configure, log, tmp_path, m
     config = configure(
         events={"path": "log.parquet"},
         window={"start": "2026-03-01", "next": True},
-        privacy={"epsilon": 8},
+        privacy={"epsilon": 8, "budget": 100},
         users={"path": "users.csv", "segment": "land", "segments": ["BR", "JP"]},
     )
+    monkeypatch.setattr(Refitter, "decide", lambda *_, **__: ([], 0))  # the audit's own sums are never released
     add_to, answers = Noise.add_to, []
 
     def true_sums(rows):
@@ -59,7 +61,7 @@ def test_every_query_of_a_build_on_neighbouring_logs(configure, log, tmp_path, m
 
         monkeypatch.setattr(Noise, "add_to", replay)
         with open_build(Project.open(config), Request(), STAGES) as build:
-            build.ensure("noisy_tastes")
+            build.ensure("cohorts")
         return sums
 
     bot = log.sample(1_000_000, replace=True, random_state=0).assign(uid="bot0")
@@ -69,4 +71,4 @@ def test_every_query_of_a_build_on_neighbouring_logs(configure, log, tmp_path, m
     for neighbour in (pd.concat([log, bot]), pd.concat([log, narrow_bot]), log[log["uid"] != log["uid"].mode()[0]]):
         moves = [np.linalg.norm(own - other) for own, other in itertools.zip_longest(base, true_sums(neighbour))]
         assert 0.9 * UNIT < max(moves) <= SENSITIVITY
-    assert len(base) == 12
+    assert len(base) == 13

@@ -42,9 +42,27 @@ def test_histories_hold_only_labelled_items_and_the_blanks_are_placed(release, b
     assert (placed["category_name"] == placed["topic"].map(dict(enumerate(TOPICS)))).mean() > 5 / len(TOPICS)
 
 
-def test_an_excluded_category_is_nowhere(configure):
-    release = build(configure(privacy={"exclude_categories": ["cats"]}))
+def test_an_excluded_category_is_nowhere_though_its_items_were_filed_next_door(
+    configure, platform, topic_of_text, tmp_path
+):
+    videos = platform.videos.copy()
+    misfiled = videos.index[
+        videos["caption"].map(topic_of_text).eq("Cats") & videos["caption"].str.contains(r"(?i)\b(?:cat|kitten)")
+    ][::3]
+    videos.loc[misfiled, ["category", "area"]] = "Tea", "Food and drink"
+    videos.to_parquet(tmp_path / "items.parquet")
+    release = build(
+        configure(
+            items={"path": "items.parquet"}, privacy={"exclude_categories": ["cats"]}, cohorts={"total_histories": 300}
+        )
+    )
     assert set(Release.open(release).taxonomy()["category_name"]) == set(TOPICS) - {"Cats"}
+    released, manifest = released_items(release), Release.open(release).manifest
+    assert len(misfiled) > 1
+    assert not released["object_text"].isin(videos.loc[misfiled, "caption"]).any()
+    assert len(misfiled) <= manifest["counts"]["excluded"]["near_items"] < 0.12 * len(videos)
+    assert manifest["settings"]["privacy"]["excluded"] == ["cats"]
+    assert "Excluded: cats." in (release / "report.html").read_text()
 
 
 def test_case_blank_parents_and_paths_give_the_same_categories(relabelled, platform):

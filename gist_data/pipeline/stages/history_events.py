@@ -15,6 +15,7 @@ from gist_data.synthesis.model import DAY, NoisyTastes
 from gist_data.synthesis.windows import EPOCH, NOMINAL_START
 
 _TWIN_HISTORIES = 400
+_TRIAL_HISTORIES = 500, 4_000
 
 
 def _settings(build: Build) -> Any:
@@ -27,7 +28,8 @@ def _compute(build: Build) -> Facts:
     pools = pools_with(build, build.facts("noise")["more_noise"]["items"])
     fit = Fit(tastes, pools, config.oracle, has_times=bool(config.events.time))
     seed = digest(build.facts("cohorts")["fit"], count, [pool.item_keys.tolist() for pool in pools])
-    sampler = tuned_sampler(fit, count, build.key.rng("trial draws", seed))
+    trial_histories = int(np.clip(count, *_TRIAL_HISTORIES))  # it is tuned as finely as the release can show
+    sampler = tuned_sampler(fit, build.key.rng("trial draws", seed), trial_histories=trial_histories)
     plan = draw_plan(tastes, count, build.key.rng("history ids", seed))
     ids = pa.array([f"h{number:0{max(4, len(str(count)))}}" for number in range(1, count + 1)])
     segments = pa.array(tastes.cohort_segments, pa.string()).take(plan.cohorts)

@@ -30,7 +30,7 @@ def _compute(build: Build) -> Facts:
     protection, members = build.protection, build.facts("profiles")["members"]
     if members < FEWEST_MEMBERS and not protection.is_guaranteed:
         raise too_few_users("the privacy audit could not decide", members, FEWEST_MEMBERS, build.config)
-    refitter, more = _refitter(build), MoreNoise()
+    refitter, more = refitter_of(build), MoreNoise()
     for attempt in range(_MOST_ATTEMPTS):
         rng = build.key.rng("refits", build.facts("noisy_items")["fit"], str(attempt))
         findings, refits = refitter.decide(more, rng, most_refits=protection.most_refits)
@@ -49,7 +49,7 @@ def _compute(build: Build) -> Facts:
     raise too_few_items(build, "the privacy audit does not pass with any noise that leaves items to draw", more.items)
 
 
-def _refitter(build: Build) -> Refitter:
+def refitter_of(build: Build) -> Refitter:
     config, warehouse = build.config, build.warehouse
     category_ids = drawable_categories(warehouse, unasked_too=bool(config.taxonomy.label_items))
     category_ids *= np.isin(category_ids, build.members.category_ids)

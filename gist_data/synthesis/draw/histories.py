@@ -15,7 +15,6 @@ from gist_data.synthesis.model import STRAY, NoisyTastes, NoisyWindow
 
 _CELLS_A_BLOCK = 500_000
 _HABITS = 2_000
-_FEWEST_TRIALS, _MOST_TRIALS = 300, 4_000
 
 
 @dataclass(frozen=True)
@@ -59,13 +58,10 @@ def draw_plan(tastes: NoisyTastes, count: int, rng: np.random.Generator) -> Plan
     return Plan(rng.choice(len(tastes.cohort_shares), count, p=tastes.cohort_shares), _draw_traits(tastes, count, rng))
 
 
-def tuned_sampler(fit: Fit, histories: int, rng: np.random.Generator) -> Sampler:
-    """Tuned on trial draws, as finely as so many histories can show."""
+def tuned_sampler(fit: Fit, rng: np.random.Generator, *, trial_histories: int) -> Sampler:
     tastes, sampler = fit.tastes, Sampler(fit, [], [])
     category_ids = np.array(tastes.category_ids)
-    trials = draw_plan(
-        tastes, min(max(histories, _FEWEST_TRIALS), _MOST_TRIALS, _CELLS_A_BLOCK // len(category_ids)), rng
-    )
+    trials = draw_plan(tastes, min(trial_histories, _CELLS_A_BLOCK // len(category_ids)), rng)
     is_liked = np.zeros((len(trials.cohorts), len(category_ids)), dtype=bool)
     for window, pool, traits in zip(tastes.windows, fit.pools, trials.traits, strict=True):
         likes = fitted_likes(tastes, window, trials.cohorts, traits["likes"], is_liked, rng)
