@@ -1,110 +1,98 @@
-"""The privacy audit's attacks with their scores pooled over five keys, and what they find under raw item weights."""
+"""Attacks on real releases with the control as outsiders, the audit on an exact floor, and unwatched items."""
 
-import os
-from collections import defaultdict
-from dataclasses import replace
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 
 import numpy as np
-from gist_data.synthesis.fit.population import fit_population
+from numpy.typing import NDArray
 
-from benchmarks.common import parser, print_table
-from benchmarks.quality import project_of
+from benchmarks.builds import builds_of, parse_options
+from benchmarks.common import print_table
+from gist_data.audit.findings import worst_of
 from gist_data.audit.measure import measure
-from gist_data.audit.privacy import Targets, audit_privacy
-from gist_data.audit.sides import Exposure, load_exposure, load_sides
-from gist_data.pipeline.build import Build, Request, open_build
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.stages import STAGES
-from gist_data.synthesis.draw.histories import draw_histories
-from gist_data.synthesis.windows import panel_users, periods
+from gist_data.audit.refits import MoreNoise, Refitter
+from gist_data.pipeline.build import Build
+from gist_data.pipeline.stages.noise import refitter_of
+from gist_data.synthesis.viewers import UNIT, item_totals
+from gist_data.synthesis.weights import item_weights
+from gist_data.synthesis.windows import periods
 
-GROUPS = ("members", "light_users", "heaviest", "most_unusual")
-IN_THE_PANEL = "user_key % 8 = 0"
-
-
-def _exposure(build: Build) -> Exposure:
-    count = periods(build.config)
-    return load_exposure(build.warehouse, load_sides(build.warehouse, *range(count)), count)
+UNWATCHED_ITEMS, DRAWS_A_KEY = 2_040, 400
+FLOOR = 5
 
 
-def redraw(build: Build, *, histories: int) -> None:
-    fit = fit_population(build.warehouse, build.config, build.window_start, "benchmark")
-    drawn = draw_histories(fit, build.config.cohorts.model_copy(update={"histories": histories}), build.key)
-    build.warehouse.put("histories", drawn.histories)
-    build.warehouse.put("history_events", drawn.events)
+@dataclass(frozen=True)
+class ExactFloor(Refitter):
+    """Releases every item with five viewers. Its weights are very noisy, so only the floor can give users away."""
+
+    viewers: NDArray  # by period and item
+
+    def _item_weights(self, was_used: NDArray, more: MoreNoise, rng: np.random.Generator) -> NDArray:
+        viewers = self.viewers - (~was_used @ (self.targets.says > 0).astype(int)).reshape(self.viewers.shape)
+        weights = np.maximum(viewers + rng.normal(0, 10, viewers.shape), 1)
+        return np.where((viewers.sum(axis=0) >= FLOOR) & (viewers > 0), weights, 0)
+
+    @classmethod
+    def of(cls, build: Build) -> "ExactFloor":
+        return cls(**vars(refitter_of(build)), viewers=item_totals(build.warehouse, "viewers", periods(build.config)))
 
 
-def weight_by_raw_views(build: Build) -> None:
-    """As gist-data 0.1.0 did: by the views of an eighth of the users outside the control, and of the light ones."""
-    users = panel_users(build.warehouse, f"panel = 'member' and ({IN_THE_PANEL} or not is_eligible)")
-    build.warehouse.rows(
-        """
-        create or replace table item_pools as
-        select period, category_id, item_key, 0.1 + count(user_key)::double as weight
-        from item_counts join item_categories using (item_key) left join views using (period, item_key)
-        where is_common and is_sure and category_id in (select category_id from item_pools) group by all
-        """,
-        views=build.workers.query("synthesis/sampled_events", build.shards, users=users, max_events=10**9),
-    )
-    redraw(build, histories=1)
+def add_scores(build: Build, pooled: dict) -> None:
+    """What the attacks made of the release itself, by group and attack: of the users, and of the control."""
+    build.ensure("privacy")
+    scores = build.warehouse.frame("from privacy").set_index("user_key").drop(columns="canary")
+    sample = build.sample
+    scores = scores.loc[sample.users["user_key"]]
+    for group, rows in (("members", ~sample.is_light), ("light users", sample.is_light)):
+        for attack in scores:
+            used, control = pooled[group, attack]
+            used.extend(scores[attack][rows & sample.is_member])
+            control.extend(scores[attack][rows & ~sample.is_member])
 
 
-def audit(build: Build, *, only_the_panel: bool = False) -> dict:
-    """Among all members, the few who are exposed show only in the share that is caught."""
-    exposure = _exposure(build)
-    if only_the_panel:
-        sides = exposure.sides
-        is_in_panel = build.warehouse.frame(
-            f"select {IN_THE_PANEL} as is_in_panel from participants semi join sampled_events using (user_key) "
-            "where panel = 'member' order by sample_rank"
-        )["is_in_panel"].to_numpy()
-        members, cohorts = sides.members.only(is_in_panel[sides.members.owner]), sides.member_cohorts[is_in_panel]
-        exposure = replace(exposure, sides=replace(sides, members=members, member_cohorts=cohorts))
-    return audit_privacy(exposure, build.config.oracle, np.random.default_rng(0))
+def strongest(pooled: dict, group: str, *, presence: bool) -> str:
+    results = [
+        measure(np.array(used), np.array(control), 1)
+        for (of_group, attack), (used, control) in pooled.items()
+        if of_group == group and attack.startswith("rare_item_presence") == presence
+    ]
+    if results[0].auc is None:
+        return "–"
+    return f"{max(result.auc for result in results):.3f}, {max(result.catch_rate for result in results):.1%}"
 
 
-def pooled(project: Project, keys: int) -> list[tuple]:
-    scores, verdicts = defaultdict(lambda: ([], [])), []
-    for key in range(keys):
-        os.environ["GIST_DATA_KEY"] = f"benchmark key {key}".ljust(32, ".")
-        with open_build(project, Request(), STAGES) as build:
-            build.ensure("history_events")
-            for histories in (1, 5):
-                redraw(build, histories=histories)
-                exposure = _exposure(build)
-                targets = Targets.of(exposure, build.config.oracle, np.random.default_rng(0))
-                found = targets.membership_scores(exposure.sides.histories, exposure.sides.history_cohorts)
-                for attack, ways in found.items():
-                    for way, ranked in enumerate(map(targets.percentiles, ways)):
-                        for group in set(GROUPS) & set(targets.groups):
-                            used, control = scores[histories, group, attack, way]
-                            used += ranked[targets.groups[group] & targets.was_used].tolist()
-                            control += ranked[targets.groups[group] & ~targets.was_used].tolist()
-            weight_by_raw_views(build)
-            of_panel = audit(build, only_the_panel=True)
-            verdicts.append(
-                f"{audit(build)['verdict']} (the panel: {of_panel['verdict']}, {of_panel['attack_auc']:.2f})"
-            )
-            build.warehouse.rows("delete from finished_stages where name in ('pool_items', 'history_events')")
-
-    def strongest(histories: int, group: str) -> str:
-        results = [measure(*map(np.array, own), 1) for name, own in scores.items() if name[:2] == (histories, group)]
-        return (
-            f"{max(own.auc for own in results):.3f}, {max(own.catch_rate for own in results):.1%}" if results else "–"
-        )
-
-    rows = [(project.config.name, count, *(strongest(count, group) for group in GROUPS)) for count in (1, 5)]
-    print(f"{project.config.name} under raw weights: {', '.join(verdicts)}\n")
-    return rows
+def builds_with_unwatched_items(build: Build, rng: np.random.Generator) -> int:
+    """Of so many fresh draws of the noise, on this log with unwatched items added to its catalogue."""
+    counts = item_totals(build.warehouse, "say", periods(build.config)) / UNIT
+    counts = np.hstack([counts, np.zeros((len(counts), UNWATCHED_ITEMS))])
+    sigma, min_viewers = build.facts("noisy_items")["sigma"], build.config.items.min_viewers
+    draws = (counts + rng.normal(0, sigma, counts.shape) for _ in range(DRAWS_A_KEY))
+    weights = (item_weights(noisy, sigma, min_viewers=min_viewers, rng=rng) for noisy in draws)
+    return sum(drawn[:, ~counts.any(axis=0)].any() for drawn in weights)
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("data_sets", nargs="*", default=("demo", "movietweetings"))
-    arguments.add_argument("--keys", type=int, default=5)
-    options = arguments.parse_args()
-    rows = [row for name in options.data_sets for row in pooled(project_of(name, options.folder / name), options.keys)]
-    print_table(("AUC, and the share caught", "Histories a cohort", *GROUPS), rows)
+    options, rng, columns = parse_options(__doc__), np.random.default_rng(0), {}
+    for name in options.data_sets:
+        pooled, verdicts, caught, unwatched = defaultdict(lambda: ([], [])), Counter(), [], 0
+        for build in builds_of(name, options):
+            add_scores(build, pooled)
+            unwatched += builds_with_unwatched_items(build, rng)
+            findings, _ = ExactFloor.of(build).decide(MoreNoise(), rng, most_refits=60)
+            verdicts[worst_of(findings).result.verdict] += 1
+            caught.append(max(found.result.catch_rate or 0 for found in findings if found.group == "members"))
+        columns[name] = {
+            **{
+                f"{attacks}, on {group}: AUC, caught": strongest(pooled, group, presence=presence)
+                for attacks, presence in (("Rare item presence", True), ("Other attacks", False))
+                for group in ("members", "light users")
+            },
+            "Draws that release an unwatched item": f"{unwatched} of {DRAWS_A_KEY * options.keys}",
+            "Verdicts on an exact floor": ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()),
+            "Members caught behind that floor": f"{np.mean(caught):.1%}",
+        }
+    measures = next(iter(columns.values()))
+    print_table(["Measure", *columns], ([row, *(column[row] for column in columns.values())] for row in measures))
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ implicit_negative = "watch_ms < 3000"
 [items]
 path = "captions.jsonl"
 """
-AS_INIT_WRITES = '[embedding]\nprecision = "int8"\n[cohorts]\nmax_histories = 5000\n'
+AS_INIT_WRITES = '[embedding]\nprecision = "int8"\n'
 GUARANTEE = "[window]\nstart = 2026-03-01\n[privacy]\nepsilon = 4\n"
 
 

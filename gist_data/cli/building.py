@@ -113,17 +113,18 @@ def taxonomy(
 
 def _summary(project: "Project", version: str, *, is_new: bool) -> dict[str, Any]:
     """Under a guarantee, the verdicts are those of the private audits."""
-    from gist_data.pipeline.records import PRIVATE_AUDIT, PRIVATE_REPORT
+    from gist_data.pipeline.records import PRIVATE_AUDIT, PRIVATE_REPORT, read_record
     from gist_data.release.sharing import sharing_of
 
     folder = project.release_folder(version)
     audit, manifest = (read_json(folder / f"{name}.json") for name in ("audit", "manifest"))
     guarantee, sharing = {}, sharing_of(audit["privacy"]).audience
     if "epsilon" in audit["privacy"]:
-        record = project.records / version
+        private = project.records / version
         guarantee = {name: audit["privacy"][name] for name in ("epsilon", "delta", "total_epsilon")}
-        guarantee["private_report"] = record / PRIVATE_REPORT
-        audit = read_json(record / PRIVATE_AUDIT)
+        guarantee["private_report"] = private / PRIVATE_REPORT
+        audit = read_json(private / PRIVATE_AUDIT)
+    record = read_record(project, version)
     return {
         "release": folder,
         "status": "published" if is_new else "up to date",
@@ -132,6 +133,7 @@ def _summary(project: "Project", version: str, *, is_new: bool) -> dict[str, Any
         "verdicts": {name: own["verdict"] for name, own in audit.items() if name != "format_version"},
         "attack_auc": audit["privacy"]["attack_auc"],
         "sharing": sharing,
+        "opt_outs": record and record.opt_outs,
         **guarantee,
     }
 
@@ -146,6 +148,8 @@ def _show_release(summary: dict[str, Any]) -> None:
     else:
         show(f"Report:      {folder / 'report.html'} ({verdicts})")
     show(f"Sharing:     {summary['sharing']}")
+    if opt_outs := summary["opt_outs"]:
+        show(f"Opt-outs:    {opt_outs['listed']:,} ids listed, {opt_outs['matched']:,} matched")
     show(f"Window:      {window_in_words(summary['window'])}")
     show("Contents:    " + ", ".join(f"{counts[name]:,} {name}" for name in ("histories", "events", "categories")))
     show(f"Release:     {folder}" + ("" if summary["status"] == "published" else " is up to date"), style="bold")

@@ -161,6 +161,7 @@ def _record(build: Build, manifest: Manifest, fingerprint: str, related: list[st
         | {name: installed_version(name) for name in _LIBRARIES},
         snapshots=build.inputs.snapshots,
         read_only_its_window=bool(build.inputs.span),
+        opt_outs=build.facts("events")["opt_outs"],
         window_start=build.window_start,
         span=span,
         kept_taxonomy=build.kept_version,

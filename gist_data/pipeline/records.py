@@ -41,6 +41,7 @@ class Record(BaseModel):
     shares_users_with: list[str] = []  # the earlier releases that its card lists
     snapshots: dict[str, str] = {}  # of Delta and Iceberg tables, by their name in RAW_FILES
     read_only_its_window: bool = False
+    opt_outs: dict[str, int] | None = None  # how many ids were `listed`, and how many `matched`
     charges: dict[str, PositiveFloat] = {}  # under a guarantee, the ledger as it stood
     total_delta: float = 1.0  # and the δ at which its total is stated
 

@@ -59,7 +59,9 @@ def test_chance_alone_hardly_ever_catches_too_many(rng):
 
 
 def test_a_low_auc_does_not_pass_while_the_share_caught_is_in_doubt(rng):
-    result = measure(rng.normal(size=3_000), rng.normal(size=150), 0.6)
+    used, unused = rng.normal(size=(2, 300))
+    used[:9] += 10  # 3%, the bound itself
+    result = measure(used, unused, 0.6)
     assert (result.interval[1] < 0.6, result.verdict) == (True, "inconclusive")
 
 

@@ -30,7 +30,8 @@ ACROSS = [
     "select distinct on (item) * from source order by item, ms desc, uid",
     "with mean as (select avg(ms) as usual from source) select source.* from source, mean where ms > usual",
     "from (select * replace (item as uid), uid as who from source) qualify ms = max(ms) over (partition by uid)",
-    "select * exclude (uid), uid as who from (select uid as who, item as uid, ms from source) qualify ms = max(ms) over (partition by uid)",
+    "select * exclude (uid), uid as who from (select uid as who, item as uid, ms from source) "
+    "qualify ms = max(ms) over (partition by uid)",
     "select who as uid, ms from source as renamed(who, uid, ms) qualify ms = max(ms) over (partition by uid)",
     "select unnest(list(uid)) as uid, wavg(ms, 1) from source",
     "select uid, sum(sum(ms)) over () from source group by uid",
