@@ -33,7 +33,7 @@ def caption(
     from gist_data.config import Captions, validated
     from gist_data.sources.captions import caption_videos
 
-    given = {
+    given: dict[str, object] = {
         "videos": videos,
         "model": model,
         "base_url": base_url,

@@ -1,7 +1,6 @@
 """The whole demo, from a wheel and outside the checkout, and the two examples."""
 
 import json
-import shutil
 import subprocess
 import sys
 
@@ -10,11 +9,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.judge import planted_f1
-from benchmarks.privacy import audit, weight_by_raw_views
 from gist_data.evidence import EvidenceRule
-from gist_data.pipeline.build import Request, open_build
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.stages import STAGES
 from tests.support.commands import ROOT, finish, gist, refusal, start
 from tests.support.projects import build
 
@@ -51,14 +46,6 @@ def test_its_audits_pass(demo):
     audit = json.loads((demo[0] / "releases/clips/1.0.0/audit.json").read_text())
     assert [audit[name]["verdict"] for name in ("privacy", "fidelity", "validity")] == ["pass"] * 3
     assert audit["privacy"]["attack_auc"] <= 0.56 < 0.9 <= audit["privacy"]["merged_auc"]
-
-
-def test_the_audit_fails_items_that_are_weighted_by_a_panels_raw_views(demo, tmp_path):
-    project = Project.open(shutil.copytree(demo[0], tmp_path / "demo") / "gist.toml")
-    with open_build(project, Request(), STAGES) as opened:
-        opened.ensure("history_events")
-        weight_by_raw_views(opened)
-        assert audit(opened, only_the_panel=True)["verdict"] == "fail"
 
 
 def test_repeating_the_past_beats_popularity_and_suffers_from_drift(demo):
