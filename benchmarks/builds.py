@@ -7,9 +7,9 @@ from pathlib import Path
 
 from benchmarks.common import DATA, ROOT, parser
 from gist_data.demo.platform import FIRST_DAY, write_platform
-from gist_data.pipeline.build import Build, Request, open_build
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.stages import STAGES
+from gist_data.pipeline.build import Build, open_build
+from gist_data.project.folders import Project
+from gist_data.project.request import Request
 
 DATA_SETS = ("demo", "movietweetings", "mind-histories", "amazon-beauty")
 
@@ -30,7 +30,7 @@ def builds_of(name: str, options: argparse.Namespace) -> Iterator[Build]:
     for key in range(options.keys):
         os.environ["GIST_DATA_KEY"] = f"benchmark key {key}".ljust(32, ".")
         project = _with_changes(project_of(name, options.folder / kind / str(key)), options)
-        with open_build(project, Request(), STAGES) as build:
+        with open_build(project, Request()) as build:
             yield build
 
 

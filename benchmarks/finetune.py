@@ -16,11 +16,11 @@ from gist_data.evaluation.leakage.likelihood import likelihood_probe
 from gist_data.evaluation.leakage.verdict import SIGNIFICANCE
 from gist_data.evaluation.profilers.shown import chunks, history_lines
 from gist_data.llm.likelihoods import Weights
-from gist_data.pipeline.build import Request, open_build
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.publish import publish
-from gist_data.pipeline.records import twin_of
-from gist_data.pipeline.stages import STAGES
+from gist_data.pipeline.build import open_build
+from gist_data.pipeline.publishing.publish import publish
+from gist_data.project.folders import Project
+from gist_data.project.records import twin_of
+from gist_data.project.request import Request
 from gist_data.release.read import Release
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -35,7 +35,7 @@ def release_and_twin(folder: Path, key: int) -> tuple[Benchmark, Benchmark]:
     short_captions = config.read_text().replace("[items]", "[items]\nmax_characters = 30")  # for a CPU's sake
     config.write_text(short_captions.partition("[window]")[0].rstrip() + "\n")
     project = Project.open(config)
-    with open_build(project, Request("1.0.0"), STAGES) as build:
+    with open_build(project, Request("1.0.0")) as build:
         release = Release.open(publish(build).folder)
     return from_release(release), from_release(twin_of(project, release))
 

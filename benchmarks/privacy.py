@@ -65,7 +65,7 @@ def builds_with_unwatched_items(build: Build, rng: np.random.Generator) -> int:
     """Of so many fresh draws of the noise, on this log with unwatched items added to its catalogue."""
     counts = item_totals(build.warehouse, "say", periods(build.config)) / UNIT
     counts = np.hstack([counts, np.zeros((len(counts), UNWATCHED_ITEMS))])
-    sigma, min_viewers = build.facts("noisy_items")["sigma"], build.config.items.min_viewers
+    sigma, min_viewers = build.summary("noisy_items")["sigma"], build.config.items.min_viewers
     draws = (counts + rng.normal(0, sigma, counts.shape) for _ in range(DRAWS_A_KEY))
     weights = (item_weights(noisy, sigma, min_viewers=min_viewers, rng=rng) for noisy in draws)
     return sum(drawn[:, ~counts.any(axis=0)].any() for drawn in weights)

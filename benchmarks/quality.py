@@ -9,7 +9,7 @@ from gist_data.pipeline.stages import AUDITS
 
 
 def measure(build: Build) -> dict[str, float]:
-    privacy, fidelity, validity = map(build.facts, AUDITS)
+    privacy, fidelity, validity = map(build.summary, AUDITS)
     interests = fidelity["measures"]["interests_per_history"]
 
     def strongest(figure: str, *, presence: bool, groups: tuple[str, ...]) -> float | None:
@@ -32,7 +32,7 @@ def measure(build: Build) -> dict[str, float]:
         "Refits": privacy["refits"],
         **{f"Times the least noise, on {part}": privacy["more_noise"][part] for part in ("items", "tastes")},
         "Real events on releasable items": fidelity["releasable_share"],
-        "Cohorts": build.facts("cohorts")["cohorts"],
+        "Cohorts": build.summary("cohorts")["cohorts"],
         "Categories with items": build.warehouse.value("select count(distinct category_id) from item_pools"),
         **{
             f"{name.replace('_', ' ')}, beyond a real sample": own["synthetic"] - own["real_sample"]

@@ -1,5 +1,7 @@
-"""gist-data in Dagster. `definitions` is the only public name."""
+"""gist-data in Dagster. The names in `__all__` are public."""
 
+from dagster_defs.component import GistDataComponent
 from dagster_defs.factory import definitions
+from dagster_defs.resources import BuildResource
 
-__all__ = ["definitions"]
+__all__ = ["BuildResource", "GistDataComponent", "definitions"]

@@ -4,31 +4,27 @@ from collections.abc import Iterator
 
 import dagster as dg
 
+from dagster_defs.metadata import code_version, column_lineage, data_version, stage_metadata, table_metadata
+from dagster_defs.names import Names
 from dagster_defs.observations import files_metadata, files_version, observed_files
-from dagster_defs.resources import Names
-from dagster_defs.steps import (
-    column_lineage,
-    stage_metadata,
-    stage_version,
-    step,
-)
+from dagster_defs.steps import step
 from gist_data.config import Config
 from gist_data.evaluation.boards.publish import write_leaderboard
 from gist_data.evaluation.run import evaluate_models
 from gist_data.evaluation.settings import Settings
 from gist_data.evaluation.tasks import TASKS
-from gist_data.pipeline.publish import publish
-from gist_data.pipeline.raw_files import RAW_FILES
+from gist_data.pipeline.publishing.publish import publish
 from gist_data.pipeline.stage import Stage
 from gist_data.pipeline.stages import STAGES
+from gist_data.project.raw_files import RAW_FILES
 from gist_data.release.read import Release
 
 _RELEASED_COLUMNS = {
-    "user_id": ("history_events.history_id",),
-    "object_id": ("pool_items.object_id",),
-    "object_text": ("pool_items.object_text",),
-    "interaction_type": ("history_events.signal",),
-    "interaction_time": ("history_events.second",),
+    "user_id": ("histories.history_id",),
+    "object_id": ("item_pools.object_id",),
+    "object_text": ("item_pools.object_text",),
+    "interaction_type": ("histories.signal",),
+    "interaction_time": ("histories.second",),
 }
 
 
@@ -63,18 +59,20 @@ def _raw_assets(names: Names) -> dg.AssetsDefinition:
 
 def _stage_asset(names: Names, stage: Stage, config: Config) -> dg.AssetsDefinition:
     @dg.asset(
-        key=names.stage(stage.name),
-        deps=[*map(names.asset, stage.raw_files(config)), *map(names.stage, stage.upstream)],
+        key=names.asset(stage.name),
+        deps=[*map(names.asset, stage.raw_files(config)), *map(names.asset, stage.upstream)],
         description=stage.description,
         group_name=stage.group,
         kinds={"duckdb"} if stage.tables else {"python"},
+        code_version=code_version(stage.compute),
+        pool=names.pool,
         required_resource_keys={names.resource},
         metadata={"dagster/column_lineage": column_lineage(names, stage.lineage)} if stage.lineage else {},
     )
     def asset(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-        with step(names, context, own_stage=stage.name) as build:
+        with step(names, context, stage_name=stage.name) as build:
             return dg.MaterializeResult(
-                metadata=stage_metadata(names, build, stage), data_version=stage_version(build, stage)
+                metadata=stage_metadata(names, build, stage), data_version=data_version(build, stage)
             )
 
     return asset
@@ -84,10 +82,12 @@ def _release_asset(names: Names) -> dg.AssetsDefinition:
     @dg.asset(
         key=names.asset("release"),
         # Its checks read the tables of every stage that makes any.
-        deps=[names.stage(name) for name in STAGES if name not in ("captions", "embeddings")],
+        deps=[names.asset(name) for name in STAGES if name not in ("captions", "embeddings")],
         description="The published benchmark, one partition a version. It confirms every check for itself.",
         group_name="release",
         kinds={"parquet"},
+        code_version=code_version(publish),
+        pool=names.pool,
         partitions_def=names.versions,
         required_resource_keys={names.resource},
     )
@@ -100,8 +100,7 @@ def _release_asset(names: Names) -> dg.AssetsDefinition:
             metadata={
                 "path": dg.MetadataValue.path(published.folder),
                 "is_new": published.is_new,
-                "dagster/row_count": opened.manifest["counts"]["events"],
-                "dagster/column_schema": dg.TableSchema.from_name_type_dict(types),
+                **table_metadata(opened.manifest["counts"]["events"], types),
                 "dagster/column_lineage": column_lineage(names, _RELEASED_COLUMNS),
             },
             data_version=dg.DataVersion(opened.content_id),
@@ -117,6 +116,8 @@ def _leaderboard_asset(names: Names) -> dg.AssetsDefinition:
         description="The baselines' scores on the test split, beside any model evaluated into the same folder.",
         group_name="release",
         kinds={"python"},
+        code_version=code_version(evaluate_models),
+        pool=names.pool,
         partitions_def=names.versions,
         required_resource_keys={names.resource},
     )

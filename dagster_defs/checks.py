@@ -5,12 +5,13 @@ from functools import partial
 
 import dagster as dg
 
-from dagster_defs.resources import Names
+from dagster_defs.names import Names
 from dagster_defs.steps import step
 from gist_data.display.progress import warn
 from gist_data.errors import CheckFailedError
 from gist_data.pipeline.build import Build
-from gist_data.pipeline.gates import SUITE_STAGES, Verdict, check_audit, check_suite, check_variety
+from gist_data.pipeline.checks.gates import Verdict, check_audit, check_suite, check_variety
+from gist_data.pipeline.checks.suites import SUITES, Suite
 from gist_data.pipeline.stages import AUDITS
 
 
@@ -18,13 +19,13 @@ def all_checks(names: Names) -> list[dg.AssetChecksDefinition]:
     suites = [
         _check(
             names,
-            stage,
-            f"{suite}_suite",
-            f"Great Expectations: expectations/{suite}.json.",
-            partial(check_suite, suite=suite),
+            suite.stage,
+            f"{suite.name}_suite",
+            _description(suite),
+            partial(check_suite, name=suite.name),
             blocking=True,
         )
-        for suite, stage in SUITE_STAGES.items()
+        for suite in SUITES.values()
     ]
     audits = [
         _check(
@@ -41,12 +42,19 @@ def all_checks(names: Names) -> list[dg.AssetChecksDefinition]:
     return [*suites, *audits, variety]
 
 
+def _description(suite: Suite) -> str:
+    yours = f", and your own gist_expectations/{suite.name}.json if there is one" if suite.team_table else ""
+    return f"Great Expectations: expectations/{suite.name}.json{yours}."
+
+
 def _check(
     names: Names, stage: str, name: str, description: str, judge: Callable[[Build], Verdict], *, blocking: bool
 ) -> dg.AssetChecksDefinition:
-    spec = dg.AssetCheckSpec(name, asset=names.stage(stage), description=description, blocking=blocking)
+    spec = dg.AssetCheckSpec(name, asset=names.asset(stage), description=description, blocking=blocking)
 
-    @dg.multi_asset_check(specs=[spec], name=spec.get_python_identifier(), required_resource_keys={names.resource})
+    @dg.multi_asset_check(
+        specs=[spec], name=spec.get_python_identifier(), required_resource_keys={names.resource}, pool=names.pool
+    )
     def check(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
         with step(names, context) as build:
             verdict = judge(build)

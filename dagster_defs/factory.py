@@ -7,9 +7,10 @@ import dagster as dg
 
 from dagster_defs.assets import all_assets
 from dagster_defs.checks import all_checks
-from dagster_defs.resources import Names, build_resource
+from dagster_defs.names import Names
+from dagster_defs.resources import BuildResource
 from dagster_defs.schedules import monthly_schedule
-from dagster_defs.sensors import raw_files_sensor
+from dagster_defs.sensors import killed_builds_sensor, raw_files_sensor
 from gist_data.config import Config, load_config
 
 _STAND_IN = {
@@ -21,7 +22,7 @@ _STAND_IN = {
 
 
 def definitions(config_path: str | Path) -> dg.Definitions:
-    """The assets, checks, jobs, schedule and sensor for a gist.toml. Add them to yours with `Definitions.merge`."""
+    """The assets, checks, jobs, schedule and sensors for a gist.toml. Add them to yours with `Definitions.merge`."""
     path = Path(config_path).absolute()
     return named_definitions(load_config(path), path)
 
@@ -48,6 +49,6 @@ def named_definitions(config: Config | None, config_path: Path) -> dg.Definition
         asset_checks=all_checks(names),
         jobs=[build, build_and_score],  # type: ignore[list-item]
         schedules=[monthly_schedule(names, config_path, build_and_score)],
-        sensors=[raw_files_sensor(names, config_path)],
-        resources={names.resource: build_resource(names, config_path)},
+        sensors=[raw_files_sensor(names, config_path), killed_builds_sensor(names, config_path)],
+        resources={names.resource: BuildResource(config_path=str(config_path))},
     )

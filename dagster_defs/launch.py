@@ -5,31 +5,13 @@ import shutil
 import dagster as dg
 
 from dagster_defs.factory import named_definitions
-from dagster_defs.resources import Names
-from gist_data.pipeline.build import Request
-from gist_data.pipeline.project import Project, checked_version
-from gist_data.storage.files import write_text
+from dagster_defs.instance import LAUNCHED_BY_THE_CLI, fail_killed_runs, open_instance
+from dagster_defs.names import Names
+from dagster_defs.resources import run_config
+from gist_data.project.folders import Project, checked_version
+from gist_data.project.request import Request
 
-_INSTANCE_SETTINGS = """telemetry:
-  enabled: false
-nux:
-  enabled: false
-compute_logs:  # capturing them would hide the progress bars
-  module: dagster._core.storage.noop_compute_log_manager
-  class: NoOpComputeLogManager
-"""
-_READY = "ready"
-
-
-def open_instance(project: Project) -> dg.DagsterInstance:
-    home = project.dagster_home
-    with project.lock():
-        if not (home / _READY).exists():
-            shutil.rmtree(home, ignore_errors=True)  # a kill may have cut its creation short
-            write_text(home / "dagster.yaml", _INSTANCE_SETTINGS)
-        instance = dg.DagsterInstance.from_config(str(home))
-        (home / _READY).touch()
-    return instance
+_NO_CONSOLE_LOG = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def launch(
@@ -40,30 +22,20 @@ def launch(
     with project.lock(), open_instance(project) as instance:
         if fresh:
             shutil.rmtree(project.work, ignore_errors=True)
-        # With the lock held, a run of ours that looks alive was killed.
-        for run in instance.get_runs(
-            dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED], tags={"gist/launcher": "cli"})
-        ):
-            instance.report_run_failed(run, "The build was killed.")
+        fail_killed_runs(instance)
         instance.add_dynamic_partitions(str(names.versions.name), [version])
+        job_definition = named_definitions(project.config, project.config_path).resolve_job_def(names.of(job))
         try:
-            result = (
-                named_definitions(project.config, project.config_path)
-                .resolve_job_def(names.of(job))
-                .execute_in_process(
-                    run_config=names.run_config(request)
-                    | {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
-                    instance=instance,
-                    partition_key=version,
-                    asset_selection=[names.asset(only)] if only else None,
-                    tags={"gist/launcher": "cli"},
-                )
+            result = job_definition.execute_in_process(
+                run_config=run_config(names, project.config_path, request).to_config_dict() | _NO_CONSOLE_LOG,
+                instance=instance,
+                partition_key=version,
+                asset_selection=[names.asset(only)] if only else None,
+                tags=LAUNCHED_BY_THE_CLI,
             )
         except dg.Failure as failure:
             raise failure.__cause__ or failure from None
-        [published] = [
-            own
-            for own in result.asset_materializations_for_node(names.asset("release").to_python_identifier())
-            if own.asset_key == names.asset("release")
-        ]
+        release = names.asset("release")
+        recorded = result.asset_materializations_for_node(release.to_python_identifier())
+        [published] = [materialization for materialization in recorded if materialization.asset_key == release]
         return bool(published.metadata["is_new"].value)

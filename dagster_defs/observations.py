@@ -6,8 +6,8 @@ from typing import Any
 
 import dagster as dg
 
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.raw_files import RAW_FILES, HashedFile, RawInputs
+from gist_data.project.folders import Project
+from gist_data.project.raw_files import RAW_FILES, HashedFile, RawInputs
 from gist_data.storage.files import digest
 
 _FILES_LISTED = 200
@@ -18,11 +18,12 @@ def observed_files(project: Project, name: str) -> list[HashedFile]:
 
 
 def observe_all(project: Project, key_of: Callable[[str], dg.AssetKey]) -> dict[str, dg.AssetObservation]:
-    files = {name: observed_files(project, name) for name in RAW_FILES}
-    return {
-        name: dg.AssetObservation(key_of(name), metadata=files_metadata(own), tags=version_tags(files_version(own)))
-        for name, own in files.items()
-    }
+    observations = {}
+    for name in RAW_FILES:
+        files = observed_files(project, name)
+        tags = version_tags(files_version(files))
+        observations[name] = dg.AssetObservation(key_of(name), metadata=files_metadata(files), tags=tags)
+    return observations
 
 
 def files_metadata(files: list[HashedFile]) -> dict[str, Any]:

@@ -1,92 +1,71 @@
-"""The build that all of a run's steps share, and the names of one project's definitions."""
+"""The resource through which all of a run's steps share one build."""
 
-import datetime
-import re
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import dagster as dg
+from pydantic import Field, PrivateAttr
 
+from dagster_defs.names import Names
 from dagster_defs.observations import observe_all
 from gist_data.errors import GistError
-from gist_data.pipeline.build import Build, Request, open_build
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.stages import STAGES
-
-Context = dg.AssetExecutionContext | dg.AssetCheckExecutionContext
+from gist_data.pipeline.build import Build, open_build
+from gist_data.project.folders import Project
+from gist_data.project.request import Request, parse_window_start
 
 
 @dataclass
-class RunState:
-    """The build opens in the first step, so that a refusal is that step's failure and not the resource's."""
-
-    config_path: Path
-    request: Request
+class _RunState:
+    version: str | None
     stack: ExitStack
+    build: Build | None = None
     warnings: int = 0
 
-    @cached_property
-    def build(self) -> Build:
-        return self.stack.enter_context(open_build(Project.open(self.config_path), self.request, STAGES))
 
+class BuildResource(dg.ConfigurableResource):
+    """The project's lock, key and DuckDB warehouse. The config is read anew for each run."""
 
-@dataclass(frozen=True)
-class Names:
-    """All start with the project's name, so several projects fit in one deployment."""
+    config_path: str = Field(description="The project's gist.toml.")
+    window_start: str | None = Field(default=None, description="The window's first day, such as 2026-11-01.")
+    send_real_histories: bool = Field(default=False, description="Lets validity.models see real users' histories.")
 
-    project: str
+    _state: _RunState = PrivateAttr()
 
-    def of(self, word: str) -> str:
-        return f"{re.sub(r'[^A-Za-z0-9]', '_', self.project)}_{word}"
-
-    def asset(self, name: str) -> dg.AssetKey:
-        return dg.AssetKey([self.of("").removesuffix("_"), name])
-
-    def stage(self, name: str) -> dg.AssetKey:
-        return self.asset(STAGES[name].asset)
-
-    @property
-    def resource(self) -> str:
-        return f"gist_{self.of('build')}"
-
-    @property
-    def versions(self) -> dg.DynamicPartitionsDefinition:
-        return dg.DynamicPartitionsDefinition(name=self.of("versions"))
-
-    def state(self, context: Context) -> RunState:
-        return getattr(context.resources, self.resource)
-
-    def run_config(self, request: Request) -> dict[str, object]:
-        settings = {"window_start": str(request.window_start or ""), "send_real_histories": request.send_real_histories}
-        return {"resources": {self.resource: {"config": settings}}}
-
-
-def build_resource(names: Names, config_path: Path) -> dg.ResourceDefinition:
-    @dg.resource(
-        description="The project's lock, key and DuckDB warehouse. The config is read anew for each run.",
-        config_schema={
-            "window_start": dg.Field(str, default_value="", description="The window's first day, such as 2026-11-01."),
-            "send_real_histories": dg.Field(
-                bool, default_value=False, description="Lets validity.models see real histories."
-            ),
-        },
-    )
-    def build(context: dg.InitResourceContext) -> Iterator[RunState]:
-        start = context.resource_config["window_start"]
-        request = Request(
-            version=context.run.tags.get("dagster/partition") if context.run else None,
-            window_start=datetime.date.fromisoformat(start) if start else None,
-            send_real_histories=context.resource_config["send_real_histories"],
-        )
-        # Before any step, which notes its inputs' versions as it starts. As steps they would fail with any later one.
-        with suppress(GistError, OSError):  # the step that reads the files says what is wrong
-            for observation in observe_all(Project.open(config_path), names.asset).values():
-                if context.instance:
-                    context.instance.report_runless_asset_event(observation)
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator["BuildResource"]:
+        if context.instance:
+            self._observe_raw_files(context.instance)
         with ExitStack() as stack:
-            yield RunState(config_path, request, stack)
+            self._state = _RunState(context.run.tags.get("dagster/partition") if context.run else None, stack)
+            yield self
 
-    return build
+    def build(self) -> Build:
+        """It opens in the first step, so that a refusal is that step's failure and not the resource's."""
+        state = self._state
+        if state.build is None:
+            request = Request(state.version, parse_window_start(self.window_start), self.send_real_histories)
+            state.build = state.stack.enter_context(open_build(Project.open(Path(self.config_path)), request))
+        return state.build
+
+    def count_a_warning(self) -> int:
+        """Gives the number of the run's warnings so far."""
+        self._state.warnings += 1
+        return self._state.warnings
+
+    def _observe_raw_files(self, instance: dg.DagsterInstance) -> None:
+        """Before any step, since a step notes its inputs' versions as it starts."""
+        with suppress(GistError, OSError):  # the step that reads the files says what is wrong
+            project = Project.open(Path(self.config_path))
+            for observation in observe_all(project, Names(project.config.name).asset).values():
+                instance.report_runless_asset_event(observation)
+
+
+def run_config(names: Names, config_path: Path, request: Request) -> dg.RunConfig:
+    resource = BuildResource(
+        config_path=str(config_path),
+        window_start=str(request.window_start) if request.window_start else None,
+        send_real_histories=request.send_real_histories,
+    )
+    return dg.RunConfig(resources={names.resource: resource})

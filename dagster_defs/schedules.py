@@ -5,9 +5,10 @@ from typing import Any
 
 import dagster as dg
 
-from dagster_defs.resources import Names
+from dagster_defs.names import Names
+from dagster_defs.resources import run_config
 from gist_data.pipeline.monthly import due_requests
-from gist_data.pipeline.project import Project
+from gist_data.project.folders import Project
 
 
 def monthly_schedule(names: Names, config_path: Path, job: Any) -> dg.ScheduleDefinition:
@@ -22,10 +23,12 @@ def monthly_schedule(names: Names, config_path: Path, job: Any) -> dg.ScheduleDe
         requests = due_requests(Project.open(config_path), context.scheduled_execution_time.date())
         if isinstance(requests, str):
             return dg.SkipReason(requests)
-        context.instance.add_dynamic_partitions(str(names.versions.name), [str(own.version) for own in requests])
+        context.instance.add_dynamic_partitions(str(names.versions.name), [str(due.version) for due in requests])
         return [
-            dg.RunRequest(run_key=own.version, partition_key=own.version, run_config=names.run_config(own))
-            for own in requests
+            dg.RunRequest(
+                run_key=due.version, partition_key=due.version, run_config=run_config(names, config_path, due)
+            )
+            for due in requests
         ]
 
     return monthly

@@ -1,14 +1,15 @@
-"""Watches the raw files, so that what was built from older ones shows as stale."""
+"""Sensors that keep the UI true between builds. They build nothing."""
 
 import json
 from pathlib import Path
 
 import dagster as dg
 
+from dagster_defs.instance import STARTED_BY_THE_CLI, fail_killed_runs
+from dagster_defs.names import Names
 from dagster_defs.observations import observe_all
-from dagster_defs.resources import Names
 from gist_data.errors import GistError, explain
-from gist_data.pipeline.project import Project
+from gist_data.project.folders import Project
 
 
 def raw_files_sensor(names: Names, config_path: Path) -> dg.SensorDefinition:
@@ -24,8 +25,28 @@ def raw_files_sensor(names: Names, config_path: Path) -> dg.SensorDefinition:
         except (GistError, OSError) as error:
             return dg.SkipReason(explain(error))
         seen = json.loads(context.cursor or "{}")
-        versions = {name: own.tags for name, own in observations.items()}
-        changed = [own for name, own in observations.items() if versions[name] != seen.get(name)]
+        versions = {name: observation.tags for name, observation in observations.items()}
+        changed = [observations[name] for name in versions if versions[name] != seen.get(name)]
         return dg.SensorResult(asset_events=changed, cursor=json.dumps(versions))
 
     return raw_files_changed
+
+
+def killed_builds_sensor(names: Names, config_path: Path) -> dg.SensorDefinition:
+    @dg.sensor(
+        name=names.of("killed_builds"),
+        minimum_interval_seconds=30,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Marks a `gist-data build` that was killed as failed, so that it does not hold up the queue.",
+    )
+    def killed_builds(context: dg.SensorEvaluationContext) -> dg.SkipReason:
+        if not context.instance.get_runs(STARTED_BY_THE_CLI):
+            return dg.SkipReason("No build from the command line looks alive.")
+        try:
+            with Project.open(config_path).lock(may_wait=False):
+                fail_killed_runs(context.instance)
+        except (GistError, OSError) as error:
+            return dg.SkipReason(explain(error))
+        return dg.SkipReason("A killed build is now marked as failed.")
+
+    return killed_builds

@@ -4,12 +4,12 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from gist_data.errors import GistError
+from gist_data.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from gist_data.api import Event, Interest, build, compare, evaluate
 
 __all__ = ["Event", "GistError", "Interest", "build", "compare", "evaluate"]
-__version__ = "0.3.0"
 
 # Set before any of these libraries is imported.
 os.environ.update(

@@ -29,8 +29,8 @@ def build(
 ) -> Path:
     """Builds, checks, audits and publishes a release, as `gist-data build` does, and gives its folder."""
     from gist_data.building import run_build  # slow to import
-    from gist_data.pipeline.build import Request
-    from gist_data.pipeline.project import Project
+    from gist_data.project.folders import Project
+    from gist_data.project.request import Request
 
     try:
         start = datetime.date.fromisoformat(str(window_start).partition(" ")[0]) if window_start else None

@@ -4,11 +4,11 @@ import contextlib
 import threading
 
 from gist_data.errors import GistError
-from gist_data.pipeline.build import Request
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.raw_files import RawInputs
-from gist_data.pipeline.records import read_record, require_same_generator
 from gist_data.pipeline.unchanged import is_unchanged
+from gist_data.project.folders import Project
+from gist_data.project.raw_files import RawInputs
+from gist_data.project.records import read_record, require_same_generator
+from gist_data.project.request import Request
 
 
 def run_build(project: Project, request: Request, *, fresh: bool = False) -> bool:

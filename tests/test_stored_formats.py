@@ -6,9 +6,9 @@ import shutil
 import pandas as pd
 import pytest
 
-from gist_data.pipeline.fits import StoredFit
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.records import all_records, twin_of
+from gist_data.project.fits import StoredFit
+from gist_data.project.folders import Project
+from gist_data.project.records import all_records, twin_of
 from gist_data.release.read import Release
 from gist_data.release.verify import write_checksums
 from gist_data.storage.keys import load_key

@@ -1,7 +1,6 @@
-"""Runs the Great Expectations suites.
+"""Runs Great Expectations suites, and keeps their Data Docs.
 
-A suite sees a SQL summary that covers every row of its tables. A result is stored under the digest of the suite and of
-that summary, so it vouches only for the very tables that it saw.
+A result is stored under the digest of the suite and of its table, so it vouches only for the very rows that it saw.
 """
 
 import json
@@ -16,9 +15,9 @@ from typing import Any
 import pandas as pd
 
 from gist_data.engine.warehouse import Warehouse
-from gist_data.storage.files import bundled, digest
+from gist_data.errors import GistError
+from gist_data.storage.files import digest, read_json
 
-SUITES = ("events", "items", "taxonomy", "cohorts", "histories", "splits")
 _TRACKED_LOGO = re.compile(r"<img[^>]*great-expectations-web-assets[^>]*>")  # its address reports each visit
 
 
@@ -34,62 +33,74 @@ class Validator:
         self._warehouse = warehouse
         self._data_docs = data_docs
         self._has_new_results = False
-        self.results: dict[str, SuiteResult] = {}  # of this build
+        self.results: dict[str, list[SuiteResult]] = {}  # what this build has checked already
         warehouse.rows(
             "create table if not exists suite_results (suite varchar primary key, digest varchar, result json)"
         )
 
-    def validate(self, suite: str, summary: pd.DataFrame) -> SuiteResult:
-        definition = (bundled("expectations") / f"{suite}.json").read_text(encoding="utf-8")
-        seen = digest(definition, summary.to_csv())
+    def validate(self, name: str, path: Path, table: pd.DataFrame, parameters: dict[str, Any]) -> SuiteResult:
+        """`path` holds the suite as JSON, and `parameters` the values that it names with $PARAMETER."""
+        definition = read_json(path)
+        seen = digest(definition, table.to_csv(), parameters)
         stored = self._warehouse.rows(
-            "select result from suite_results where suite = $suite and digest = $seen", suite=suite, seen=seen
+            "select result from suite_results where suite = $suite and digest = $seen", suite=name, seen=seen
         )
         if stored:
-            return self.results.setdefault(suite, SuiteResult(**json.loads(stored[0][0])))
+            return SuiteResult(**json.loads(stored[0][0]))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # its dependencies warn about each other
-            result = self._run(json.loads(definition), summary)
+            result = self._run(self._add_suite(name, definition, path), table, parameters)
         self._warehouse.rows(
             "insert or replace into suite_results values ($suite, $seen, $result)",
-            suite=suite,
+            suite=name,
             seen=seen,
             result=json.dumps(asdict(result)),
         )
-        return self.results.setdefault(suite, result)
+        return result
 
     def write_data_docs(self) -> None:
-        if self._has_new_results:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                self._context.build_data_docs()
-            for page in self._data_docs.rglob("*.html"):
-                page.write_text(_TRACKED_LOGO.sub("", page.read_text(encoding="utf-8")), encoding="utf-8")
-            self._has_new_results = False
+        if not self._has_new_results:
+            return
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            self._context.build_data_docs()
+        for page in self._data_docs.rglob("*.html"):
+            page.write_text(_TRACKED_LOGO.sub("", page.read_text(encoding="utf-8")), encoding="utf-8")
+        self._has_new_results = False
 
-    def _run(self, definition: dict[str, Any], summary: pd.DataFrame) -> SuiteResult:
+    def _add_suite(self, name: str, definition: Any, path: Path) -> Any:
+        """It takes the place of the suite of that name, and of its results."""
         import great_expectations as gx
+        from great_expectations.exceptions import GreatExpectationsError
 
-        context, name = self._context, definition["name"]
+        context = self._context
         for store in (context.validation_results_store, context.expectations_store):
             for key in store.list_keys():
                 if key.to_tuple()[0] == name:
                     store.remove_key(key)
-        suite = context.suites.add(gx.ExpectationSuite(name=name, expectations=definition["expectations"]))
-        source = context.data_sources.add_or_update_pandas(name)
-        batch = source.add_dataframe_asset(name).add_batch_definition_whole_dataframe("summary")
-        validation = context.validation_definitions.add_or_update(
-            gx.ValidationDefinition(name=name, data=batch, suite=suite)
+        if not (isinstance(definition, dict) and definition.get("expectations")):
+            raise GistError(f'{path} has no "expectations". Write it as a suite\'s to_json_dict() gives it.')
+        try:
+            # An id from the team's own context is unknown to ours.
+            expectations = [expectation | {"id": None} for expectation in definition["expectations"]]
+            return context.suites.add(gx.ExpectationSuite(name=name, expectations=expectations))
+        except (GreatExpectationsError, LookupError, TypeError, ValueError) as error:
+            raise GistError(f"Great Expectations cannot read {path}: {' '.join(str(error).split())}") from None
+
+    def _run(self, suite: Any, table: pd.DataFrame, parameters: dict[str, Any]) -> SuiteResult:
+        import great_expectations as gx
+
+        source = self._context.data_sources.add_or_update_pandas(suite.name)
+        batch = source.add_dataframe_asset(suite.name).add_batch_definition_whole_dataframe("table")
+        validation = self._context.validation_definitions.add_or_update(
+            gx.ValidationDefinition(name=suite.name, data=batch, suite=suite)
         )
-        results = validation.run(batch_parameters={"dataframe": summary}, result_format="BASIC").results
+        results = validation.run(
+            batch_parameters={"dataframe": table}, expectation_parameters=parameters, result_format="BASIC"
+        ).results
         self._has_new_results = True
-        failures = [
-            # A crash also shows as a failure, but with no result.
-            own.expectation_config.description + ("" if own.result else " (the check itself could not run)")
-            for own in results
-            if not own.success
-        ]
-        return SuiteResult(name, len(results), failures)
+        failures = [_describe(result, list(table)) for result in results if not result.success]
+        return SuiteResult(suite.name, len(results), failures)
 
     @cached_property
     def _context(self) -> Any:
@@ -122,3 +133,15 @@ class Validator:
             progress_bars=ProgressBarsConfig(globally=False),
         )
         return gx.get_context(project_config=config, mode="ephemeral")
+
+
+def _describe(result: Any, columns: list[str]) -> str:
+    """A failed expectation, without any value of its table."""
+    expectation = result.expectation_config
+    column = expectation.kwargs.get("column")
+    description = expectation.description or (f"{expectation.type} on {column}" if column else expectation.type)
+    if column and column not in columns:
+        return f"{description} (the table's columns are {', '.join(columns)})"
+    if not result.result:  # a crash also shows as a failure, but with no result
+        return f"{description} (the check itself could not run)"
+    return description

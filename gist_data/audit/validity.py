@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gist_data.audit.benchmarks import ItemBenchmarks, scorable_items
 from gist_data.audit.flawed_profilers import flawed_profilers
 from gist_data.audit.sides import FEWEST_USERS, Sides
 from gist_data.config import Config
@@ -21,6 +20,7 @@ from gist_data.evaluation.tasks.interests.answers import Answer, Answers, merged
 from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines
 from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
 from gist_data.llm.chat import Chat
+from gist_data.real_users.histories import ItemBenchmarks, scorable_items
 from gist_data.release.read import PROTOCOL
 from gist_data.release.remedies import MAX_MEAN_GAP, MIN_RANK_AGREEMENT
 from gist_data.text.embeddings import Embedder

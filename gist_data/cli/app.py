@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from gist_data import __version__
 from gist_data.cli import building, captions, leakage, releases, results, scoring, sources, survey, ui
 from gist_data.display.progress import say
 from gist_data.errors import GistError, explain
+from gist_data.version import __version__
 
 app = typer.Typer(
     help="Turn interaction logs into a private, validated benchmark of how well LLMs infer user interests.",

@@ -14,7 +14,7 @@ from gist_data.errors import GistError
 from gist_data.storage.files import read_json, write_text
 
 if TYPE_CHECKING:
-    from gist_data.pipeline.project import Project
+    from gist_data.project.folders import Project
 
 DEMO_VERSION = "1.0.0"
 
@@ -25,8 +25,8 @@ def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("demo")
     from dagster_defs.launch import launch
     from gist_data.demo.platform import write_platform
     from gist_data.evaluation.boards.leaderboard import boards_of
-    from gist_data.pipeline.build import Request
-    from gist_data.pipeline.project import Project
+    from gist_data.project.folders import Project
+    from gist_data.project.request import Request
 
     project = Project.open(write_platform(folder).config_path)
     summary = _summary(project, DEMO_VERSION, is_new=launch(project, Request(DEMO_VERSION), job="build_and_score"))
@@ -60,12 +60,12 @@ def build(
     as_json: AsJson = False,
 ) -> None:
     """Build, check, audit and publish a release."""
-    from gist_data.pipeline.project import Project
+    from gist_data.project.folders import Project
 
     project = Project.open(config)
     say(f"Building {project.config.name} {version}")
     from gist_data.building import run_build
-    from gist_data.pipeline.build import Request
+    from gist_data.project.request import Request
 
     if project.config.validity.models and not send_real_histories:
         warn(
@@ -85,20 +85,20 @@ def taxonomy(
 ) -> None:
     """List the categories that a build would use, without publishing anything."""
     from gist_data.engine.warehouse import statement
-    from gist_data.pipeline.build import Request, open_build
-    from gist_data.pipeline.project import Project
-    from gist_data.pipeline.public_inputs import with_origin
-    from gist_data.pipeline.stages import STAGES
+    from gist_data.pipeline.build import open_build
+    from gist_data.pipeline.protection.public_inputs import with_origin
+    from gist_data.project.folders import Project
+    from gist_data.project.request import Request
     from gist_data.taxonomy.tables import TAXONOMY_FILE
 
     if out and out.exists() and not force:
         raise GistError(f"{out} already exists. Choose another name, or overwrite it with --force.")
     project = Project.open(config)
-    with open_build(project, Request(), STAGES) as opened:
-        opened.ensure("categories")
+    with open_build(project, Request()) as opened:
+        opened.ensure("taxonomy")
         categories = opened.warehouse.arrow(statement("taxonomy/category_sizes")).to_pylist()
         if out:
-            fit = opened.facts("noisy_items")["fit"] if opened.protection.is_guaranteed else None
+            fit = opened.summary("noisy_items")["fit"] if opened.protection.is_guaranteed else None
             write_text(out, with_origin((project.work / TAXONOMY_FILE).read_text(encoding="utf-8"), fit))
     if as_json:
         return show_json({"categories": categories})
@@ -113,7 +113,7 @@ def taxonomy(
 
 def _summary(project: "Project", version: str, *, is_new: bool) -> dict[str, Any]:
     """Under a guarantee, the verdicts are those of the private audits."""
-    from gist_data.pipeline.records import PRIVATE_AUDIT, PRIVATE_REPORT, read_record
+    from gist_data.project.records import PRIVATE_AUDIT, PRIVATE_REPORT, read_record
     from gist_data.release.sharing import sharing_of
 
     folder = project.release_folder(version)

@@ -64,8 +64,8 @@ def leakage(
         raise GistError("--weights compares the release with its private twin. Name the release's project with -c.")
     opened, twin = Release.open(release), None
     if config:
-        from gist_data.pipeline.project import Project
-        from gist_data.pipeline.records import twin_of
+        from gist_data.project.folders import Project
+        from gist_data.project.records import twin_of
 
         twin = twin_of(Project.open(config), opened)
     result = probe_model(

@@ -53,7 +53,7 @@ def init(
 def preview(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Show how the log is read, with no embedding or synthesis."""
     from gist_data.pipeline.preview import preview as read
-    from gist_data.pipeline.project import Project
+    from gist_data.project.folders import Project
 
     result = read(Project.open(config))
     if as_json:

@@ -55,10 +55,12 @@ def survey(
     given = given_settings(locals())
     from gist_data.config import validated
     from gist_data.evaluation.settings import Settings
-    from gist_data.pipeline.build import Request, open_build
-    from gist_data.pipeline.project import Project
-    from gist_data.pipeline.stages import STAGES
-    from gist_data.pipeline.survey import run_survey
+    from gist_data.pipeline.build import open_build
+    from gist_data.project.folders import Project
+    from gist_data.project.request import Request
+    from gist_data.real_users.histories import LabelledLog
+    from gist_data.real_users.survey import run_survey
+    from gist_data.sources.people import read_answers
 
     settings, models = validated(Settings, given, origin="survey"), model_names(model, "interests")
     if not send_real_histories and (served := [name for name in models if not name.startswith("baseline/")]):
@@ -66,8 +68,11 @@ def survey(
             f"{served[0]} would be sent your users' real histories, without their ids or times. Allow that with "
             "--send-real-histories, or use --model baseline/all, which sends nothing."
         )
-    with open_build(Project.open(config), Request(), STAGES) as build:
-        result = run_survey(build, file, models, settings)
+    with open_build(Project.open(config), Request()) as build:
+        answers = read_answers(str(file), build.key.user_secret)
+        build.ensure("item_pools")
+        log = LabelledLog(build.config, build.warehouse, build.workers, build.shards, build.models.embedder)
+        result = run_survey(log, answers, models, settings, title=file.name, folder=build.project.private / "survey")
     (show_json if as_json else _show)(result)
     raise typer.Exit(1 if any(row["errors"] for row in result["models"]) else 0)
 

@@ -21,13 +21,13 @@ _SECONDS_TO_STOP = 15
 
 def ui(config: ConfigPath = DEFAULT_CONFIG, port: Annotated[int, typer.Option(min=1, max=65_535)] = 3000) -> None:
     """Open the Dagster UI for this project, on loopback."""
-    from gist_data.pipeline.project import Project
+    from gist_data.project.folders import Project
 
     project = Project.open(config)
     if _is_listening(port):
         raise GistError(f"Port {port} is in use. Choose another with --port.")
     say("Starting Dagster")
-    from dagster_defs.launch import open_instance
+    from dagster_defs.instance import open_instance
 
     open_instance(project).dispose()
     log = project.private / "ui.log"

@@ -1,198 +1,142 @@
 """One build of a project: it brings stages up to date, and computes nothing whose inputs are unchanged."""
 
 import datetime
-import functools
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 
 import fsspec
 from threadpoolctl import threadpool_limits
 
 from gist_data.audit.expectations import Validator
-from gist_data.audit.sides import Sample, load_sample, load_sides
-from gist_data.config import Endpoint
 from gist_data.display.progress import hearing_warnings, say, warn
-from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import Warehouse
-from gist_data.errors import GistError
-from gist_data.llm.chat import Chat
+from gist_data.pipeline import settings
 from gist_data.pipeline.code import code_digest
-from gist_data.pipeline.guarantee import protection_kind
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.raw_files import RawInputs, span_of
-from gist_data.pipeline.records import kept_version, read_record
-from gist_data.pipeline.stage import Facts, Stage
-from gist_data.pipeline.state import open_key, require_previous_record
-from gist_data.storage.cache import Cache
+from gist_data.pipeline.models import Models
+from gist_data.pipeline.protection.choice import protection_kind
+from gist_data.pipeline.real_data import RealData
+from gist_data.pipeline.stage import Stage, StageInputs, window_start_of
+from gist_data.pipeline.stages import STAGES
+from gist_data.pipeline.store import StoredStage, Summary
+from gist_data.pipeline.workspace import Workspace
+from gist_data.project.folders import Project
+from gist_data.project.request import Request
 from gist_data.storage.files import digest
 from gist_data.storage.folders import empty_folder
-from gist_data.synthesis.measure.members import Members, read_members
-from gist_data.text.embeddings import Embedder
 
 
 class NotUpToDate(Exception):
     """A stage would have to be computed, and the build may not."""
 
 
-@dataclass(frozen=True)
-class Request:
-    """What a build is asked for, besides the config."""
-
-    version: str | None = None
-    window_start: datetime.date | None = None
-    send_real_histories: bool = False
-
-
-class Build:
-    def __init__(self, project: Project, request: Request, stages: Mapping[str, Stage], warehouse: Warehouse) -> None:
-        self.project = project
-        self.request = request
-        self.warehouse = warehouse
-        self.key = open_key(project)
-        require_previous_record(project, request.version)
-        self.record = read_record(project, request.version) if request.version else None
-        self.kept_version = kept_version(project, self.record)
-        self.kept_record = read_record(project, self.kept_version) if self.kept_version else None
-        self.config = config = project.config
-        if request.window_start and (config.window.align == "user" or not config.events.time):
-            raise GistError('--window-start needs a time column and window.align = "calendar".')
-        # A version that is built again keeps its window, though the log has grown since.
-        start = request.window_start or config.window.start or (self.record and self.record.window_start)
-        if start and config.window.align == "calendar":
-            self.config = config.model_copy(update={"window": config.window.model_copy(update={"start": start})})
-        self.protection = protection_kind(config.privacy)(self)
-        if self.record and self.record.window_start:
-            say(f"Version {request.version} was built before, with the window from {self.record.window_start}.")
-        shared = config.engine.shared
-        folder = (
-            f"{shared.rstrip('/')}/{config.name}-{digest(project.config_path)[:8]}" if shared else str(project.work)
-        )
-        self.workers = Workers(
-            config.engine, folder, scratch=None if config.engine.scheduler else project.work / "scratch"
-        )
+class Build(Workspace):
+    def __init__(self, project: Project, request: Request, warehouse: Warehouse) -> None:
+        super().__init__(project, request, warehouse)
+        self.protection = protection_kind(self.config.privacy)(self)
+        self.models = Models(self.config.embedding, self.workers, project.private / self.protection.replies_file)
+        self.real_data = RealData(self)
         self.validator = Validator(warehouse, project.work / "data_docs")
-        # A version that is built again reads what it read before, since its manifest counts the rows.
-        reads_only_its_window = self.record.read_only_its_window if self.record else True
-        self.inputs = RawInputs(
-            project,
-            folder,
-            span=span_of(self.config) if reads_only_its_window else None,
-            snapshots=self.record.snapshots if self.record else None,
-        )
         self.may_compute = True  # if not, it may still look up a stored fit or a known start
         self.computed: list[str] = []  # the stages that this build computed, in order
-        self.sides = functools.cache(lambda period: load_sides(warehouse, self.sample, period))  # for the audits
-        self._stages = stages
         self._fingerprints: dict[str, str] = {}
-        warehouse.rows(
-            "create table if not exists finished_stages "
-            "(name varchar primary key, fingerprint varchar, facts json, warnings varchar[])"
-        )
-
-    @functools.cached_property
-    def embedder(self) -> Embedder:
-        return Embedder(self.config.embedding, mapper=self.workers.map)
-
-    @functools.cached_property
-    def sample(self) -> Sample:
-        return load_sample(self.warehouse)
-
-    @functools.cached_property
-    def members(self) -> Members:
-        return read_members(self.warehouse, self.workers, self.shards, self.config)
-
-    @property
-    def user_secret(self) -> str:
-        return self.key.derive("users")
-
-    @property
-    def shards(self) -> range:
-        return range(self.facts("events")["shards"])
-
-    @property
-    def window_start(self) -> datetime.date | None:
-        start = self.facts("calendar")["start"]
-        return datetime.date.fromisoformat(start) if start else None
-
-    def chat(self, endpoint: Endpoint, *, max_tokens: int = 1_000) -> Chat:
-        return Chat(endpoint, Cache(self.project.private / self.protection.replies_file), max_tokens=max_tokens)
 
     def ensure(self, name: str) -> str:
         """Brings a stage and all before it up to date, each whole or not at all, and gives its fingerprint."""
         if name in self._fingerprints:
             return self._fingerprints[name]
-        stage = self._stages[name]
-        upstream = [self.ensure(other) for other in stage.upstream]
-        settings = stage.settings(self) if stage.settings else None
-        files = [self.inputs.hashed(raw) for raw in stage.raw_files(self.config)]
-        fingerprint = digest(name, settings, files, upstream, self.key.id, code_digest(stage.compute.__module__))
-        finished = self.warehouse.rows(
-            "select warnings from finished_stages where name = $name and fingerprint = $fingerprint",
-            name=name,
-            fingerprint=fingerprint,
-        )
-        is_in_the_ledger = stage.is_a_fit and self.protection.is_guaranteed  # which alone knows whether it still holds
-        if finished and self._has_its_files(stage) and not is_in_the_ledger:
-            for message in finished[0][0]:  # they hold for this build too
+        stage, inputs = STAGES[name], self.inputs_of(name)
+        fingerprint = self._fingerprint(stage, inputs)
+        stored = self.store.find(name)
+        if stored and stored.fingerprint == fingerprint and self._can_be_reused(stage, inputs, stored):
+            for message in stored.warnings:  # they hold for this build too
                 warn(message)
         else:
-            if not self.may_compute and not stage.is_all_in_its_facts:
-                raise NotUpToDate
-            if settings or not stage.is_optional:
-                say(f"{stage.asset}: {stage.description.partition('. ')[0].rstrip('.')}")
-            self._compute(stage, fingerprint)
-        self._fingerprints[name] = digest(self._stored_facts(name)) if stage.is_all_in_its_facts else fingerprint
+            self._compute(stage, inputs, fingerprint)
+        self._fingerprints[name] = digest(self.store.summary(name)) if stage.is_all_in_its_summary else fingerprint
         return self._fingerprints[name]
 
-    def facts(self, name: str) -> Facts:
+    def summary(self, name: str) -> Summary:
         self.ensure(name)
-        return self._stored_facts(name)
+        return self.store.summary(name)
 
-    def shape(self, name: str) -> tuple[int, dict[str, str]] | None:
-        """The row count and column types of what a stage made, if it is a table."""
-        stage, facts = self._stages[name], self.facts(name)
-        if stage.tables:
-            return self.warehouse.value(f"select count(*) from {name}"), self.warehouse.columns(name)
-        return (facts[stage.row_count_fact], dict(stage.columns)) if stage.row_count_fact in facts else None
+    @property
+    def window_start(self) -> datetime.date | None:
+        return window_start_of(self.summary("calendar"))
 
-    def _has_its_files(self, stage: Stage) -> bool:
-        paths = stage.files(self, self._stored_facts(stage.name)) if stage.files else []
+    def inputs_of(self, name: str) -> StageInputs:
+        """Brings the stages before this one up to date."""
+        stage = STAGES[name]
+        return StageInputs(
+            config=settings.only(self.config, {*_settings_behind(stage), *stage.also_reads}),
+            summaries={upstream: self.summary(upstream) for upstream in stage.upstream},
+            warehouse=self.warehouse,
+            folder=self.project.work,
+            raw_inputs=self.raw_inputs,
+            real_data=self.real_data,
+            key=self.key,
+            protection=self.protection,
+            workers=self.workers,
+            models=self.models,
+            kept_record=self.project.record_folder(self.kept_version) if self.kept_version else None,
+            earlier_records=self.earlier_records,
+            send_real_histories=self.request.send_real_histories,
+        )
+
+    def _fingerprint(self, stage: Stage, inputs: StageInputs) -> str:
+        return digest(
+            stage.name,
+            settings.values_of(self.config, stage.settings),
+            stage.also_depends_on(inputs) if stage.also_depends_on else None,
+            [self.raw_inputs.hashed(name) for name in stage.raw_files(self.config)],
+            [self.ensure(upstream) for upstream in stage.upstream],
+            self.key.id,
+            code_digest(stage.compute.__module__),
+        )
+
+    def _can_be_reused(self, stage: Stage, inputs: StageInputs, stored: StoredStage) -> bool:
+        if stage.is_a_fit and self.protection.is_guaranteed:
+            return False  # only the ledger knows whether that fit still holds
+        paths = stage.files(inputs, stored.summary) if stage.files else []
         return all(filesystem.exists(path) for filesystem, path in map(fsspec.url_to_fs, paths))
 
-    def _stored_facts(self, name: str) -> Facts:
-        return json.loads(self.warehouse.value("select facts from finished_stages where name = $name", name=name))
-
-    def _compute(self, stage: Stage, fingerprint: str) -> None:
-        # Forgotten first, since a stage may also write files, which no transaction covers.
-        self.warehouse.rows("delete from finished_stages where name = $name", name=stage.name)
+    def _compute(self, stage: Stage, inputs: StageInputs, fingerprint: str) -> None:
+        if not self.may_compute and not stage.is_all_in_its_summary:
+            raise NotUpToDate
+        if stage.is_used(self.config):
+            say(f"{stage.name}: {stage.description.partition('. ')[0].rstrip('.')}")
+        self.store.forget(stage.name)  # first, since a stage may also write files, which no transaction covers
+        raw_files = stage.raw_files(self.config)
         warnings: list[str] = []
         # Sums must not depend on the number of threads.
         with threadpool_limits(1, user_api="blas"), hearing_warnings(warnings.append):
-            for note in self.inputs.notes(*stage.raw_files(self.config)):
+            for note in self.raw_inputs.notes(*raw_files):
                 warn(note)
-            facts = stage.compute(self) or {}
-        for raw in stage.raw_files(self.config):
-            self.inputs.require_unchanged(raw)
-        self.warehouse.rows(
-            "insert into finished_stages values ($name, $fingerprint, $facts, $warnings)",
-            name=stage.name,
-            fingerprint=fingerprint,
-            facts=json.dumps(facts),
-            warnings=warnings,
-        )
+            summary = stage.compute(inputs) or {}
+        for name in raw_files:
+            self.raw_inputs.require_unchanged(name)
+        self.store.put(stage.name, StoredStage(fingerprint, summary, warnings))
         self.computed.append(stage.name)
 
 
+def _settings_behind(stage: Stage) -> set[str]:
+    """The settings whose change makes the stage run again, its own and those of the stages before it."""
+    names, seen, waiting = set(stage.settings), set(), list(stage.upstream)
+    while waiting:
+        upstream = STAGES[waiting.pop()]
+        if upstream.name not in seen and not upstream.is_all_in_its_summary:
+            seen.add(upstream.name)
+            names.update(upstream.settings)
+            waiting.extend(upstream.upstream)
+    return names
+
+
 @contextmanager
-def open_build(project: Project, request: Request, stages: Mapping[str, Stage]) -> Iterator[Build]:
+def open_build(project: Project, request: Request) -> Iterator[Build]:
     with ExitStack() as stack:
         stack.enter_context(project.lock())
         empty_folder(str(project.work / "scratch"))  # what a killed build left
         warehouse = stack.enter_context(Warehouse(project.work / "warehouse.duckdb", engine=project.config.engine))
-        build = Build(project, request, stages, warehouse)
-        stack.callback(build.workers.close)
-        stack.callback(build.inputs.close)
+        build = Build(project, request, warehouse)
+        stack.callback(build.close)
         stack.callback(build.validator.write_data_docs)
         yield build

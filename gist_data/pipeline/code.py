@@ -7,7 +7,7 @@ from pathlib import Path
 from gist_data.storage.files import PACKAGE, bundled, digest, file_digest
 
 # These run a stage or word its messages. Settings count by their values, and not by the code that reads them.
-_NOT_FOLLOWED = ("config", "errors", "display", "pipeline.build", "pipeline.stage")
+_NOT_FOLLOWED = ("config", "errors", "display", "pipeline.settings", "pipeline.stage", "pipeline.workspace")
 _DATA_ENDINGS = (".toml", ".json", ".txt", ".csv")
 
 
@@ -47,7 +47,7 @@ def _sources(module: str) -> list[Path]:
     if package != PACKAGE.name or not inner or any(f"{inner}.".startswith(f"{name}.") for name in _NOT_FOLLOWED):
         return []
     path = PACKAGE.joinpath(*inner.split("."))
-    return [own for own in (path.with_suffix(".py"), path / "__init__.py") if own.is_file()]
+    return [source for source in (path.with_suffix(".py"), path / "__init__.py") if source.is_file()]
 
 
 @functools.cache

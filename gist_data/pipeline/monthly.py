@@ -4,9 +4,9 @@ import datetime
 import itertools
 
 from gist_data.engine.warehouse import MICROSECONDS_A_DAY
-from gist_data.pipeline.build import Request
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.records import all_records
+from gist_data.project.folders import Project
+from gist_data.project.records import all_records
+from gist_data.project.request import Request
 from gist_data.synthesis.windows import EPOCH, periods
 
 _MOST_AT_ONCE = 62

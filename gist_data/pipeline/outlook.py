@@ -11,11 +11,11 @@ from gist_data.config import Config
 from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import GistError
-from gist_data.pipeline.guarantee import protection_kind
-from gist_data.pipeline.per_user import require_per_user
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.raw_files import RawInputs
-from gist_data.pipeline.records import kept_version
+from gist_data.pipeline.protection.choice import protection_kind
+from gist_data.pipeline.protection.per_user import require_per_user
+from gist_data.project.folders import Project
+from gist_data.project.raw_files import RawInputs
+from gist_data.project.records import kept_version
 from gist_data.sources.events import LogSummary
 from gist_data.sources.people import read_segments
 from gist_data.synthesis.measure.accounting import affordable_epsilon, sigma_of

@@ -2,13 +2,15 @@
 
 from gist_data.display.progress import holding_messages, warn
 from gist_data.errors import GistError
-from gist_data.pipeline.build import NotUpToDate, Request, open_build
-from gist_data.pipeline.gates import check_audit, check_variety
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.publish import is_up_to_date, published_checksums
-from gist_data.pipeline.raw_files import RAW_FILES
-from gist_data.pipeline.records import read_record
-from gist_data.pipeline.stages import AUDITS, STAGES
+from gist_data.pipeline.build import NotUpToDate, open_build
+from gist_data.pipeline.checks.gates import check_audit, check_variety
+from gist_data.pipeline.publishing.publish import is_up_to_date
+from gist_data.pipeline.stages import AUDITS
+from gist_data.project.folders import Project
+from gist_data.project.raw_files import RAW_FILES
+from gist_data.project.records import read_record
+from gist_data.project.request import Request
+from gist_data.release.publish import published_checksums
 
 
 def is_unchanged(project: Project, request: Request) -> bool:
@@ -17,10 +19,10 @@ def is_unchanged(project: Project, request: Request) -> bool:
     if not read_record(project, version):
         return False
     try:
-        with project.lock(), holding_messages() as messages, open_build(project, request, STAGES) as build:
+        with project.lock(), holding_messages() as messages, open_build(project, request) as build:
             build.may_compute = False
-            connectors = [build.inputs.input(name).connector for name in RAW_FILES]
-            if any(own and not own.snapshot for own in connectors):  # a database would be read twice
+            connectors = [build.raw_inputs.input(name).connector for name in RAW_FILES]
+            if any(connector and not connector.snapshot for connector in connectors):  # it would be read twice
                 return False
             if not is_up_to_date(build, published_checksums(project.release_folder(version))):
                 return False

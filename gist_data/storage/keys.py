@@ -27,6 +27,11 @@ class Key:
         return np.random.default_rng(int(self.derive(*purpose), 16))
 
     @property
+    def user_secret(self) -> str:
+        """It turns user ids into keyed numbers."""
+        return self.derive("users")
+
+    @property
     def id(self) -> str:
         return self.derive("key id")[:16]
 

@@ -1,44 +1,56 @@
--- One row a history, covering all of its events and its oracle.
-with event_totals as (
+-- One row a history, covering all of its events and its oracle. A missing signal or time counts as -1.
+with events as (
     select
         history_events.history_id,
-        count(*) as events,
-        count(*) filter (where item_pools.item_key is null) as events_outside_pool,
-        count(*) filter (where not coalesce(history_events.signal between 0 and 3, false)) as with_unknown_signal,
-        count(*) filter (
-            where not coalesce(
-                history_events.second - $first_second - history_events.period * $window_seconds
-                between 0 and $window_seconds - 1, false
-            )
-        ) as events_outside_window
+        item_pools.item_key as pooled_item_key,
+        coalesce(history_events.signal, -1) as signal,
+        coalesce(history_events.second - $first_second - history_events.period * $window_seconds, -1) as second
     from history_events
     left join item_pools on history_events.item_key = item_pools.item_key and history_events.period = item_pools.period
-    group by history_events.history_id
 ),
 
-oracle_errors as (
+totals as (
     select
-        coalesce(oracle.history_id, recomputed_oracle.history_id) as history_id,
-        count(*) as errors
+        history_id,
+        count(*) as events,
+        count(pooled_item_key) as events_on_releasable_items,
+        min(signal) as lowest_signal,
+        max(signal) as highest_signal,
+        min(second) as first_second_in_window,
+        max(second) as last_second_in_window
+    from events
+    group by history_id
+),
+
+stored as (
+    select
+        history_id,
+        string_agg(period || ':' || category_id, ' ' order by period, category_id) as interests
     from oracle
-    full outer join recomputed_oracle
-        on
-            oracle.history_id = recomputed_oracle.history_id
-            and oracle.period = recomputed_oracle.period
-            and oracle.category_id = recomputed_oracle.category_id
-    where oracle.history_id is null or recomputed_oracle.history_id is null
-    group by all
+    group by history_id
+),
+
+recomputed as (
+    select
+        history_id,
+        string_agg(period || ':' || category_id, ' ' order by period, category_id) as interests
+    from recomputed_oracle
+    group by history_id
 )
 
 select
     histories.history_id,
-    histories.cohort in (select cohorts.cohort from cohorts) as has_cohort,
-    coalesce(event_totals.events, 0) - $min_events as events_above_minimum,
-    event_totals.events_outside_pool,
-    event_totals.with_unknown_signal,
-    event_totals.events_outside_window,
-    coalesce(oracle_errors.errors, 0) as oracle_errors
+    coalesce(histories.cohort, -1) as cohort,
+    coalesce(totals.events, 0) as events,
+    coalesce(totals.events_on_releasable_items, 0) as events_on_releasable_items,
+    totals.lowest_signal,
+    totals.highest_signal,
+    totals.first_second_in_window,
+    totals.last_second_in_window,
+    coalesce(stored.interests, '') as oracle,
+    coalesce(recomputed.interests, '') as oracle_by_the_rule
 from histories
-full outer join event_totals on histories.history_id = event_totals.history_id
-full outer join oracle_errors on histories.history_id = oracle_errors.history_id
+full outer join totals on histories.history_id = totals.history_id
+full outer join stored on histories.history_id = stored.history_id
+left join recomputed on histories.history_id = recomputed.history_id
 order by all

@@ -16,9 +16,10 @@ from gist_data.audit.targets import Audiences, Shown, Targets
 from gist_data.engine.warehouse import Warehouse
 from gist_data.evidence import EvidenceRule
 from gist_data.pipeline import protection
-from gist_data.pipeline.build import Request, open_build
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.stages import STAGES, noise
+from gist_data.pipeline.build import open_build
+from gist_data.pipeline.stages import noise
+from gist_data.project.folders import Project
+from gist_data.project.request import Request
 from gist_data.release.read import Release
 from gist_data.synthesis import weights
 from gist_data.synthesis.pools import drawable_categories
@@ -96,7 +97,7 @@ def test_histories_swapped_for_real_events_block_the_release(built_config):
             from sampled_events join members using (user_key) semi join item_pools using (period, item_key)
             """
         )
-        tables.execute("delete from finished_stages where name = 'oracle'")  # so that the labels match again
+        tables.execute("delete from stored_stages where name = 'oracle'")  # so that the labels match again
     assert "Privacy verdict: fail" in gist("build", "-c", built_config, "--version", "2.0.0", status=1).err
     assert not (built_config.parent / "releases/clips/2.0.0").exists()
 
@@ -141,8 +142,8 @@ def test_the_audit_fails_an_exact_floor_of_viewers_and_passes_the_noisy_threshol
         viewers = (was_used @ (refitter.targets.says > 0).astype(int))[None]
         return np.where(viewers >= 5, np.maximum(viewers + rng.normal(0, 10, viewers.shape), 1), 0)
 
-    with open_build(Project.open(write_config(tmp_path / "gist.toml", long_tailed)), Request(), STAGES) as opened:
-        assert opened.facts("noise")["verdict"] == "pass"
+    with open_build(Project.open(write_config(tmp_path / "gist.toml", long_tailed)), Request()) as opened:
+        assert opened.summary("noise")["verdict"] == "pass"
         monkeypatch.setattr(refits.Refitter, "_item_weights", behind_a_floor)
         findings, _ = noise.refitter_of(opened).decide(refits.MoreNoise(), rng, most_refits=20)
     [presence] = [own.result for own in findings if (own.attack, own.group) == ("rare_item_presence", "members")]

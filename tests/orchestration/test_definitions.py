@@ -11,10 +11,11 @@ import dagster as dg
 import pytest
 
 from dagster_defs import definitions
-from dagster_defs.launch import launch, open_instance
-from gist_data.pipeline.build import Request
+from dagster_defs.instance import open_instance
+from dagster_defs.launch import launch
 from gist_data.pipeline.monthly import due_requests
-from gist_data.pipeline.project import Project
+from gist_data.project.folders import Project
+from gist_data.project.request import Request
 from gist_data.release.read import Release
 from gist_data.storage.files import file_digest
 from tests.support.commands import ROOT, finish, free_port, gist, start, wait_until

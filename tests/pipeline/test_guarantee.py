@@ -9,10 +9,10 @@ import pytest
 
 from gist_data.config import load_config
 from gist_data.demo.videos import TOPICS
-from gist_data.pipeline.build import Request, open_build
-from gist_data.pipeline.ledger import Ledger
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.stages import STAGES
+from gist_data.pipeline.build import open_build
+from gist_data.project.folders import Project
+from gist_data.project.ledger import Ledger
+from gist_data.project.request import Request
 from gist_data.release.read import Release
 from gist_data.release.verify import checksums
 from tests.support.commands import gist, refusal
@@ -195,7 +195,7 @@ def test_the_same_rows_in_other_files_are_not_charged_again(project, configure, 
     spent, config = charges(project), configure(**GUARANTEE, events={"path": "table"})
     for seed in range(2):
         deltalake.write_deltalake(project / "table", log.sample(frac=1, random_state=seed), mode="overwrite")
-        with open_build(Project.open(config), Request(), STAGES) as opened:
+        with open_build(Project.open(config), Request()) as opened:
             opened.ensure("cohorts")
     assert charges(project) == spent
 

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gist_data.errors import GistError
-from gist_data.pipeline.fits import StoredFit
-from gist_data.pipeline.ledger import Ledger
-from gist_data.pipeline.project import Project
+from gist_data.project.fits import StoredFit
+from gist_data.project.folders import Project
+from gist_data.project.ledger import Ledger
 from gist_data.synthesis.measure.accounting import rho_of
 from tests.support.commands import gist, refusal
 

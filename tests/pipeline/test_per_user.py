@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gist_data.pipeline.per_user import crosses_users
+from gist_data.pipeline.protection.per_user import crosses_users
 
 APART = [
     "from source where ms > 3 and item in (1, 2, 3, 4)",

@@ -6,8 +6,8 @@ import pytest
 
 from dagster_defs.launch import launch
 from gist_data.errors import CheckFailedError
-from gist_data.pipeline.build import Request
-from gist_data.pipeline.project import Project
+from gist_data.project.folders import Project
+from gist_data.project.request import Request
 from gist_data.release.read import Release
 from gist_data.release.verify import checksums, verify
 from tests.support.commands import finish, gist, refusal, start

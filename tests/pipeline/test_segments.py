@@ -4,9 +4,9 @@ import pytest
 
 import gist_data
 from gist_data.demo.videos import TOPICS
-from gist_data.pipeline.build import Request, open_build
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.stages import STAGES
+from gist_data.pipeline.build import open_build
+from gist_data.project.folders import Project
+from gist_data.project.request import Request
 from gist_data.release.read import Release
 from tests.support.commands import refusal
 from tests.support.projects import build
@@ -49,7 +49,7 @@ def test_histories_keep_their_segments_tastes_and_scores_are_sliced(configure, p
 def test_too_few_others_are_left_out_and_every_cohort_has_enough_members(configure, platform, tmp_path):
     lands = ["Tuvalu"] * 8 + ["Peru"] * 100 + ["Chile"] * 392
     pd.DataFrame({"uid": platform.tastes.user_ids, "land": lands}).to_csv(tmp_path / "users.csv", index=False)
-    with open_build(Project.open(configure(users=USERS)), Request(), STAGES) as opened:
+    with open_build(Project.open(configure(users=USERS)), Request()) as opened:
         opened.ensure("cohorts")
         cohorts = opened.warehouse.frame("from cohorts")
     assert (set(cohorts["segment"]), cohorts["members"].min() >= 10) == ({"Chile", "Peru"}, True)

@@ -6,10 +6,11 @@ import shutil
 import pytest
 
 from gist_data.engine.warehouse import Warehouse
-from gist_data.pipeline.build import Build, Request, open_build
+from gist_data.pipeline.build import Build, open_build
 from gist_data.pipeline.code import files_of
-from gist_data.pipeline.project import Project
 from gist_data.pipeline.stages import STAGES
+from gist_data.project.folders import Project
+from gist_data.project.request import Request
 from tests.support.commands import ROOT, finish, start
 
 
@@ -50,14 +51,14 @@ def test_an_edit_to_the_subjects_recomputes_the_taxonomy_and_does_not_read_the_l
 
 def test_a_stage_reads_only_the_stages_that_it_declares(configure, monkeypatch):
     maker = {table: stage.name for stage in STAGES.values() for table in stage.tables}
-    read, bound, facts = set(), Warehouse._bound, Build.facts
+    read, bound, facts = set(), Warehouse._bound, Build.summary
 
     def noting_tables(warehouse, sql, arguments):
         if warehouse is build.warehouse:
             read.update(maker[table] for table in re.findall(r"(?:from|join) (\w+)", sql) if table in maker)
         return bound(warehouse, sql, arguments)
 
-    with open_build(Project.open(configure()), Request(), STAGES) as build:
+    with open_build(Project.open(configure()), Request()) as build:
         monkeypatch.setattr(Warehouse, "_bound", noting_tables)
         monkeypatch.setattr(Build, "facts", lambda build, name: read.add(name) or facts(build, name))
         for name, stage in STAGES.items():

@@ -7,9 +7,9 @@ import pytest
 
 from gist_data.engine.calendar import last_busy_day
 from gist_data.errors import GistError
-from gist_data.pipeline.build import Request, open_build
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.stages import STAGES
+from gist_data.pipeline.build import open_build
+from gist_data.project.folders import Project
+from gist_data.project.request import Request
 from gist_data.release.verify import checksums
 from tests.support.commands import gist, refusal
 from tests.support.projects import build
@@ -19,22 +19,22 @@ def test_an_input_that_changes_after_it_is_hashed_poisons_no_later_build(configu
     leaving, config = tmp_path / "leaving.txt", configure(events={"exclude_users": "leaving.txt"})
     everyone = "\n".join(log["uid"].unique()[:50])
     leaving.write_text(everyone)
-    with open_build(Project.open(config), Request(), STAGES) as opened:
-        opened.inputs.hashed("excluded_users")
+    with open_build(Project.open(config), Request()) as opened:
+        opened.raw_inputs.hashed("excluded_users")
         leaving.write_text("")
         with pytest.raises(GistError, match="changed during the build"):
             opened.ensure("events")
     leaving.write_text(everyone)
-    with open_build(Project.open(config), Request(), STAGES) as opened:
-        assert opened.facts("events")["users"] == log["uid"].nunique() - 50
+    with open_build(Project.open(config), Request()) as opened:
+        assert opened.summary("events")["users"] == log["uid"].nunique() - 50
 
 
 def test_a_change_in_a_file_that_only_the_query_names_is_seen(configure, log, tmp_path):
     config = configure(events={"query": "from source where uid not in (select uid from read_csv('leaving'))"})
     for leavers in (5, 50):
         log[["uid"]].drop_duplicates().head(leavers).to_csv(tmp_path / "leaving", index=False)
-        with open_build(Project.open(config), Request(), STAGES) as opened:
-            assert opened.facts("events")["users"] == log["uid"].nunique() - leavers
+        with open_build(Project.open(config), Request()) as opened:
+            assert opened.summary("events")["users"] == log["uid"].nunique() - leavers
 
 
 def test_clocks_that_run_ahead_do_not_move_the_window(configure, log, tmp_path):

@@ -12,9 +12,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from gist_data.pipeline.build import Request, open_build
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.stages import STAGES
+from gist_data.pipeline.build import open_build
+from gist_data.project.folders import Project
+from gist_data.project.request import Request
 from gist_data.release.verify import checksums
 from tests.support.commands import gist, refusal
 from tests.support.logs import CLEAN, preview
@@ -150,8 +150,8 @@ def test_a_build_from_postgresql_sees_a_deletion_and_stores_no_password(configur
         cursor.adbc_ingest("log", pa.table(log), mode="replace")
         assert data_and_labels(build(config, "1.0.0", "--fresh")) == data_and_labels(release)
         cursor.execute("delete from log where uid = (select min(uid) from log)")
-    with open_build(Project.open(config), Request(), STAGES) as opened:
-        assert opened.facts("events")["users"] == log["uid"].nunique() - 1
+    with open_build(Project.open(config), Request()) as opened:
+        assert opened.summary("events")["users"] == log["uid"].nunique() - 1
     password = urlsplit(url).password.encode()
     assert [path.name for path in tmp_path.rglob("*") if path.is_file() and password in path.read_bytes()] == [
         "gist.toml"

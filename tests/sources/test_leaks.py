@@ -6,10 +6,10 @@ import duckdb
 import pandas as pd
 import pytest
 
-from gist_data.pipeline.build import Request, open_build
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.raw_files import RawInputs
-from gist_data.pipeline.stages import STAGES
+from gist_data.pipeline.build import open_build
+from gist_data.project.folders import Project
+from gist_data.project.raw_files import RawInputs
+from gist_data.project.request import Request
 from gist_data.sources.items import read_items
 from tests.support.commands import gist, refusal
 from tests.support.logs import LOG
@@ -114,9 +114,9 @@ def test_a_new_opt_out_takes_a_text_out_of_the_next_build(project, tmp_path):
     config = project(log, events={"exclude_users": "left.txt"}, items={"path": None})
     for leaving, without_text in (([], 0), (MANY[:16], 1)):
         (tmp_path / "left.txt").write_text("\n".join(["nobody", *leaving]))
-        with open_build(Project.open(config), Request(), STAGES) as build:
-            assert build.facts("items")["without_text"] == without_text
-            assert build.facts("events")["opt_outs"] == {"listed": len(leaving) + 1, "matched": len(leaving)}
+        with open_build(Project.open(config), Request()) as build:
+            assert build.summary("items")["without_text"] == without_text
+            assert build.summary("events")["opt_outs"] == {"listed": len(leaving) + 1, "matched": len(leaving)}
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import tomllib
 
 import duckdb
 
-from gist_data.pipeline.build import Request, open_build
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.publish import publish
-from gist_data.pipeline.stages import STAGES
+from gist_data.pipeline.build import open_build
+from gist_data.pipeline.publishing.publish import publish
+from gist_data.project.folders import Project
+from gist_data.project.request import Request
 from gist_data.release.read import Release
 from gist_data.release.verify import stated_checksums
 from tests.support.commands import gist
@@ -51,7 +51,7 @@ def settings_of(platform):
 def build(config, version="1.0.0", *options):
     """The release's folder. With no options it skips the command and Dagster, which take half of a small build."""
     if not options:
-        with open_build(Project.open(config), Request(version), STAGES) as opened:
+        with open_build(Project.open(config), Request(version)) as opened:
             return publish(opened).folder
     return build_by_command(config, version, *options)
 

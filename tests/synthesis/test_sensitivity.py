@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from gist_data.audit.refits import Refitter
-from gist_data.pipeline.build import Request, open_build
-from gist_data.pipeline.project import Project
-from gist_data.pipeline.stages import STAGES
+from gist_data.pipeline.build import open_build
+from gist_data.project.folders import Project
+from gist_data.project.request import Request
 from gist_data.synthesis.measure.accounting import epsilon_of, rho_of
 from gist_data.synthesis.measure.noise import SENSITIVITY, FreshNoise, Noise, clipped_sum
 from gist_data.synthesis.viewers import UNIT
@@ -60,7 +60,7 @@ def test_every_query_of_a_build_on_neighbouring_logs(configure, log, tmp_path, m
             return answers[len(sums) - 1].copy()
 
         monkeypatch.setattr(Noise, "add_to", replay)
-        with open_build(Project.open(config), Request(), STAGES) as build:
+        with open_build(Project.open(config), Request()) as build:
             build.ensure("cohorts")
         return sums
 

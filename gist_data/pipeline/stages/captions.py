@@ -1,24 +1,17 @@
 """Captions videos, where the config asks for it."""
 
-from typing import Any
-
 from gist_data.display.progress import warn
 from gist_data.errors import GistError, RequestFailedError
-from gist_data.pipeline.build import Build
-from gist_data.pipeline.stage import Facts, Stage, model_of
+from gist_data.pipeline.stage import Stage, StageInputs
+from gist_data.pipeline.store import Summary
 
 
-def _settings(build: Build) -> Any:
-    captions = build.config.captions
-    return captions and (model_of(captions), captions.frames)
-
-
-def _compute(build: Build) -> Facts:
-    if not build.config.captions:
+def _compute(inputs: StageInputs) -> Summary:
+    if not inputs.config.captions:
         return {}
     from gist_data.sources.captions import caption_videos  # PyAV is slow to import
 
-    run = caption_videos(build.config.captions, build.project.work / "captions.jsonl")
+    run = caption_videos(inputs.config.captions, inputs.folder / "captions.jsonl")
     for name, cause in run.broken.items():
         warn(f"{name} is left out: {cause}.")
     if run.failed:
@@ -32,14 +25,14 @@ def _compute(build: Build) -> Facts:
 
 STAGE = Stage(
     name="captions",
-    asset="captions",
     group="sources",
     description="Captions from a vision model. Only with a [captions] section.",
     compute=_compute,
     raw_files=lambda config: ("videos",),
-    files=lambda build, facts: [str(build.project.work / "captions.jsonl")] if facts else [],
-    settings=_settings,
-    is_optional=True,
-    row_count_fact="captions",
+    files=lambda inputs, summary: [str(inputs.folder / "captions.jsonl")] if summary else [],
+    settings=("captions",),
+    also_depends_on=lambda inputs: inputs.config.captions and inputs.config.captions.frames,
+    is_used=lambda config: bool(config.captions),
+    row_count_name="captions",
     columns={"video_id": "VARCHAR", "caption": "VARCHAR", "hashtags": "VARCHAR[]"},
 )

@@ -1,28 +1,28 @@
 """Embeds the items that can matter."""
 
-from typing import Any
-
-from gist_data.pipeline.build import Build
-from gist_data.pipeline.stage import Facts, Stage
+from gist_data.pipeline.stage import Stage, StageInputs
+from gist_data.pipeline.store import Summary
 from gist_data.taxonomy.watched import embed_items
 
 
-def _settings(build: Build) -> Any:
-    return build.embedder.name, build.embedder.revision, build.config.embedding.precision
+def _model(inputs: StageInputs) -> tuple[str, ...]:
+    """By its name and revision, since the config may name a folder that moves with the project."""
+    embedder = inputs.models.embedder
+    return embedder.name, embedder.revision, inputs.config.embedding.precision
 
 
-def _compute(build: Build) -> Facts:
-    return embed_items(build.warehouse, build.config, build.embedder)
+def _compute(inputs: StageInputs) -> Summary:
+    return embed_items(inputs.warehouse, inputs.config, inputs.models.embedder)
 
 
 STAGE = Stage(
     name="embeddings",
-    asset="embeddings",
     group="taxonomy",
     description="Vectors for the items that were watched. Cached by content.",
     compute=_compute,
     upstream=("items", "item_counts"),
-    settings=_settings,
-    row_count_fact="texts",
+    also_depends_on=_model,
+    also_reads=("embedding",),
+    row_count_name="texts",
     columns={"text_digest": "VARCHAR", "vector": "FLOAT16[]"},
 )

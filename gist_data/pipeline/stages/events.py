@@ -1,32 +1,23 @@
 """Reads the log."""
 
 import dataclasses
-from typing import Any
 
+from gist_data.config.sources import Events
 from gist_data.display.progress import say, warn
 from gist_data.errors import GistError
-from gist_data.pipeline.build import Build
-from gist_data.pipeline.stage import Facts, Stage, copied_from
+from gist_data.pipeline.settings import all_of
+from gist_data.pipeline.stage import Stage, StageInputs, copied_from
+from gist_data.pipeline.store import Summary
 from gist_data.sources.events import read_events
 
 
-def _settings(build: Build) -> Any:
-    config = build.config
-    return (
-        config.events.model_dump(exclude={"path", "exclude_users"}),
-        config.signals.model_dump(),
-        config.engine.shared,
-        bool(config.privacy.epsilon),
-    )
-
-
-def _compute(build: Build) -> Facts:
-    inputs, items = build.inputs, build.warehouse.arrow("from items")
-    if outside := inputs.input("log_files").files_outside_span:
+def _compute(inputs: StageInputs) -> Summary:
+    raw_inputs, items = inputs.raw_inputs, inputs.warehouse.arrow("from items")
+    if outside := raw_inputs.input("log_files").files_outside_span:
         say(f"  {outside:,} files lie in partitions outside the window, and are not read")
-    files, opt_outs = inputs.files("log_files"), inputs.opt_outs()
-    summary = read_events(build.config, files, items, opt_outs, build.workers, user_secret=build.user_secret)
-    if refusal := summary.refusal(build.config.events.max_bad_share):
+    files, opt_outs = raw_inputs.files("log_files"), raw_inputs.opt_outs()
+    summary = read_events(inputs.config, files, items, opt_outs, inputs.workers, user_secret=inputs.key.user_secret)
+    if refusal := summary.refusal(inputs.config.events.max_bad_share):
         raise GistError(" ".join([refusal, *summary.notes]))
     dropped = ", ".join(f"{count:,} {reason}" for reason, count in summary.dropped.items())
     say(f"  kept {summary.events_kept:,} of {summary.events_read:,} rows" + (f"; dropped {dropped}" if dropped else ""))
@@ -39,15 +30,16 @@ def _compute(build: Build) -> Facts:
 
 STAGE = Stage(
     name="events",
-    asset="events",
     group="sources",
     description="The log as clean events. Parquet shards by user, with keyed numbers for user ids.",
     compute=_compute,
     upstream=("items",),
     raw_files=lambda config: ("log_files", "excluded_users"),
-    files=lambda build, facts: list(map(build.workers.shard_path, range(facts["shards"]))),
-    settings=_settings,
+    files=lambda inputs, summary: list(map(inputs.workers.shard_path, range(summary["shards"]))),
+    settings=(*all_of("events", Events), "signals", "engine.shared"),
+    also_depends_on=lambda inputs: bool(inputs.config.privacy.epsilon),  # a guarantee guesses less from the values
+    also_reads=("privacy.epsilon",),
     lineage=copied_from("items", "item_key"),
-    row_count_fact="events_kept",
+    row_count_name="events_kept",
     columns={"user_key": "BIGINT", "item_key": "INTEGER", "time_us": "BIGINT", "signal": "TINYINT"},
 )

@@ -1,31 +1,25 @@
 """Sets the held-out users aside."""
 
-from typing import Any
-
-from gist_data.pipeline.build import Build
-from gist_data.pipeline.stage import Facts, Stage, copied_from
+from gist_data.pipeline.stage import Stage, StageInputs, copied_from
+from gist_data.pipeline.store import Summary
 from gist_data.synthesis.windows import make_panels, require_a_cohort, window_digests
 
 
-def _settings(build: Build) -> Any:
-    return build.config.panels.control, build.config.cohorts.min_events, build.config.cohorts.min_users
-
-
-def _compute(build: Build) -> Facts:
-    eligible = make_panels(build.warehouse, build.config)
-    require_a_cohort(eligible["member"], build.config)
-    digests = window_digests(build.warehouse, build.workers, build.config, build.shards)
-    return eligible | {"digests": {panel: build.key.derive("window", own)[:32] for panel, own in digests.items()}}
+def _compute(inputs: StageInputs) -> Summary:
+    eligible = make_panels(inputs.warehouse, inputs.config)
+    require_a_cohort(eligible["member"], inputs.config)
+    digests = window_digests(inputs.warehouse, inputs.workers, inputs.config, inputs.shards)
+    keyed = {panel: inputs.key.derive("window", of_rows)[:32] for panel, of_rows in digests.items()}
+    return eligible | {"digests": keyed}
 
 
 STAGE = Stage(
     name="panels",
-    asset="panels",
     group="users",
     description="Who has a say in the release, and the control, which has none.",
     compute=_compute,
     upstream=("events", "windows"),
-    settings=_settings,
+    settings=("panels.control", "cohorts.min_events", "cohorts.min_users"),
     tables=("panels",),
     lineage=copied_from("windows", "user_key", "start_us") | {"is_eligible": ("windows.events",)},
 )

@@ -6,82 +6,71 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gist_data.audit.findings import strongest_auc
+from gist_data.audit.findings import Finding, strongest_auc
 from gist_data.audit.privacy import attack_a_merge, audit_release
 from gist_data.audit.sides import load_histories
 from gist_data.audit.targets import Audiences, Shown, Targets
-from gist_data.errors import GistError
-from gist_data.pipeline.audits import STAGES_OF_THE_SIDES, audited_tables, rounded
-from gist_data.pipeline.build import Build
-from gist_data.pipeline.records import ATTACK_SCORES, Record, all_records
-from gist_data.pipeline.stage import Facts, Stage
+from gist_data.pipeline.stage import Stage, StageInputs
+from gist_data.pipeline.stages.auditing import STAGES_OF_THE_SIDES, audited_tables, rounded
+from gist_data.pipeline.store import Summary
+from gist_data.project.records import ATTACK_SCORES, read_attack_scores
+from gist_data.storage.files import file_digest
 from gist_data.synthesis.pools import drawable_categories
 from gist_data.synthesis.viewers import item_totals
 from gist_data.synthesis.windows import periods
 
 
-def _earlier(build: Build) -> list[Record]:
-    """Under another key, users cannot be matched. An older gist-data kept no scores."""
-    return [
-        record
-        for record in all_records(build.project, of_every_name=True)
-        if record.key_id == build.key.id
-        and (not build.record or record.built_at < build.record.built_at)
-        and _scores_file(build, record).exists()
-    ]
-
-
-def _scores_file(build: Build, record: Record) -> Path:
-    return build.project.records.parent / record.name / record.version / ATTACK_SCORES
-
-
-def _settings(build: Build) -> Any:
-    return audited_tables(build), [(record.title, record.built_at) for record in _earlier(build)]
-
-
-def _compute(build: Build) -> Facts:
-    warehouse, sample, count = build.warehouse, build.sample, periods(build.config)
-    audiences = Audiences(item_totals(warehouse, "all_viewers", count), drawable_categories(warehouse))
-    targets = Targets(sample, audiences, build.config.oracle, build.key.rng("targets"))
-    histories = load_histories(warehouse, *range(count))
+def _compute(inputs: StageInputs) -> Summary:
+    warehouse, sample, period_count = inputs.warehouse, inputs.real_data.sample, periods(inputs.config)
+    audiences = Audiences(item_totals(warehouse, "all_viewers", period_count), drawable_categories(warehouse))
+    targets = Targets(sample, audiences, inputs.config.oracle, inputs.key.rng("targets"))
+    histories = load_histories(warehouse, *range(period_count))
     segments = warehouse.arrow("select coalesce(segment, '') from histories order by history_id")[0].to_numpy()
     scores = targets.attack(Shown(histories, np.bincount(histories.item, minlength=audiences.viewers.size), segments))
-    canary = build.facts("history_events")["canary"]
+    canary = inputs.summaries["histories"]["canary"]
     warehouse.put("privacy", pd.DataFrame({"user_key": targets.user_keys, "canary": canary, **scores}))
 
-    earlier = {record.title: _read_scores(_scores_file(build, record)) for record in _earlier(build)}
-    # The same histories under another version tell nothing new.
-    earlier = {title: own for title, own in earlier.items() if own["canary"].iloc[0] != canary}
-    distinct = {own["canary"].iloc[0]: own for own in earlier.values()}
-    found = audit_release(targets, sample, scores, list(distinct.values()))
-    merged = attack_a_merge(targets, sample, audiences.viewers.size)
-    # No merge holds light users.
-    merged_aucs = {(own.attack, own.group): own.result.auc for own in merged if own.group != "light_users"}
-    facts: Facts = build.facts("noise") | found | {"merged_auc": strongest_auc(merged), "attacked_with": list(earlier)}
-    facts["attacks"] = [
-        row | {"merged_auc": merged_aucs.get((row["attack"], row["group"]))} for row in facts["attacks"]
-    ]
-    if failure := found["this_release"]["failure"]:
-        facts |= {"verdict": "fail", "reason": failure}
-    elif failure := found.get("together", {}).get("failure"):
-        facts |= {"verdict": "fail", "reason": f"Together with {', '.join(earlier)}: {failure}"}
-    return rounded(facts)
+    # A canary stands for its histories. The same ones under another version tell nothing new.
+    earlier = {title: read_attack_scores(path) for title, path in _earlier_scores(inputs).items()}
+    earlier = {title: stored for title, stored in earlier.items() if stored.canary != canary}
+    distinct = {stored.canary: stored.by_user for stored in earlier.values()}
+    on_the_release = audit_release(targets, sample, scores, list(distinct.values()))
+
+    summary: Summary = inputs.summaries["noise"] | on_the_release
+    summary |= _beside_a_merge(summary["attacks"], attack_a_merge(targets, sample, audiences.viewers.size))
+    summary["attacked_with"] = list(earlier)
+    if failure := on_the_release["this_release"]["failure"]:
+        summary |= {"verdict": "fail", "reason": failure}
+    elif failure := on_the_release.get("together", {}).get("failure"):
+        summary |= {"verdict": "fail", "reason": f"Together with {', '.join(earlier)}: {failure}"}
+    return rounded(summary)
 
 
-def _read_scores(path: Path) -> pd.DataFrame:
-    try:
-        return pd.read_parquet(path).set_index("user_key")
-    except (KeyError, ValueError):
-        raise GistError(f"{path} is damaged. Restore it from a backup.") from None
+def _earlier_scores(inputs: StageInputs) -> dict[str, Path]:
+    """By the release's title. Records of format 1 have none."""
+    paths = {title: folder / ATTACK_SCORES for title, folder in inputs.earlier_records().items()}
+    return {title: path for title, path in paths.items() if path.exists()}
+
+
+def _audited_releases(inputs: StageInputs) -> Any:
+    return audited_tables(inputs), {title: file_digest(path) for title, path in _earlier_scores(inputs).items()}
+
+
+def _beside_a_merge(attacks: list[Summary], on_a_merge: list[Finding]) -> Summary:
+    """Adds what each attack makes of merged real events. No merge holds light users."""
+    aucs = {(found.attack, found.group): found.result.auc for found in on_a_merge if found.group != "light_users"}
+    return {
+        "attacks": [row | {"merged_auc": aucs.get((row["attack"], row["group"]))} for row in attacks],
+        "merged_auc": strongest_auc(on_a_merge),
+    }
 
 
 STAGE = Stage(
     name="privacy",
-    asset="privacy",
     group="audits",
     description="Attacks on the release, alone and with earlier ones. With no guarantee, only a pass is published.",
     compute=_compute,
     upstream=("oracle", "windows", "noise", "item_counts", "excluded_items", *STAGES_OF_THE_SIDES),
-    settings=_settings,
+    also_depends_on=_audited_releases,
     tables=("privacy",),
 )

@@ -4,33 +4,34 @@ from typing import Any
 
 from gist_data.audit.validity import audit_validity
 from gist_data.config import Endpoint
-from gist_data.pipeline.audits import STAGES_OF_THE_SIDES, audited_tables, rounded
-from gist_data.pipeline.build import Build
-from gist_data.pipeline.stage import Facts, Stage, model_of
+from gist_data.pipeline.settings import model_of
+from gist_data.pipeline.stage import Stage, StageInputs
+from gist_data.pipeline.stages.auditing import STAGES_OF_THE_SIDES, audited_tables, rounded
+from gist_data.pipeline.store import Summary
 
 _MAX_TOKENS = 4_000
 
 
-def _panel_models(build: Build) -> list[Endpoint]:
-    return build.config.validity.models if build.request.send_real_histories else []
+def _panel_models(inputs: StageInputs) -> list[Endpoint]:
+    return inputs.config.validity.models if inputs.send_real_histories else []
 
 
-def _settings(build: Build) -> Any:
-    return audited_tables(build), list(map(model_of, _panel_models(build)))
+def _tables_and_models(inputs: StageInputs) -> Any:
+    return audited_tables(inputs), list(map(model_of, _panel_models(inputs)))
 
 
-def _compute(build: Build) -> Facts:
-    chats = [build.chat(endpoint, max_tokens=_MAX_TOKENS) for endpoint in _panel_models(build)]
-    sides, rng = build.sides(0), build.key.rng("validity audit")
-    return rounded(audit_validity(build.warehouse, sides, build.config, build.embedder, rng, chats))
+def _compute(inputs: StageInputs) -> Summary:
+    chats = [inputs.models.chat(endpoint, max_tokens=_MAX_TOKENS) for endpoint in _panel_models(inputs)]
+    sides, rng = inputs.real_data.sides(0), inputs.key.rng("validity audit")
+    return rounded(audit_validity(inputs.warehouse, sides, inputs.config, inputs.models.embedder, rng, chats))
 
 
 STAGE = Stage(
     name="validity",
-    asset="validity",
     group="audits",
     description="Whether profilers rank on histories as on control users.",
     compute=_compute,
     upstream=("oracle", "splits", "embeddings", *STAGES_OF_THE_SIDES),
-    settings=_settings,
+    also_depends_on=_tables_and_models,
+    also_reads=("validity",),
 )

@@ -1,28 +1,23 @@
 """Finds each user's window."""
 
-from typing import Any
-
-from gist_data.pipeline.build import Build
-from gist_data.pipeline.stage import Facts, Stage, copied_from
+from gist_data.config import Window
+from gist_data.pipeline.settings import all_of
+from gist_data.pipeline.stage import Stage, StageInputs, copied_from
+from gist_data.pipeline.store import Summary
 from gist_data.synthesis.windows import make_windows
 
 
-def _settings(build: Build) -> Any:
-    return build.config.window.model_dump(exclude={"start", "min_logged_share"}), build.config.panels.control
-
-
-def _compute(build: Build) -> Facts:
-    return make_windows(build.warehouse, build.workers, build.config, build.shards, build.window_start)
+def _compute(inputs: StageInputs) -> Summary:
+    return make_windows(inputs.warehouse, inputs.workers, inputs.config, inputs.shards, inputs.window_start)
 
 
 STAGE = Stage(
     name="windows",
-    asset="windows",
     group="users",
     description="Each user's window. Also counts each item's viewers in it.",
     compute=_compute,
     upstream=("events", "calendar", "items"),
-    settings=_settings,
+    settings=(*all_of("window", Window, but=("start", "min_logged_share")), "panels.control"),
     tables=("windows", "item_viewers"),
     lineage=copied_from("events", "user_key") | {"start_us": ("events.time_us",)},
 )

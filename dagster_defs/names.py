@@ -1,0 +1,34 @@
+"""The names of one project's definitions. All start with the project's name, so several fit in one deployment."""
+
+import re
+from dataclasses import dataclass
+
+import dagster as dg
+
+
+@dataclass(frozen=True)
+class Names:
+    project: str
+
+    @property
+    def prefix(self) -> str:
+        return re.sub(r"[^A-Za-z0-9]", "_", self.project)
+
+    def of(self, word: str) -> str:
+        return f"{self.prefix}_{word}"
+
+    def asset(self, name: str) -> dg.AssetKey:
+        return dg.AssetKey([self.prefix, name])
+
+    @property
+    def resource(self) -> str:
+        return f"gist_{self.of('build')}"
+
+    @property
+    def pool(self) -> str:
+        """Every step that opens the project's DuckDB file is in it, since that file has one writer."""
+        return self.of("duckdb")
+
+    @property
+    def versions(self) -> dg.DynamicPartitionsDefinition:
+        return dg.DynamicPartitionsDefinition(name=self.of("versions"))

@@ -1,0 +1,1 @@
+"""Turns a finished build into a release and its private record."""

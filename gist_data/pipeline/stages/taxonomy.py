@@ -1,0 +1,52 @@
+"""Makes the taxonomy, and labels the items."""
+
+from gist_data.config import TaxonomySettings
+from gist_data.display.progress import say, warn
+from gist_data.pipeline.settings import all_of
+from gist_data.pipeline.stage import Stage, StageInputs
+from gist_data.pipeline.store import Summary
+from gist_data.storage.files import file_digest
+from gist_data.taxonomy.tables import TAXONOMY_FILE, VERDICTS_FILE, make_labels
+
+_MAX_TOKENS = 4_000
+
+
+def _kept_files(inputs: StageInputs) -> list[str]:
+    if not inputs.kept_record:
+        return []
+    paths = [inputs.kept_record / name for name in (TAXONOMY_FILE, VERDICTS_FILE)]
+    return [file_digest(path) for path in paths if path.exists()]
+
+
+def _compute(inputs: StageInputs) -> Summary:
+    config, endpoint = inputs.config, inputs.config.taxonomy.llm
+    if config.items.category in config.items.text:
+        warn("items.text holds the column of items.category, so every text gives its label away. Remove it there.")
+    summary = make_labels(
+        inputs.warehouse,
+        config,
+        inputs.models.embedder,
+        kept=inputs.kept_record,
+        chat=inputs.models.chat(endpoint, max_tokens=_MAX_TOKENS) if endpoint else None,
+        folder=inputs.folder,
+    )
+    origin = f" kept from {inputs.kept_record.name}" if inputs.kept_record else ""
+    say(
+        f"  {summary['categories']} categories{origin}; of {summary['common_items']:,} items, "
+        f"{summary['sure_items']:,} have a sure label and {summary['unassigned_items']:,} fit none"
+    )
+    return summary
+
+
+STAGE = Stage(
+    name="taxonomy",
+    group="taxonomy",
+    description="Interest categories, and each item's label. Only items with a sure label are released.",
+    compute=_compute,
+    upstream=("embeddings", "items", "item_counts"),
+    raw_files=lambda config: ("taxonomy_file",),
+    files=lambda inputs, summary: [str(inputs.folder / TAXONOMY_FILE)],
+    settings=all_of("taxonomy", TaxonomySettings),
+    also_depends_on=_kept_files,
+    tables=("categories", "item_categories"),
+)

@@ -1,0 +1,172 @@
+"""The files and tables that a project's config names. A build reads exactly those that it hashed."""
+
+import datetime
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from gist_data.config import Config, Source
+from gist_data.engine.warehouse import Warehouse, literal
+from gist_data.errors import GistError
+from gist_data.project.folders import Project
+from gist_data.sources.connectors.base import Span
+from gist_data.sources.inputs import Input, files_in_query, find_input
+from gist_data.sources.locate import File, locate
+from gist_data.sources.log_text import Route, Viewers, route_to_log
+from gist_data.sources.opt_outs import OptOuts, read_opt_outs
+from gist_data.sources.partitions import partition_days
+from gist_data.storage.cache import Cache
+from gist_data.storage.files import digest
+from gist_data.storage.folders import empty_folder
+from gist_data.synthesis.windows import periods
+
+
+@dataclass(frozen=True)
+class RawFiles:
+    setting: str
+    description: str
+    source: Callable[[Config], Source | str | None]  # a table, or else a plain path
+
+
+@dataclass(frozen=True)
+class HashedFile:
+    name: str
+    size: int
+    sha256: str  # or what stands for it: a table's snapshot, or a digest of its rows
+
+
+RAW_FILES = {
+    "log_files": RawFiles("events.path", "The raw log", lambda config: config.events),
+    "excluded_users": RawFiles(
+        "events.exclude_users", "The users who opted out", lambda config: config.events.exclude_users
+    ),
+    "item_files": RawFiles("items.path", "The item texts", lambda config: config.items if config.items.path else None),
+    "user_files": RawFiles("users.path", "The users' segments", lambda config: config.users),
+    "videos": RawFiles(
+        "captions.videos", "The videos", lambda config: config.captions.videos if config.captions else None
+    ),
+    "taxonomy_file": RawFiles("taxonomy.path", "The team's own categories", lambda config: config.taxonomy.path),
+}
+
+
+def span_of(config: Config) -> Span | None:
+    """Where the window's start is known."""
+    start, day = config.window.start, datetime.timedelta(days=1)
+    if not (start and config.events.time):
+        return None
+    end = start + periods(config) * config.window.days * day
+    return Span(config.events.time, config.events.time_format, start - day, end + day)
+
+
+class RawInputs:
+    """By their names in RAW_FILES. Tables are copied into `folder`, at the given snapshots or else the newest."""
+
+    def __init__(
+        self, project: Project, folder: str, *, span: Span | None = None, snapshots: Mapping[str, str] | None = None
+    ) -> None:
+        self._project, self._folder, self.span = project, f"{folder}/fetched", span
+        self._pinned = snapshots or {}
+        self._found: dict[str, tuple[Input, list[File]]] = {}  # with the other files that its query names
+        self._hashed: dict[str, list[HashedFile]] = {}
+
+    def input(self, name: str) -> Input:
+        if name not in self._found:
+            self._found[name] = self._find(name)
+        return self._found[name][0]
+
+    def files(self, name: str) -> list[File]:
+        return self.input(name).files(f"{self._folder}/{name}")
+
+    def item_files(self) -> list[File]:
+        config = self._project.config
+        if config.captions:
+            return locate(str(self._project.work / "captions.jsonl"), "captions")
+        return self.files("log_files" if config.log_holds_items else "item_files")
+
+    def opt_outs(self) -> OptOuts:
+        return read_opt_outs(self.files("excluded_users"))
+
+    def items_route_to_log(self) -> Route | None:
+        """How the items' settings reach the log's own rows. None where they name a catalogue."""
+        items = self.input("item_files")
+        return route_to_log(self._project.config, self.input("log_files"), items, self._found["item_files"][1])
+
+    def viewers(self, user_secret: str) -> Viewers | None:
+        """Only where the items come from the log."""
+        route = self.items_route_to_log()
+        return Viewers(route, self.opt_outs(), user_secret) if route else None
+
+    def notes(self, *names: str) -> list[str]:
+        return [note for name in names for note in self.input(name).notes]
+
+    @property
+    def snapshots(self) -> dict[str, str]:
+        connectors = {name: self.input(name).connector for name in RAW_FILES}
+        return {name: table.snapshot for name, table in connectors.items() if table and table.snapshot}
+
+    def hashed(self, name: str) -> list[HashedFile]:
+        """A file is read again only when its size or times have changed. A database is read every time."""
+        if name not in self._hashed:
+            found = self.input(name)
+            if connector := found.connector:
+                content = connector.snapshot or self._rows_digest(name)
+                span = f", from {found.span.start} to {found.span.end}" if found.span else ""
+                hashed = [HashedFile(self._project.relative(connector.name), 0, content + span)]
+            else:
+                hashed = self._with_hashes(found.listed)
+            self._hashed[name] = hashed + self._with_hashes(self._found[name][1])
+        return self._hashed[name]
+
+    def observed(self, name: str) -> list[HashedFile]:
+        """Cheap enough for a sensor, and needs no lock. It reads no database, and no dated partition."""
+        found = self.input(name)
+        if found.connector:
+            return [HashedFile(self._project.relative(found.connector.name), 0, found.connector.snapshot or "")]
+        dated = [
+            HashedFile(self._project.relative(file.url), file.size, file.stamp)
+            for file in found.listed
+            if partition_days(file)
+        ]
+        return dated + self._with_hashes(
+            [file for file in found.listed if not partition_days(file)] + self._found[name][1]
+        )
+
+    def require_unchanged(self, name: str) -> None:
+        """Or what was read would be stored under the hash of other contents. A new file counts only as an opt-out."""
+        found = self.input(name)
+        files = self._found[name][1] + ([] if found.connector else found.listed)
+        if any(map(File.has_changed, files)) or (name == "excluded_users" and self._find(name)[0].listed != files):
+            raise GistError(
+                f"{RAW_FILES[name].setting} changed during the build, so nothing that was read from it is kept. "
+                "Build again once it is written."
+            )
+
+    def close(self) -> None:
+        empty_folder(self._folder)  # it holds raw user ids
+
+    def _find(self, name: str) -> tuple[Input, list[File]]:
+        setting, source = RAW_FILES[name].setting, RAW_FILES[name].source(self._project.config)
+        if not isinstance(source, Source):
+            found = Input()
+            found.listed = locate(source, setting, found.notes) if source else []
+            return found, []
+        section, span = setting.partition(".")[0], self.span if name == "log_files" else None
+        found = find_input(source, section, span=span, snapshot=self._pinned.get(name))
+        return found, list(files_in_query(source, section))
+
+    def _with_hashes(self, files: list[File]) -> list[HashedFile]:
+        if not files:
+            return []
+        self._project.create_private_folder()
+        hashes, hashed = Cache(self._project.work / "file_hashes.db"), []
+        for file in files:
+            key = digest(file.url, file.stamp)
+            if not (sha256 := hashes.get([key]).get(key)):
+                hashes.put({key: (sha256 := file.sha256().encode())})
+            hashed.append(HashedFile(self._project.relative(file.url), file.size, sha256.decode()))
+        return hashed
+
+    def _rows_digest(self, name: str) -> str:
+        with Warehouse(engine=self._project.config.engine) as database:
+            database.reach(self._folder)
+            rows = database.digest(f"from read_parquet([{', '.join(literal(file.url) for file in self.files(name))}])")
+        return f"rows {digest(rows)}"

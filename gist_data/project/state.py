@@ -1,0 +1,57 @@
+"""Notices private state that was lost, before a build replaces it."""
+
+import contextlib
+import os
+import re
+
+from gist_data.display.progress import warn
+from gist_data.errors import GistError
+from gist_data.project.folders import Project
+from gist_data.project.records import PREVIOUS, all_records
+from gist_data.storage.files import read_json
+from gist_data.storage.keys import KEY_VARIABLE, Key, load_key
+
+
+def open_key(project: Project) -> Key:
+    """A new key sets other users aside as the control, so releases under two keys expose more together."""
+    path, earlier = project.private / "key", _key_ids(project)
+    if earlier and KEY_VARIABLE not in os.environ and not path.exists():
+        raise GistError(
+            f"The key that built {next(reversed(earlier))} is lost: there is no {path}, and {KEY_VARIABLE} is not set. "
+            f"Restore it from a backup. To go on under a new key, run `openssl rand -hex 32 > {path}`."
+        )
+    key = load_key(path)
+    if earlier and key.id not in earlier.values():
+        warn(f"This is not the key that built {next(reversed(earlier))}. Check {KEY_VARIABLE} and {path}.")
+    return key
+
+
+def require_previous_record(project: Project, version: str | None) -> None:
+    """Or `previous` would silently stand for an older release, or for none."""
+    recorded = [record.version for record in all_records(project)]
+    if project.config.taxonomy.keep != PREVIOUS or version in recorded:
+        return
+    newest = max(map(_order, recorded), default=[])
+    unrecorded = [released for released in _released(project) if released not in (*recorded, version)]
+    if lost := [released for released in unrecorded if _order(released) > newest]:
+        raise GistError(
+            f'taxonomy.keep is "previous", but the record of {lost[-1]} is lost, with its categories. Restore '
+            f"{project.records} from a backup, or build {lost[-1]} again, or remove taxonomy.keep to start anew."
+        )
+
+
+def _released(project: Project) -> list[str]:
+    return sorted((path.parent.name for path in project.releases.glob("[0-9]*/manifest.json")), key=_order)
+
+
+def _key_ids(project: Project) -> dict[str, str]:
+    """By version."""
+    released = {}
+    for version in _released(project):
+        with contextlib.suppress(GistError, LookupError, TypeError):  # `verify` is for a damaged one
+            released[version] = read_json(project.releases / version / "manifest.json")["key_id"]
+    return released | {record.version: record.key_id for record in all_records(project)}
+
+
+def _order(version: str) -> list[int]:
+    return list(map(int, re.findall(r"\d+", version)[:3]))

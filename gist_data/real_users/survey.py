@@ -1,0 +1,118 @@
+"""Profiles the real histories of users who answered a survey. What it keeps stays in the private folder."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gist_data.display.pages import render
+from gist_data.display.progress import warn
+from gist_data.errors import GistError, RequestFailedError
+from gist_data.evaluation.data.benchmark import Benchmark
+from gist_data.evaluation.profilers.chat import Servers
+from gist_data.evaluation.settings import Settings
+from gist_data.evaluation.tasks.interests.answers import Answers
+from gist_data.evaluation.tasks.interests.asking import ask_function, warn_of_bare_names
+from gist_data.evaluation.tasks.interests.baselines import Baselines
+from gist_data.evaluation.tasks.interests.protocols.evidence import Evidence
+from gist_data.real_users.agreement import (
+    categories_of,
+    correlation,
+    correlation_by_chance,
+    model_row,
+    oracle_agreement,
+    profile_table,
+)
+from gist_data.real_users.histories import ItemBenchmarks, LabelledLog, scorable_items
+from gist_data.storage.files import write_text
+from gist_data.synthesis.windows import panel_users, periods
+
+_FEWEST_USERS, _MOST_EVENTS = 10, 2_000
+_ITEMS_A_CATEGORY = 200  # so that the judge also knows the categories that these users did not watch
+_UNFIT_SHOWN, _DOTS = 10, 2_000
+
+
+def run_survey(
+    log: LabelledLog, answers: pd.DataFrame, models: Sequence[str], settings: Settings, *, title: str, folder: Path
+) -> dict[str, Any]:
+    """`answers` are as `read_answers` gives them. Replies and the page are kept in `folder`."""
+    user_keys = np.unique(answers["user_key"])
+    benchmark, counts = _histories(log, user_keys)
+    answers = answers.dropna().assign(user=lambda rows: np.searchsorted(user_keys, rows["user_key"]).astype(str))
+    answers["category"] = answers["answer"].map(categories_of(set(answers["answer"]), benchmark))
+    unfit = answers.loc[answers["category"].isna(), "answer"]
+    stated = {user: frozenset(map(int, named)) for user, named in answers.dropna().groupby("user")["category"]}
+    cases = [case for case in benchmark.select("all") if case.history.id in stated]
+    counts |= {
+        "users_without_fitting_answer": len(benchmark.cases) - len(cases),
+        "answers": len(answers),
+        "unmatched_answers": len(unfit),
+    }
+    answered = dataclasses.replace(benchmark, cases=cases[: settings.n])
+    scorable = dataclasses.replace(benchmark, cases=[case for case in answered.cases if case.oracle])
+    if len(scorable.cases) < _FEWEST_USERS:
+        raise GistError(
+            f"A survey needs {_FEWEST_USERS} users with an answer that fits a category and an interest in their "
+            f"history, and {len(scorable.cases)} have both. {len(unfit):,} of {len(answers):,} answers fit none; "
+            "`gist-data taxonomy` lists the categories."
+        )
+
+    servers = Servers(settings, folder)
+    profiles = profile_table(scorable, stated, {model: _ask(model, scorable, settings, servers) for model in models})
+    result = {
+        "users": len(answered.cases),
+        "scored_users": len(scorable.cases),
+        **counts,
+        **oracle_agreement(answered, stated),
+        **correlation(profiles),
+        "spearman_by_chance": correlation_by_chance(profiles, stated),
+        "models": [model_row(model, profiles, len(scorable.cases)) for model in models],
+        "page": folder / "survey.html",
+    }
+    dots = (
+        profiles.sample(min(len(profiles), _DOTS), random_state=0)[["model", "score", "agreement"]].to_numpy().tolist()
+    )
+    commonest = unfit.str.casefold().value_counts().head(_UNFIT_SHOWN).items()
+    write_text(result["page"], render("survey.html", name=title, dots=dots, unfit=list(commonest), **result))
+    return result
+
+
+def _histories(log: LabelledLog, user_keys: np.ndarray) -> tuple[Benchmark, dict[str, int]]:
+    """Of the latest window, on the items that can be scored. A history's id is its user's place in `user_keys`."""
+    warehouse, config = log.warehouse, log.config
+    users = panel_users(warehouse, "user_key in (from surveyed)", surveyed=pd.DataFrame({"user_key": user_keys}))
+    events = log.workers.query("synthesis/sampled_events", log.shards, users=users, max_events=_MOST_EVENTS).to_pandas()
+    events = events[events["period"] == periods(config) - 1].sort_values(["user_key", "time_us", "item_key"])
+    in_log = events["user_key"].nunique()
+    events = events[events["item_key"].isin(scorable_items(warehouse, config))]
+    if (with_history := events["user_key"].nunique()) < _FEWEST_USERS:
+        raise GistError(
+            f"A survey needs {_FEWEST_USERS} users with a history, and {with_history} of its {len(user_keys):,} have "
+            "one in the window. Check that its column `user` holds the log's user ids, and check window.start."
+        )
+    typical = warehouse.arrow(
+        "select item_key from item_pools "
+        "qualify row_number() over (partition by category_id order by weight desc, item_key) <= $count",
+        count=_ITEMS_A_CATEGORY,
+    )
+    items = ItemBenchmarks(warehouse, config, log.embedder, np.append(events["item_key"], typical["item_key"]))
+    owners = np.searchsorted(user_keys, events["user_key"])
+    benchmark = items.of(
+        "survey", owners, events["item_key"].to_numpy(), events["signal"].to_numpy(), np.arange(len(user_keys))
+    )
+    return benchmark, {"missing_users": len(user_keys) - in_log, "users_without_labelled_items": in_log - with_history}
+
+
+def _ask(model: str, benchmark: Benchmark, settings: Settings, servers: Servers) -> Answers:
+    histories = [case.history for case in benchmark.cases]
+    if not (chat := servers.chat_for(model, None, to_lower="--chunk-size")):
+        baselines = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule)
+        return ask_function(baselines.named(model), histories, model)
+    answers = Evidence.asking(benchmark, settings.own_prompt(), settings.chunk_size).ask(chat, histories)
+    if failures := [answer for answer in answers if isinstance(answer, RequestFailedError)]:
+        warn(f"{model} has no profile for {len(failures):,} users ({failures[0]}). Run again to retry them.")
+    warn_of_bare_names(model, answers)
+    return answers
