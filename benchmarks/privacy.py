@@ -34,14 +34,17 @@ class ExactFloor(Refitter):
 
     @classmethod
     def of(cls, build: Build) -> "ExactFloor":
-        return cls(**vars(refitter_of(build)), viewers=item_totals(build.warehouse, "viewers", periods(build.config)))
+        return cls(
+            **vars(refitter_of(build.inputs_of("noise"))),
+            viewers=item_totals(build.warehouse, "viewers", periods(build.config)),
+        )
 
 
 def add_scores(build: Build, pooled: dict) -> None:
     """What the attacks made of the release itself, by group and attack: of the users, and of the control."""
     build.ensure("privacy")
     scores = build.warehouse.frame("from privacy").set_index("user_key").drop(columns="canary")
-    sample = build.sample
+    sample = build.real_data.sample
     scores = scores.loc[sample.users["user_key"]]
     for group, rows in (("members", ~sample.is_light), ("light users", sample.is_light)):
         for attack in scores:

@@ -6,6 +6,15 @@ from benchmarks.builds import builds_of, parse_options
 from benchmarks.common import print_table
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.stages import AUDITS
+from gist_data.pipeline.stages.noisy_weights import weights_of
+from gist_data.synthesis.viewers import item_totals
+
+
+def releasable_share(build: Build) -> float:
+    """Of all users' views in the window. Repeated views of an item count once."""
+    weights = weights_of(build.inputs_of("fidelity"), build.summary("noise")["more_noise"]["items"])
+    viewers = item_totals(build.warehouse, "all_viewers", len(weights))
+    return float(viewers[:, weights.any(axis=0)].sum() / viewers.sum())
 
 
 def measure(build: Build) -> dict[str, float]:
@@ -31,7 +40,8 @@ def measure(build: Build) -> dict[str, float]:
         "The same on a plain merge": privacy["merged_auc"],
         "Refits": privacy["refits"],
         **{f"Times the least noise, on {part}": privacy["more_noise"][part] for part in ("items", "tastes")},
-        "Real events on releasable items": fidelity["releasable_share"],
+        "Real events on releasable items": releasable_share(build),
+        "The same among the control": fidelity["releasable_share"],
         "Cohorts": build.summary("cohorts")["cohorts"],
         "Categories with items": build.warehouse.value("select count(distinct category_id) from item_pools"),
         **{

@@ -3,6 +3,7 @@
 import re
 import shlex
 import subprocess
+import typing
 
 from pydantic import BaseModel
 
@@ -41,16 +42,36 @@ def test_the_getting_started_commands_and_the_python_example_run(tmp_path, monke
     assert names["row"]["score"] > 0
 
 
-def test_every_setting_is_documented():
-    text = "".join((ROOT / "docs" / page).read_text() for page in ("config.md", "scoring.md"))
-    sections = [field.annotation for field in Config.model_fields.values()]
-    models = [Config, *(own for own in sections if isinstance(own, type) and issubclass(own, BaseModel))]
-    names = {name for model in models for name in model.model_fields}
-    assert [name for name in names if not re.search(rf"[`.\[]{name}[`.\]]", text)] == []
+def settings_in(model, prefix=""):
+    """Each setting's dotted name, in optional sections and lists of sections too."""
+    for name, field in model.model_fields.items():
+        kinds = (field.annotation, *typing.get_args(field.annotation))
+        sections = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)]
+        yield from settings_in(sections[0], f"{prefix}{name}.") if sections else [prefix + name]
+
+
+def section_of(page, heading):
+    return re.search(rf"(?ms)^## {heading}\n(.*?)(?=^## |\Z)", (ROOT / "docs" / page).read_text())[1]
+
+
+def names_in_first_cells(text):
+    return {name for cell in re.findall(r"(?m)^\| (.*?) \|", text) for name in re.findall(r"`([\w.]+)`", cell)}
+
+
+def test_every_setting_has_a_row_in_the_manual_and_every_row_is_a_setting():
+    """Settings that several sections share are described once, under a heading of their own."""
+    documented = names_in_first_cells((ROOT / "docs/config.md").read_text().partition("## Environment")[0])
+    for heading, sections in {
+        "Reading a table": ("events", "items", "users"),
+        "Models": ("captions", "items.llm", "taxonomy.llm", "validity.models"),
+    }.items():
+        shared = names_in_first_cells(section_of("config.md", heading))
+        documented = documented - shared | {f"{section}.{name}" for section in sections for name in shared}
+    assert set(settings_in(Config)) == documented
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]:
         for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page, path)

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gist_data.audit.flawed_profilers import flawed_profilers
-from gist_data.audit.sides import FEWEST_USERS, Sides
+from gist_data.audit.sides import FEWEST_USERS, Side, Sides
 from gist_data.config import Config
 from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import RequestFailedError
@@ -43,13 +43,18 @@ def audit_validity(
     sides = sides.on_items(scorable_items(warehouse, config), rng)
     if min(len(sides.control), len(sides.histories)) < FEWEST_USERS:
         return unmeasured | {"reason": "The control has too few users to compare with."}
-    benchmarks = _benchmarks(warehouse, sides, config, embedder)
-    if min(len(benchmark.cases) for benchmark in benchmarks) < FEWEST_USERS:
+    # Only those with an interest can be scored. In a sparse log they are few, so they are chosen first.
+    scorable = [
+        side.only(side.interests(config.oracle).any(axis=1)[side.owner]) for side in (sides.control, sides.histories)
+    ]
+    benchmarks = _benchmarks(warehouse, scorable, config, embedder) if min(map(len, scorable)) else []
+    if min((len(benchmark.cases) for benchmark in benchmarks), default=0) < FEWEST_USERS:
         return unmeasured | {"reason": f"Fewer than {FEWEST_USERS} histories or control users have an interest."}
     judge = EmbeddingJudge(benchmarks[0].catalogue)
     real, synthetic = (_panel_scores(benchmark, judge, chats) for benchmark in benchmarks)
 
-    resampled = list(map(rank_agreement, *(_resampled_means(own.to_numpy(), rng) for own in (real, synthetic))))
+    real_means, synthetic_means = (_resampled_means(scores.to_numpy(), rng) for scores in (real, synthetic))
+    resampled = list(map(rank_agreement, real_means, synthetic_means))
     agreement, gap = rank_agreement(real.mean(), synthetic.mean()), float((synthetic.mean() - real.mean()).abs().mean())
     is_valid = agreement >= MIN_RANK_AGREEMENT and gap <= MAX_MEAN_GAP
     test_histories = warehouse.value(
@@ -81,7 +86,7 @@ def rank_agreement(first: NDArray, second: NDArray) -> float:
     if not (np.ptp(first) and np.ptp(second)):
         return 0.0
     # Ranks around 0, with ties at their middle. SciPy's takes a millisecond a call.
-    ranks = [np.sign(np.subtract.outer(own, own)).sum(axis=1) for own in map(np.asarray, (first, second))]
+    ranks = [np.sign(np.subtract.outer(scores, scores)).sum(axis=1) for scores in map(np.asarray, (first, second))]
     return float(np.corrcoef(ranks)[0, 1])
 
 
@@ -89,15 +94,18 @@ def _resampled_means(scores: NDArray, rng: np.random.Generator) -> NDArray:
     return scores[rng.integers(len(scores), size=(_RESAMPLES, len(scores)))].mean(axis=1)
 
 
-def _benchmarks(warehouse: Warehouse, sides: Sides, config: Config, embedder: Embedder) -> list[Benchmark]:
+def _benchmarks(warehouse: Warehouse, sides: list[Side], config: Config, embedder: Embedder) -> list[Benchmark]:
     """Control users and histories over one catalogue, so that the judge is the same for both."""
-    sampled = [side.first(_HISTORIES_A_SIDE, _EVENTS_A_HISTORY) for side in (sides.control, sides.histories)]
+    sampled = [side.first(_HISTORIES_A_SIDE, _EVENTS_A_HISTORY) for side in sides]
     items = ItemBenchmarks(warehouse, config, embedder, np.concatenate([side.item for side in sampled]))
     benchmarks = [
-        items.of(name, own.owner, own.item, own.signal, np.arange(len(own)))
-        for name, own in zip(("real", "synthetic"), sampled, strict=True)
+        items.of(name, side.owner, side.item, side.signal, np.arange(len(side)))
+        for name, side in zip(("real", "synthetic"), sampled, strict=True)
     ]
-    return [dataclasses.replace(own, cases=[case for case in own.cases if case.oracle]) for own in benchmarks]
+    return [
+        dataclasses.replace(benchmark, cases=[case for case in benchmark.cases if case.oracle])
+        for benchmark in benchmarks
+    ]
 
 
 def _panel_scores(benchmark: Benchmark, judge: EmbeddingJudge, chats: Sequence[Chat]) -> pd.DataFrame:

@@ -15,8 +15,8 @@ from gist_data.audit.sides import load_sample
 from gist_data.audit.targets import Audiences, Shown, Targets
 from gist_data.engine.warehouse import Warehouse
 from gist_data.evidence import EvidenceRule
-from gist_data.pipeline import protection
 from gist_data.pipeline.build import open_build
+from gist_data.pipeline.protection.base import measured
 from gist_data.pipeline.stages import noise
 from gist_data.project.folders import Project
 from gist_data.project.request import Request
@@ -145,13 +145,13 @@ def test_the_audit_fails_an_exact_floor_of_viewers_and_passes_the_noisy_threshol
     with open_build(Project.open(write_config(tmp_path / "gist.toml", long_tailed)), Request()) as opened:
         assert opened.summary("noise")["verdict"] == "pass"
         monkeypatch.setattr(refits.Refitter, "_item_weights", behind_a_floor)
-        findings, _ = noise.refitter_of(opened).decide(refits.MoreNoise(), rng, most_refits=20)
+        findings, _ = noise.refitter_of(opened.inputs_of("noise")).decide(refits.MoreNoise(), rng, most_refits=20)
     [presence] = [own.result for own in findings if (own.attack, own.group) == ("rare_item_presence", "members")]
     assert (presence.verdict, presence.catch_rate > 0.05) == ("fail", True)
 
 
 def test_too_little_noise_is_raised_until_the_audit_passes_and_the_cost_is_said(long_tailed, tmp_path, monkeypatch):
-    monkeypatch.setitem(protection._LEAST_NOISE, "items", 4)
+    monkeypatch.setitem(measured._LEAST_NOISE, "items", 4)
     monkeypatch.setattr(weights, "_SIGMA_OF_WEIGHTS", 2)
     monkeypatch.setattr(weights, "_LOWEST_WEIGHT", 2.5)
     release = build(write_config(tmp_path / "gist.toml", long_tailed))

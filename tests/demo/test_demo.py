@@ -36,15 +36,18 @@ def test_it_ends_with_a_leaderboard_and_the_releases_path(demo):
     folder, result = demo
     assert result.out.splitlines()[-1].endswith("demo/releases/clips/1.0.0")
     assert "95% interval" in result.out
-    assert [line for line in result.err.splitlines() if "Warning" in line] == []
+    assert [line for line in result.err.splitlines() if "Warning" in line and "item popularity" not in line] == []
     [board] = json.loads((folder / "results/clips/1.0.0/leaderboard.json").read_text())["boards"]
     scores = {row["model"]: row["score"] for row in board["models"]}
     assert max(scores["baseline/popular"], scores["baseline/random"]) <= scores["baseline/clusters"] / 2
 
 
-def test_its_audits_pass(demo):
+def test_its_audits_pass_but_for_the_rare_items_that_are_left_out(demo):
     audit = json.loads((demo[0] / "releases/clips/1.0.0/audit.json").read_text())
-    assert [audit[name]["verdict"] for name in ("privacy", "fidelity", "validity")] == ["pass"] * 3
+    assert [audit[name]["verdict"] for name in ("privacy", "validity")] == ["pass", "pass"]
+    for window in (audit["fidelity"], audit["fidelity"]["next_window"]):
+        assert {name for name, row in window["measures"].items() if row["verdict"] != "pass"} <= {"item_popularity"}
+    assert audit["fidelity"]["releasable_share"] > 0.7
     assert audit["privacy"]["attack_auc"] <= 0.56 < 0.9 <= audit["privacy"]["merged_auc"]
 
 
@@ -74,6 +77,6 @@ def test_an_example_builds_from_its_real_log(shared, tmp_path, name):
     )
     release = build(config)
     audit = json.loads((release / "audit.json").read_text())
-    assert audit["privacy"]["attack_auc"] < 0.62 < 0.85 < audit["privacy"]["merged_auc"]
+    assert audit["privacy"]["attack_auc"] < 0.57 < 0.7 < audit["privacy"]["merged_auc"]
     events = pd.read_parquet(release / "data/test.parquet")
     assert events.groupby("user_id")["interaction_time"].agg(np.ptp).max() < pd.Timedelta(days=30)

@@ -9,17 +9,20 @@ from pathlib import Path
 
 import dagster as dg
 import pytest
+from dagster.components.testing import create_defs_folder_sandbox
+from filelock import FileLock
 
-from dagster_defs import definitions
-from dagster_defs.instance import open_instance
+from dagster_defs import GistDataComponent, definitions
+from dagster_defs.instance import LAUNCHED_BY_THE_CLI, open_instance
 from dagster_defs.launch import launch
 from gist_data.pipeline.monthly import due_requests
+from gist_data.pipeline.stages import STAGES
 from gist_data.project.folders import Project
 from gist_data.project.request import Request
 from gist_data.release.read import Release
 from gist_data.storage.files import file_digest
 from tests.support.commands import ROOT, finish, free_port, gist, start, wait_until
-from tests.support.projects import build
+from tests.support.projects import build, warehouse_of
 
 
 def test_workspace_yaml_loads(release, tmp_path):
@@ -35,6 +38,12 @@ def test_two_projects_fit_in_one_deployment_with_every_asset_described(configure
     merged = dg.Definitions.merge(definitions(configure("a")), definitions(configure("b", name="other")))
     dg.Definitions.validate_loadable(merged)
     assert all(spec.description and spec.group_name != "default" for spec in merged.resolve_all_asset_specs())
+
+
+def test_every_asset_that_is_built_has_a_code_version_and_is_in_the_pool(configure):
+    built = [asset for asset in definitions(configure()).assets if asset.is_materializable]
+    assert len(built) == len(STAGES) + 2
+    assert all(asset.code_versions_by_key[asset.key] and asset.op.pool == "clips_duckdb" for asset in built)
 
 
 def test_a_run_records_row_counts_schemas_and_data_docs(built_config):
@@ -67,15 +76,16 @@ def test_the_schedule_builds_three_consecutive_windows_with_the_same_categories(
             releases.append(releases[0].with_name(request.partition_key))
         assert "already published" in tick(instance, "2026-06-02").skip_message
     opened = list(map(Release.open, releases))
-    assert [own.manifest["settings"]["window"]["start"] for own in opened] == ["2026-03-01", "2026-03-31", "2026-04-30"]
-    assert len({own.taxonomy().query("category_id > 0").to_csv(index=False) for own in opened}) == 1
+    starts = [release.manifest["settings"]["window"]["start"] for release in opened]
+    assert starts == ["2026-03-01", "2026-03-31", "2026-04-30"]
+    assert len({release.taxonomy().query("category_id > 0").to_csv(index=False) for release in opened}) == 1
     assert gist("diff", releases[0], releases[2], "--json").json["comparable"]
 
 
 def test_the_schedule_catches_up_on_short_windows(built_config):
     built_config.write_text(built_config.read_text().replace("days = 30, next = true", "days = 7"))
     requests = due_requests(Project.open(built_config), datetime.date(2026, 7, 2))  # the release ends with 29 May
-    assert [(own.version, str(own.window_start)) for own in requests] == [
+    assert [(due.version, str(due.window_start)) for due in requests] == [
         ("2026.7.0", "2026-05-30"),
         ("2026.7.1", "2026-06-06"),
         ("2026.7.2", "2026-06-13"),
@@ -95,26 +105,78 @@ def test_warnings_are_on_the_runs_page_and_stages_that_a_lone_asset_computes_are
     run, entries = last_run(built_config)
     [warning] = [entry.user_message for entry in entries if entry.level == logging.WARNING]
     assert ("draw on the same users" in warning, run.tags["gist/warnings"]) == (True, "1")
-    recorded = {own.asset_key.path[-1]: own.metadata for entry in entries if (own := entry.asset_materialization)}
-    assert list(recorded) == ["splits", "validity", "release"]
+    events = filter(None, (entry.asset_materialization for entry in entries))
+    recorded = {event.asset_key.path[-1]: event.metadata for event in events}
+    assert list(recorded) == ["splits", "privacy", "validity", "release"]
     assert recorded["splits"]["computed"].value
 
 
 @pytest.mark.parametrize(
     ("setting", "status", "words"),
     [
-        ("privacy = {block_inconclusive = true}", 1, "Privacy verdict: inconclusive."),
-        ("cohorts = {min_events = 900}", 2, "Too few users for one cohort"),
+        ('privacy = {exclude_categories = ["Chesss"]}', 2, "which is no category of this build"),
         ('taxonomy = {keep = "0.0.9"}', 2, "taxonomy.keep names '0.0.9'"),
     ],
 )
 def test_a_failed_steps_first_line_is_the_cause_and_the_fix(built_config, setting, status, words):
     built_config.write_text(f"{built_config.read_text()}{setting}\n")
-    message = gist("build", "-c", built_config, "--version", "2.0.0", status=status).err.splitlines()[-1]
-    failures = [own.dagster_event for own in last_run(built_config)[1] if own.dagster_event_type == "STEP_FAILURE"]
+    assert words in failure_of_a_build(built_config, status)
+
+
+def test_a_failed_check_gives_its_cause_too(built_config):
+    with warehouse_of(built_config) as warehouse:
+        warehouse.execute("update cohorts set members = 9")
+    assert "The cohorts check failed" in failure_of_a_build(built_config, 1)
+
+
+def failure_of_a_build(config, status):
+    """The command's message, which must also be the first line of the failed step."""
+    message = gist("build", "-c", config, "--version", "2.0.0", status=status).err.splitlines()[-1]
+    failures = [entry.dagster_event for entry in last_run(config)[1] if entry.dagster_event_type == "STEP_FAILURE"]
     first_line = failures[0].step_failure_data.error.message.splitlines()[0]
-    assert words in message
     assert first_line.endswith(f"Failure: {message.removeprefix('Error: ')}")
+    return message
+
+
+def test_a_run_config_is_typed_and_may_leave_out_the_configs_path(built_config):
+    job = definitions(built_config).resolve_job_def("clips_build")
+
+    def run(**settings):
+        with open_instance(Project.open(built_config)) as instance:
+            config = {"resources": {"gist_clips_build": {"config": settings}}}
+            job.execute_in_process(config, instance=instance, partition_key="1.0.0")
+
+    with pytest.raises(dg.DagsterInvalidConfigError, match="send_real_histories"):
+        run(send_real_histories="yes")
+    with pytest.raises(dg.Failure, match="window_start is a date"):
+        run(window_start="last month")
+
+
+def test_a_component_gives_the_projects_definitions_from_a_few_lines_of_yaml(configure):
+    yaml = {"type": "dagster_defs.GistDataComponent", "attributes": {"config_path": "benchmark/gist.toml"}}
+    with create_defs_folder_sandbox() as sandbox:
+        config = sandbox.project_root / "benchmark/gist.toml"
+        config.parent.mkdir()
+        config.write_text(configure().read_text())
+        folder = sandbox.scaffold_component(component_cls=GistDataComponent, defs_yaml_contents=yaml)
+        with sandbox.load_component_and_build_defs(defs_path=folder) as (_, defs):
+            assert dg.AssetKey(["clips", "release"]) in defs.resolve_all_asset_keys()
+
+
+def test_a_killed_build_does_not_hold_up_the_queue_and_a_running_one_is_left_alone(built_config):
+    project, defs = Project.open(built_config), definitions(built_config)
+    with open_instance(project) as instance:
+        run = instance.add_run(
+            dg.DagsterRun("clips_build", status=dg.DagsterRunStatus.STARTED, tags=LAUNCHED_BY_THE_CLI)
+        )
+
+        def status_after_a_tick():
+            defs.resolve_sensor_def("clips_killed_builds")(dg.build_sensor_context(instance))
+            return instance.get_run_by_id(run.run_id).status.value
+
+        with FileLock(project.private / "lock"):
+            assert status_after_a_tick() == "STARTED"
+        assert status_after_a_tick() == "FAILURE"
 
 
 @pytest.fixture
@@ -137,7 +199,7 @@ def test_the_ui_shows_the_graph_and_the_checks_of_a_cli_run(page, ui):
     page.get_by_text("views-2026-03.parquet").first.wait_for()
     page.goto(f"{ui}/assets/clips/cohorts?view=checks")
     page.get_by_text("cohorts_suite").first.wait_for()
-    page.get_by_text("All 7 expectations hold").first.wait_for()
+    page.get_by_text("All 3 expectations hold").first.wait_for()
 
 
 def ask(ui, query):

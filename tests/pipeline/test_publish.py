@@ -14,6 +14,8 @@ from tests.support.commands import finish, gist, refusal, start
 from tests.support.projects import KEY, build, warehouse_of
 
 CORRUPTIONS = {
+    "catalogue": "update items set item_id = 'the same' where item_key < 2",
+    "members": "update panels set panel = 'control' where user_key = (select min(user_key) from profiles)",
     "items": "update pool_items set object_text = 'write to ann@example.com' where rowid = 0",
     "taxonomy": "update categories set category_name = 'Same' where category_id in (1, 2)",
     "cohorts": "update cohorts set members = 9 where cohort = 0",
@@ -59,7 +61,16 @@ def test_no_user_id_key_or_path_is_in_the_release_or_in_dagsters_storage(release
 
 
 @pytest.mark.parametrize("suite", ["events", *CORRUPTIONS])
-def test_a_corrupt_table_stops_the_release_also_when_it_is_materialised_alone(built_config, suite):
+def test_a_corrupt_table_stops_the_release(built_config, suite):
+    corrupt(built_config, suite)
+    with pytest.raises(CheckFailedError, match=f"The {suite} check failed"):
+        build(built_config, "2.0.0")
+    assert [path.name for path in (built_config.parent / "releases/clips").iterdir()] == ["1.0.0"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("suite", ["events", *CORRUPTIONS])
+def test_a_corrupt_table_stops_a_dagster_run_also_of_the_release_alone(built_config, suite):
     corrupt(built_config, suite)
     assert f"The {suite} check failed" in gist("build", "-c", built_config, "--version", "2.0.0", status=1).err
     with pytest.raises(CheckFailedError, match=f"The {suite} check failed"):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from gist_data.engine.warehouse import Warehouse
-from gist_data.pipeline.build import Build, open_build
+from gist_data.pipeline.build import open_build
 from gist_data.pipeline.code import files_of
 from gist_data.pipeline.stages import STAGES
 from gist_data.project.folders import Project
@@ -20,14 +20,15 @@ from tests.support.commands import ROOT, finish, start
         ("gist_data/cli/building.py", set()),
         ("gist_data/display/templates/report.html", set()),
         ("gist_data/evaluation/boards/leaderboard.py", set()),
-        ("gist_data/synthesis/draw/times.py", {"history_events", "noise"}),
+        ("gist_data/synthesis/draw/times.py", {"histories", "noise"}),
         ("gist_data/audit/attacks.py", {"privacy", "noise"}),
-        ("gist_data/taxonomy/subjects.toml", {"categories"}),
+        ("gist_data/taxonomy/subjects.toml", {"taxonomy"}),
         ("gist_data/sources/frames.py", {"captions"}),
         ("sql/sources/split_events.sql", {"events"}),
     ],
 )
 def test_a_file_counts_for_the_stages_that_use_it(path, stages):
+    assert (ROOT / path).is_file()
     assert {name for name, stage in STAGES.items() if ROOT / path in files_of(stage.compute.__module__)} == stages
 
 
@@ -49,9 +50,9 @@ def test_an_edit_to_the_subjects_recomputes_the_taxonomy_and_does_not_read_the_l
     assert re.findall(r"^(\w+): ", messages, re.M) == ["taxonomy"]
 
 
-def test_a_stage_reads_only_the_stages_that_it_declares(configure, monkeypatch):
+def test_a_stage_reads_only_the_tables_of_the_stages_that_it_declares(configure, monkeypatch):
     maker = {table: stage.name for stage in STAGES.values() for table in stage.tables}
-    read, bound, facts = set(), Warehouse._bound, Build.summary
+    read, bound = set(), Warehouse._bound
 
     def noting_tables(warehouse, sql, arguments):
         if warehouse is build.warehouse:
@@ -60,10 +61,19 @@ def test_a_stage_reads_only_the_stages_that_it_declares(configure, monkeypatch):
 
     with open_build(Project.open(configure()), Request()) as build:
         monkeypatch.setattr(Warehouse, "_bound", noting_tables)
-        monkeypatch.setattr(Build, "facts", lambda build, name: read.add(name) or facts(build, name))
         for name, stage in STAGES.items():
             read.clear()
             build.ensure(name)
             lineage = {source.partition(".")[0] for sources in stage.lineage.values() for source in sources}
             assert (read | lineage) - {name} <= set(stage.upstream), name
-            assert stage.tables[:1] in ((), (name,))
+            assert stage.compute.__module__.endswith(f".{name}")
+
+
+def test_a_stage_sees_only_the_settings_and_summaries_whose_change_would_make_it_run_again(built_config):
+    with open_build(Project.open(built_config), Request()) as build:
+        inputs = build.inputs_of("panels")
+    assert (inputs.config.cohorts.min_events, inputs.config.window.days) == (10, 30)
+    assert set(inputs.summaries) == {"events", "windows"}
+    for undeclared in (lambda config: config.cohorts.total_histories, lambda config: config.splits):
+        with pytest.raises(AttributeError):
+            undeclared(inputs.config)

@@ -29,6 +29,14 @@ def test_an_input_that_changes_after_it_is_hashed_poisons_no_later_build(configu
         assert opened.summary("events")["users"] == log["uid"].nunique() - 50
 
 
+def test_a_build_with_nothing_to_do_still_says_how_many_opt_outs_matched(configure, log, tmp_path):
+    (tmp_path / "leaving.txt").write_text(f"{log['uid'].iloc[0]}\nnobody\n")
+    config = configure(events={"exclude_users": "leaving.txt"})
+    build(config)
+    result = gist("build", "-c", config, "--version", "1.0.0")
+    assert ("2 ids listed, 1 matched" in result.out, "is up to date" in result.out) == (True, True)
+
+
 def test_a_change_in_a_file_that_only_the_query_names_is_seen(configure, log, tmp_path):
     config = configure(events={"query": "from source where uid not in (select uid from read_csv('leaving'))"})
     for leavers in (5, 50):
