@@ -3,39 +3,35 @@
 import json
 import os
 import shutil
-import subprocess
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.common import ROOT, parser, print_table
+from benchmarks.common import parser, print_table
 from benchmarks.workload import AS_INIT_WRITES, GUARANTEE, Timing, beside, copy_seconds, timed, write_workload
 from gist_data.config import Config, Embedding
 from gist_data.engine.warehouse import Warehouse
 from gist_data.taxonomy.tables import make_labels
 from gist_data.text.embeddings import Embedder, unit
 
-RELEASED = "129d8e6"
-PAIRS = 3
+
+def rebuild(config: Path) -> Timing:
+    return timed("build", "-c", config, "--version", "1.0.0")
 
 
-def rebuild(config: Path, code: Path = ROOT) -> Timing:
-    return timed("build", "-c", config, "--version", "1.0.0", code=code)
-
-
-def build(config: Path, code: Path = ROOT) -> Timing:
+def build(config: Path) -> Timing:
     """From nothing but the key and the cached embeddings."""
     for folder in (".gist", "releases"):
         shutil.rmtree(config.parent / folder, ignore_errors=True)
-    return rebuild(config, code)
+    return rebuild(config)
 
 
-def warm_build(config: Path, code: Path = ROOT) -> Timing:
+def warm_build(config: Path) -> Timing:
     if not (config.parent / "releases").exists():
-        build(config, code)  # fills the embedding cache
-    return build(config, code)
+        build(config)  # fills the embedding cache
+    return build(config)
 
 
 def stage_seconds(config: Path) -> dict[str, float]:
@@ -50,19 +46,9 @@ def stage_seconds(config: Path) -> dict[str, float]:
     return seconds
 
 
-def against_released(folder: Path) -> list[tuple[str, str]]:
-    (code := folder / RELEASED).mkdir(parents=True, exist_ok=True)
-    subprocess.run(
-        ["tar", "-x", "-C", code], input=subprocess.check_output(["git", "archive", RELEASED], cwd=ROOT), check=True
-    )
+def small_log(folder: Path) -> list[tuple[str, str]]:
     config = write_workload(folder / "5m", events=5_000_000, users=10_000)
-    old = beside(config, RELEASED, "")
-    rows = []
-    for name, job in (("5M events", warm_build), ("The same, with nothing changed", rebuild)):
-        pairs = [(job(config), job(old, code)) for _ in range(PAIRS)]  # in turns, since a machine's speed drifts
-        now, then = (sorted(own, key=lambda timing: timing.seconds)[PAIRS // 2] for own in zip(*pairs, strict=True))
-        rows.append((name, f"{now}; {now.seconds / then.seconds:.2f} of {RELEASED}'s {then}"))
-    return rows
+    return [("5M events", str(warm_build(config))), ("The same, with nothing changed", str(rebuild(config)))]
 
 
 def against_a_copy(folder: Path) -> list[tuple[str, str]]:
@@ -76,7 +62,7 @@ def against_a_copy(folder: Path) -> list[tuple[str, str]]:
         copy = (before + after) / 2
         rows.append((name, f"{timing}; {timing.seconds / copy:.1f} copies of {copy:.1f} s"))
         print_table(
-            (f"Stage: {name}", "Seconds"), ((own, f"{time:.1f}") for own, time in stage_seconds(config).items())
+            (f"Stage: {name}", "Seconds"), ((stage, f"{time:.1f}") for stage, time in stage_seconds(config).items())
         )
     return [*rows, ("With nothing changed", str(rebuild(measured)))]
 
@@ -126,12 +112,12 @@ def fit_catalogue(folder: Path) -> None:
     with Warehouse() as warehouse:
         warehouse.put("texts", pa.table({"item_key": np.arange(len(texts)), "item_text": texts}))
         warehouse.rows("create view items as select *, null as source_category, null as source_parent from texts")
-        warehouse.rows("create view item_counts as select item_key, 5 as viewers, true as is_common from texts")
+        warehouse.rows("create view item_counts as select item_key, 5 as weight, true as is_common from texts")
         make_labels(warehouse, config, Embedder(Embedding()), kept=None, chat=None, folder=folder)
 
 
 PARTS = {
-    "released": against_released,
+    "small": small_log,
     "copy": against_a_copy,
     "larger": larger_log,
     "users": many_users,

@@ -1,6 +1,5 @@
 """A large log with planted interests, written by DuckDB, and a way to time a command."""
 
-import os
 import subprocess
 import sys
 import time
@@ -40,8 +39,8 @@ class Timing:
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
 
 
-def timed(*arguments: object, module: str = "gist_data", code: Path = ROOT) -> Timing:
-    """Wall time and peak resident memory of a new process, which runs the checkout in `code`."""
+def timed(*arguments: object, module: str = "gist_data") -> Timing:
+    """Wall time and peak resident memory of a new process."""
     # Through a small parent, since a child's peak starts from that of the process that forked it.
     wrapper = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
@@ -49,7 +48,7 @@ def timed(*arguments: object, module: str = "gist_data", code: Path = ROOT) -> T
     )
     started = time.perf_counter()
     command = [sys.executable, "-c", wrapper, sys.executable, "-m", module, *map(str, arguments)]
-    kilobytes = subprocess.check_output(command, cwd=code, env=os.environ | {"PYTHONPATH": str(code)})
+    kilobytes = subprocess.check_output(command, cwd=ROOT)
     return Timing(time.perf_counter() - started, int(kilobytes) * 1024 / 1e9)
 
 
