@@ -16,7 +16,7 @@ from gist_data.audit.targets import Audiences, Shown, Targets
 from gist_data.engine.warehouse import Warehouse
 from gist_data.evidence import EvidenceRule
 from gist_data.pipeline.build import open_build
-from gist_data.pipeline.protection.base import measured
+from gist_data.pipeline.protection import measured
 from gist_data.pipeline.stages import noise
 from gist_data.project.folders import Project
 from gist_data.project.request import Request

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from gist_data.config import load_config
-from gist_data.pipeline import publish
+from gist_data.pipeline.publishing import publish
 from gist_data.synthesis.windows import EPOCH, logged_share
 from tests.support.commands import refusal
 from tests.support.projects import NO_COLUMN, build
