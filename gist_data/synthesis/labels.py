@@ -11,7 +11,7 @@ from gist_data.storage.keys import Key
 
 
 def compute_oracle(warehouse: Warehouse, events_table: str, rule: EvidenceRule) -> pd.DataFrame:
-    """One row a history, period and interest, from the drawn events alone."""
+    """Returns one row for each history, period and interest, computed from the drawn events alone."""
     counts = warehouse.frame(
         f"with drawn_events as (from {events_table}) from ({statement('synthesis/history_counts')})"
     )
@@ -28,8 +28,9 @@ def make_oracle(warehouse: Warehouse, rule: EvidenceRule) -> dict[str, Any]:
 
 
 def make_splits(warehouse: Warehouse, shares: Splits, key: Key) -> None:
-    """Segment by segment. Histories are independent draws, so any may go to any split."""
-    histories, rng = warehouse.frame("select history_id, segment from histories order by all"), key.rng("splits")
+    """Splits each segment separately. Histories are independent draws, so any may go to any split."""
+    histories = warehouse.frame("select history_id, segment from histories order by all")
+    rng = key.rng("splits")
     histories["split"] = ""
     for rows in histories.groupby("segment", dropna=False).indices.values():
         histories.loc[rows, "split"] = rng.permutation(_split_names(len(rows), shares))
@@ -41,9 +42,11 @@ def make_splits(warehouse: Warehouse, shares: Splits, key: Key) -> None:
 
 
 def _split_names(histories: int, shares: Splits) -> list[str]:
-    """Test always gets one, and the others one each where there are enough."""
+    """Returns a split's name for each history. Test always gets one, and the others do where there are enough."""
     names: list[str] = []
     for name, share in shares:
         if share:
-            names += [name] * min(max(round(share * histories), 1), histories - 1 - len(names))
+            wanted = max(round(share * histories), 1)
+            available = histories - 1 - len(names)
+            names += [name] * min(wanted, available)
     return names + ["test"] * (histories - len(names))

@@ -24,20 +24,21 @@ class NoisyItems(BaseModel):
 
 
 class Histogram(BaseModel):
-    """Of whole numbers. A bin runs from its edge up to the next one."""
+    """A histogram of whole numbers. A bin runs from its edge up to the next one."""
 
     edges: list[int]
     chances: Vector
 
     @property
     def mean(self) -> float:
-        return float((np.add(self.edges[:-1], self.edges[1:]) - 1) / 2 @ self.chances)
+        midpoints = (np.add(self.edges[:-1], self.edges[1:]) - 1) / 2
+        return float(midpoints @ self.chances)
 
     def bins(self, values: NDArray) -> NDArray:
         return np.clip(np.searchsorted(self.edges, values, "right") - 1, 0, len(self.edges) - 2)
 
     def ranks(self, values: NDArray) -> NDArray:
-        """Between 0 and 1, at the middle of each value's bin."""
+        """Returns each value's rank between 0 and 1, taken at the middle of its bin."""
         return (np.cumsum(self.chances) - np.array(self.chances) / 2)[self.bins(values)]
 
     def quantiles(self, ranks: NDArray) -> NDArray:
@@ -76,7 +77,7 @@ def likes_group(likes: NDArray) -> NDArray:
 
 
 def pair_weights(likes: NDArray) -> NDArray:
-    """For someone with so many likes. Their pairs, and their likes at OWN_PAIR of that weight, then have length 1."""
+    """Returns the weight that gives length 1 to a member's pairs of likes. A like alone counts OWN_PAIR as much."""
     return 1 / np.sqrt(np.maximum(likes * (likes - 1) / 2 + likes * OWN_PAIR**2, 1e-9))
 
 

@@ -16,7 +16,8 @@ from gist_data.synthesis.model import OTHER
 from gist_data.synthesis.viewers import count_cells
 from gist_data.synthesis.windows import panel_users, periods, require_a_cohort
 
-SAMPLED_USERS, MAX_SAMPLED_EVENTS = 2_000, 5_000
+SAMPLED_USERS = 2_000
+MAX_SAMPLED_EVENTS = 5_000
 _SAMPLE_RANGE = 1_000_000_007  # a key's remainder by this is independent of the panel
 
 
@@ -57,24 +58,27 @@ def make_profiles(
 
 
 def _warn_of_empty_segments(warehouse: Warehouse, listed: list[str]) -> None:
-    found = {name for (name,) in warehouse.rows("select distinct segment from participants where panel = 'member'")}
-    if found == {""}:
+    rows = warehouse.rows("select distinct segment from participants where panel = 'member'")
+    with_members = {name for (name,) in rows}
+    empty = [name for name in listed if name.strip() not in with_members and name.casefold() != OTHER]
+    if with_members == {""}:
         warn("No member has a segment. Check that users.id holds the log's user ids, and any names in users.segments.")
-    elif empty := [name for name in listed if name.strip() not in found and name.casefold() != OTHER]:
+    elif empty:
         warn(f"No member is in {', '.join(empty)}, of users.segments. Check the spelling.")
 
 
 def _count_cells(rows: pa.Table, users: pa.Table, *, slots: pa.Table) -> pa.Table:
-    """One row a user, period and category, with their events for each signal."""
+    """Returns one row for each user, period and category, with the number of events of each signal."""
     cells, events = count_cells(rows)
-    entries, signal = cells >> 2, cells & 3
+    entries, signal = cells >> 2, cells & 3  # a cell's two lowest bits hold the signal
     opens_entry = np.diff(entries, prepend=-1) != 0
     counts = np.zeros((len(SIGNALS), opens_entry.sum()), dtype=np.int32)
     counts[signal, np.cumsum(opens_entry) - 1] = events
     user, slot = np.divmod(entries[opens_entry], len(slots))
     keys = {
         "user_key": users["user_key"].take(user),
-        **{name: slots[name].take(slot) for name in ("period", "category_id")},
+        "period": slots["period"].take(slot),
+        "category_id": slots["category_id"].take(slot),
     }
     return pa.table(keys | dict(zip(SIGNALS, counts, strict=True)))
 
@@ -83,9 +87,5 @@ def make_samples(warehouse: Warehouse, workers: Workers, shards: range, *, share
     """Makes `sampled_users` and their `sampled_events`, which the audits compare with."""
     warehouse.make("synthesis/sampled_users", size=SAMPLED_USERS, profiled_below=round(share * _SAMPLE_RANGE))
     users = panel_users(warehouse, "user_key in (select user_key from sampled_users)")
-    warehouse.put(
-        "sampled_events",
-        workers.query("synthesis/sampled_events", shards, users=users, max_events=MAX_SAMPLED_EVENTS).drop_columns(
-            "shard"
-        ),
-    )
+    events = workers.query("synthesis/sampled_events", shards, users=users, max_events=MAX_SAMPLED_EVENTS)
+    warehouse.put("sampled_events", events.drop_columns("shard"))

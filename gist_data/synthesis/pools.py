@@ -14,7 +14,7 @@ from gist_data.synthesis.draw.items import Pool
 
 
 def drawable_categories(warehouse: Warehouse, *, unasked_too: bool = False) -> NDArray:
-    """By item key: the category of an item with a sure label that is not excluded, and 0 for any other.
+    """Returns a category for each item key, or 0 if the item is excluded or has no sure label.
 
     An LLM is asked only about common items. With `unasked_too`, the others count as if it had been sure of them.
     """

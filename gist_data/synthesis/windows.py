@@ -21,7 +21,8 @@ EPOCH = datetime.date(1970, 1, 1)
 NOMINAL_START = datetime.date(2000, 1, 1)  # for windows that are not one span of the calendar
 FEWEST_MEMBERS = 80  # for the privacy audit to decide
 _KEY_RANGE = 1 << 60  # user keys are uniform below this
-_OF_A_USUAL_DAY, _LONGEST_WEEKEND = 0.05, 2
+_LOGGED_SHARE_OF_USUAL_USERS = 0.05  # a day with fewer of the usual day's users counts as not logged
+_LONGEST_WEEKEND = 2  # in days
 
 
 def periods(config: Config) -> int:
@@ -29,7 +30,7 @@ def periods(config: Config) -> int:
 
 
 def users_by_day(warehouse: Warehouse, workers: Workers, config: Config, shards: range) -> dict[int, int]:
-    """Of those outside the control. It is empty where the window is no span of the calendar."""
+    """Counts each day's users outside the control. The result is empty if the window is no span of the calendar."""
     if not config.events.time or config.window.align == "user":
         return {}
     days = workers.query(
@@ -39,13 +40,14 @@ def users_by_day(warehouse: Warehouse, workers: Workers, config: Config, shards:
 
 
 def choose_start(by_day: dict[int, int], config: Config) -> datetime.date | None:
-    """The calendar window's first day."""
+    """Returns the calendar window's first day, or None if the window is no span of the calendar."""
     if not config.events.time or config.window.align == "user":
         return None
     if config.window.start:
         return config.window.start
     last_day = last_busy_day(by_day, periods(config) * config.window.days)
-    if later := [day for day in by_day if day > last_day + 1]:
+    later = [day for day in by_day if day > last_day + 1]
+    if later:
         warn(
             f"The window ends on {EPOCH + datetime.timedelta(days=last_day)}, the log's last busy day. Fewer users "
             f"have events up to {EPOCH + datetime.timedelta(days=max(later))}. If you want those, set window.start."
@@ -54,24 +56,28 @@ def choose_start(by_day: dict[int, int], config: Config) -> datetime.date | None
 
 
 def logged_share(by_day: dict[int, int], config: Config, start: datetime.date | None) -> float:
-    """Of the window's days. A day with a few stray events is not logged, and a quiet weekend is no gap."""
+    """Returns the share of the window that the log covers. Stray events cover no day, and a weekend is no gap."""
     if not (start and by_day):
         return 1
-    first, days = (start - EPOCH).days, periods(config) * config.window.days
+    first = (start - EPOCH).days
+    days = periods(config) * config.window.days
     users = np.array([by_day.get(day, 0) for day in range(first, first + days)])
     if not users.any():
         return 0
-    logged = np.flatnonzero(users >= _OF_A_USUAL_DAY * np.quantile(users, 0.5, weights=users, method="inverted_cdf"))
+    usual_users = np.quantile(users, 0.5, weights=users, method="inverted_cdf")
+    logged = np.flatnonzero(users >= _LOGGED_SHARE_OF_USUAL_USERS * usual_users)
     gaps = np.diff([-1, *logged, days]) - 1
     return 1 - int(gaps[gaps > _LONGEST_WEEKEND].sum()) / days
 
 
 def shortfall(by_day: dict[int, int], config: Config, start: datetime.date | None) -> str | None:
-    """Why no release should be built from a log that leaves this much of the window empty, if it does."""
-    share, days = logged_share(by_day, config, start), periods(config) * config.window.days
+    """Returns the reason to refuse a log that leaves too much of the window empty, or None."""
+    share = logged_share(by_day, config, start)
+    days = periods(config) * config.window.days
     if share and share >= config.window.min_logged_share:
         return None
-    first, last = (EPOCH + datetime.timedelta(days=day) for day in (min(by_day), max(by_day)))
+    first = EPOCH + datetime.timedelta(days=min(by_day))
+    last = EPOCH + datetime.timedelta(days=max(by_day))
     accept = f" To accept it, set window.min_logged_share = {math.floor(100 * share) / 100:g}." if share else ""
     return (
         f"The log runs from {first} to {last}, and covers {round(share * days)} of the {days} days from {start}. "
@@ -87,8 +93,8 @@ def make_windows(
     name = "synthesis/busiest_windows" if config.events.time and not start else "synthesis/calendar_windows"
     start_us = ((start or EPOCH) - EPOCH).days * MICROSECONDS_A_DAY
     spans: dict[str, Any] = {"length_us": length_us, "last_us": length_us - 1, "last_of_next_us": 2 * length_us - 1}
-    found = workers.query(name, shards, start_us=start_us, **spans)
-    warehouse.make("synthesis/windows", found=found, length_us=length_us, periods=periods(config))
+    user_windows = workers.query(name, shards, start_us=start_us, **spans)
+    warehouse.make("synthesis/windows", found=user_windows, length_us=length_us, periods=periods(config))
     items = warehouse.value("select count(*) from items")
     count = partial(count_viewers, items=items, first_key_after_control=_first_key_after(config.panels.control))
     warehouse.rows(
@@ -113,23 +119,24 @@ def make_panels(warehouse: Warehouse, config: Config) -> dict[str, Any]:
 
 
 def window_digests(warehouse: Warehouse, workers: Workers, config: Config, shards: range) -> dict[str, str]:
-    """Of each panel's events in the window, however the log's files hold them."""
+    """Returns a digest of each panel's events in the window, which is the same however the log's files hold them."""
     rows = workers.query(
         "synthesis/window_digest",
         shards,
         users=panel_users(warehouse, "true"),
         first_key_after_control=_first_key_after(config.panels.control),
     ).to_pylist()
-    return {
-        panel: digest(
-            [sum(int(row[name]) for row in rows if row["is_member"] == is_member) for name in ("events", "checksum")]
-        )
-        for panel, is_member in (("member", True), ("control", False))
-    }
+    digests = {}
+    for panel, is_member in (("member", True), ("control", False)):
+        panel_rows = [row for row in rows if row["is_member"] == is_member]
+        events = sum(int(row["events"]) for row in panel_rows)
+        checksum = sum(int(row["checksum"]) for row in panel_rows)
+        digests[panel] = digest([events, checksum])
+    return digests
 
 
 def panel_users(warehouse: Warehouse, condition: str, **arguments: Any) -> pa.Table:
-    """The rows of `panels` that a query of the shards should see."""
+    """Returns the rows of `panels` that a query of the shards should see."""
     return warehouse.arrow(
         f"select user_key, shard, start_us, cutoff_us, end_us from panels where {condition}", **arguments
     )
@@ -147,7 +154,9 @@ def too_few_users(cause: str, members: int, needed: float, config: Config) -> Gi
         fixes.append("raise window.days")
     if config.events.time and config.window.align == "calendar":
         fixes.append('choose another window.start, or set window.align = "user" for a sparse log')
-    has, needs = (count / (1 - config.panels.control) for count in (members, max(needed, FEWEST_MEMBERS)))
+    share_outside_control = 1 - config.panels.control
+    has = members / share_outside_control
+    needs = max(needed, FEWEST_MEMBERS) / share_outside_control
     return GistError(
         f"This log is too small for a release: {cause}. It needs about {math.ceil(needs / 10) * 10:,} users with "
         f"{config.cohorts.min_events} events or more in {'both windows' if config.window.next else 'the window'}, and "

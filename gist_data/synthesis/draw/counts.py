@@ -6,31 +6,34 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaincinv
 
-from gist_data.evidence import EvidenceRule
+from gist_data.evidence import SIGNALS, EvidenceRule
 from gist_data.synthesis.draw.roles import choose, keep_within_pools, mend_interests, spread_events
 from gist_data.synthesis.model import LIKED, SHUNNED, STRAY, NoisyWindow, likes_group, normalised
 
 _FITTING_ROUNDS = 3
+_FIRST_SIZE_LIMITS = (0.5, 2)
+_CORRECTION_LIMITS = (0.6, 1.6)  # how far one round of fitting may scale a weight
 
 Traits = dict[str, NDArray]
 
 
 @dataclass
 class Counts:
-    """Of one period. The arrays are by category."""
+    """Draws the event counts of one period. Each array has one entry for each category."""
 
     window: NoisyWindow
     style_evenness: float
     rule: EvidenceRule
     room: NDArray  # the most events that a history can have on the category's items
-    sizes: NDArray  # relative to each other, where a category is liked
-    strays: NDArray
+    sizes: NDArray  # the category's relative weight in a history that likes it
+    strays: NDArray  # its relative weight in a history that neither likes nor dislikes it
 
     def draw(self, traits: Traits, is_liked: NDArray, style_draws: NDArray, rng: np.random.Generator) -> NDArray:
-        """By history, category and signal. `style_draws` are uniform, by history and signal."""
+        """Returns event counts by history, category and signal. `style_draws` are uniform, by history and signal."""
         window = self.window
         is_shunned = choose(np.array(window.category_shares[SHUNNED]) * ~is_liked, traits["dislikes"], rng)
         signal_mix = np.array(window.signal_shares).sum(axis=1)[likes_group(traits["likes"])]
+        # A history's own mix of signals is a Dirichlet draw, made of gamma variates that are scaled to a mean of 1.
         shape = self.style_evenness * signal_mix + 1e-3
         styles = gammaincinv(shape, style_draws) / shape + 1e-9
         counts = spread_events(window, traits["events"], is_liked * self.sizes, is_shunned, styles, self.strays, rng)
@@ -40,13 +43,21 @@ class Counts:
 
     def fit_to_shares(self, traits: Traits, is_liked: NDArray, rng: np.random.Generator) -> None:
         """Tunes `sizes` and `strays` on these trial histories, towards the members' shares of events by category."""
-        measured, slack = np.array(self.window.category_shares), 0.5 / len(is_liked)
-        wanted_liked, wanted_others = measured[LIKED], measured[SHUNNED] + measured[STRAY]
-        self.sizes = (wanted_liked + slack) / (normalised(is_liked, axis=1).mean(axis=0) * wanted_liked.sum() + slack)
-        self.sizes = np.clip(self.sizes, 0.5, 2)
+        measured = np.array(self.window.category_shares)
+        smoothing = 0.5 / len(is_liked)
+        wanted_liked = measured[LIKED]
+        wanted_others = measured[SHUNNED] + measured[STRAY]
+        liked_at_equal_sizes = normalised(is_liked, axis=1).mean(axis=0) * wanted_liked.sum()
+        self.sizes = np.clip((wanted_liked + smoothing) / (liked_at_equal_sizes + smoothing), *_FIRST_SIZE_LIMITS)
         for _ in range(_FITTING_ROUNDS):
-            counts = self.draw(traits, is_liked, rng.random((len(is_liked), 4)), rng)
+            counts = self.draw(traits, is_liked, rng.random((len(is_liked), len(SIGNALS))), rng)
             shares = normalised(counts.sum(axis=2), axis=1)
-            liked, others = (shares * is_liked).mean(axis=0), (shares * ~is_liked).mean(axis=0)
-            self.sizes *= np.clip((wanted_liked + 10 * slack) / (liked + 10 * slack), 0.6, 1.6)
-            self.strays = self.strays * np.clip((wanted_others + slack) / (others + slack), 0.6, 1.6)
+            drawn_liked = (shares * is_liked).mean(axis=0)
+            drawn_others = (shares * ~is_liked).mean(axis=0)
+            self.sizes *= _correction(wanted_liked, drawn_liked, 10 * smoothing)
+            self.strays = self.strays * _correction(wanted_others, drawn_others, smoothing)
+
+
+def _correction(wanted: NDArray, drawn: NDArray, smoothing: float) -> NDArray:
+    """Returns the factors for one damped step of iterative proportional fitting."""
+    return np.clip((wanted + smoothing) / (drawn + smoothing), *_CORRECTION_LIMITS)

@@ -13,8 +13,9 @@ from gist_data.synthesis.draw.likes import Likes, fitted_likes
 from gist_data.synthesis.draw.times import Rhythm, draw_seconds
 from gist_data.synthesis.model import STRAY, NoisyTastes, NoisyWindow
 
-_CELLS_A_BLOCK = 500_000
-_HABITS = 2_000
+_CELLS_PER_BLOCK = 500_000  # histories times categories, which bounds the memory of a draw
+_DRAWN_HABITS = 2_000
+_LOWEST_SHARE_OF_FIRST_VIEWS = 0.05
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,13 @@ class Plan:
     traits: list[Traits]  # by period
 
     def first_window(self, histories: int) -> "Plan":
-        return Plan(self.cohorts[:histories], [{name: own[:histories] for name, own in self.traits[0].items()}])
+        traits = {name: values[:histories] for name, values in self.traits[0].items()}
+        return Plan(self.cohorts[:histories], [traits])
 
 
 @dataclass(frozen=True)
 class DrawnEvents:
-    """Of one period, one history after another."""
+    """The events of one period. The arrays hold one history after another."""
 
     history: NDArray
     category: NDArray  # positions in the fit's category_ids
@@ -55,21 +57,24 @@ class DrawnEvents:
 
 
 def draw_plan(tastes: NoisyTastes, count: int, rng: np.random.Generator) -> Plan:
-    return Plan(rng.choice(len(tastes.cohort_shares), count, p=tastes.cohort_shares), _draw_traits(tastes, count, rng))
+    cohorts = rng.choice(len(tastes.cohort_shares), count, p=tastes.cohort_shares)
+    return Plan(cohorts, _draw_traits(tastes, count, rng))
 
 
 def tuned_sampler(fit: Fit, rng: np.random.Generator, *, trial_histories: int) -> Sampler:
-    tastes, sampler = fit.tastes, Sampler(fit, [], [])
+    """Tunes each period's likes and counts on trial histories, until they reproduce the fit."""
+    tastes = fit.tastes
+    sampler = Sampler(fit, likes=[], counts=[])
     category_ids = np.array(tastes.category_ids)
-    trials = draw_plan(tastes, min(trial_histories, _CELLS_A_BLOCK // len(category_ids)), rng)
+    trials = draw_plan(tastes, min(trial_histories, _CELLS_PER_BLOCK // len(category_ids)), rng)
     is_liked = np.zeros((len(trials.cohorts), len(category_ids)), dtype=bool)
     for window, pool, traits in zip(tastes.windows, fit.pools, trials.traits, strict=True):
         likes = fitted_likes(tastes, window, trials.cohorts, traits["likes"], is_liked, rng)
         is_liked = likes.draw(trials.cohorts, traits["likes"], is_liked, rng)
-        room = (pool.sizes(category_ids) / max(1 - window.repeat_share, 0.05)).astype(np.int64)
-        counts = Counts(
-            window, tastes.style_evenness, fit.rule, room, np.ones(len(room)), np.array(window.category_shares[STRAY])
-        )
+        first_view_share = max(1 - window.repeat_share, _LOWEST_SHARE_OF_FIRST_VIEWS)
+        room = (pool.sizes(category_ids) / first_view_share).astype(np.int64)
+        strays = np.array(window.category_shares[STRAY])
+        counts = Counts(window, tastes.style_evenness, fit.rule, room, sizes=np.ones(len(room)), strays=strays)
         counts.fit_to_shares(traits, is_liked, rng)
         sampler.likes.append(likes)
         sampler.counts.append(counts)
@@ -78,38 +83,46 @@ def tuned_sampler(fit: Fit, rng: np.random.Generator, *, trial_histories: int) -
 
 def draw_events(sampler: Sampler, plan: Plan, rng: np.random.Generator) -> list[DrawnEvents]:
     fit = sampler.fit
-    habits, drawn = _draw_traits(fit.tastes, _HABITS, rng), []
+    habits = _draw_traits(fit.tastes, _DRAWN_HABITS, rng)
+    drawn = []
     for period, cells in enumerate(_draw_cells(sampler, plan, rng)):
-        window, lengths = fit.tastes.windows[period], np.array(list(map(len, cells)))
+        window = fit.tastes.windows[period]
+        lengths = np.array([len(history_cells) for history_cells in cells])
         history = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
         category, signal = np.divmod(np.concatenate(cells), len(SIGNALS))
         category_ids = np.array(fit.tastes.category_ids)[category]
         items = draw_items(history, category_ids, fit.pools[period], window.repeat_share, rng)
-        seconds = draw_seconds(_rhythm(window, habits[period]) if fit.has_times else None, lengths, rng)
+        rhythm = _rhythm(window, habits[period]) if fit.has_times else None
+        seconds = draw_seconds(rhythm, lengths, rng)
         drawn.append(DrawnEvents(history, category, items, signal.astype(np.int8), seconds))
     return drawn
 
 
 def _draw_traits(tastes: NoisyTastes, count: int, rng: np.random.Generator) -> list[Traits]:
-    scores = rng.normal(size=(count, len(tastes.correlations))) @ np.linalg.cholesky(tastes.correlations).T
-    ranks = iter(ndtr(scores).T)
-    return [{name: own.quantiles(next(ranks)) for name, own in window.traits.items()} for window in tastes.windows]
+    """Draws each period's traits from their histograms, correlated by a Gaussian copula."""
+    normal_scores = rng.normal(size=(count, len(tastes.correlations))) @ np.linalg.cholesky(tastes.correlations).T
+    ranks_by_trait = iter(ndtr(normal_scores).T)
+    return [
+        {name: histogram.quantiles(next(ranks_by_trait)) for name, histogram in window.traits.items()}
+        for window in tastes.windows
+    ]
 
 
 def _draw_cells(sampler: Sampler, plan: Plan, rng: np.random.Generator) -> list[list[NDArray]]:
-    """For each period and history, its events as category * signals + signal."""
+    """Returns the shuffled events of each period and history, each coded as category * signals + signal."""
     categories = len(sampler.fit.tastes.category_ids)
     cells: list[list[NDArray]] = [[] for _ in plan.traits]
-    step = max(_CELLS_A_BLOCK // categories, 1)
-    for rows in (slice(start, start + step) for start in range(0, len(plan.cohorts), step)):
+    step = max(_CELLS_PER_BLOCK // categories, 1)
+    for start in range(0, len(plan.cohorts), step):
+        rows = slice(start, start + step)
         style_draws = rng.random((len(plan.cohorts[rows]), len(SIGNALS)))
         is_liked = np.zeros((len(style_draws), categories), dtype=bool)
         for period, traits in enumerate(plan.traits):
             block = {name: values[rows] for name, values in traits.items()}
             is_liked = sampler.likes[period].draw(plan.cohorts[rows], block["likes"], is_liked, rng)
             counts = sampler.counts[period].draw(block, is_liked, style_draws, rng)
-            numbers = np.arange(counts[0].size, dtype=np.int32)
-            cells[period] += [rng.permutation(np.repeat(numbers, history.ravel())) for history in counts]
+            cell_codes = np.arange(counts[0].size, dtype=np.int32)
+            cells[period] += [rng.permutation(np.repeat(cell_codes, history.ravel())) for history in counts]
     return cells
 
 

@@ -20,20 +20,20 @@ class Pool:
     weights: NDArray
 
     def sizes(self, category_ids: NDArray) -> NDArray:
-        return np.searchsorted(self.category_ids, category_ids, "right") - np.searchsorted(
-            self.category_ids, category_ids
-        )
+        starts = np.searchsorted(self.category_ids, category_ids, "left")
+        stops = np.searchsorted(self.category_ids, category_ids, "right")
+        return stops - starts
 
 
 def pools_of(weights: NDArray, category_ids: NDArray, rule: EvidenceRule) -> list[Pool]:
     """`weights` is by period and item. A category with too few items to show an interest in gets no pool."""
     pools = []
-    for own in weights:
-        keys = np.flatnonzero(own * (category_ids != UNASSIGNED))
+    for period_weights in weights:
+        keys = np.flatnonzero(period_weights * (category_ids != UNASSIGNED))
         _, category, sizes = np.unique(category_ids[keys], return_inverse=True, return_counts=True)
         keys = keys[sizes[category] >= rule.implicit_positives]
         keys = keys[np.argsort(category_ids[keys], kind="stable")]
-        pools.append(Pool(category_ids[keys], keys.astype(np.int32), own[keys]))
+        pools.append(Pool(category_ids[keys], keys.astype(np.int32), period_weights[keys]))
     return pools
 
 
@@ -41,7 +41,8 @@ def draw_items(
     histories: NDArray, categories: NDArray, pool: Pool, repeat_share: float, rng: np.random.Generator
 ) -> NDArray:
     """Chance repeats of an item stay up to `repeat_share` of the events, as real users rewatch. Others are redrawn."""
-    starts, stops = (np.searchsorted(pool.category_ids, categories, side) for side in ("left", "right"))
+    starts = np.searchsorted(pool.category_ids, categories, "left")
+    stops = np.searchsorted(pool.category_ids, categories, "right")
     history_offsets = histories.astype(np.int64) * len(pool.item_keys)
     groups = history_offsets + starts  # one number for each history and category
 
@@ -51,20 +52,21 @@ def draw_items(
     may_repeat = rng.random(len(events)) * len(repeats) < repeat_share * len(events)
     for redraws_left in reversed(range(_REDRAWS)):
         repeats = repeats[~may_repeat[repeats]]
-        events = events[pd.Index(groups[events]).isin(groups[repeats])]  # the groups that still have one
+        events = events[pd.Index(groups[events]).isin(groups[repeats])]  # keep the groups that still have a repeat
         if redraws_left:
             drawn[repeats] = _weighted_rows(pool, starts[repeats], stops[repeats], rng)
             repeats = _repeats(events, history_offsets[events] + drawn[events])
 
-    # These groups take up much of their category, so they draw all of it at once.
+    # The groups that remain use most of their category's items, so they are sampled without replacement.
     for positions in pd.Series(events).groupby(groups[events]).indices.values():
-        own = events[positions]
-        drawn[own] = _rows_without_repeats(pool, starts[own[0]], stops[own[0]], len(own), rng)
+        group_events = events[positions]
+        first = group_events[0]
+        drawn[group_events] = _rows_without_repeats(pool, starts[first], stops[first], len(group_events), rng)
     return pool.item_keys[drawn]
 
 
 def _weighted_rows(pool: Pool, starts: NDArray, stops: NDArray, rng: np.random.Generator) -> NDArray:
-    """One row of the pool from each span."""
+    """Draws one row of the pool from each span, in proportion to the rows' weights."""
     bounds = np.concatenate([[0], np.cumsum(pool.weights)])
     low, high = bounds[starts], bounds[stops]
     rows = np.searchsorted(bounds, low + rng.random(len(starts)) * (high - low), "right") - 1
@@ -72,11 +74,11 @@ def _weighted_rows(pool: Pool, starts: NDArray, stops: NDArray, rng: np.random.G
 
 
 def _repeats(events: NDArray, history_items: NDArray) -> NDArray:
-    """Those of the events whose history has had their item before."""
+    """Returns the events whose item has occurred earlier in the same history."""
     return events[pd.Index(history_items).duplicated()]
 
 
 def _rows_without_repeats(pool: Pool, start: int, stop: int, count: int, rng: np.random.Generator) -> NDArray:
-    """A race in which heavier items tend to come first. It starts over only when the span runs out."""
-    race = np.argsort(rng.exponential(size=stop - start) / pool.weights[start:stop])
-    return start + rng.permutation(np.resize(race, count))
+    """Samples by weight without replacement (Efraimidis-Spirakis). Rows repeat only when the span runs out."""
+    order = np.argsort(rng.exponential(size=stop - start) / pool.weights[start:stop])
+    return start + rng.permutation(np.resize(order, count))

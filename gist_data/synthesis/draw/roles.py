@@ -6,14 +6,14 @@ from numpy.typing import NDArray
 from gist_data.evidence import EXPLICIT_POSITIVE, IMPLICIT_POSITIVE, EvidenceRule, positives
 from gist_data.synthesis.model import LIKED, SHUNNED, STRAY, NoisyWindow, likes_group, normalised
 
-_FOCUS_EVENNESS = 4  # gamma shape of the noise on a focus's size
+_FOCUS_EVENNESS = 4  # the gamma shape of the random weight of a liked or disliked category
 _MENDING_ROUNDS = 40
-_TO_A_LIKED_ONE = 0.1  # the chance of each, beside all strays together, to take an event that is one too many
-_POSITIVES_A_MOVE = 100  # a long history moves several events at once
+_LIKED_RECEIVER_WEIGHT = 0.1  # a liked category's weight as the receiver of a surplus event; all strays share 1
+_POSITIVES_PER_MOVE = 100  # a history moves one more event at a time for each so many positive events
 
 
 def choose(rates: NDArray, counts: NDArray, rng: np.random.Generator) -> NDArray:
-    """Marks so many categories in each row, each about as often as its rate says."""
+    """Marks `counts` categories in each row, about in proportion to their rates, by Pareto sampling."""
     chances = np.clip(normalised(rates, axis=1) * counts[:, None], 1e-12, 0.999)
     uniform = rng.random(rates.shape)
     ranks = uniform / (1 - uniform) * (1 - chances) / chances
@@ -29,29 +29,41 @@ def spread_events(
     strays: NDArray,
     rng: np.random.Generator,
 ) -> NDArray:
-    """`styles` scales each signal, and `strays` weights the categories that are no focus."""
-    is_liked, sizes = liked_sizes > 0, rng.gamma(_FOCUS_EVENNESS, size=liked_sizes.shape)
+    """Draws counts by history, category and signal from a multinomial distribution.
+
+    `styles` scales each signal, and `strays` weights the categories that are neither liked nor disliked.
+    """
+    is_liked = liked_sizes > 0
+    sizes = rng.gamma(_FOCUS_EVENNESS, size=liked_sizes.shape)
     by_role = {LIKED: liked_sizes * sizes, SHUNNED: is_shunned * sizes, STRAY: ~(is_liked | is_shunned) * strays}
     signals = np.array(window.signal_shares)[likes_group(is_liked.sum(axis=1))]
-    dislikes = window.traits["dislikes"]
-    signals[:, SHUNNED] /= max(1 - dislikes.chances[0], 0.05)  # only those with a dislike have such events
-    weights = sum(normalised(own, axis=1)[..., None] * signals[:, None, role] for role, own in by_role.items())
+    share_with_a_dislike = max(1 - window.traits["dislikes"].chances[0], 0.05)
+    signals[:, SHUNNED] /= share_with_a_dislike  # the shares were measured over all members
+    weights = sum(
+        normalised(category_weights, axis=1)[..., None] * signals[:, None, role]
+        for role, category_weights in by_role.items()
+    )
     weights = weights * styles[:, None] + 1e-12 * strays[:, None]
     return rng.multinomial(lengths, normalised(weights.reshape(len(lengths), -1), axis=1)).reshape(weights.shape)
 
 
 def keep_within_pools(counts: NDArray, room: NDArray, shortest: int, rng: np.random.Generator) -> None:
-    """Drops the events that a category's items have no `room` for, or a history would repeat those few items."""
+    """Drops the events that a category has no `room` for, so that a history does not keep repeating a few items."""
     totals = counts.sum(axis=2)
     excess = np.maximum(totals - room, 0)
-    excess = excess * np.minimum((totals.sum(axis=1) - shortest) / np.maximum(excess.sum(axis=1), 1), 1)[:, None] // 1
+    # No history may become shorter than `shortest`.
+    droppable_share = np.minimum((totals.sum(axis=1) - shortest) / np.maximum(excess.sum(axis=1), 1), 1)
+    excess = excess * droppable_share[:, None] // 1
     history, category = np.nonzero(excess)
-    own, left, rest = counts[history, category], excess[history, category].astype(np.int64), totals[history, category]
+    by_signal = counts[history, category]
+    to_drop = excess[history, category].astype(np.int64)
+    in_later_signals = totals[history, category]
+    # This is a multivariate hypergeometric draw, one signal at a time.
     for signal in range(counts.shape[2]):
-        rest = rest - own[:, signal]
-        dropped = rng.hypergeometric(own[:, signal], rest, left)
+        in_later_signals = in_later_signals - by_signal[:, signal]
+        dropped = rng.hypergeometric(by_signal[:, signal], in_later_signals, to_drop)
         counts[history, category, signal] -= dropped
-        left -= dropped
+        to_drop -= dropped
 
 
 def mend_interests(
@@ -60,26 +72,31 @@ def mend_interests(
     """Moves positive events between categories until the liked ones, and no others, are interests."""
     rows = np.arange(len(counts))
     for _ in range(_MENDING_ROUNDS):
-        own, wanted = counts[rows], is_liked[rows]
-        found = rule.is_interest(own, own.sum(axis=1, keepdims=True))
-        is_wrong = (found != wanted).any(axis=1)
-        rows, own, wanted, found = rows[is_wrong], own[is_wrong], wanted[is_wrong], found[is_wrong]
+        row_counts = counts[rows]
+        is_interest = rule.is_interest(row_counts, row_counts.sum(axis=1, keepdims=True))
+        is_wrong = (is_interest != is_liked[rows]).any(axis=1)
+        rows, row_counts, is_interest = rows[is_wrong], row_counts[is_wrong], is_interest[is_wrong]
         if not len(rows):
             return
-        missing, extra, liked = wanted & ~found, found & ~wanted, positives(own)
-        giver = _one_of(np.where(extra.any(axis=1, keepdims=True), extra, liked * ~missing), rng)
-        takers = (
-            (normalised(strays) * ~found + _TO_A_LIKED_ONE * wanted) * (own.sum(axis=2) < room)
-            + 1e-9 * wanted
-            + 1e-12 * strays
-        )
-        taker = _one_of(np.where(missing.any(axis=1, keepdims=True), missing, takers), rng)
-        given = own[np.arange(len(rows)), giver][:, [EXPLICIT_POSITIVE, IMPLICIT_POSITIVE]]
-        signal = _one_of(given, rng)
-        moved = np.minimum(1 + liked.sum(axis=1) // _POSITIVES_A_MOVE, counts[rows, giver, signal])
+        is_wanted = is_liked[rows]
+        is_missing = is_wanted & ~is_interest
+        is_extra = is_interest & ~is_wanted
+        positive_events = positives(row_counts)
+
+        # An unwanted interest gives first, and a missing interest receives first.
+        giver = _one_of(np.where(is_extra.any(axis=1, keepdims=True), is_extra, positive_events * ~is_missing), rng)
+        has_room = row_counts.sum(axis=2) < room
+        receiver_weights = (normalised(strays) * ~is_interest + _LIKED_RECEIVER_WEIGHT * is_wanted) * has_room
+        receiver_weights = receiver_weights + 1e-9 * is_wanted + 1e-12 * strays  # in case no category has room
+        receiver = _one_of(np.where(is_missing.any(axis=1, keepdims=True), is_missing, receiver_weights), rng)
+
+        giver_positives = row_counts[np.arange(len(rows)), giver][:, [EXPLICIT_POSITIVE, IMPLICIT_POSITIVE]]
+        signal = _one_of(giver_positives, rng)
+        moved = np.minimum(1 + positive_events.sum(axis=1) // _POSITIVES_PER_MOVE, counts[rows, giver, signal])
         counts[rows, giver, signal] -= moved
-        counts[rows, taker, signal] += moved
+        counts[rows, receiver, signal] += moved
 
 
 def _one_of(weights: NDArray, rng: np.random.Generator) -> NDArray:
+    """Picks one column in each row, in proportion to its weight."""
     return (weights / rng.exponential(size=weights.shape)).argmax(axis=1)

@@ -4,13 +4,19 @@ import functools
 import math
 from typing import Any
 
-_RHO_AT_FOUR, _MEMBERS_AT_FOUR, _AT_CATEGORIES = 0.311, 1_400, 40  # measured; see docs/guarantee.md
-_FEWEST_SAMPLED, _TIMES_THE_NEEDED = 20_000, 8
+# It was measured that 1,400 members suffice for 40 categories at ε = 4, which is ρ = 0.311. See docs/guarantee.md.
+_REFERENCE_RHO = 0.311
+_REFERENCE_MEMBERS = 1_400
+_REFERENCE_CATEGORIES = 40
+_GROWTH_EXPONENT = 0.8  # the members needed grow with this power of the number of cells
+_FEWEST_SAMPLED = 20_000
+_TIMES_THE_NEEDED = 8
 _EPSILONS_OFFERED = (0.5, 1, 2, 4, 8)
+_BISECTION_STEPS = 32
 
 
 def gaussian(scale: float) -> Any:
-    """OpenDP's discrete Gaussian on a vector of whole numbers. It takes no seed."""
+    """Returns OpenDP's discrete Gaussian mechanism on a vector of integers. It takes no seed."""
     from opendp import domains, measurements, metrics, mod  # its prelude takes seconds to import
 
     mod.enable_features("contrib")
@@ -21,40 +27,48 @@ def gaussian(scale: float) -> Any:
 def epsilon_of(rho: float, delta: float) -> float:
     from opendp.combinators import make_fix_delta, make_zCDP_to_approxDP
 
-    return make_fix_delta(make_zCDP_to_approxDP(gaussian(sigma_of(rho))), delta).map(1.0)[0] if rho else 0.0
+    if not rho:
+        return 0.0
+    measurement = make_fix_delta(make_zCDP_to_approxDP(gaussian(sigma_of(rho))), delta)
+    epsilon, _ = measurement.map(1.0)
+    return epsilon
 
 
 @functools.cache
 def rho_of(epsilon: float, delta: float) -> float:
-    """The most that stays within ε."""
+    """Finds the largest ρ that stays within ε, by bisection."""
     low, high = 0.0, epsilon
-    for _ in range(32):
+    for _ in range(_BISECTION_STEPS):
         middle = (low + high) / 2
-        low, high = (middle, high) if epsilon_of(middle, delta) <= epsilon else (low, middle)
+        if epsilon_of(middle, delta) <= epsilon:
+            low = middle
+        else:
+            high = middle
     return low
 
 
 def sigma_of(rho: float) -> float:
-    """The noise that spends ρ on a sum to which one user adds a vector of length 1."""
+    """Returns the noise that spends ρ on a sum to which one user adds a vector of length 1."""
     return 1 / math.sqrt(2 * rho)
 
 
 def members_needed(rho: float, *, categories: int, periods: int) -> int:
-    """For the noise to leave interests and the category mix about as faithful as a real sample's."""
-    cells = periods * max(categories, _AT_CATEGORIES / 2) / _AT_CATEGORIES
-    return round(_MEMBERS_AT_FOUR * math.sqrt(_RHO_AT_FOUR / rho) * cells**0.8)
+    """Returns how many members keep interests and the category mix about as faithful as a real sample's."""
+    relative_cells = periods * max(categories, _REFERENCE_CATEGORIES / 2) / _REFERENCE_CATEGORIES
+    return round(_REFERENCE_MEMBERS * math.sqrt(_REFERENCE_RHO / rho) * relative_cells**_GROWTH_EXPONENT)
 
 
 def affordable_epsilon(members: int, delta: float, *, categories: int | None, periods: int) -> float | None:
-    """The lowest of some round values that so many members can bear."""
+    """Returns the lowest round ε for which there are enough members, or None if there is none."""
+    categories = categories or _REFERENCE_CATEGORIES
     for epsilon in _EPSILONS_OFFERED:
-        if members >= members_needed(rho_of(epsilon, delta), categories=categories or _AT_CATEGORIES, periods=periods):
+        if members >= members_needed(rho_of(epsilon, delta), categories=categories, periods=periods):
             return epsilon
     return None
 
 
 def share_that_suffices(eligible_users: float, rho: float, *, categories: int, periods: int, segments: int) -> float:
-    """Of the users. With several times as many as are needed the noise hardly shows, and more would only take time."""
+    """Returns the share of users to sample. Past several times the members needed, more would only take time."""
     enough = max(
         _TIMES_THE_NEEDED * members_needed(rho, categories=categories, periods=periods),
         _FEWEST_SAMPLED * (1 + segments / 4),

@@ -19,7 +19,7 @@ TIMES = ("days", "hours", "gaps")
 
 @dataclass(frozen=True)
 class MemberWindow:
-    """The members in one period. Every matrix and every trait has a row for each."""
+    """Describes the members in one period. Every matrix and every trait has one row for each member."""
 
     likes: sparse.csr_array  # 1 where the oracle's rule finds an interest, by category
     category_shares: sparse.csr_array  # of a member's events, by role and category
@@ -27,11 +27,11 @@ class MemberWindow:
     time_shares: sparse.csr_array  # of days, then of hours, then of gaps
     traits: dict[str, NDArray]
     repeat_share: NDArray
-    same_signal_chance: NDArray  # that two of a member's events have one signal
+    same_signal_chance: NDArray  # the chance that two of a member's events have the same signal
 
     def only(self, rows: NDArray) -> "MemberWindow":
-        columns = {name: own[rows] for name, own in vars(self).items() if name != "traits"}
-        return MemberWindow(traits={name: own[rows] for name, own in self.traits.items()}, **columns)
+        columns = {name: values[rows] for name, values in vars(self).items() if name != "traits"}
+        return MemberWindow(traits={name: values[rows] for name, values in self.traits.items()}, **columns)
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,11 @@ def read_members(warehouse: Warehouse, workers: Workers, shards: range, config: 
     widths = {"days": config.window.days, "hours": 24, "gaps": len(GAP_EDGES) - 1, "sessions": 1, "items": 1}
 
     def window(period: int) -> MemberWindow:
-        own = timed[timed["period"] == period]
-        times = {kind: _by_bin(own[own["kind"] == kind], user_keys, width) for kind, width in widths.items()}
+        period_times = timed[timed["period"] == period]
+        times = {
+            kind: _by_bin(period_times[period_times["kind"] == kind], user_keys, width)
+            for kind, width in widths.items()
+        }
         profiles = warehouse.frame("from profiles where period = $period order by user_key, category_id", period=period)
         return member_window(
             np.searchsorted(user_keys, profiles["user_key"]),
@@ -67,7 +70,8 @@ def read_members(warehouse: Warehouse, workers: Workers, shards: range, config: 
             rule=config.oracle,
         )
 
-    return Members(user_keys, listed["segment"].to_numpy(), category_ids, list(map(window, range(periods(config)))))
+    windows = [window(period) for period in range(periods(config))]
+    return Members(user_keys, listed["segment"].to_numpy(), category_ids, windows)
 
 
 def member_window(
@@ -79,22 +83,28 @@ def member_window(
     categories: int,
     rule: EvidenceRule,
 ) -> MemberWindow:
-    """From an entry for each member and category, with its `counts` by signal. `times` is by member and bin."""
+    """Builds the window from one entry for each member and category, with its `counts` by signal.
+
+    Each matrix in `times` is by member and bin.
+    """
     members = times["days"].shape[0]
 
     def summed(values: NDArray, columns: NDArray, width: int) -> sparse.csr_array:
         return sparse.csr_array((values.astype(float), (user, columns)), (members, width))
 
-    totals = np.column_stack([np.bincount(user, own) for own in counts.T]).astype(np.int64)
+    totals = np.column_stack([np.bincount(user, signal_counts) for signal_counts in counts.T]).astype(np.int64)
     events = totals.sum(axis=1)
-    is_liked, is_disliked = rule.is_interest(counts, totals[user]), rule.is_disliked(counts, totals[user])
+    is_liked = rule.is_interest(counts, totals[user])
+    is_disliked = rule.is_disliked(counts, totals[user])
     roles = np.select([is_liked, is_disliked], [LIKED, SHUNNED], STRAY)
     shares = counts / events[user, None]
     time_shares = [sparse.diags_array(1 / np.maximum(times[kind].sum(axis=1), 1)) @ times[kind] for kind in TIMES]
     return MemberWindow(
         likes=summed(is_liked, category, categories),
         category_shares=summed(shares.sum(axis=1), roles * categories + category, len(ROLES) * categories),
-        signal_shares=np.stack([summed(own, roles, len(ROLES)).toarray() for own in shares.T], axis=2),
+        signal_shares=np.stack(
+            [summed(signal_share, roles, len(ROLES)).toarray() for signal_share in shares.T], axis=2
+        ),
         time_shares=sparse.hstack(time_shares, format="csr"),
         traits={
             "events": events,
@@ -109,5 +119,6 @@ def member_window(
 
 
 def _by_bin(counts: pd.DataFrame, user_keys: NDArray, width: int) -> sparse.csr_array:
-    places = np.searchsorted(user_keys, counts["user_key"]), np.minimum(counts["bin"], width - 1)
-    return sparse.csr_array((counts["count"].astype(float), places), (len(user_keys), width))
+    rows = np.searchsorted(user_keys, counts["user_key"])
+    columns = np.minimum(counts["bin"], width - 1)
+    return sparse.csr_array((counts["count"].astype(float), (rows, columns)), (len(user_keys), width))

@@ -15,16 +15,17 @@ _CELLS_A_CALL = 200_000
 
 
 class Noise(ABC):
-    """Each call spends a share of `rho`, and none may pass what is left."""
+    """The Gaussian mechanism with a budget. Each query spends a share of `rho`, and none may exceed what is left."""
 
     def __init__(self, rho: float) -> None:
-        self.rho, self.spent = rho, 0.0
+        self.rho = rho
+        self.spent = 0.0
 
     def sigma(self, share: float) -> float:
         return sigma_of(share * self.rho) * (1 + 1e-6)  # so that rounding never overspends
 
     def sum(self, by_user: sparse.csr_array | NDArray, share: float) -> NDArray:
-        """The noisy sum of one row a user. A row that is longer than 1 is scaled down to that."""
+        """Returns the noisy sum of the users' rows, each of which is first clipped to an L2 norm of 1."""
         return self.add_to(clipped_sum(by_user), share)
 
     def add_to(self, sums: NDArray, share: float) -> NDArray:
@@ -39,16 +40,17 @@ class Noise(ABC):
 
 
 class FreshNoise(Noise):
-    """OpenDP's, for a guarantee. It takes no seed."""
+    """Takes its noise from OpenDP, as a guarantee requires. It cannot be seeded."""
 
     def _blurred(self, sums: NDArray, scale: float) -> NDArray:
         starts = range(0, len(sums), _CELLS_A_CALL)
         blocks = (np.array(sums[start : start + _CELLS_A_CALL], dtype=np.int64) for start in starts)
-        return np.concatenate([*track(map(gaussian(scale), blocks), total=len(starts), label="Adding noise")])
+        noisy_blocks = track(map(gaussian(scale), blocks), total=len(starts), label="Adding noise")
+        return np.concatenate(list(noisy_blocks))
 
 
 class SeededNoise(Noise):
-    """It can be repeated. Seed it from everything that is measured: noise that survived a change would show it."""
+    """Adds repeatable noise. Seed it from all that is measured: noise that survived a change would reveal it."""
 
     def __init__(self, rho: float, rng: np.random.Generator) -> None:
         super().__init__(rho)
@@ -59,10 +61,11 @@ class SeededNoise(Noise):
 
 
 def clipped_sum(by_user: sparse.csr_array | NDArray) -> NDArray:
+    """Clips each row to an L2 norm of 1, and sums the rows in whole numbers of 1 / UNIT."""
     rows = sparse.csr_array(by_user, dtype=np.float64, copy=True)
     rows.sum_duplicates()
     scale = UNIT / np.maximum(np.sqrt(rows.power(2).sum(axis=1)), 1)
-    whole = np.trunc(rows.data * np.repeat(scale, np.diff(rows.indptr))).astype(np.int64)
+    in_units = np.trunc(rows.data * np.repeat(scale, np.diff(rows.indptr))).astype(np.int64)
     sums = np.zeros(rows.shape[1], dtype=np.int64)
-    np.add.at(sums, rows.indices, whole)
+    np.add.at(sums, rows.indices, in_units)
     return sums

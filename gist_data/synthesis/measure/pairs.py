@@ -11,16 +11,17 @@ MOST_PAIRED = 64
 
 
 def measure_pairs(likes: list[sparse.csr_array], noise: Noise, share: float) -> NDArray:
-    """Noisy sums by period and two categories. `likes` has a row for each member, and one matrix for each period."""
-    first, second = np.triu_indices(likes[0].shape[1])
+    """Returns noisy sums by period and two categories. `likes` has a matrix for each period, with a row a member."""
+    categories = likes[0].shape[1]
+    first, second = np.triu_indices(categories)
     scales = np.where(first == second, OWN_PAIR, 1) / np.sqrt(len(likes))
     rows = [
-        sparse.diags_array(pair_weights(own.sum(axis=1)))
-        @ (own[:, first] * own[:, second])
+        sparse.diags_array(pair_weights(period_likes.sum(axis=1)))
+        @ (period_likes[:, first] * period_likes[:, second])
         @ sparse.diags_array(scales)
-        for own in likes
+        for period_likes in likes
     ]
     sums = noise.sum(sparse.hstack(rows), share).reshape(len(likes), -1) / scales
-    pairs = np.zeros((len(likes), *[likes[0].shape[1]] * 2))
+    pairs = np.zeros((len(likes), categories, categories))
     pairs[:, first, second] = pairs[:, second, first] = sums
     return pairs

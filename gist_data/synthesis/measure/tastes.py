@@ -37,9 +37,9 @@ SHARES = {
     "signals": 0.05,
     "times": 0.05,
 }
-_USUAL_LENGTH = 0.55  # of a member's shares by category. Those who are more focused weigh a little less.
-_PRIOR_SIGMAS = 3  # the population's say in a group's signals
-_SIGMAS_OF_A_FIGURE = 2.5  # below this it is taken for 0, so that noise invents no repeats or signals
+_USUAL_LENGTH = 0.55  # the usual L2 norm of a member's shares. More focused members are clipped, and weigh less.
+_PRIOR_SIGMAS = 3  # the weight of the population's signals as the prior of a group's
+_SIGMAS_OF_A_FIGURE = 2.5  # a smaller figure is taken for 0, so that noise invents no repeats or signals
 _SIGMAS_OF_DOUBT = 6
 _LONG_HISTORY = 0.9  # the quantile of lengths up to which a member weighs by their events, in the share of repeats
 
@@ -55,7 +55,7 @@ class _Means:
 def measure_tastes(
     real: Members, pools: list[Pool], config: Config, noise: Noise, *, sampled_share: float = 1
 ) -> tuple[NoisyTastes, NDArray]:
-    """The fit, and how many members each of its cohorts really has."""
+    """Returns the fit, and how many members each of its cohorts really has."""
     windows, min_users = real.windows, config.cohorts.min_users
     has_pool = np.array([pool.sizes(real.category_ids) > 0 for pool in pools])
     smallest = members_a_cohort(min_users, noise.sigma(SHARES["cohorts"]))
@@ -73,7 +73,9 @@ def measure_tastes(
     paired = np.sort(np.argsort(-categories[:, LIKED].sum(axis=0), kind="stable")[:MOST_PAIRED])
     pairs = measure_pairs([window.likes[:, paired] for window in windows], noise, SHARES["pairs"]) / members
     correlations = measure_correlations(windows, histograms, members, noise, SHARES["correlations"])
-    signals, times = _measure_signals(windows, config, noise), _measure_times(windows, config.window.days, noise)
+    signals = _measure_signals(windows, config, noise)
+    times = _measure_times(windows, config.window.days, noise)
+
     cohort_likes = cohorts.likes.reshape(-1, *has_pool.shape) * has_pool
     like_chances = histograms[0]["likes"].chances
     group_shares = np.bincount(likes_group(np.arange(len(like_chances))), like_chances)
@@ -83,7 +85,7 @@ def measure_tastes(
         category_ids=real.category_ids.tolist(),
         cohort_members=cohorts.members.tolist(),
         cohort_shares=cohorts.shares.tolist(),
-        cohort_segments=[segments.names[own] for own in cohorts.segments],
+        cohort_segments=[segments.names[position] for position in cohorts.segments],
         windows=[
             NoisyWindow(
                 traits=histograms[period],
@@ -93,7 +95,7 @@ def measure_tastes(
                 paired=paired.tolist(),
                 pairs=pairs[period].tolist(),
                 repeat_share=means.repeat_share[period],
-                **{kind: own.tolist() for kind, own in times[period].items()},
+                **{kind: chances.tolist() for kind, chances in times[period].items()},
             )
             for period in range(len(windows))
         ],
@@ -106,13 +108,13 @@ def measure_tastes(
 
 
 def fewest_clear_members(rho: float, min_users: int) -> float:
-    """So far above a cohort's size that a log with too few real members, which is refused sooner, has fewer."""
+    """Returns a noisy count of members that a log with fewer than `min_users` real ones almost never reaches."""
     return min_users + _SIGMAS_OF_DOUBT * sigma_of(SHARES["members"] * rho)
 
 
 def _measure_means(windows: list[MemberWindow], histograms: list[Traits], members: float, noise: Noise) -> _Means:
     """Each value is scaled to lie between -1 and 1, by bounds that the noisy histograms give."""
-    most_likes = max(own["likes"].edges[-1] for own in histograms)
+    most_likes = max(traits["likes"].edges[-1] for traits in histograms)
     long_history = histograms[0]["events"].quantiles(np.array(_LONG_HISTORY))
     heaviness = [np.minimum(window.traits["events"] / long_history, 1) for window in windows]
     kept_likes = (windows[0].likes * windows[-1].likes).sum(axis=1)
@@ -127,12 +129,18 @@ def _measure_means(windows: list[MemberWindow], histograms: list[Traits], member
     rows = (2 * np.minimum(np.column_stack(columns), 1) - 1) / length
     means = np.clip((noise.sum(rows, SHARES["means"]) * length / members + 1) / 2, 1e-9, 1)
     likes, weights, repeats = means[:-2].reshape(3, -1)
+    mean_kept_likes, same_signal_chance = means[-2:]
     is_clear = repeats > _SIGMAS_OF_A_FIGURE * noise.sigma(SHARES["means"]) * length / members / 2
-    return _Means(most_likes * likes, np.minimum(is_clear * repeats / weights, 1), means[-1], most_likes * means[-2])
+    return _Means(
+        likes=most_likes * likes,
+        repeat_share=np.minimum(is_clear * repeats / weights, 1),
+        same_signal_chance=same_signal_chance,
+        kept_likes=most_likes * mean_kept_likes,
+    )
 
 
 def _measure_categories(windows: list[MemberWindow], has_pool: NDArray, noise: Noise) -> NDArray:
-    """Shares of a window's events, by period, role and category."""
+    """Returns the shares of a window's events, by period, role and category."""
     rows = sparse.hstack([window.category_shares for window in windows]) / (_USUAL_LENGTH * np.sqrt(len(windows)))
     sums = noise.sum(rows, SHARES["categories"]).reshape(len(windows), len(ROLES), -1)
     for period, is_pooled in enumerate(has_pool):
@@ -143,45 +151,53 @@ def _measure_categories(windows: list[MemberWindow], has_pool: NDArray, noise: N
 
 
 def _measure_signals(windows: list[MemberWindow], config: Config, noise: Noise) -> NDArray:
-    """Shares of a member's events, by period, group of likes, role and signal."""
+    """Returns the shares of a member's events, by period, group of likes, role and signal."""
     groups = len(LIKES_GROUPS)
     in_group = [np.eye(groups)[likes_group(window.traits["likes"])] for window in windows]
     blocks = [
-        own[..., None, None] * window.signal_shares[:, None] for own, window in zip(in_group, windows, strict=True)
+        one_hot[..., None, None] * window.signal_shares[:, None]
+        for one_hot, window in zip(in_group, windows, strict=True)
     ]
     rows = np.hstack([block.reshape(len(block), -1) for block in blocks])
     length = _USUAL_LENGTH * np.sqrt(len(windows))
     sums = noise.sum(rows / length, SHARES["signals"]).reshape(len(windows), groups, -1)
     is_configured = np.tile([bool(getattr(config.signals, signal)) for signal in SIGNALS], len(ROLES))
-    for own in sums:
-        totals = own.sum(axis=0) * is_configured
-        is_used = totals > _SIGMAS_OF_A_FIGURE * np.sqrt(groups) * noise.sigma(SHARES["signals"])
-        is_seen = np.tile(is_used.reshape(len(ROLES), -1).any(axis=0), len(ROLES)) | ~is_used.any()
-        everyone = normalised(_not_negative(totals) * is_seen * is_configured)
-        prior = _PRIOR_SIGMAS * noise.sigma(SHARES["signals"]) * everyone
-        own[:] = np.where(is_used, np.maximum(own, 0) + prior, everyone * np.maximum(own.sum(axis=1), 1)[:, None])
+    for period in range(len(windows)):
+        sums[period] = _smoothed_signals(sums[period], is_configured, noise.sigma(SHARES["signals"]))
     return normalised(sums, axis=2).reshape(len(windows), groups, len(ROLES), len(SIGNALS))
+
+
+def _smoothed_signals(sums: NDArray, is_configured: NDArray, sigma: float) -> NDArray:
+    """Shrinks each group's row of sums, by role and signal, towards the whole population's."""
+    totals = sums.sum(axis=0) * is_configured
+    is_clear = totals > _SIGMAS_OF_A_FIGURE * np.sqrt(len(sums)) * sigma
+    # A signal is kept if it is clear in any role. If none is clear, all are kept.
+    is_kept = np.tile(is_clear.reshape(len(ROLES), -1).any(axis=0), len(ROLES)) | ~is_clear.any()
+    population = normalised(_not_negative(totals) * is_kept * is_configured)
+    prior = _PRIOR_SIGMAS * sigma * population
+    group_totals = np.maximum(sums.sum(axis=1), 1)[:, None]
+    return np.where(is_clear, np.maximum(sums, 0) + prior, population * group_totals)
 
 
 def _measure_times(windows: list[MemberWindow], days: int, noise: Noise) -> list[dict[str, NDArray]]:
     rows = sparse.hstack([window.time_shares for window in windows])
     sums = noise.sum(rows / (_USUAL_LENGTH * np.sqrt(len(TIMES) * len(windows))), SHARES["times"])
-    return [
-        {
-            kind: normalised(_not_negative(own))
-            for kind, own in zip(TIMES, np.split(row, [days, days + 24]), strict=True)
-        }
-        for row in sums.reshape(len(windows), -1)
-    ]
+    by_period = []
+    for row in sums.reshape(len(windows), -1):
+        parts = np.split(row, [days, days + 24])
+        by_period.append({kind: normalised(_not_negative(part)) for kind, part in zip(TIMES, parts, strict=True)})
+    return by_period
 
 
 def _not_negative(sums: NDArray) -> NDArray:
-    """The nearest positive values with the same total. Cutting off at 0 alone would add to every rare cell."""
+    """Projects onto the simplex of the same total. Merely cutting off at 0 would add to every rare cell."""
     ordered = np.sort(sums)[::-1]
     cut = ((np.cumsum(ordered) - max(sums.sum(), 1e-6)) / np.arange(1, len(sums) + 1)).max()
     return np.maximum(sums - cut, 1e-9)
 
 
 def _evenness(same_signal_chance: float, signal_mix: NDArray) -> float:
+    """Estimates the Dirichlet concentration of members' signal mixes, by the method of moments."""
     by_chance = signal_mix @ signal_mix
-    return 1 / float(np.clip((same_signal_chance - by_chance) / max(1 - by_chance, 1e-9), 1e-3, 0.9)) - 1
+    overdispersion = (same_signal_chance - by_chance) / max(1 - by_chance, 1e-9)
+    return 1 / float(np.clip(overdispersion, 1e-3, 0.9)) - 1
