@@ -9,33 +9,35 @@ from gist_data.taxonomy.model import Centre, Taxonomy, fit_sample, stored_precis
 from gist_data.text.embeddings import Embedder, unit
 
 _REFINEMENTS = 3
-_NAME_WEIGHT_IN_ITEMS = 5
+_NAME_WEIGHT_IN_ITEMS = 5  # a category's name holds its centre in place as much as so many items would
+_PULL_STRENGTH = 2
 
 
 def anchor_by_names(taxonomy: Taxonomy, texts: Sequence[str], embedder: Embedder, *, min_fit: float) -> Taxonomy:
     """A centre starts at the name's embedding and moves towards the items that it attracts, tied to the name."""
-    placed = {centre.category_id for centre in taxonomy.centres}
-    loose = [category for category in taxonomy.categories if category.id not in placed]
-    if not loose:
+    ids_with_centres = {centre.category_id for centre in taxonomy.centres}
+    unplaced = [category for category in taxonomy.categories if category.id not in ids_with_centres]
+    if not unplaced:
         return taxonomy
-    names = embedder.embed([" ".join(filter(None, (category.name, category.keywords))) for category in loose])
-    contexts = embedder.embed([f"{category.parent} {category.name}".strip() for category in loose])
+    names = embedder.embed([" ".join(filter(None, (category.name, category.keywords))) for category in unplaced])
+    contexts = embedder.embed([f"{category.parent} {category.name}".strip() for category in unplaced])
     anchors = unit(names + contexts)
     vectors = embedder.embed(fit_sample(texts))
 
     def with_centres(points: np.ndarray) -> Taxonomy:
         centres = [
-            Centre(category.id, stored_precision(point), min_fit) for category, point in zip(loose, points, strict=True)
+            Centre(category.id, stored_precision(point), min_fit)
+            for category, point in zip(unplaced, points, strict=True)
         ]
         return Taxonomy(taxonomy.categories, taxonomy.centres + centres)
 
     refined = with_centres(anchors)
     fits_a_name = refined.assign([vectors]) != UNASSIGNED  # items that fit nowhere must not drag a centre to them
     vectors = vectors[fits_a_name]
-    usual = vectors.mean(axis=0) if len(vectors) and not placed else 0
+    background = vectors.mean(axis=0) if len(vectors) and not ids_with_centres else 0
     for _ in range(_REFINEMENTS):
         assigned = refined.assign([vectors])
-        own = [vectors[assigned == category.id] - usual for category in loose]
-        pulls = np.array([items.sum(axis=0) / (len(items) + _NAME_WEIGHT_IN_ITEMS) for items in own])
-        refined = with_centres(unit(anchors + 2 * pulls))
+        offsets_by_category = [vectors[assigned == category.id] - background for category in unplaced]
+        pulls = [offsets.sum(axis=0) / (len(offsets) + _NAME_WEIGHT_IN_ITEMS) for offsets in offsets_by_category]
+        refined = with_centres(unit(anchors + _PULL_STRENGTH * np.array(pulls)))
     return refined

@@ -14,12 +14,14 @@ from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Labels, Taxonomy
 from gist_data.text.embeddings import Embedder
 
 _PLACEHOLDERS = r"n/?a|none|null|nan|[-?._]+"
+_LISTED_IN_A_WARNING = 5
 
 
 def label_by_column(items: pd.DataFrame, kept: Taxonomy | None, embedder: Embedder, *, min_fit: float) -> Labels:
     """Only common items make a category, and any spelling of its name counts."""
     items = items.assign(**{name: _tidied(items[name]) for name in ("source_category", "source_parent")})
-    is_common, is_blank = items["is_common"].to_numpy(), items["source_category"].isna().to_numpy()
+    is_common = items["is_common"].to_numpy()
+    is_blank = items["source_category"].isna().to_numpy()
     if not (is_common & ~is_blank).any():
         raise GistError("items.category is blank for every item with enough viewers. Name another column.")
     values = _with_parents(_without_paths(items))
@@ -28,7 +30,8 @@ def label_by_column(items: pd.DataFrame, kept: Taxonomy | None, embedder: Embedd
     category_ids = values["name"].str.casefold().map(ids).fillna(UNASSIGNED).to_numpy(dtype=np.int64, copy=True)
     is_sure = category_ids != UNASSIGNED
 
-    if is_blank.any() and (is_example := is_sure & is_common).any():
+    is_example = is_sure & is_common
+    if is_blank.any() and is_example.any():
         texts = items["item_text"]
         centres = centres_of(texts[is_example].tolist(), category_ids[is_example], embedder, floor=min_fit)
         category_ids[is_blank] = Taxonomy([], centres).assign(embedder.blocks(texts[is_blank].tolist()))
@@ -51,7 +54,8 @@ def _tidied(values: pd.Series) -> pd.Series:
     values = values.astype("string").str.normalize("NFC")
     is_placeholder = values.str.fullmatch(_PLACEHOLDERS, case=False).fillna(False)
     if is_placeholder.any():
-        warn(f"These labels are read as blanks: {', '.join(sorted(set(values[is_placeholder]))[:5])}.")
+        listed = sorted(set(values[is_placeholder]))[:_LISTED_IN_A_WARNING]
+        warn(f"These labels are read as blanks: {', '.join(listed)}.")
     return values.mask(is_placeholder)
 
 
@@ -64,45 +68,54 @@ def _without_paths(items: pd.DataFrame) -> pd.DataFrame:
     # Under one stated parent, only its path tells `Tennis > Other` from `Golf > Other`.
     paths = ancestors.str.casefold().where(items["is_common"])
     is_shared = paths.groupby([names.str.casefold(), items["source_parent"].str.casefold()]).transform("nunique") > 1
+    qualified_names = names + " (" + ancestors.str.replace(" > ", ", ") + ")"
     return items.assign(
-        source_category=names.mask(
-            is_shared.fillna(False) & ancestors.notna(), names + " (" + ancestors.str.replace(" > ", ", ") + ")"
-        ),
+        source_category=names.mask(is_shared.fillna(False) & ancestors.notna(), qualified_names),
         source_parent=items["source_parent"].fillna(ancestors),
     )
 
 
 def _with_parents(items: pd.DataFrame) -> pd.DataFrame:
-    """Each item's `name` and `parent`. A blank parent is the name's usual one. A name under two is two categories."""
-    names, folded = items["source_category"], items["source_category"].str.casefold()
+    """Returns each item's `name` and `parent`.
+
+    A blank parent becomes the name's usual one. A name that occurs under two parents becomes two categories.
+    """
+    names = items["source_category"]
+    folded = names.str.casefold()
     stated = items[items["is_common"]].dropna(subset=["source_category", "source_parent"])
     if stated.empty:
         return pd.DataFrame({"name": names, "parent": ""})
     spelling = stated["source_parent"].groupby(stated["source_parent"].str.casefold()).min()
     parents = items["source_parent"].str.casefold().map(spelling)
     by_name = parents[stated.index].groupby(folded[stated.index])
-    parents = parents.fillna(folded.map(by_name.agg(lambda own: own.mode()[0]))).fillna("")
+    usual_parent = by_name.agg(lambda stated_parents: stated_parents.mode()[0])
+    parents = parents.fillna(folded.map(usual_parent)).fillna("")
     is_shared = folded.map(by_name.nunique()) > 1
     if is_shared.any():
         shared = names[is_shared & items["is_common"]].groupby(folded).min().tolist()
+        listed = ", ".join(map(repr, shared[:_LISTED_IN_A_WARNING]))
+        if len(shared) > _LISTED_IN_A_WARNING:
+            listed += " and more"
         warn(
-            f"items.parent gives several parents to {', '.join(map(repr, shared[:5]))}"
-            f"{' and more' if len(shared) > 5 else ''}. Each pair is a category of its own; mend the column if not."
+            f"items.parent gives several parents to {listed}. "
+            "Each pair is a category of its own; mend the column if not."
         )
     return pd.DataFrame({"name": names.mask(is_shared, names + " (" + parents + ")"), "parent": parents})
 
 
 def _capitals_last(name_and_parent: list[str]) -> tuple[str, bool, str, str]:
-    """The first spelling of a name is the one shown."""
+    """Sorts a name in capitals after its other spellings, because the first spelling is the one shown."""
     name, parent = name_and_parent
     return name.casefold(), name.isupper(), name, parent
 
 
 def _taxonomy(values: pd.DataFrame, kept: Taxonomy | None) -> Taxonomy:
-    by_name = {category.name.casefold(): category for category in (kept.categories if kept else [])}
+    kept_categories = kept.categories if kept else []
+    by_name = {category.name.casefold(): category for category in kept_categories}
     next_id = max((category.id for category in by_name.values()), default=0) + 1
     for name, parent in sorted(values.drop_duplicates().to_numpy().tolist(), key=_capitals_last):
-        if known := by_name.get(name.casefold()):
+        known = by_name.get(name.casefold())
+        if known:
             by_name[name.casefold()] = Category(known.id, known.name, parent or known.parent, known.keywords)
         elif name.casefold() != UNASSIGNED_NAME.casefold():
             by_name[name.casefold()] = Category(next_id, name, parent)

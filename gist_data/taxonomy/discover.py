@@ -13,36 +13,37 @@ from gist_data.taxonomy.model import Category, Centre, Taxonomy, fit_sample, sto
 from gist_data.taxonomy.names import Naming, name_groups, parent_name
 from gist_data.text.embeddings import Embedder, unit
 
-_KNOWN_AREA_SHARE = 0.3
+_KNOWN_AREA_SHARE = 0.3  # broad areas serve as parents only if this share of the categories has one
+_PARENTS_PER_ROOT = 1.4  # otherwise there are this many times the square root of the number of categories
 
 
 def discover(texts: Sequence[str], embedder: Embedder, settings: TaxonomySettings) -> Taxonomy:
     texts = fit_sample(texts)
     vectors = embedder.embed(texts)
-    subjects = find_subjects(find_fragments(vectors, categories=settings.categories), categories=settings.categories)
+    fragments = find_fragments(vectors, categories=settings.categories)
+    subjects = find_subjects(fragments, categories=settings.categories)
     centres = unit(np.array([vectors[items].mean(axis=0) for items in subjects]))
     groups = [[texts[item] for item in items] for items in subjects]
     names = name_groups(groups, centres, embedder, stop_words=settings.stop_words)
 
-    parents = _parents(names, centres, list(map(len, subjects)))
+    parents = _parents(names, centres, sizes=[len(items) for items in subjects])
     ordered = sorted(range(len(centres)), key=lambda index: (parents[index], names[index].name))
-    return Taxonomy(
-        [
-            Category(number, names[index].name, parents[index], names[index].keywords)
-            for number, index in enumerate(ordered, start=1)
-        ],
-        [
-            Centre(number, stored_precision(centres[index]), settings.min_fit)
-            for number, index in enumerate(ordered, start=1)
-        ],
-    )
+    taxonomy = Taxonomy(categories=[], centres=[])
+    for number, index in enumerate(ordered, start=1):
+        taxonomy.categories.append(Category(number, names[index].name, parents[index], names[index].keywords))
+        taxonomy.centres.append(Centre(number, stored_precision(centres[index]), settings.min_fit))
+    return taxonomy
 
 
 def _parents(names: list[Naming], centres: NDArray, sizes: list[int]) -> list[str]:
-    """Broad areas, such as Sports, where the categories spread over several. A niche catalogue gets a coarser cut."""
+    """Returns each category's parent.
+
+    That is a broad area, such as Sports, where the categories spread over several. In a niche catalogue, it is a
+    coarser cluster of the categories.
+    """
     areas = Counter(naming.area for naming in names if naming.area)
     if areas.total() >= _KNOWN_AREA_SHARE * len(names) and max(areas.values()) <= areas.total() / 2:
         return [naming.area or "" for naming in names]
-    groups = ward_clusters(centres, math.ceil(1.4 * math.sqrt(len(centres))))
+    groups = ward_clusters(centres, math.ceil(_PARENTS_PER_ROOT * math.sqrt(len(centres))))
     by_size = sorted(range(len(names)), key=lambda index: -sizes[index])
     return [parent_name([names[index] for index in by_size if groups[index] == group]) for group in groups]

@@ -48,11 +48,12 @@ def write_taxonomy(taxonomy: Taxonomy, model: str, path: Path) -> None:
         vector = base64.b64encode(centre.vector.astype("<f2").tobytes()).decode()
         return f"{_CENTRE_FORMAT} {centre.floor} {vector} {model}"
 
-    rows = [
-        (category.id, category.name, category.parent, category.keywords, centre)
-        for category in taxonomy.categories
-        for centre in [cell(centre) for centre in taxonomy.centres if centre.category_id == category.id] or [""]
-    ]
+    rows = []
+    for category in taxonomy.categories:
+        cells = [cell(centre) for centre in taxonomy.centres if centre.category_id == category.id]
+        # A category has one row for each centre, and one row with an empty cell if it has none.
+        for centre_cell in cells or [""]:
+            rows.append((category.id, category.name, category.parent, category.keywords, centre_cell))
     write_text(path, csv_text((*COLUMNS, "centre"), rows))
 
 
@@ -61,8 +62,9 @@ def read_taxonomy(location: str, embedder: Embedder | None = None) -> Taxonomy:
     rows = _read_rows(location)
     if not rows:
         raise GistError(f"{location} has no categories. Give it a category_name column with a row for each.")
-    if others := [row.id for row in rows if not re.fullmatch(_ID, row.id)]:
-        warn(f"Category ids are whole numbers from 1 up, so these in {location} get new ones: {named(others)}.")
+    invalid_ids = [row.id for row in rows if not re.fullmatch(_ID, row.id)]
+    if invalid_ids:
+        warn(f"Category ids are whole numbers from 1 up, so these in {location} get new ones: {named(invalid_ids)}.")
         rows = [row if re.fullmatch(_ID, row.id) else replace(row, id="") for row in rows]
     numbered = [row.id for row in rows if row.id]
     next_id = max(map(int, numbered), default=0) + 1
@@ -73,90 +75,125 @@ def read_taxonomy(location: str, embedder: Embedder | None = None) -> Taxonomy:
         identity = (parent.casefold() if not row.centre else "", name.casefold())
         if identity not in by_name:
             by_name[identity] = Category(int(row.id or next_id), name, parent, row.keywords)
-            next_id += not row.id
-        if row.centre and embedder and (centre := _read_centre(row, by_name[identity].id, embedder, location)):
-            centres.append(centre)
+            if not row.id:
+                next_id += 1
+        if row.centre and embedder:
+            centre = _read_centre(row, by_name[identity].id, embedder, location)
+            if centre:
+                centres.append(centre)
     categories = list(by_name.values())
-    if len(categories) > MAX_CATEGORIES:
-        raise GistError(
-            f"{location} has {len(categories):,} categories, past the limit of {MAX_CATEGORIES:,}. Use fewer levels."
-        )
-    ids = [category.id for category in categories]
-    if repeated := next((number for number in ids if ids.count(number) > 1), None):
-        raise GistError(f"{location} gives the id {repeated} to different categories. Give each its own.")
+    _check_categories(categories, location)
     if embedder and not centres and any(row.centre for row in rows):
         warn(f"{location} was exported with another embedding model, so items are assigned by the names alone.")
     return Taxonomy(_with_distinct_names(categories), centres)
 
 
+def _check_categories(categories: list[Category], location: str) -> None:
+    if len(categories) > MAX_CATEGORIES:
+        raise GistError(
+            f"{location} has {len(categories):,} categories, past the limit of {MAX_CATEGORIES:,}. Use fewer levels."
+        )
+    ids = [category.id for category in categories]
+    for number in ids:
+        if ids.count(number) > 1:
+            raise GistError(f"{location} gives the id {number} to different categories. Give each its own.")
+
+
 def _with_distinct_names(categories: list[Category]) -> list[Category]:
     names = [category.name.casefold() for category in categories]
-    return [
-        Category(category.id, f"{category.name} ({category.parent})", category.parent, category.keywords)
-        if names.count(category.name.casefold()) > 1 and category.parent
-        else category
-        for category in categories
-    ]
+    distinct = []
+    for category in categories:
+        if category.parent and names.count(category.name.casefold()) > 1:
+            distinct.append(replace(category, name=f"{category.name} ({category.parent})"))
+        else:
+            distinct.append(category)
+    return distinct
 
 
 def _read_rows(location: str) -> list[_Row]:
     wanted = [name for names in _SPELLINGS.values() for name in names]
     with opened(Source(path=location), "taxonomy", wanted) as table:
-        found = {role: next(filter(None, map(table.find, names)), None) for role, names in _SPELLINGS.items()}
-        found["name"] = found["name"] or table.column("category_name", "A taxonomy")
-        found["id"] = found["id"] or _column_that_parents_name(table, found)
-        cells = [table.text(column) if column else "null" for column in found.values()]
-        rows = table.database.rows(f"select {', '.join(cells)} from {VIEW} where not {table.is_blank()}")
-        if lines := table.malformed_lines():
+        cells = [table.text(column) if column else "null" for column in _columns_by_role(table).values()]
+        raw_rows = table.database.rows(f"select {', '.join(cells)} from {VIEW} where not {table.is_blank()}")
+        malformed = table.malformed_lines()
+        if malformed:
             raise GistError(
-                f"In the taxonomy, {lines[0]} has the wrong number of columns. Put names with commas in quotes."
+                f"In the taxonomy, {malformed[0]} has the wrong number of columns. Put names with commas in quotes."
             )
-    read = [_Row(*(csv_cell(" ".join((cell or "").split())) for cell in row)) for row in rows]
-    read = _with_parents_named([replace(row, id=_whole(row.id)) for row in read], location)
-    if nameless := next((row for row in read if not row.name.strip("/ ")), None):
-        raise GistError(f"In {location}, the row with the id '{nameless.id}' has no name. Name it or delete it.")
-    return [
-        row
-        for row in read
-        if (row.id, row.name.casefold()) not in {("0", UNASSIGNED_NAME.casefold()), ("0", "unmapped")}
-    ]
+    rows = [_Row(*map(_tidied_cell, raw_row)) for raw_row in raw_rows]
+    rows = _with_parents_named([replace(row, id=_whole(row.id)) for row in rows], location)
+    for row in rows:
+        if not row.name.strip("/ "):
+            raise GistError(f"In {location}, the row with the id '{row.id}' has no name. Name it or delete it.")
+    return [row for row in rows if not _is_unassigned(row)]
 
 
-def _column_that_parents_name(table: Table, found: dict[str, str | None]) -> str | None:
-    """Ids under any heading, such as `code`."""
-    if not (parent := found["parent"]):
+def _tidied_cell(cell: str | None) -> str:
+    return csv_cell(" ".join((cell or "").split()))
+
+
+def _is_unassigned(row: _Row) -> bool:
+    return row.id == "0" and row.name.casefold() in (UNASSIGNED_NAME.casefold(), "unmapped")
+
+
+def _columns_by_role(table: Table) -> dict[str, str | None]:
+    """Returns the table's column for each field of `_Row`, or None where it has none."""
+    columns = {role: _first_column(table, names) for role, names in _SPELLINGS.items()}
+    if not columns["name"]:
+        columns["name"] = table.column("category_name", "A taxonomy")
+    if not columns["id"]:
+        columns["id"] = _column_that_parents_name(table, columns)
+    return columns
+
+
+def _first_column(table: Table, names: tuple[str, ...]) -> str | None:
+    for name in names:
+        column = table.find(name)
+        if column:
+            return column
+    return None
+
+
+def _column_that_parents_name(table: Table, columns: dict[str, str | None]) -> str | None:
+    """Finds ids under any other heading, such as `code`: they are the column whose values the parents refer to."""
+    parent_column, name_column = columns["parent"], columns["name"]
+    if not parent_column:
         return None
-    overlap = (
-        f"select count(*) from (select {table.text(parent)} as own from {VIEW}) where own in (select {{}} from {VIEW})"
-    )
-    others = (column for column in table.columns if column not in found.values())
-    for column in (found["name"], *others):
-        if column and table.database.value(overlap.replace("{}", table.text(column))):
-            return None if column == found["name"] else column
+    parents = f"select {table.text(parent_column)} as stated_parent from {VIEW}"
+
+    def holds_parents(column: str) -> bool:
+        values = f"select {table.text(column)} from {VIEW}"
+        return bool(table.database.value(f"select count(*) from ({parents}) where stated_parent in ({values})"))
+
+    if name_column and holds_parents(name_column):
+        return None
+    for column in table.columns:
+        if column and column not in columns.values() and holds_parents(column):
+            return column
     return None
 
 
 def _whole(text: str) -> str:
+    """Turns `3.0`, as a spreadsheet may write an id, into `3`."""
     return re.sub(r"^(\d+)\.0+$", r"\1", text)
 
 
 def _with_parents_named(rows: list[_Row], location: str) -> list[_Row]:
     """Where parents are given by their ids, each gets its path of names."""
-    by_id, parents = {row.id: row for row in rows if row.id}, {_whole(row.parent) for row in rows} - _NO_PARENT
-    if parents.isdisjoint(by_id) or any(row.centre for row in rows):
-        if (
-            parents
-            and not any(row.centre for row in rows)
-            and all(map(str.isdecimal, parents))
-            and not parents & {row.name for row in rows}
-        ):
+    by_id = {row.id: row for row in rows if row.id}
+    parents = {_whole(row.parent) for row in rows} - _NO_PARENT
+    is_exported = any(row.centre for row in rows)
+    if is_exported or parents.isdisjoint(by_id):
+        look_like_ids = all(map(str.isdecimal, parents)) and parents.isdisjoint(row.name for row in rows)
+        if parents and look_like_ids and not is_exported:
             raise GistError(
                 f"The parents in {location} are ids that no row has. Name its column of ids 'id', or give names."
             )
         return [replace(row, parent="") if row.parent in _NO_PARENT and not row.centre else row for row in rows]
 
     def ancestors(row: _Row, seen: tuple[str, ...]) -> list[str]:
-        if (parent := _whole(row.parent)) in _NO_PARENT or parent == row.id:
+        parent = _whole(row.parent)
+        if parent in _NO_PARENT or parent == row.id:
             return []
         if parent not in by_id or parent in seen:
             raise GistError(
@@ -168,10 +205,14 @@ def _with_parents_named(rows: list[_Row], location: str) -> list[_Row]:
 
 
 def split_path(name: str, parent: str) -> tuple[str, str]:
-    """`/Sports/Golf` and `Sports > Golf` are paths; `AC/DC` is a name."""
-    if not (name.startswith("/") or " > " in name):
+    """Returns the parent and the name. `/Sports/Golf` and `Sports > Golf` are paths, but `AC/DC` is a name."""
+    if name.startswith("/"):
+        separator = "/"
+    elif " > " in name:
+        separator = " > "
+    else:
         return parent, name
-    *ancestors, leaf = [part.strip() for part in name.split("/" if name.startswith("/") else " > ") if part.strip()]
+    *ancestors, leaf = [part.strip() for part in name.split(separator) if part.strip()]
     return parent or " > ".join(ancestors), leaf
 
 

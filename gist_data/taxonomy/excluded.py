@@ -14,9 +14,14 @@ from gist_data.taxonomy.exchange import split_path
 from gist_data.taxonomy.model import UNASSIGNED_NAME, fit_sample
 from gist_data.text.embeddings import Embedder, unit
 
-_EXAMPLES, _FEWEST_VOTERS = 1_000, 30
-_NEIGHBOURS, _VOTES = 10, 2
-_OUTER_EXAMPLES, _LOWEST_FIT = 0.35, 0.2  # on centred vectors
+_EXAMPLES = 1_000
+_FEWEST_VOTERS = 30
+_OTHERS_PER_VOTER = 5
+_NEIGHBOURS = 10
+_VOTES = 2  # a text is near a subject if so many of its nearest neighbours are examples of it
+_OUTER_EXAMPLES = 0.35  # or if it lies closer to the subject's centre than this share of the examples
+_LOWEST_FIT = 0.2  # a cosine between centred vectors
+_TEXTS_PER_BLOCK = 2_000
 _NEAR_SHARE_OF_A_CATEGORY = 0.5
 
 
@@ -29,13 +34,17 @@ def exclude_items(warehouse: Warehouse, config: Config, embedder: Embedder) -> d
         any=bool(wanted),
     )
     common = items[items["is_common"]]
-    category_ids, subjects = _subjects(warehouse, wanted, common) if wanted else (set(), [])
+    category_ids: set[int] = set()
+    subjects: list[list[str]] = []
+    if wanted:
+        category_ids, subjects = _subjects(warehouse, wanted, common)
     others = common[~common["category_id"].isin(category_ids)]
     is_near = pd.Series(near_any(subjects, others["item_text"].tolist(), embedder), others.index)
     # A category that is mostly near has the same subject, and its name would tell of it.
     near_share = is_near.groupby(others["category_id"]).mean().drop(UNASSIGNED, errors="ignore")
     category_ids |= set(near_share.index[near_share > _NEAR_SHARE_OF_A_CATEGORY].tolist())
-    is_inside, is_near = items["category_id"].isin(category_ids), is_near.reindex(items.index, fill_value=False)
+    is_inside = items["category_id"].isin(category_ids)
+    is_near = is_near.reindex(items.index, fill_value=False)
     warehouse.put("excluded_items", items.loc[is_inside | is_near, ["item_key"]])
     return {
         "category_ids": sorted(category_ids - {UNASSIGNED}),
@@ -45,27 +54,31 @@ def exclude_items(warehouse: Warehouse, config: Config, embedder: Embedder) -> d
 
 
 def near_any(subjects: list[list[str]], texts: list[str], embedder: Embedder) -> NDArray:
-    """Which texts are on one of the subjects, each of which is given by examples. docs/privacy.md has the rule."""
+    """Marks the texts that are on one of the subjects, each given by examples. docs/privacy.md has the rule."""
     if not (subjects and texts):
         return np.zeros(len(texts), dtype=bool)
     others = embedder.embed(fit_sample(texts))
-    usual = others.mean(axis=0)
-    others, examples = unit(others - usual), [unit(embedder.embed(own) - usual) for own in subjects]
+    mean = others.mean(axis=0)
+    others = unit(others - mean)
+    examples_by_subject = [unit(embedder.embed(examples) - mean) for examples in subjects]
     is_near = []
     for block in embedder.blocks(texts):
-        for vectors in np.array_split(unit(block - usual), 1 + len(block) // 2_000):
-            # A text is its own nearest neighbour, which makes up the count.
+        for vectors in np.array_split(unit(block - mean), 1 + len(block) // _TEXTS_PER_BLOCK):
+            # One more place is counted because each text is its own nearest neighbour.
             rivals = _nth_highest(vectors @ others.T, _NEIGHBOURS - _VOTES + 2)
-            is_near.append(np.any([_is_near(vectors, own, rivals, len(others)) for own in examples], axis=0))
+            by_subject = [_is_near(vectors, examples, rivals, len(others)) for examples in examples_by_subject]
+            is_near.append(np.any(by_subject, axis=0))
     return np.concatenate(is_near)
 
 
 def _is_near(vectors: NDArray, examples: NDArray, rivals: NDArray, others: int) -> NDArray:
     """Enough of a text's nearest neighbours are examples, or it lies nearer to their centre than many of them do."""
-    voters = examples[:: max(len(examples) // max(others // 5, _FEWEST_VOTERS), 1)]  # or sheer numbers would win
+    # The examples are thinned, so that a large subject does not win the vote by its numbers alone.
+    voter_count = max(others // _OTHERS_PER_VOTER, _FEWEST_VOTERS)
+    voters = examples[:: max(len(examples) // voter_count, 1)]
     total = examples.sum(axis=0)
-    own_fits = (examples * unit(total - examples)).sum(axis=1)
-    is_central = vectors @ unit(total) > max(np.quantile(own_fits, _OUTER_EXAMPLES), _LOWEST_FIT)
+    leave_one_out_fits = (examples * unit(total - examples)).sum(axis=1)
+    is_central = vectors @ unit(total) > max(np.quantile(leave_one_out_fits, _OUTER_EXAMPLES), _LOWEST_FIT)
     return is_central | (_nth_highest(vectors @ voters.T, _VOTES) > rivals)
 
 
@@ -75,7 +88,7 @@ def _nth_highest(fits: NDArray, place: int) -> NDArray:
 
 
 def _subjects(warehouse: Warehouse, wanted: list[str], common: pd.DataFrame) -> tuple[set[int], list[list[str]]]:
-    """The ids that the config names, by id, name or an ancestor's name, and example texts of each subject.
+    """Returns the ids that the config names, by id, name or an ancestor's name, and example texts of each subject.
 
     A value of the team's own column counts too where it has too few viewers to be a category of this build.
     """
@@ -108,5 +121,7 @@ def _subjects(warehouse: Warehouse, wanted: list[str], common: pd.DataFrame) -> 
 
 
 def _names(name: str, parent: str) -> set[str]:
+    """Returns every case-folded name by which the config may refer to this category."""
     ancestors, leaf = split_path(name, "") if name.strip("/ >") else ("", name)
-    return {own.casefold() for own in (name, leaf, *ancestors.split(" > "), *parent.split(" > "))} - {""}
+    names = (name, leaf, *ancestors.split(" > "), *parent.split(" > "))
+    return {part.casefold() for part in names if part}

@@ -7,7 +7,7 @@ from gist_data.taxonomy.model import Taxonomy
 
 
 def renamed(kept: Taxonomy, edited: Taxonomy) -> Taxonomy:
-    """The edited taxonomy, in which an id with no centre of its own holds the items that it held before."""
+    """Returns the edited taxonomy, in which an id with no centre holds the items that it held before."""
     old_ids = {category.name.casefold(): category.id for category in kept.categories}
     old_centres = defaultdict(list)
     for centre in kept.centres:
@@ -29,5 +29,6 @@ def renamed(kept: Taxonomy, edited: Taxonomy) -> Taxonomy:
             "taxonomy.path has another name and centre for most ids of taxonomy.keep's release, so it looks like "
             "another taxonomy. Edit the file that `gist-data taxonomy --out` writes, or remove taxonomy.keep."
         )
-    loose = edited.ids - {centre.category_id for centre in edited.centres}
-    return Taxonomy(edited.categories, [*edited.centres, *(own for own in kept.centres if own.category_id in loose)])
+    without_centres = edited.ids - {centre.category_id for centre in edited.centres}
+    inherited = [centre for centre in kept.centres if centre.category_id in without_centres]
+    return Taxonomy(edited.categories, [*edited.centres, *inherited])

@@ -9,13 +9,14 @@ from gist_data.taxonomy.model import Labels, Taxonomy, fit_sample
 from gist_data.text.embeddings import Embedder, unit
 
 _SURE_SHARE = 0.5
-_NEVER_SURE_BELOW, _ALWAYS_SURE_FROM = 0.1, 0.3
+_NEVER_SURE_BELOW = 0.1
+_ALWAYS_SURE_FROM = 0.3
 _SURE_SHARE_OF_ANY_CATEGORY = 0.1
 _SAMPLED_TEXTS = 50_000
 
 
 def label_by_margin(taxonomy: Taxonomy, items: pd.DataFrame, embedder: Embedder) -> Labels:
-    """The common items alone decide how wide is wide enough. A crowded category still keeps its best few."""
+    """Labels every item. Only common items decide what margin is enough, and a crowded category keeps its best few."""
     is_common = items["is_common"].to_numpy()
     sample = embedder.embed(fit_sample(items.loc[is_common, "item_text"], _SAMPLED_TEXTS))
     category_ids, margins = _margins(taxonomy, sample, items["item_text"].tolist(), embedder)
@@ -29,7 +30,10 @@ def label_by_margin(taxonomy: Taxonomy, items: pd.DataFrame, embedder: Embedder)
 
 
 def _margins(taxonomy: Taxonomy, sample: NDArray, texts: list[str], embedder: Embedder) -> tuple[NDArray, NDArray]:
-    """Each text's category, and its cosine to its own centre less that to another category's, on centred vectors."""
+    """Returns each text's category and margin.
+
+    The margin is the cosine to the text's centre less that to the nearest other category's, on centred vectors.
+    """
     mean = sample.mean(axis=0)
     centre_ids = np.array([centre.category_id for centre in taxonomy.centres])
 
@@ -45,8 +49,8 @@ def _margins(taxonomy: Taxonomy, sample: NDArray, texts: list[str], embedder: Em
         rivals = np.where(centre_ids == centre_ids[nearest, None], 0, fits).max(axis=1)
         return assigned, fits[np.arange(len(vectors)), nearest] - rivals
 
-    # Measured twice, since items that were only placed in a category blur its direction.
-    first = measured(sample, directions_from(sample))[1]
-    directions = directions_from(sample[first >= np.quantile(first, 1 - _SURE_SHARE)])
+    # Measure twice, the second time from the surer items alone, since the others blur their category's direction.
+    _, first_margins = measured(sample, directions_from(sample))
+    directions = directions_from(sample[first_margins >= np.quantile(first_margins, 1 - _SURE_SHARE)])
     category_ids, margins = zip(*(measured(block, directions) for block in embedder.blocks(texts)), strict=True)
     return np.concatenate(category_ids), np.concatenate(margins)

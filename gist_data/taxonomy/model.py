@@ -42,7 +42,7 @@ class Taxonomy:
 
     @property
     def identity(self) -> str:
-        """What the ids mean. A category with centres is what they hold, under any name."""
+        """A digest of what the ids mean. A category with centres is defined by them, whatever its name."""
         placed = {centre.category_id for centre in self.centres}
         return digest(
             sorted((centre.category_id, centre.vector.tolist()) for centre in self.centres),
@@ -50,7 +50,7 @@ class Taxonomy:
         )[:16]
 
     def nearest_centres(self, vectors: NDArray) -> tuple[NDArray, NDArray]:
-        """For each vector, the index of its nearest centre, and its category id or UNASSIGNED."""
+        """Returns the index of each vector's nearest centre, and its category id or UNASSIGNED."""
         fits = vectors.astype(np.float32) @ np.array([centre.vector for centre in self.centres], dtype=np.float32).T
         floors = np.array([centre.floor for centre in self.centres])
         ids = np.array([centre.category_id for centre in self.centres])
@@ -58,7 +58,7 @@ class Taxonomy:
         return nearest, np.where(fits.max(axis=1) >= floors[nearest], ids[nearest], UNASSIGNED)
 
     def assign(self, blocks: Iterable[NDArray]) -> NDArray:
-        """Each vector's category id, or UNASSIGNED."""
+        """Returns each vector's category id, or UNASSIGNED."""
         return np.concatenate([np.empty(0, dtype=np.int64), *(self.nearest_centres(block)[1] for block in blocks)])
 
 
@@ -72,20 +72,22 @@ class Labels:
 
 
 def centres_of(texts: Sequence[str], category_ids: NDArray, embedder: Embedder, *, floor: float) -> list[Centre]:
-    """The classifier that labelled texts give: each category's mean. Logistic regression placed no more rightly."""
+    """Fits a nearest-centroid classifier to labelled texts. Logistic regression was no more accurate."""
     centres = []
     for category_id in np.unique(category_ids).tolist():
-        own = fit_sample([texts[index] for index in np.flatnonzero(category_ids == category_id).tolist()])
-        centres.append(Centre(category_id, stored_precision(unit(embedder.embed(own).mean(axis=0))), floor))
+        sample = fit_sample([texts[index] for index in np.flatnonzero(category_ids == category_id).tolist()])
+        centroid = unit(embedder.embed(sample).mean(axis=0))
+        centres.append(Centre(category_id, stored_precision(centroid), floor))
     return centres
 
 
 def fit_sample(texts: Iterable[str], size: int = FIT_TEXTS) -> list[str]:
-    """Distinct texts, as many as can be fitted, whatever order they came in."""
+    """Returns up to `size` distinct texts. The sample is the same whatever order they came in."""
     distinct = sorted(set(texts))
     if len(distinct) <= size:
         return distinct
-    return [distinct[i] for i in np.sort(np.random.default_rng(content_seed(size)).choice(len(distinct), size, False))]
+    chosen = np.random.default_rng(content_seed(size)).choice(len(distinct), size, replace=False)
+    return [distinct[index] for index in np.sort(chosen)]
 
 
 def stored_precision(vector: NDArray) -> NDArray:

@@ -23,24 +23,30 @@ class Subject:
 
 def everyday_subjects(groups: Sequence[Sequence[str]], embedder: Embedder) -> list[Subject | None]:
     """Each item votes for its nearest subject. A group gets the one that many vote for, or else the area, or none."""
-    texts = [text for own in groups for text in own]
-    in_chinese = 2 * sum(map(is_chinese, texts)) > len(texts)
+    texts = [text for group in groups for text in group]
+    subjects = _known_subjects(in_chinese=2 * sum(map(is_chinese, texts)) > len(texts))
+    vectors = embedder.embed([subject.name for subject in subjects])
+    directions = unit(vectors - vectors.mean(axis=0))
+    items = embedder.embed(texts)
+    area_votes = Counter(subjects[index].area for index in (items @ directions.T).argmax(axis=1))
+    if max(area_votes.values()) >= _WINNING_SHARE * len(texts):
+        # Everyday subjects mislead in a catalogue of one area: among films, crime is a genre and not news.
+        return [None] * len(groups)
+    fits = unit(items - items.mean(axis=0)) @ directions.T
+    group_ends = np.cumsum([len(group) for group in groups])
+    elected = []
+    for group_fits in np.split(fits, group_ends[:-1]):
+        votes = [subjects[row.argmax()] for row in group_fits if row.max() >= _MIN_FIT]
+        elected.append(_elected(votes, voters=len(group_fits)))
+    return elected
+
+
+def _known_subjects(*, in_chinese: bool) -> list[Subject]:
+    """Reads the list of subjects, in which each name is written as `English|Chinese`."""
     areas = tomllib.loads(Path(__file__).with_name("subjects.toml").read_text(encoding="utf-8"))
-    subjects = [
-        Subject(name.split("|")[in_chinese], area.split("|")[in_chinese])
-        for area, names in areas.items()
-        for name in names
-    ]
-    vectors, items = embedder.embed([subject.name for subject in subjects]), embedder.embed(texts)
-    plain_votes = Counter(
-        subjects[index].area for index in (items @ unit(vectors - vectors.mean(axis=0)).T).argmax(axis=1)
-    )
-    if max(plain_votes.values()) >= _WINNING_SHARE * len(texts):
-        return [None] * len(groups)  # in a catalogue of films, a crime is a genre and no news
-    fits = unit(items - items.mean(axis=0)) @ unit(vectors - vectors.mean(axis=0)).T
+    language = 1 if in_chinese else 0
     return [
-        _elected([subjects[row.argmax()] for row in own if row.max() >= _MIN_FIT], len(own))
-        for own in np.split(fits, np.cumsum([len(own) for own in groups])[:-1])
+        Subject(name.split("|")[language], area.split("|")[language]) for area, names in areas.items() for name in names
     ]
 
 

@@ -29,7 +29,8 @@ from gist_data.taxonomy.names import rename_with_llm
 from gist_data.taxonomy.watched import watched_items
 from gist_data.text.embeddings import Embedder
 
-TAXONOMY_FILE, VERDICTS_FILE = "taxonomy.csv", "labels.json"
+TAXONOMY_FILE = "taxonomy.csv"
+VERDICTS_FILE = "labels.json"
 _LOW_AGREEMENT = 0.8
 
 
@@ -44,16 +45,23 @@ class Supplied:
 
 def supplied_taxonomy(config: Config, kept: Path | None, embedder: Embedder | None) -> Supplied:
     """`kept` is the record of the release that taxonomy.keep names."""
-    own = read_taxonomy(config.taxonomy.path, embedder) if config.taxonomy.path else None
+    from_file = read_taxonomy(config.taxonomy.path, embedder) if config.taxonomy.path else None
     if kept is None:
-        return Supplied(own)
+        return Supplied(from_file)
     earlier = read_taxonomy(str(kept / TAXONOMY_FILE), embedder)
-    # Names alone cannot show whether the file continues the release, so that is checked only with the centres at hand.
-    taxonomy = earlier if own is None else renamed(earlier, own) if embedder else own
+    if from_file is None:
+        taxonomy = earlier
+    elif embedder:
+        taxonomy = renamed(earlier, from_file)
+    else:
+        # Names alone cannot show whether the file continues the release, and the centres need an embedder.
+        taxonomy = from_file
     continues = taxonomy.ids == earlier.ids
-    verdicts, llm = kept / VERDICTS_FILE, config.taxonomy.llm
-    has_verdicts = continues and llm and verdicts.exists() and author_of(verdicts) == llm.model
-    return Supplied(taxonomy, continues, verdicts if has_verdicts else None)
+    verdicts = kept / VERDICTS_FILE
+    llm = config.taxonomy.llm
+    if continues and llm and verdicts.exists() and author_of(verdicts) == llm.model:
+        return Supplied(taxonomy, continues, verdicts)
+    return Supplied(taxonomy, continues)
 
 
 def make_labels(
@@ -90,16 +98,12 @@ def make_labels(
         )
 
     taxonomy = labels.taxonomy
-    categories = [Category(UNASSIGNED, UNASSIGNED_NAME), *sorted(taxonomy.categories, key=lambda category: category.id)]
-    warehouse.put("categories", pd.DataFrame(map(dataclasses.astuple, categories), columns=COLUMNS))
-    warehouse.put(
-        "item_categories",
-        pd.DataFrame({"item_key": items["item_key"], "category_id": labels.category_ids, "is_sure": labels.is_sure}),
-    )
+    _store_labels(warehouse, labels, items["item_key"])
     write_taxonomy(taxonomy, embedder.name, folder / TAXONOMY_FILE)
+    # A file's categories are defined by the file, though their centres follow each month's items.
+    defining = supplied.taxonomy if supplied.taxonomy and settings.path else taxonomy
     return facts | {
-        # A file's categories are what it says, though their centres follow each month's items.
-        "identity": (supplied.taxonomy if supplied.taxonomy and settings.path else taxonomy).identity,
+        "identity": defining.identity,
         "continues_kept": supplied.continues_kept,
         "categories": len(taxonomy.categories),
         "common_items": int(is_common.sum()),
@@ -108,10 +112,20 @@ def make_labels(
     }
 
 
+def _store_labels(warehouse: Warehouse, labels: Labels, item_keys: pd.Series) -> None:
+    by_id = sorted(labels.taxonomy.categories, key=lambda category: category.id)
+    categories = [Category(UNASSIGNED, UNASSIGNED_NAME), *by_id]
+    warehouse.put("categories", pd.DataFrame(map(dataclasses.astuple, categories), columns=COLUMNS))
+    warehouse.put(
+        "item_categories",
+        pd.DataFrame({"item_key": item_keys, "category_id": labels.category_ids, "is_sure": labels.is_sure}),
+    )
+
+
 def _taxonomy(
     supplied: Taxonomy | None, texts: list[str], config: Config, embedder: Embedder, chat: Chat | None
 ) -> Taxonomy:
-    """With a centre for every category."""
+    """Returns the supplied, designed or discovered taxonomy, with a centre for every category."""
     settings, screen = config.taxonomy, Screen(config.items.deny)
     if supplied:
         return anchor_by_names(supplied, texts, embedder, min_fit=settings.min_fit)

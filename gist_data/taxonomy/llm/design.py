@@ -17,7 +17,9 @@ from gist_data.taxonomy.llm.questions import Question, ask_each
 from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Taxonomy, centres_of, fit_sample
 from gist_data.text.embeddings import Embedder, unit
 
-EXAMPLES, EXAMPLE_CHARACTERS, CLUSTERS_A_REQUEST = 8, 200, 8
+EXAMPLES = 8
+EXAMPLE_CHARACTERS = 200
+CLUSTERS_A_REQUEST = 8
 _NAME_CHARACTERS = 60
 _NO_SUBJECT = {"none", "unsure", UNASSIGNED_NAME.casefold()}
 _NAME_SCHEMA = {"type": "string"}
@@ -32,11 +34,15 @@ class _Group:
     parent: str
     subjects: list[str]
 
+    @property
+    def keywords(self) -> str:
+        return ", ".join(subject for subject in self.subjects if subject != self.name)
+
 
 def design_taxonomy(
     texts: Sequence[str], embedder: Embedder, chat: Chat, screen: Screen, *, categories: int | None, min_fit: float
 ) -> Taxonomy:
-    """Its centres are those of the clusters, which is enough to choose the items to label."""
+    """Returns a taxonomy whose centres are those of the clusters, which is enough to choose the items to label."""
     texts = fit_sample(texts)
     vectors = embedder.embed(texts)
     fragment = find_fragments(vectors, categories=categories).of_item
@@ -47,7 +53,8 @@ def design_taxonomy(
     spellings: dict[str, str] = {}
     for index, subject in sorted(ask_each(chat, _subject_question(screen), entries).items()):
         if subject.casefold() not in _NO_SUBJECT:
-            items_of[spellings.setdefault(subject.casefold(), subject)] += clusters[index].tolist()
+            first_spelling = spellings.setdefault(subject.casefold(), subject)
+            items_of[first_spelling] += clusters[index].tolist()
     if len(items_of) < 2:
         raise GistError(
             f"{chat.endpoint.model} found {len(items_of)} subjects in {len(clusters)} clusters of items, too few for a "
@@ -62,16 +69,13 @@ def design_taxonomy(
             category_ids[items_of[subject]] = number
     members = np.flatnonzero(category_ids)
     return Taxonomy(
-        [
-            Category(number, group.name, group.parent, ", ".join(own for own in group.subjects if own != group.name))
-            for number, group in enumerate(groups, start=1)
-        ],
+        [Category(number, group.name, group.parent, group.keywords) for number, group in enumerate(groups, start=1)],
         centres_of([texts[item] for item in members], category_ids[members], embedder, floor=min_fit),
     )
 
 
 def _examples(texts: list[str], vectors: NDArray) -> str:
-    """From the cluster's middle to its edge, since the middle alone makes any cluster look like one subject."""
+    """Lists texts from the cluster's middle to its edge, since the middle alone always looks like one subject."""
     order = np.argsort(-vectors @ unit(vectors.mean(axis=0)), kind="stable")
     chosen = order[:: max(1, len(order) // EXAMPLES)][:EXAMPLES]
     return "Cluster:" + "".join(f"\n   {quoted(texts[item][:EXAMPLE_CHARACTERS])}" for item in chosen)
@@ -96,10 +100,13 @@ def _subject_question(screen: Screen) -> Question[str]:
 def _grouped(sizes: dict[str, int], chat: Chat, screen: Screen, categories: int | None) -> list[_Group]:
     """A subject that the model leaves out stays a category of its own, with no parent."""
     subjects = list(sizes)
+    listed = "\n".join(
+        f"{number}. {quoted(name)} ({sizes[name]} items)" for number, name in enumerate(subjects, start=1)
+    )
+    how_many = f"about {categories} " if categories else ""
     prompt = (
-        "These subjects were found among the items of a content platform.\n"
-        + "\n".join(f"{number}. {quoted(name)} ({sizes[name]} items)" for number, name in enumerate(subjects, start=1))
-        + f"\n\nTurn them into {f'about {categories} ' if categories else ''}categories of interest that do not "
+        f"These subjects were found among the items of a content platform.\n{listed}"
+        f"\n\nTurn them into {how_many}categories of interest that do not "
         "overlap. Merge subjects that are the same interest, or parts of one. Keep apart those that different people "
         "follow, such as two sports or two games. Give each category a name of one to four words, and a broad parent "
         "that related categories share, both in the subjects' language. Put every subject in exactly one category. "
@@ -115,37 +122,41 @@ def _grouped(sizes: dict[str, int], chat: Chat, screen: Screen, categories: int 
         if groups:
             break
     placed = {subject for group in groups.values() for subject in group.subjects}
-    if loose := [subject for subject in subjects if subject not in placed]:
+    left_out = [subject for subject in subjects if subject not in placed]
+    if left_out:
         warn(
-            f"{chat.endpoint.model} put {len(loose)} of {len(subjects)} subjects in no category, so each is its own. "
-            "Check them with `gist-data taxonomy`."
+            f"{chat.endpoint.model} put {len(left_out)} of {len(subjects)} subjects in no category, "
+            "so each is its own. Check them with `gist-data taxonomy`."
         )
-    for subject in loose:
+    for subject in left_out:
         groups.setdefault(subject.casefold(), _Group(subject, "", [])).subjects.append(subject)
     return list(groups.values())
 
 
 def _read_groups(reply: str, subjects: list[str], screen: Screen) -> dict[str, _Group]:
-    """By folded name. A subject belongs to the first category that lists it."""
+    """Returns the groups by case-folded name. A subject belongs to the first category that lists it."""
     document = read_json_reply(reply)
     entries = document.get("categories") if isinstance(document, dict) else document
-    free = {str(number): subject for number, subject in enumerate(subjects, start=1)}
+    if not isinstance(entries, list):
+        return {}
+    unclaimed = {str(number): subject for number, subject in enumerate(subjects, start=1)}
     groups: dict[str, _Group] = {}
-    for entry in entries if isinstance(entries, list) else []:
+    for entry in entries:
         if not (isinstance(entry, dict) and isinstance(entry.get("subjects"), list)):
             continue
         name = _name(entry.get("name"), screen)
-        if name and name.casefold() not in _NO_SUBJECT:
-            own = [free.pop(number) for number in map(str, entry["subjects"]) if number in free]
-            if own:
-                groups.setdefault(
-                    name.casefold(), _Group(name, _name(entry.get("parent"), screen), [])
-                ).subjects.extend(own)
+        if not name or name.casefold() in _NO_SUBJECT:
+            continue
+        claimed = [unclaimed.pop(number) for number in map(str, entry["subjects"]) if number in unclaimed]
+        if claimed:
+            parent = _name(entry.get("parent"), screen)
+            group = groups.setdefault(name.casefold(), _Group(name, parent, []))
+            group.subjects.extend(claimed)
     return groups
 
 
 def _name(text: object, screen: Screen) -> str:
-    """Without the marks that a taxonomy file would read as a path."""
+    """Returns the screened name without the marks that a taxonomy file reads as a path, or "" if it is no name."""
     if not isinstance(text, str) or len(text) > _NAME_CHARACTERS:
         return ""
     return screen(text).replace(" > ", ": ").strip(" .#/")

@@ -10,9 +10,11 @@ from gist_data.taxonomy.llm import design, labelling
 from gist_data.taxonomy.llm.verdicts import text_key
 from gist_data.taxonomy.model import FIT_TEXTS, Category
 
-_FRAGMENTS_A_CATEGORY = 4
-_TOKENS_AN_ANSWER = 7
-_INSTRUCTION_CHARACTERS, _CHARACTERS_AROUND_A_TEXT = 500, 7
+_FRAGMENTS_PER_CATEGORY = 4
+_TOKENS_PER_ANSWER = 7
+_ANSWERS_PER_CLUSTER = 3  # designing writes a subject, a name and a parent
+_INSTRUCTION_CHARACTERS = 500
+_CHARACTERS_AROUND_A_TEXT = 7
 
 
 @dataclass(frozen=True)
@@ -32,24 +34,24 @@ def estimate_labelling(
     kept: Collection[str],
 ) -> Estimate:
     """`texts` are the distinct common ones, commonest first. `categories` is the taxonomy, or its size if known."""
-    new = [text for text in texts[:count] if text_key(text) not in kept]
+    new_texts = [text for text in texts[:count] if text_key(text) not in kept]
     requests, characters, answers = 0, 0.0, 0
     clusters = fragment_count(min(len(texts), FIT_TEXTS), categories if isinstance(categories, int) else None)
     if designs_them:
         requests = math.ceil(clusters / design.CLUSTERS_A_REQUEST) + 1
         shown = min(clusters * design.EXAMPLES, len(texts))
         characters = shown * _mean_length(texts, design.EXAMPLE_CHARACTERS) + requests * _INSTRUCTION_CHARACTERS
-        answers = 3 * clusters
+        answers = _ANSWERS_PER_CLUSTER * clusters
     if not isinstance(categories, Sequence):
         typical = Category(1, "A typical name", "Its parent", "a subject")
-        categories = [typical] * (categories or math.ceil(clusters / _FRAGMENTS_A_CATEGORY))
-    for labelled in (len(new), labelling.checked_count(len(new))):
+        categories = [typical] * (categories or math.ceil(clusters / _FRAGMENTS_PER_CATEGORY))
+    for labelled in (len(new_texts), labelling.checked_count(len(new_texts))):
         batches = math.ceil(labelled / labelling.ITEMS_A_REQUEST)
         requests += batches
         characters += batches * len(labelling.label_question(categories).prompt_for([]))
-        characters += labelled * _mean_length(new, labelling.ITEM_CHARACTERS)
+        characters += labelled * _mean_length(new_texts, labelling.ITEM_CHARACTERS)
         answers += labelled
-    return Estimate(len(new), requests, math.ceil(characters / CHARACTERS_A_TOKEN), _TOKENS_AN_ANSWER * answers)
+    return Estimate(len(new_texts), requests, math.ceil(characters / CHARACTERS_A_TOKEN), _TOKENS_PER_ANSWER * answers)
 
 
 def _mean_length(texts: Sequence[str], limit: int) -> float:

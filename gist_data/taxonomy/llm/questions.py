@@ -1,6 +1,5 @@
 """Asks a model one short question about each of many numbered things, a batch a request."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -11,7 +10,7 @@ from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.text import object_schema, read_json_reply
 
 Answer = TypeVar("Answer")
-_TOLERATED_FAILURES = 0.02  # a server may fail on some items for good, which must not block a build for good
+_TOLERATED_FAILURES = 0.02  # a server may always fail on a few items, and that must not block every build
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,7 @@ class Question(Generic[Answer]):
     """`batch_sizes` has an entry for each attempt. `read` gives None for an answer that it cannot take."""
 
     label: str
-    prompt: Callable[[str], str]  # from the numbered entries
+    prompt: Callable[[str], str]  # makes the prompt from the numbered entries
     answer_schema: dict[str, Any]
     read: Callable[[str], Answer | None]
     batch_sizes: tuple[int, ...]
@@ -32,7 +31,7 @@ class Question(Generic[Answer]):
 
 
 def ask_each(chat: Chat, question: Question[Answer], entries: Sequence[str]) -> dict[int, Answer]:
-    """Answers by the entry's position. What is missing or unreadable is asked again, and at last left out."""
+    """Returns answers by the entry's position. What is missing or unreadable is asked again, and at last left out."""
     answers: dict[int, Answer] = {}
     failed: dict[int, RequestFailedError] = {}
     sent: list[tuple[str, dict[str, Any]]] = []
@@ -60,7 +59,7 @@ def ask_each(chat: Chat, question: Question[Answer], entries: Sequence[str]) -> 
                 failed |= dict.fromkeys(batch, reply)
             else:
                 answers |= _read(question, reply, batch)
-    if not answers:  # so that a mended server gets its chance
+    if not answers:  # forget the useless replies, so that the next build asks a mended server again
         for request in sent:
             chat.forget(*request)
     if len(failed) > _TOLERATED_FAILURES * len(entries):
@@ -72,22 +71,28 @@ def ask_each(chat: Chat, question: Question[Answer], entries: Sequence[str]) -> 
 
 
 def _schema(question: Question[Answer], count: int) -> dict[str, Any]:
-    """A key for each number, so that a server which enforces it lets none be skipped or shifted."""
+    """Requires a key for each number, so that a server which enforces the schema lets none be skipped or shifted."""
     keys = {str(number): {"$ref": "#/$defs/answer"} for number in range(1, count + 1)}
     return object_schema(**keys) | {"$defs": {"answer": question.answer_schema}}
 
 
 def _read(question: Question[Answer], reply: str, batch: list[int]) -> dict[int, Answer]:
     document = read_json_reply(reply)
-    if isinstance(document, dict) and len(document) == 1 and isinstance(inner := next(iter(document.values())), dict):
-        document = inner
+    if isinstance(document, dict) and len(document) == 1:
+        [inner] = document.values()
+        if isinstance(inner, dict):  # the model wrapped its answers, as in {"labels": {...}}
+            document = inner
     if not isinstance(document, dict):
         return {}
     by_number = {str(key).strip(" ."): value for key, value in document.items()}
     if "0" in by_number:
-        return {}  # counted from 0, every answer would be its neighbour's
-    texts = (by_number.get(str(number)) for number in itertools.count(1))
-    read = (
-        (position, question.read(text)) for position, text in zip(batch, texts, strict=False) if isinstance(text, str)
-    )
-    return {position: answer for position, answer in read if answer is not None}
+        return {}  # the model counted from 0, so every answer would be its neighbour's
+    answers = {}
+    for number, position in enumerate(batch, start=1):
+        text = by_number.get(str(number))
+        if not isinstance(text, str):
+            continue
+        answer = question.read(text)
+        if answer is not None:
+            answers[position] = answer
+    return answers

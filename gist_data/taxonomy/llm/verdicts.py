@@ -10,7 +10,9 @@ from gist_data.storage.cache import Cache
 from gist_data.storage.files import read_versioned, write_json
 
 VERDICTS_FORMAT = 1
-UNSURE, UNREADABLE = -1, -2  # beside the category ids, and UNASSIGNED for "none"
+# An answer is a category id, UNASSIGNED for "none", or one of these.
+UNSURE = -1
+UNREADABLE = -2
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Verdict:
 
     @property
     def category_id(self) -> int:
-        """UNSURE where the model contradicts itself."""
+        """The model's answer, or UNSURE where it contradicts itself."""
         return UNSURE if self.is_checked and self.first != self.second else self.first
 
 
@@ -35,7 +37,7 @@ def text_key(text: str) -> str:
 
 
 def write_verdicts(verdicts: Mapping[str, Verdict], model: str, path: Path) -> None:
-    """By `text_key`. A release's record holds this file, for `taxonomy.keep`."""
+    """Writes the verdicts by `text_key`. A release's record holds this file, for `taxonomy.keep`."""
     rows = {key: [verdict.first, verdict.second] for key, verdict in sorted(verdicts.items())}
     write_json(path, {"format_version": VERDICTS_FORMAT, "model": model, "verdicts": rows}, indent=None)
 
@@ -50,7 +52,7 @@ def read_verdicts(path: Path) -> dict[str, Verdict]:
 
 @dataclass(frozen=True)
 class Memory:
-    """One model's answers to one question, by text. Stored replies would be lost whenever the batches shift."""
+    """Stores one model's answers to one question by text, since whole replies are useless once the batches shift."""
 
     cache: Cache
     question: str
