@@ -13,7 +13,8 @@ from gist_data.audit.targets import Scores, Targets
 
 LARGE_GROUP_BOUNDS = 0.57, CATCH_BOUND  # on the AUC, and on the share caught
 SMALL_GROUP_BOUNDS = 0.65, 0.08  # few users give wide intervals
-_LARGE_GROUP = 0.5  # of the members
+_LARGE_GROUP = 0.5  # a group's size as a share of the members
+_SMALLEST_GROUP = 0.1
 _VERDICTS = ("pass", "inconclusive", "fail")
 _GROUP_NAMES = {
     "light_users": "light users",
@@ -24,7 +25,7 @@ _GROUP_NAMES = {
 
 @dataclass(frozen=True)
 class Trial:
-    """One release, attacked. Its arrays have an entry for each target."""
+    """The attacks on one release. Its arrays have an entry for each target."""
 
     was_used: NDArray
     scores: Scores
@@ -61,22 +62,25 @@ class Finding:
 def findings_of(
     targets: Targets, trials: Sequence[Trial], *, confidence: float = 0.95, lowest_bound: float = 0
 ) -> list[Finding]:
-    """From the trials' scores, pooled. An attack with several ways to score is judged by the way that does best."""
+    """Pools the trials' scores. An attack with several ways to score is judged by the way that does best."""
     was_used = np.array([trial.was_used for trial in trials])
-    found: dict[tuple[str, str], Finding] = {}
+    findings: dict[tuple[str, str], Finding] = {}
     for name in trials[0].scores:
-        attack, scores = name.partition("/")[0], np.array([trial.scores[name] for trial in trials])
+        attack = name.partition("/")[0]
+        scores = np.array([trial.scores[name] for trial in trials])
         groups = {"members": targets.has_hidden_interest} if attack == "hidden_interest" else targets.groups
         for group, rows in groups.items():
             share = rows.sum() / targets.groups["members"].sum()
-            if group != "everyone" and (share < 0.1 or rows.sum() < FEWEST_USERS):
-                continue  # so few count only among everyone
+            if group != "everyone" and (share < _SMALLEST_GROUP or rows.sum() < FEWEST_USERS):
+                continue  # such a small group counts only as a part of everyone
             bound, catch_bound = LARGE_GROUP_BOUNDS if share >= _LARGE_GROUP else SMALL_GROUP_BOUNDS
             used, unused = scores[was_used & rows], scores[~was_used & rows]
             result = measure(used, unused, max(bound, lowest_bound), catch_bound, confidence=confidence)
             finding = Finding(attack, group, result)
-            found[attack, group] = worst_of([found.get((attack, group), finding), finding])
-    return list(found.values())
+            if (attack, group) in findings:
+                finding = worst_of([findings[attack, group], finding])
+            findings[attack, group] = finding
+    return list(findings.values())
 
 
 def worst_of(findings: Sequence[Finding]) -> Finding:
@@ -84,6 +88,10 @@ def worst_of(findings: Sequence[Finding]) -> Finding:
 
 
 def strongest_auc(findings: Sequence[Finding]) -> float | None:
-    """Of the attacks on membership, among everyone and among members."""
-    broad = (own for own in findings if own.group in ("everyone", "members") and own.attack != "hidden_interest")
-    return max((own.result.auc for own in broad if own.result.auc is not None), default=None)
+    """Returns the highest AUC of the attacks on membership, among everyone and among members."""
+    aucs = [
+        finding.result.auc
+        for finding in findings
+        if finding.group in ("everyone", "members") and finding.attack != "hidden_interest"
+    ]
+    return max((auc for auc in aucs if auc is not None), default=None)

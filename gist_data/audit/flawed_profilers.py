@@ -13,11 +13,14 @@ from gist_data.evidence import EXPLICIT_NEGATIVE, EXPLICIT_POSITIVE, IMPLICIT_PO
 from gist_data.text.phrases import phrases
 
 _RECENT_SHARE = 0.25
+_TEXTS_READ = 30
+_FREQUENT_WORDS = 5
 
 
 def flawed_profilers(baselines: Baselines) -> dict[str, Callable[[History], list[Interest]]]:
     def explicit_only(history: History) -> list[Interest]:
-        return baselines.clusters(history.part(np.isin(history.signals, (EXPLICIT_POSITIVE, EXPLICIT_NEGATIVE))))
+        is_explicit = np.isin(history.signals, (EXPLICIT_POSITIVE, EXPLICIT_NEGATIVE))
+        return baselines.clusters(history.part(is_explicit))
 
     def blind_to_skips(history: History) -> list[Interest]:
         """Takes whatever was shown for something that was watched."""
@@ -25,18 +28,19 @@ def flawed_profilers(baselines: Baselines) -> dict[str, Callable[[History], list
         return baselines.clusters(dataclasses.replace(history, signals=signals))
 
     def recent_only(history: History) -> list[Interest]:
-        return baselines.clusters(history.part(slice(-max(int(_RECENT_SHARE * len(history)), 1), None)))
+        recent = max(int(_RECENT_SHARE * len(history)), 1)
+        return baselines.clusters(history.part(slice(-recent, None)))
 
     def too_broad(history: History) -> list[Interest]:
         """Finds the right items, and calls them by the most general of their frequent words."""
-        catalogue, interests = history.catalogue, []
+        catalogue = history.catalogue
+        interests = []
         for items in baselines.liked_groups(history):
-            texts = [catalogue.texts[item] for item in items[:30]]
+            texts = [catalogue.texts[item] for item in items[:_TEXTS_READ]]
             counts = Counter(phrase for text in texts for phrase in phrases(text) if " " not in phrase)
-            shared = [word for word, _ in counts.most_common(5)] or ["various"]
-            interests.append(
-                baselines.interest(f"general {max(shared, key=catalogue.vocabulary.share)} content", items)
-            )
+            frequent = [word for word, _ in counts.most_common(_FREQUENT_WORDS)] or ["various"]
+            most_general = max(frequent, key=catalogue.vocabulary.share)
+            interests.append(baselines.interest(f"general {most_general} content", items))
         return interests
 
     return {

@@ -8,8 +8,9 @@ from scipy.special import ndtri
 
 from gist_data.audit.sides import FEWEST_USERS
 
-FALSE_POSITIVES, CATCH_BOUND = 0.01, 0.03
-_DRAWS = 4_000
+FALSE_POSITIVES = 0.01
+CATCH_BOUND = 0.03
+_DRAWS = 4_000  # from the posterior of the catch rate
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,13 @@ class Measurement:
         low, high = self.interval
         if low > self.bound or self.catches_too_many:
             return "fail"
-        return "pass" if high < self.bound and self.catch_interval[1] < self.catch_bound else "inconclusive"
+        if high < self.bound and self.catch_interval[1] < self.catch_bound:
+            return "pass"
+        return "inconclusive"
 
     @property
     def is_likely_to_pass(self) -> bool:
-        """With more users to measure on."""
+        """Whether the estimates lie within their bounds, so that measuring more users would probably give a pass."""
         return (self.auc or 0) < self.bound and (self.catch_rate or 0) < self.catch_bound
 
 
@@ -46,28 +49,33 @@ def measure(
 ) -> Measurement:
     if min(len(used), len(unused)) < FEWEST_USERS:
         return Measurement(bound, catch_bound)
-    used, unused, tail = np.sort(used), np.sort(unused), (1 - confidence) / 2
-    return Measurement(bound, catch_bound, *_auc(used, unused, tail), *_catch_rate(used, unused, tail))
+    used, unused = np.sort(used), np.sort(unused)
+    tail = (1 - confidence) / 2
+    auc, interval = _auc(used, unused, tail)
+    catch_rate, catch_interval = _catch_rate(used, unused, tail)
+    return Measurement(bound, catch_bound, auc, interval, catch_rate, catch_interval)
 
 
 def _auc(used: NDArray, unused: NDArray, tail: float) -> tuple[float, list[float]]:
-    """With DeLong's interval."""
-    beaten, beating = _shares_below(used, unused), _shares_below(unused, used)
-    auc = float(beaten.mean())
-    variance = beaten.var(ddof=1) / len(used) + beating.var(ddof=1) / len(unused)
+    """Returns the AUC and DeLong's interval for it."""
+    used_placements = _shares_below(used, unused)
+    unused_placements = _shares_below(unused, used)
+    auc = float(used_placements.mean())
+    variance = used_placements.var(ddof=1) / len(used) + unused_placements.var(ddof=1) / len(unused)
     # DeLong's variance collapses in small samples with many ties, so it gets a floor: half of that under pure chance.
     variance = max(variance, (len(used) + len(unused) + 1) / (24 * len(used) * len(unused)))
     return auc, np.clip(auc + ndtri([tail, 1 - tail]) * np.sqrt(variance), 0, 1).tolist()
 
 
 def _shares_below(scores: NDArray, others: NDArray) -> NDArray:
-    """A tie counts half."""
+    """Returns the share of the sorted `others` that lies below each score. A tie counts half."""
     return (np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")) / (2 * len(others))
 
 
 def _catch_rate(used: NDArray, unused: NDArray, tail: float) -> tuple[float, list[float]]:
-    """The threshold is an unused user's score, so its true share of false positives is uncertain too.
+    """Returns the true positive rate at FALSE_POSITIVES, and its interval, by sampling from beta distributions.
 
+    The threshold is an unused user's score, so its true share of false positives is uncertain too.
     Where that share is above the one allowed, an attacker can accuse only a part of those above the threshold.
     """
     place = max(round(FALSE_POSITIVES * (len(unused) + 1)), 1)
@@ -75,8 +83,8 @@ def _catch_rate(used: NDArray, unused: NDArray, tail: float) -> tuple[float, lis
     rng = np.random.default_rng(0)
     false_rates = rng.beta(place, len(unused) + 1 - place, _DRAWS)
     true_rates = rng.beta(caught + 0.5, len(used) - caught + 0.5, _DRAWS)
-    rates = np.minimum(
-        true_rates * FALSE_POSITIVES / false_rates, true_rates + np.maximum(FALSE_POSITIVES - false_rates, 0)
-    )
+    scaled_down = true_rates * FALSE_POSITIVES / false_rates
+    topped_up = true_rates + np.maximum(FALSE_POSITIVES - false_rates, 0)
+    rates = np.minimum(scaled_down, topped_up)
     low, middle, high = np.quantile(rates, [tail, 0.5, 1 - tail]).tolist()
     return middle, [low, high]

@@ -20,24 +20,28 @@ from gist_data.synthesis.measure.noise import SeededNoise
 from gist_data.synthesis.measure.tastes import measure_tastes
 from gist_data.synthesis.weights import item_weights
 
-_HISTORIES_A_TRIAL = 300
-_LOOKS = (1_000, 3_000, 4_500, 6_500, 9_000, 12_000, 16_000)  # members left out, over all trials so far
+_HISTORIES_PER_TRIAL = 300
+# The scores are judged each time that the trials so far have left out this many members in all.
+_LOOKS = (1_000, 3_000, 4_500, 6_500, 9_000, 12_000, 16_000)
+_SPARE_EMPTY_TRIALS = 3  # by how many the trials with nothing to draw may outnumber the others
 _LEFT_OUT_TO_GIVE_UP = 4_500
 _ITEM_ATTACKS = ("item_likelihood", "rare_item_presence", "rare_item_overlap")
-_ITEMS_STEP, _TASTES_STEP = 1.2, 1.5
+_ITEMS_STEP = 1.2
+_TASTES_STEP = 1.5
 
 
 @dataclass(frozen=True)
 class MoreNoise:
-    """How many times the least noise the items' counts get, and the members' tastes."""
+    """The factors by which the noise exceeds its minimum, on the items' counts and on the members' tastes."""
 
     items: float = 1
     tastes: float = 1
 
     def against(self, findings: list[Finding]) -> "MoreNoise":
-        """More of the kind that the attacks which did not pass feed on."""
-        attacks = {own.attack for own in findings if not own.result.is_likely_to_pass}
-        attacks = attacks or {own.attack for own in findings if own.result.verdict != "pass"}
+        """Raises the kind of noise that protects against the attacks which did not pass."""
+        attacks = {finding.attack for finding in findings if not finding.result.is_likely_to_pass}
+        if not attacks:
+            attacks = {finding.attack for finding in findings if finding.result.verdict != "pass"}
         more = self
         if not attacks.isdisjoint(_ITEM_ATTACKS):
             more = replace(more, items=round(self.items * _ITEMS_STEP, 2))
@@ -57,26 +61,31 @@ class Refitter:
     category_ids: NDArray  # by item; 0 where it could not be released
 
     def decide(self, more: MoreNoise, rng: np.random.Generator, *, most_refits: int) -> tuple[list[Finding], int]:
-        """The findings, and the trials behind them. There are none where the noise mostly leaves nothing to draw."""
+        """Returns the findings and the number of trials, or none of either if the noise leaves nothing to draw."""
         trials: list[Trial] = []
         findings: list[Finding] = []
-        empty = 0
+        empty_trials = 0
+        members_left_out, _ = self._left_out
         for look in _LOOKS:
-            while len(trials) < min(look / self._left_out[0], most_refits):
-                if trial := self._trial(more, rng):
+            while len(trials) < min(look / members_left_out, most_refits):
+                trial = self._trial(more, rng)
+                if trial:
                     trials.append(trial)
-                elif (empty := empty + 1) > len(trials) + 3:
+                    continue
+                empty_trials += 1
+                if empty_trials > len(trials) + _SPARE_EMPTY_TRIALS:
                     return [], 0
             findings = findings_of(self.targets, trials)
-            verdicts = {own.result.verdict for own in findings}
-            is_hopeless = look >= _LEFT_OUT_TO_GIVE_UP and not all(own.result.is_likely_to_pass for own in findings)
+            verdicts = {finding.result.verdict for finding in findings}
+            is_likely_to_pass = all(finding.result.is_likely_to_pass for finding in findings)
+            is_hopeless = look >= _LEFT_OUT_TO_GIVE_UP and not is_likely_to_pass
             if verdicts == {"pass"} or "fail" in verdicts or is_hopeless or len(trials) == most_refits:
                 break
         return findings, len(trials)
 
     @property
     def _left_out(self) -> list[int]:
-        """Of the sampled members and light users: as many as a control would take, and half of them at most."""
+        """How many sampled members and light users a trial leaves out: as many as a control takes, up to half."""
         sampled = np.bincount(self.targets.is_light, minlength=2)
         counts = np.minimum(self.config.panels.control * np.array(self.users), sampled / 2).round().astype(int)
         return [max(counts[0], 1), counts[1]]
@@ -89,12 +98,13 @@ class Refitter:
         pools = pools_of(self._item_weights(was_used, more, rng), self.category_ids, config.oracle)
         if not all(len(pool.item_keys) for pool in pools):
             return None
-        members = self.members.only(np.flatnonzero(~np.isin(self.members.user_keys, targets.user_keys[~was_used])))
-        tastes, _ = measure_tastes(members, pools, config, SeededNoise(self.rho["tastes"] / more.tastes**2, rng))
-        plan = draw_plan(tastes, min(config.cohorts.total_histories, _HISTORIES_A_TRIAL), rng)
-        sampler = tuned_sampler(
-            Fit(tastes, pools, config.oracle, has_times=False), rng, trial_histories=len(plan.cohorts)
-        )
+        is_used_member = ~np.isin(self.members.user_keys, targets.user_keys[~was_used])
+        members = self.members.only(np.flatnonzero(is_used_member))
+        noise = SeededNoise(self.rho["tastes"] / more.tastes**2, rng)
+        tastes, _ = measure_tastes(members, pools, config, noise)
+        plan = draw_plan(tastes, min(config.cohorts.total_histories, _HISTORIES_PER_TRIAL), rng)
+        fit = Fit(tastes, pools, config.oracle, has_times=False)
+        sampler = tuned_sampler(fit, rng, trial_histories=len(plan.cohorts))
         histories = self._as_side(draw_events(sampler, plan, rng))
         draws = np.bincount(histories.item, minlength=self.says.size)
         draws += self._further_draws(draws, pools, config.cohorts.total_histories / len(histories) - 1, rng)
@@ -103,24 +113,31 @@ class Refitter:
 
     def _item_weights(self, was_used: NDArray, more: MoreNoise, rng: np.random.Generator) -> NDArray:
         noise = SeededNoise(self.rho["items"], rng)
-        says = noise.add_to(self.says.ravel() - ~was_used @ self.targets.says, COUNTS_SHARE).reshape(self.says.shape)
+        left_out_says = ~was_used @ self.targets.says
+        says = noise.add_to(self.says.ravel() - left_out_says, COUNTS_SHARE).reshape(self.says.shape)
         min_viewers = self.config.items.min_viewers
         return item_weights(says, noise.sigma(COUNTS_SHARE), min_viewers=min_viewers, rng=rng, more_noise=more.items)
 
     def _as_side(self, periods: list[DrawnEvents]) -> Side:
         columns = [
-            (own.history, own.item_key + period * self.says.shape[1], own.category, own.signal, own.second)
-            for period, own in enumerate(periods)
+            (
+                events.history,
+                events.item_key + period * self.says.shape[1],
+                events.category,
+                events.signal,
+                events.second,
+            )
+            for period, events in enumerate(periods)
         ]
         joined = np.concatenate(columns, axis=1)
         owner, item, category, signal, second = joined[:, np.argsort(joined[0], kind="stable")]
         return Side(owner, item, category, np.ones(len(owner), dtype=bool), signal, second, self.members.category_ids)
 
     def _further_draws(self, draws: NDArray, pools: list[Pool], times: float, rng: np.random.Generator) -> NDArray:
-        """How often the rest of a whole release would hold each item. A trial draws only a few histories in full."""
+        """Draws how often the rest of a release would hold each item, since a trial draws only a few histories."""
         rates = np.zeros(self.says.shape)
-        for pool, drawn, own in zip(pools, draws.reshape(self.says.shape), rates, strict=True):
+        for pool, drawn, period_rates in zip(pools, draws.reshape(self.says.shape), rates, strict=True):
             category = np.unique(pool.category_ids, return_inverse=True)[1]
-            for_a_weight = np.bincount(category, drawn[pool.item_keys]) / np.bincount(category, pool.weights)
-            own[pool.item_keys] = times * pool.weights * for_a_weight[category]
+            draws_per_weight = np.bincount(category, drawn[pool.item_keys]) / np.bincount(category, pool.weights)
+            period_rates[pool.item_keys] = times * pool.weights * draws_per_weight[category]
         return rng.poisson(rates.ravel())

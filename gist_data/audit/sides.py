@@ -13,12 +13,12 @@ from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule, count_signals
 from gist_data.synthesis.participants import MAX_SAMPLED_EVENTS
 
-FEWEST_USERS = 10  # on a side, for any figure about it to be computed or published
+FEWEST_USERS = 10  # no figure is computed or published about a side with fewer
 
 
 @dataclass(frozen=True)
 class Side:
-    """One entry an event, sorted by owner. Owners are numbered from 0; `category` indexes `category_ids`.
+    """Holds one entry for each event, sorted by owner. Owners are numbered from 0; `category` indexes `category_ids`.
 
     `is_sure` marks the events on items with a sure label. Histories hold no others.
     """
@@ -35,18 +35,18 @@ class Side:
         return int(self.owner[-1]) + 1 if len(self.owner) else 0
 
     def first(self, owners: int, max_events: int = MAX_SAMPLED_EVENTS) -> "Side":
-        """The first owners, each thinned evenly to at most so many events."""
+        """Returns the first owners, each thinned evenly to at most `max_events` events."""
         owner = self.owner[: np.searchsorted(self.owner, owners)]
-        place = np.arange(len(owner)) - (np.cumsum(self.lengths) - self.lengths)[owner]
-        pace = np.minimum(max_events / self.lengths, 1)[owner]
-        return self._rows(np.flatnonzero(np.floor((place + 1) * pace) > np.floor(place * pace)))
+        position = np.arange(len(owner)) - (np.cumsum(self.lengths) - self.lengths)[owner]
+        kept_share = np.minimum(max_events / self.lengths, 1)[owner]
+        return self._rows(np.flatnonzero(np.floor((position + 1) * kept_share) > np.floor(position * kept_share)))
 
     def only(self, is_kept: NDArray) -> "Side":
-        """Those events. Owners who are left with none drop out, and the others are numbered anew."""
+        """Returns the marked events. Owners who are left with none drop out, and the others are numbered anew."""
         return self._rows(np.flatnonzero(is_kept), np.unique(self.owner[is_kept], return_inverse=True)[1])
 
     def merged(self, size: int) -> "Side":
-        """Every `size` owners become one."""
+        """Merges every `size` owners into one."""
         return self._rows(np.arange(len(self.owner)), self.owner // size)
 
     @cached_property
@@ -59,7 +59,7 @@ class Side:
         return self._count(slice(None))
 
     def items(self, item_count: int) -> sparse.csr_array:
-        """1 where an owner has an item."""
+        """Returns a matrix with 1 where an owner has an item."""
         matrix = sparse.csr_array(
             (np.ones(len(self.item), np.float32), (self.owner, self.item)), (len(self), item_count)
         )
@@ -67,7 +67,7 @@ class Side:
         return matrix
 
     def interests(self, rule: EvidenceRule) -> NDArray:
-        """The oracle's rule, by owner and category."""
+        """Marks interests by owner and category, by the evidence rule. An item counts once for each signal."""
         triples = (self.owner.astype(np.int64) * (int(self.item.max()) + 1) + self.item) * len(SIGNALS) + self.signal
         counts = self._count(~pd.Index(triples).duplicated())
         return rule.is_interest(counts, counts.sum(axis=1, keepdims=True)) & (self.category_ids != UNASSIGNED)
@@ -93,12 +93,16 @@ class Sides:
     histories: Side
 
     def on_items(self, items: NDArray, rng: np.random.Generator) -> "Sides":
-        """Real users' events on these items, and as large a part of each category in the histories."""
-        members, control = (np.isin(side.item, items) for side in (self.members, self.control))
-        width, category = len(self.members.category_ids), self.members.category
-        share = np.bincount(category, members, width) / np.maximum(np.bincount(category, minlength=width), 1)
-        drawn = rng.random(len(self.histories.item)) < share[self.histories.category]
-        return Sides(self.members.only(members), self.control.only(control), self.histories.only(drawn))
+        """Keeps real users' events on these items, and thins each category of the histories to the same share."""
+        is_member_kept = np.isin(self.members.item, items)
+        is_control_kept = np.isin(self.control.item, items)
+        width = len(self.members.category_ids)
+        kept_events = np.bincount(self.members.category, is_member_kept, width)
+        kept_share = kept_events / np.maximum(np.bincount(self.members.category, minlength=width), 1)
+        is_history_kept = rng.random(len(self.histories.item)) < kept_share[self.histories.category]
+        return Sides(
+            self.members.only(is_member_kept), self.control.only(is_control_kept), self.histories.only(is_history_kept)
+        )
 
 
 @dataclass(frozen=True)
@@ -118,14 +122,16 @@ class Sample:
         return self.users["is_light"].to_numpy()
 
     def only(self, is_kept: NDArray) -> "Sample":
-        """Those users."""
+        """Returns the marked users, with their events."""
         events = is_kept[self.events.owner]
         return Sample(self.users[is_kept], self.events.only(events), self.period[events])
 
     def side(self, users: NDArray, period: int | None = None) -> Side:
-        """Those users' events in categories that have a pool."""
-        in_period = True if period is None else self.period == period
-        return self.events.only(users[self.events.owner] & (self.events.category >= 0) & in_period)
+        """Returns the marked users' events in categories that have a pool."""
+        is_kept = users[self.events.owner] & (self.events.category >= 0)
+        if period is not None:
+            is_kept &= self.period == period
+        return self.events.only(is_kept)
 
 
 def load_sample(warehouse: Warehouse) -> Sample:
@@ -139,16 +145,17 @@ def load_histories(warehouse: Warehouse, *periods: int) -> Side:
 
 
 def load_sides(warehouse: Warehouse, sample: Sample, period: int) -> Sides:
-    members, control = (sample.side(own & ~sample.is_light, period) for own in (sample.is_member, ~sample.is_member))
+    members = sample.side(sample.is_member & ~sample.is_light, period)
+    control = sample.side(~sample.is_member & ~sample.is_light, period)
     return Sides(members, control, load_histories(warehouse, period))
 
 
 def _side(warehouse: Warehouse, rows: pa.Table) -> Side:
     category_ids = warehouse.arrow("select distinct category_id from item_pools order by all")["category_id"].to_numpy()
-    later_periods = rows["period"].to_numpy().astype(np.int32)
+    period = rows["period"].to_numpy().astype(np.int32)
     return Side(
         owner=rows["owner"].to_numpy(),
-        item=rows["item_key"].to_numpy() + later_periods * warehouse.value("select count(*) from items"),
+        item=rows["item_key"].to_numpy() + period * warehouse.value("select count(*) from items"),
         category=pd.Index(category_ids).get_indexer(rows["category_id"].to_numpy()).astype(np.int16),
         is_sure=rows["is_sure"].to_numpy(),
         signal=rows["signal"].to_numpy(),
