@@ -4,6 +4,8 @@ import datetime
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
@@ -14,7 +16,9 @@ from gist_data.release.segments import segment_rows
 from gist_data.release.sharing import sharing_of, tone_of
 from gist_data.storage.files import file_digest, write_json, write_text
 
-_SAMPLE_HISTORIES, _SAMPLE_EVENTS, _EXAMPLE_ITEMS = 4, 25, 3
+_SAMPLE_HISTORIES = 4
+_SAMPLE_EVENTS = 25
+_EXAMPLE_ITEMS = 3
 _COLUMN_MEANINGS = (
     "A synthetic history. It is no real account.",
     "An item, under a random id of this release.",
@@ -29,9 +33,12 @@ _CROISSANT_TERMS = (
     *("repeated", "replace", "samplingRate", "separator", "source", "subField", "transform"),
 )
 
+_Fields = dict[str, tuple[str, str]]  # each column's Croissant type and its meaning
+
 
 def describe(release: Release, audit: dict[str, Any]) -> None:
-    folder, manifest, splits = release.folder, release.manifest, _filled_splits(release)
+    folder, manifest = release.folder, release.manifest
+    splits = _filled_splits(release)
     columns = dict(zip(EVENT_COLUMNS, _COLUMN_MEANINGS, strict=True))
     card = render(
         "card.md",
@@ -60,44 +67,62 @@ def _filled_splits(release: Release) -> list[str]:
 
 
 def _contents(release: Release, sample_split: str) -> dict[str, Any]:
-    """Read back from the published files, so the report can show nothing that they do not hold."""
-    taxonomy, oracle, items = release.taxonomy(), release.labels("oracle"), release.labels("items")
+    """Reads the report's contents from the published files, so that it can show nothing that they do not hold."""
+    taxonomy = release.taxonomy()
+    oracle = release.labels("oracle")
+    items = release.labels("items")
     names = dict(zip(taxonomy["category_id"], taxonomy["category_name"], strict=True))
-    events = pq.ParquetFile(release.folder / "data" / "test.parquet").read_row_group(0)
-    texts = events.group_by(["object_id", "object_text"]).aggregate([("user_id", "count")]).to_pandas().merge(items)
-    examples = texts.sort_values(["user_id_count", "object_id"], ascending=False).groupby("category_id")["object_text"]
-    taxonomy["examples"] = [list(examples.get_group(n)[:_EXAMPLE_ITEMS]) if n in examples.groups else [] for n in names]
+    examples = _example_texts(_first_row_group(release, "test"), items)
+    taxonomy["examples"] = [examples.get(category_id, []) for category_id in names]
     taxonomy["item_count"] = taxonomy["category_id"].map(items["category_id"].value_counts()).fillna(0).astype(int)
     taxonomy["history_count"] = taxonomy["category_id"].map(oracle["category_id"].value_counts()).fillna(0).astype(int)
-
-    category_of = items.set_index("object_id")["category_id"]
-    events = pq.ParquetFile(release.folder / "data" / f"{sample_split}.parquet").read_row_group(0)
-    samples = []
-    for user in events["user_id"].unique().to_pylist()[:_SAMPLE_HISTORIES]:
-        own = events.filter(pc.field("user_id") == user)
-        samples.append(
-            {
-                "user_id": user,
-                "length": len(own),
-                "interests": [names[number] for number in oracle.loc[oracle["user_id"] == user, "category_id"]],
-                "events": [
-                    row | {"category": names[category_of[row["object_id"]]]} for row in own[:_SAMPLE_EVENTS].to_pylist()
-                ],
-            }
-        )
     return {
         "groups": [(parent, rows.to_dict("records")) for parent, rows in taxonomy.groupby("parent_name")],
         "segments": segment_rows(release, names),
-        "samples": samples,
+        "samples": _sample_histories(_first_row_group(release, sample_split), items, oracle, names),
         "shows_labels": sample_split != "test",  # the report must not give answers away
     }
 
 
+def _first_row_group(release: Release, split: str) -> pa.Table:
+    return pq.ParquetFile(release.folder / "data" / f"{split}.parquet").read_row_group(0)
+
+
+def _example_texts(events: pa.Table, items: pd.DataFrame) -> dict[int, list[str]]:
+    """Returns the texts of each category's most drawn items."""
+    counted = events.group_by(["object_id", "object_text"]).aggregate([("user_id", "count")]).to_pandas()
+    ranked = counted.merge(items).sort_values(["user_id_count", "object_id"], ascending=False)
+    by_category = ranked.groupby("category_id")["object_text"]
+    return {category_id: list(texts[:_EXAMPLE_ITEMS]) for category_id, texts in by_category}
+
+
+def _sample_histories(
+    events: pa.Table, items: pd.DataFrame, oracle: pd.DataFrame, names: dict[int, str]
+) -> list[dict[str, Any]]:
+    category_of = items.set_index("object_id")["category_id"]
+    samples = []
+    for user in events["user_id"].unique().to_pylist()[:_SAMPLE_HISTORIES]:
+        history = events.filter(pc.field("user_id") == user)
+        shown = history[:_SAMPLE_EVENTS].to_pylist()
+        samples.append(
+            {
+                "user_id": user,
+                "length": len(history),
+                "interests": [names[number] for number in oracle.loc[oracle["user_id"] == user, "category_id"]],
+                "events": [row | {"category": names[category_of[row["object_id"]]]} for row in shown],
+            }
+        )
+    return samples
+
+
 def _publication(manifest: Manifest) -> dict[str, Any]:
-    """Croissant requires these. The clock cannot give the date, or a release would not be reproducible."""
-    given, window = manifest.get("publication", {}), manifest["settings"]["window"]
-    days = datetime.timedelta(days=window["days"] * (2 if window["next"] else 1))
-    earliest = window["start"] and str(datetime.date.fromisoformat(window["start"]) + days)
+    """Returns the fields that Croissant requires. The date is not the clock's, so that a release is reproducible."""
+    given = manifest.get("publication", {})
+    window = manifest["settings"]["window"]
+    earliest = None
+    if window["start"]:
+        days = datetime.timedelta(days=window["days"] * (2 if window["next"] else 1))
+        earliest = str(datetime.date.fromisoformat(window["start"]) + days)
     fields = {
         "description": given.get("description", "Synthetic interaction histories, and the interests that they show."),
         "creator": {"@type": "sc:Organization", "name": given.get("creator", "unknown")},
@@ -107,22 +132,23 @@ def _publication(manifest: Manifest) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value}
 
 
-def _croissant(folder: Path, manifest: Manifest, splits: list[str], columns: dict[str, str]) -> dict[str, Any]:
+def _croissant_tables(manifest: Manifest, splits: list[str], columns: dict[str, str]) -> dict[str, tuple[str, _Fields]]:
+    """Returns the path and the fields of each table."""
     event_fields = {
         name: ("sc:DateTime" if name == "interaction_time" else "sc:Text", meaning) for name, meaning in columns.items()
     }
     category = {"category_id": ("sc:Integer", "A category of taxonomy.csv.")}
-    tables = {
-        **{split: (f"data/{split}.parquet", event_fields) for split in splits},
-        **{
-            f"future_{split}": (f"future/{split}.parquet", event_fields)
-            for split in splits
-            if manifest["settings"]["window"]["next"]
-        },
-        "oracle": ("labels/oracle.parquet", {"user_id": event_fields["user_id"], **category}),
-        "items": ("labels/items.parquet", {"object_id": event_fields["object_id"], **category}),
-        "taxonomy": ("taxonomy.csv", {**category, "category_name": ("sc:Text", "Its name.")}),
-    }
+    tables = {split: (f"data/{split}.parquet", event_fields) for split in splits}
+    if manifest["settings"]["window"]["next"]:
+        tables |= {f"future_{split}": (f"future/{split}.parquet", event_fields) for split in splits}
+    tables["oracle"] = ("labels/oracle.parquet", {"user_id": event_fields["user_id"], **category})
+    tables["items"] = ("labels/items.parquet", {"object_id": event_fields["object_id"], **category})
+    tables["taxonomy"] = ("taxonomy.csv", {**category, "category_name": ("sc:Text", "Its name.")})
+    return tables
+
+
+def _croissant(folder: Path, manifest: Manifest, splits: list[str], columns: dict[str, str]) -> dict[str, Any]:
+    tables = _croissant_tables(manifest, splits, columns)
     return {
         "@context": {
             "@language": "en",
@@ -143,34 +169,32 @@ def _croissant(folder: Path, manifest: Manifest, splits: list[str], columns: dic
         "version": manifest["version"],
         "license": manifest["license"],
         **_publication(manifest),
-        "distribution": [
-            {
-                "@type": "cr:FileObject",
-                "@id": path,
-                "name": path,
-                "contentUrl": path,
-                "encodingFormat": "text/csv" if path.endswith(".csv") else "application/x-parquet",
-                "sha256": file_digest(folder / path),
-            }
-            for path, _ in tables.values()
-        ],
-        "recordSet": [
-            {
-                "@type": "cr:RecordSet",
-                "@id": table,
-                "name": table,
-                "field": [
-                    {
-                        "@type": "cr:Field",
-                        "@id": f"{table}/{column}",
-                        "name": column,
-                        "description": meaning,
-                        "dataType": kind,
-                        "source": {"fileObject": {"@id": path}, "extract": {"column": column}},
-                    }
-                    for column, (kind, meaning) in fields.items()
-                ],
-            }
-            for table, (path, fields) in tables.items()
-        ],
+        "distribution": [_file_object(folder, path) for path, _ in tables.values()],
+        "recordSet": [_record_set(table, path, fields) for table, (path, fields) in tables.items()],
     }
+
+
+def _file_object(folder: Path, path: str) -> dict[str, str]:
+    return {
+        "@type": "cr:FileObject",
+        "@id": path,
+        "name": path,
+        "contentUrl": path,
+        "encodingFormat": "text/csv" if path.endswith(".csv") else "application/x-parquet",
+        "sha256": file_digest(folder / path),
+    }
+
+
+def _record_set(table: str, path: str, fields: _Fields) -> dict[str, Any]:
+    described = [
+        {
+            "@type": "cr:Field",
+            "@id": f"{table}/{column}",
+            "name": column,
+            "description": meaning,
+            "dataType": kind,
+            "source": {"fileObject": {"@id": path}, "extract": {"column": column}},
+        }
+        for column, (kind, meaning) in fields.items()
+    ]
+    return {"@type": "cr:RecordSet", "@id": table, "name": table, "field": described}

@@ -8,7 +8,9 @@ from gist_data.evidence import UNASSIGNED
 from gist_data.release.read import Release
 
 _LARGEST_SHIFTS = 5
-_FEWEST_SHARED_TEXTS, _SAME_ITEMS_SHARE = 30, 0.9
+_SMALLEST_LISTED_SHIFT = 5e-4
+_FEWEST_SHARED_TEXTS = 30
+_SAME_ITEMS_SHARE = 0.9
 _SETTINGS_THAT_MOVE_SCORES = (
     "oracle.",
     "embedding.model",
@@ -22,26 +24,30 @@ _SETTINGS_THAT_MOVE_SCORES = (
 def flattened(document: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in document.items():
-        flat |= flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else {f"{prefix}{name}": value}
+        if isinstance(value, dict):
+            flat |= flattened(value, f"{prefix}{name}.")
+        else:
+            flat[f"{prefix}{name}"] = value
     return flat
 
 
 def changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, list[Any]]:
-    """The old and the new value of everything that differs, by its dotted name."""
+    """Returns the old and the new value of everything that differs, by its dotted name."""
     old, new = flattened(old), flattened(new)
     return {name: [old.get(name), new.get(name)] for name in sorted(old | new) if old.get(name) != new.get(name)}
 
 
 def diff(old: Release, new: Release) -> dict[str, Any]:
-    old_names, new_names = (dict(own.taxonomy()[["category_id", "category_name"]].to_numpy()) for own in (old, new))
+    old_names, new_names = _category_names(old), _category_names(new)
     settings = changes(_settings(old), _settings(new))
     new_ids = _matched_by_items(old, new)
     if old.manifest["taxonomy_id"] == new.manifest["taxonomy_id"]:
         new_ids = {number: number for number in old_names} | new_ids
     # Where nothing else ties a category to a new one, its name does.
     successors = {name: name for name in old_names.values() if name in new_names.values()}
-    successors |= {old_names[number]: new_names[own] for number, own in new_ids.items() if own in new_names}
-    (old_categories, old_signals), (new_categories, new_signals) = _mixes(old, old_names), _mixes(new, new_names)
+    successors |= {old_names[old_id]: new_names[new_id] for old_id, new_id in new_ids.items() if new_id in new_names}
+    old_categories, old_signals = _mixes(old, old_names)
+    new_categories, new_signals = _mixes(new, new_names)
     old_categories = old_categories.groupby(lambda name: successors.get(name, name)).sum()
     comparable, reason = _comparability(old, new, settings, same_categories=bool(new_ids))
     return {
@@ -54,7 +60,7 @@ def diff(old: Release, new: Release) -> dict[str, Any]:
         "sizes": changes(old.manifest["counts"], new.manifest["counts"]),
         "taxonomy": {
             "same_categories": bool(new_ids),
-            "same_ids": bool(new_ids) and all(number == own for number, own in new_ids.items()),
+            "same_ids": bool(new_ids) and all(old_id == new_id for old_id, new_id in new_ids.items()),
             "added": [name for name in new_names.values() if name not in {*successors, *successors.values()}],
             "removed": [name for name in old_names.values() if name not in successors],
             "renamed": [[name, successor] for name, successor in successors.items() if successor != name],
@@ -63,23 +69,30 @@ def diff(old: Release, new: Release) -> dict[str, Any]:
     }
 
 
+def _category_names(release: Release) -> dict[int, str]:
+    return dict(release.taxonomy()[["category_id", "category_name"]].to_numpy())
+
+
 def _settings(release: Release) -> dict[str, Any]:
     return {**release.manifest["settings"], "key_id": release.manifest["key_id"], **release.manifest.get("privacy", {})}
 
 
 def _matched_by_items(old: Release, new: Release) -> dict[int, int]:
-    """The new id for each old one, where the texts that both releases hold show the same categories. Else empty."""
+    """Maps each old id to a new one if the texts in both releases show the same categories, and is empty if not."""
     before, after = _categories_of_texts(old), _categories_of_texts(new)
     shared = before.index.intersection(after.index)
     if len(shared) < _FEWEST_SHARED_TEXTS:
         return {}
     table = pd.crosstab(before[shared], after[shared])
-    is_one_to_one = (
-        all((table.max(axis=axis) >= _SAME_ITEMS_SHARE * table.sum(axis=axis) - 1).all() for axis in (0, 1))
-        and table.idxmax(axis=1).is_unique
-    )
+    new_ids = table.idxmax(axis=1)
+    is_one_to_one = new_ids.is_unique and _mostly_in_one_cell(table, axis=0) and _mostly_in_one_cell(table, axis=1)
     covers_both = min(before.isin(table.index).mean(), after.isin(table.columns).mean()) >= _SAME_ITEMS_SHARE
-    return table.idxmax(axis=1).to_dict() if is_one_to_one and covers_both else {}
+    return new_ids.to_dict() if is_one_to_one and covers_both else {}
+
+
+def _mostly_in_one_cell(table: pd.DataFrame, *, axis: int) -> bool:
+    """One stray text is forgiven, so that it cannot decide for a small category."""
+    return bool((table.max(axis=axis) >= _SAME_ITEMS_SHARE * table.sum(axis=axis) - 1).all())
 
 
 def _categories_of_texts(release: Release) -> pd.Series:
@@ -92,12 +105,13 @@ def _comparability(old: Release, new: Release, settings: dict[str, Any], *, same
     if old.content_id == new.content_id:
         return "identical", "The histories and labels are identical, and so are the scores."
     if not same_categories:
-        is_from_column = new.manifest["settings"]["taxonomy"]["source"] == "column"
-        return "no", (
+        reason = (
             "The categories differ, so scores are not comparable. To carry them over, build a new version with "
             f'taxonomy.keep = "{old.manifest["version"]}".'
-            + ("" if is_from_column else " A file in taxonomy.path may then rename them.")
         )
+        if new.manifest["settings"]["taxonomy"]["source"] != "column":
+            reason += " A file in taxonomy.path may then rename them."
+        return "no", reason
     decisive = [name for name in settings if name.startswith(_SETTINGS_THAT_MOVE_SCORES)]
     if old.label_origin and new.label_origin and old.label_origin.source != new.label_origin.source:
         decisive.append("the source of the labels")
@@ -112,6 +126,7 @@ def _comparability(old: Release, new: Release, settings: dict[str, Any], *, same
 
 
 def _mixes(release: Release, names: dict[int, str]) -> tuple[pd.Series, pd.Series]:
+    """Returns the shares of the release's events by category name, and by signal."""
     events = release.events().select(["object_id", "interaction_type"]).to_pandas()
     category = release.labels("items").set_index("object_id")["category_id"].map(names)
     by_item = events["object_id"].value_counts(normalize=True)
@@ -123,9 +138,8 @@ def _mixes(release: Release, names: dict[int, str]) -> tuple[pd.Series, pd.Serie
 def _shift(old: pd.Series, new: pd.Series) -> dict[str, Any]:
     old, new = old.align(new, fill_value=0)
     gaps = (new - old).abs()
+    largest = gaps[gaps > _SMALLEST_LISTED_SHIFT].nlargest(_LARGEST_SHIFTS).index
     return {
         "total_variation": float(gaps.sum() / 2),
-        "largest": {
-            name: [float(old[name]), float(new[name])] for name in gaps[gaps > 5e-4].nlargest(_LARGEST_SHIFTS).index
-        },
+        "largest": {name: [float(old[name]), float(new[name])] for name in largest},
     }

@@ -13,15 +13,14 @@ class LabelOrigin(BaseModel):
 
     @property
     def in_words(self) -> str:
-        sentences = [
-            {
-                "column": "Labels come from the platform's own categories.",
-                "llm": f"Labels come from an LLM, {self.model}.",
-                "embedding": "Labels come from embeddings alone, which favours systems built on embeddings, such as "
-                "baseline/clusters: a reader who is right about every item can lose to them. For better labels, build "
-                "with [taxonomy.llm] and taxonomy.label_items, or with items.category.",
-            }[self.source]
-        ]
+        by_source = {
+            "column": "Labels come from the platform's own categories.",
+            "llm": f"Labels come from an LLM, {self.model}.",
+            "embedding": "Labels come from embeddings alone, which favours systems built on embeddings, such as "
+            "baseline/clusters: a reader who is right about every item can lose to them. For better labels, build "
+            "with [taxonomy.llm] and taxonomy.label_items, or with items.category.",
+        }
+        sentences = [by_source[self.source]]
         if self.source == "column" and self.model:
             sentences.append(f"An LLM, {self.model}, confirmed them from the texts alone.")
         if self.agreement is not None:

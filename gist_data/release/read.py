@@ -14,7 +14,7 @@ from gist_data.release.verify import CHECKSUMS, content_id, stated_checksums, ve
 from gist_data.storage.files import csv_cell, read_json, read_versioned
 
 RELEASE_FORMAT = 1
-PROTOCOL = "evidence"  # of the releases that are built now
+PROTOCOL = "evidence"  # the protocol by which new releases are scored
 SPLITS = ("train", "validation", "test")
 EVENT_COLUMNS = ("user_id", "object_id", "object_text", "interaction_type", "interaction_time")
 _ALWAYS_READ = (
@@ -22,11 +22,11 @@ _ALWAYS_READ = (
     *(f"data/{split}.parquet" for split in SPLITS),
     *(f"labels/{name}.parquet" for name in ("histories", "items", "oracle")),
 )
-_OF_THE_NEXT_WINDOW = ("labels/future_oracle.parquet", *(f"future/{split}.parquet" for split in SPLITS))
+_NEXT_WINDOW_FILES = ("labels/future_oracle.parquet", *(f"future/{split}.parquet" for split in SPLITS))
 
 
 class Manifest(TypedDict):
-    """manifest.json. `settings` mirrors the config's sections, and `models` names each model by its role."""
+    """The contents of manifest.json. `settings` mirrors the config's sections, and `models` names each by its role."""
 
     format_version: int
     name: str
@@ -59,8 +59,9 @@ class Release:
                 f"{folder} is not as it was published ({'; '.join(result.problems[:5])}). Restore it."
             )
         listed = stated_checksums(folder)
-        required = [*_ALWAYS_READ, *(name for name in _OF_THE_NEXT_WINDOW if name in result.extra)]
-        if unlisted := [name for name in required if name not in listed]:
+        required = [*_ALWAYS_READ, *(name for name in _NEXT_WINDOW_FILES if name in result.extra)]
+        unlisted = [name for name in required if name not in listed]
+        if unlisted:
             raise CheckFailedError(
                 f"{folder} is not as it was published: its {CHECKSUMS} does not list {unlisted[0]}. Restore it."
             )
@@ -80,7 +81,7 @@ class Release:
 
     @property
     def protocol(self) -> str:
-        """The one that it is scored by, unless another is asked for."""
+        """The protocol by which the release is scored, unless another is asked for."""
         return self.manifest.get("protocol", "strict")
 
     @property
@@ -89,10 +90,12 @@ class Release:
         if "labels" in self.manifest:
             return LabelOrigin(**self.manifest["labels"])
         source = self.manifest["settings"]["taxonomy"]["source"]
-        return None if source == "kept" else LabelOrigin(source="column" if source == "column" else "embedding")
+        if source == "kept":
+            return None
+        return LabelOrigin(source="column" if source == "column" else "embedding")
 
     def events(self, *, future: bool = False) -> pa.Table:
-        """All splits. Repeated text is held once."""
+        """Returns the events of all splits. Text columns are dictionary-encoded, so that a text is held once."""
         paths = [self.folder / ("future" if future else "data") / f"{split}.parquet" for split in SPLITS]
         return pa.concat_tables(pq.read_table(path, read_dictionary=EVENT_COLUMNS[:4]) for path in paths)
 
@@ -100,7 +103,7 @@ class Release:
         return pq.read_table(self.folder / "labels" / f"{name}.parquet").to_pandas()
 
     def oracle(self, *, future: bool = False) -> dict[str, frozenset[int]]:
-        """The category ids of each history that has an interest."""
+        """Returns the category ids of each history that has an interest."""
         by_history = self.labels("future_oracle" if future else "oracle").groupby("user_id")["category_id"]
         return {user: frozenset(rows.tolist()) for user, rows in by_history}
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-MIN_RANK_AGREEMENT, MAX_MEAN_GAP = 0.9, 0.08
+MIN_RANK_AGREEMENT = 0.9
+MAX_MEAN_GAP = 0.08
 LESS_EXPOSURE = "Raise items.min_viewers or cohorts.min_users, or set a low privacy.epsilon."
 _FINER_COHORTS = "Use a larger log or fewer categories."
 _HEAVIER_USERS = "Use a larger log, or raise cohorts.min_events."
@@ -41,10 +42,13 @@ def _for_privacy(privacy: dict[str, Any]) -> list[Remedy]:
     measured = [row for row in privacy["attacks"] if row["verdict"] != "pass" and row["auc"] is not None]
     if not measured:
         return [Remedy("Privacy", privacy["reason"], change)]
-    row = max(measured, key=lambda own: (own["verdict"] == "fail", own["interval"][1] - own["bound"]))
-    figure = "AUC {:.2f} to {:.2f}, with a bound of {:.2f}".format(*row["interval"], row["bound"])
-    others = f", and {len(measured) - 1} more in the table" if len(measured) > 1 else ""
-    return [Remedy(f"Privacy: {row['attack']} on {row['group']}{others}".replace("_", " "), figure, change)]
+    worst = max(measured, key=lambda row: (row["verdict"] == "fail", row["interval"][1] - row["bound"]))
+    low, high = worst["interval"]
+    figure = f"AUC {low:.2f} to {high:.2f}, with a bound of {worst['bound']:.2f}"
+    subject = f"Privacy: {worst['attack']} on {worst['group']}".replace("_", " ")
+    if len(measured) > 1:
+        subject += f", and {len(measured) - 1} more in the table"
+    return [Remedy(subject, figure, change)]
 
 
 def _for_fidelity(fidelity: dict[str, Any]) -> list[Remedy]:
@@ -55,8 +59,8 @@ def _for_fidelity(fidelity: dict[str, Any]) -> list[Remedy]:
             f"{row['synthetic']:.2f}, with a limit of {row['limit']:.2f}",
             _FOR_FIDELITY[name],
         )
-        for window, own in windows.items()
-        for name, row in own["measures"].items()
+        for window, window_audit in windows.items()
+        for name, row in window_audit["measures"].items()
         if row["verdict"] == "warn"
     ]
 

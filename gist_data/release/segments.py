@@ -13,11 +13,9 @@ _COMMONEST = 3
 
 
 def segment_rows(release: Release, names: dict[int, str]) -> list[dict[str, Any]]:
-    """Empty for a release with no segments."""
-    histories, oracle = (
-        release.labels("histories").dropna(subset="segment").set_index("user_id"),
-        release.labels("oracle"),
-    )
+    """Returns one row for each segment, and none for a release with no segments."""
+    histories = release.labels("histories").dropna(subset="segment").set_index("user_id")
+    oracle = release.labels("oracle")
     if histories.empty:
         return []
     owners = (
@@ -26,23 +24,26 @@ def segment_rows(release: Release, names: dict[int, str]) -> list[dict[str, Any]
     histories["events"] = pd.concat(owners)["user_id"].value_counts()
     histories["interests"] = oracle["user_id"].value_counts().reindex(histories.index, fill_value=0)
     rows = []
-    for segment, own in histories.groupby("segment"):
-        commonest = oracle.loc[oracle["user_id"].isin(own.index), "category_id"].value_counts().sort_index()
+    for name, segment in histories.groupby("segment"):
+        interest_counts = oracle.loc[oracle["user_id"].isin(segment.index), "category_id"].value_counts().sort_index()
+        commonest = interest_counts.nlargest(_COMMONEST)
         rows.append(
             {
-                "name": segment,
-                "histories": len(own),
-                "test_histories": int((own["split"] == "test").sum()),
-                **{name: _with_interval(own[name]) for name in ("events", "interests")},
-                "commonest": [
-                    (names[number], count / len(own)) for number, count in commonest.nlargest(_COMMONEST).items()
-                ],
+                "name": name,
+                "histories": len(segment),
+                "test_histories": int((segment["split"] == "test").sum()),
+                "events": _with_interval(segment["events"]),
+                "interests": _with_interval(segment["interests"]),
+                "commonest": [(names[number], count / len(segment)) for number, count in commonest.items()],
             }
         )
     return rows
 
 
 def _with_interval(values: pd.Series) -> str:
-    """Student's, at 95%."""
-    mean, reach = values.mean(), stdtrit(len(values) - 1, 0.975) * values.sem()
-    return f"{mean:,.1f}" if np.isnan(reach) else f"{mean:,.1f} ({max(mean - reach, 0):,.1f} to {mean + reach:,.1f})"
+    """Formats the mean with its 95% interval from Student's t. A single value has no interval."""
+    mean = values.mean()
+    margin = stdtrit(len(values) - 1, 0.975) * values.sem()
+    if np.isnan(margin):
+        return f"{mean:,.1f}"
+    return f"{mean:,.1f} ({max(mean - margin, 0):,.1f} to {mean + margin:,.1f})"

@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-_STRONG_UP_TO, _WEAK_ABOVE = 1, 8  # ε
+# These are values of ε.
+_STRONG_UP_TO = 1
+_WEAK_ABOVE = 8
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,10 @@ def sharing_of(privacy: dict[str, Any]) -> Sharing:
     if total > epsilon:
         reason += f" With the project's other fits it is ε = {total:g}. {strength_of(total)}"
     if total > _WEAK_ABOVE:
-        return Sharing(
-            "fail" if epsilon > _WEAK_ABOVE else "warn",
-            "Share this release only with people who may see the log itself."
-            if epsilon > _WEAK_ABOVE
-            else "Share this release only with people who hold none of the project's others, or who may see the log.",
-            reason,
-        )
+        if epsilon > _WEAK_ABOVE:
+            return Sharing("fail", "Share this release only with people who may see the log itself.", reason)
+        audience = "Share this release only with people who hold none of the project's others, or who may see the log."
+        return Sharing("warn", audience, reason)
     if privacy["shares_users_with"]:
         reason += f" That does not cover {', '.join(privacy['shares_users_with'])}, built with no guarantee."
     return Sharing(tone_of(total), f"You may share this release with anyone who may see its {texts}.", reason)
@@ -48,8 +47,13 @@ def tone_of(epsilon: float) -> str:
 
 
 def strength_of(epsilon: float) -> str:
-    """The worst case: an attacker who knows everyone else's events."""
+    """Describes the worst case, which is an attacker who knows everyone else's events."""
     belief = 1 / (1 + math.exp(-epsilon))
     sure = f"{belief:.0%} sure" if belief < 0.995 else "all but certain"
-    word = "strong" if epsilon <= _STRONG_UP_TO else "moderate" if epsilon <= _WEAK_ABOVE else "too weak to rely on"
+    if epsilon <= _STRONG_UP_TO:
+        word = "strong"
+    elif epsilon <= _WEAK_ABOVE:
+        word = "moderate"
+    else:
+        word = "too weak to rely on"
     return f"That is {word}: at worst, someone who gave even odds that a person was in the log could become {sure}."

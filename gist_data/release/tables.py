@@ -10,7 +10,8 @@ from gist_data.evidence import SIGNALS
 from gist_data.release.read import SPLITS
 from gist_data.storage.files import csv_text, write_text
 
-_ROWS_A_GROUP = 200_000
+_ROWS_PER_GROUP = 200_000
+_NAMES_BY_PERIOD = [("data", "oracle"), ("future", "future_oracle")]  # the events' folder, and the oracle's file
 
 
 def write_tables(
@@ -30,28 +31,27 @@ def write_tables(
     ).combine_chunks()
     texts = items.select(["object_id", "object_text"])
     warehouse.put("item_rows", items.select(["item_key"]).append_column("item_row", pa.arange(0, len(items))))
-    for period, (data, labels) in enumerate([("data", "oracle"), ("future", "future_oracle")][:periods]):
+    for period, (events_folder, oracle_name) in enumerate(_NAMES_BY_PERIOD[:periods]):
         for split in SPLITS:
             rows = warehouse.arrow(statement("release/released_events"), split=split, period=period)
-            _write_events(rows, texts, folder / data / f"{split}.parquet", canary)
+            _write_events(rows, texts, folder / events_folder / f"{split}.parquet", canary)
         interests = f"select history_id as user_id, category_id from {oracle} where period = {period} order by all"
-        _write(warehouse.arrow(interests), folder / "labels" / f"{labels}.parquet")
+        _write(warehouse.arrow(interests), folder / "labels" / f"{oracle_name}.parquet")
     warehouse.rows("drop table item_rows")
 
     columns = ["object_id", "category_id"]
     if items["domain"].null_count < len(items):
         columns.append("domain")
     _write(items.select(columns), folder / "labels" / "items.parquet")
-    # Histories are independent, so each gets a cohort number of its own, by which intervals go.
+    # Intervals resample whole cohorts. Histories are independent draws, so each gets a cohort number to itself.
     histories = """
         select history_id as user_id, history_id[2:]::integer - 1 as cohort_id, split, segment from splits
         where history_id in (select history_id from drawn_events) order by all
     """
     _write(warehouse.arrow(histories), folder / "labels" / "histories.parquet")
     categories = warehouse.arrow(statement("release/released_categories"), excluded_categories=excluded_categories)
-    write_text(
-        folder / "taxonomy.csv", csv_text(categories.column_names, (row.values() for row in categories.to_pylist()))
-    )
+    category_rows = (row.values() for row in categories.to_pylist())
+    write_text(folder / "taxonomy.csv", csv_text(categories.column_names, category_rows))
 
 
 def _write(table: pa.Table, path: Path) -> None:
@@ -60,7 +60,7 @@ def _write(table: pa.Table, path: Path) -> None:
 
 
 def _write_events(rows: pa.Table, texts: pa.Table, path: Path, canary: str) -> None:
-    """In groups of a fixed size, so that the bytes do not depend on how DuckDB's threads cut the result."""
+    """Writes row groups of a fixed size, so that the bytes do not depend on how DuckDB's threads cut the result."""
     schema = pa.schema(
         [
             *((name, pa.string()) for name in ("user_id", "object_id", "object_text", "interaction_type")),
@@ -70,8 +70,8 @@ def _write_events(rows: pa.Table, texts: pa.Table, path: Path, canary: str) -> N
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     with pq.ParquetWriter(path, schema, compression="zstd", dictionary_pagesize_limit=1 << 24) as writer:
-        for start in range(0, len(rows), _ROWS_A_GROUP):
-            group = rows.slice(start, _ROWS_A_GROUP).combine_chunks()
+        for start in range(0, len(rows), _ROWS_PER_GROUP):
+            group = rows.slice(start, _ROWS_PER_GROUP).combine_chunks()
             columns = [
                 group["history_id"],
                 *texts.take(group["item_row"]).columns,
