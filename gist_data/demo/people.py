@@ -7,8 +7,10 @@ from gist_data.demo.videos import TOPICS
 from gist_data.demo.viewers import Tastes
 
 _REGIONS = {"North": 0.45, "South": 0.3, "East": 0.15, "West": 0.096, "Islands": 0.004}
-_SURVEYED, _STRANGERS = 400, 8
-_FORGOTTEN_SHARE, _ASIDE_SHARE = 0.25, 0.3
+_SURVEYED = 400
+_STRANGERS = 8  # respondents who are not in the log
+_FORGOTTEN_SHARE = 0.25
+_ASIDE_SHARE = 0.3
 _WORDINGS = ("{topic}", "{topic}", "{topic} videos", "anything about {topic}", "{thing}", "I love {thing}")
 _ASIDES = ("memes", "whatever my friends send", "celebrity gossip", "the news", "nothing much", "tax advice")
 
@@ -22,16 +24,21 @@ def make_regions(tastes: Tastes, rng: np.random.Generator) -> pd.DataFrame:
 
 
 def make_survey(tastes: Tastes, rng: np.random.Generator) -> pd.DataFrame:
-    """From the last month's planted interests. People forget some, use their own words, and add other things."""
-    rows, topics = [], list(TOPICS)
+    """Answers from the last month's planted interests. People forget some, use their own words, and add others."""
+    rows = []
+    topics = list(TOPICS)
     for user in rng.permutation(len(tastes.user_ids))[:_SURVEYED]:
         interests = rng.permutation(np.flatnonzero(tastes.interests[-1, user]))
-        recalled = [topics[own] for place, own in enumerate(interests) if not place or rng.random() > _FORGOTTEN_SHARE]
+        recalled: list[str] = []
+        for topic in interests:
+            if not recalled or rng.random() > _FORGOTTEN_SHARE:  # nobody forgets all of their interests
+                recalled.append(topics[topic])
         answers = [
             rng.choice(_WORDINGS).format(topic=name.lower(), thing=rng.choice(TOPICS[name]["plain"]))
             for name in recalled
         ]
-        answers += [rng.choice(_ASIDES)] if rng.random() < _ASIDE_SHARE else []
+        if rng.random() < _ASIDE_SHARE:
+            answers.append(rng.choice(_ASIDES))
         rows += [(tastes.user_ids[user], answer) for answer in answers]
     rows += [(f"signed-out-{number}", rng.choice(topics)) for number in range(_STRANGERS)]
     return pd.DataFrame(rows, columns=["user", "interest"]).assign(source="simulated")

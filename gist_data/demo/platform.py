@@ -14,7 +14,8 @@ from gist_data.storage.files import write_text
 
 FIRST_DAY = pd.Timestamp("2026-03-01")
 _MONTHS = 3
-_VISITORS_ACTIVITY = 0.04  # of a regular user's
+_VISITORS_ACTIVITY = 0.04  # as a share of a regular user's
+_WRITTEN_NAMES = ("gist.toml", "logs", "captions.jsonl", "users.csv", "survey.csv")
 _MARK = "# A simulated short-video platform, written by `gist-data demo`."
 _CONFIG = f"""{_MARK}
 format_version = 1
@@ -66,11 +67,9 @@ def write_platform(
     """Visitors are further users, who watch too little for a cohort."""
     config_path = folder / "gist.toml"
     is_ours = config_path.is_file() and config_path.read_bytes().startswith(_MARK.encode())
-    if not is_ours and any(
-        (folder / name).exists() for name in ("gist.toml", "logs", "captions.jsonl", "users.csv", "survey.csv")
-    ):
-        raise GistError(f"{folder} holds files that the demo would overwrite. Give the demo an empty folder.")
     if not is_ours:
+        if any((folder / name).exists() for name in _WRITTEN_NAMES):
+            raise GistError(f"{folder} holds files that the demo would overwrite. Give the demo an empty folder.")
         write_text(config_path, _CONFIG)
 
     rng = np.random.default_rng(seed)
@@ -79,8 +78,8 @@ def write_platform(
     views = make_views(tastes, catalogue, FIRST_DAY, rng)
     is_visit = views["uid"].isin(tastes.user_ids[users:])
     views = views[~is_visit | (np.random.default_rng(seed).random(len(views)) < _VISITORS_ACTIVITY)]
-    known = catalogue[["video_id", "caption", "category", "area"]]
-    write_text(folder / "captions.jsonl", known.to_json(orient="records", lines=True, force_ascii=False))
+    without_truth = catalogue[["video_id", "caption", "category", "area"]]
+    write_text(folder / "captions.jsonl", without_truth.to_json(orient="records", lines=True, force_ascii=False))
     write_text(folder / "users.csv", make_regions(tastes, rng).to_csv(index=False))
     write_text(folder / "survey.csv", make_survey(tastes, rng).to_csv(index=False))
     (folder / "logs").mkdir(exist_ok=True)

@@ -14,19 +14,22 @@ _KINDS = {"plain": (0.35, 0.9), "insider": (0.45, 0.85), "shared": (0.1, 0.5), "
 
 
 def make_videos(count: int, rng: np.random.Generator) -> pd.DataFrame:
-    """One row a video. `topic` is the truth, and indexes TOPICS. `category` and `area` are the platform's labels."""
+    """Returns one row for each video.
+
+    `topic` is the truth, and indexes TOPICS. `category` and `area` are the platform's labels.
+    """
     names = list(TOPICS)
     topics = rng.permutation(np.arange(count) % len(names))
     shares, labelled_shares = np.array(list(_KINDS.values())).T
     kinds = rng.choice(len(_KINDS), count, p=shares)
     is_labelled = rng.random(count) < labelled_shares[kinds]
-    owners: dict[str, str] = {}
+    topic_of_caption: dict[str, str] = {}
     return pd.DataFrame(
         {
             "video_id": [f"v{number:06x}" for number in rng.choice(16**6, count, replace=False)],
             "topic": topics,
             "caption": [
-                _caption(names[topic], list(_KINDS)[kind], owners, rng)
+                _caption(names[topic], list(_KINDS)[kind], topic_of_caption, rng)
                 for topic, kind in zip(topics, kinds, strict=True)
             ],
             "category": pd.Series(names[topic] for topic in topics).where(is_labelled),
@@ -37,13 +40,18 @@ def make_videos(count: int, rng: np.random.Generator) -> pd.DataFrame:
     )
 
 
-def _caption(topic: str, kind: str, owners: dict[str, str], rng: np.random.Generator) -> str:
-    """No caption stands under two topics, so each has one truth."""
+def _caption(topic: str, kind: str, topic_of_caption: dict[str, str], rng: np.random.Generator) -> str:
+    """Draws a caption that no other topic has, so that each caption has one true topic."""
 
     def any_of(options: list[str]) -> str:
         return options[rng.integers(len(options))]
 
-    things = TOPICS[topic] | {"shared": _WORDS["areas"][TOPICS[topic]["area"]], "says_little": _WORDS["says_little"]}
-    text = any_of(_WORDS["frames"]).format(any_of(things[kind]), day=rng.integers(2, 60)) + any_of(_WORDS["endings"])
+    area = TOPICS[topic]["area"]
+    things_by_kind = TOPICS[topic] | {"shared": _WORDS["areas"][area], "says_little": _WORDS["says_little"]}
+    frame = any_of(_WORDS["frames"])
+    thing = any_of(things_by_kind[kind])
+    text = frame.format(thing, day=rng.integers(2, 60)) + any_of(_WORDS["endings"])
     text = text[0].upper() + text[1:]
-    return text if owners.setdefault(text, topic) == topic else _caption(topic, "insider", owners, rng)
+    if topic_of_caption.setdefault(text, topic) != topic:
+        return _caption(topic, "insider", topic_of_caption, rng)
+    return text

@@ -7,9 +7,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 MONTH_DAYS = 30
-_COMMUNITIES, _DRIFTING_COMMUNITIES = 12, 4
+_DAY = 86_400
+_HOUR = 3_600
+_COMMUNITIES = 12
+_DRIFTING_COMMUNITIES = 4
+_FAVOURITE_WEIGHTS = (0.35, 0.22, 0.13)  # a community's three favourite topics; all topics share the other 0.3
+_DRIFTING_SHARE = 0.85  # of the users in a drifting community
+_MONTHLY_CHANGE = 0.08  # the chance that a settled user's quirk for a topic is drawn anew
+_SHARED_SHARE = 0.15  # of the liked views
+_VIEWS_PER_SESSION = 9
 _HOURLY_ACTIVITY = np.array([3, 2, 1, 1, 1, 1, 2, 4, 5, 4, 4, 5, 7, 6, 5, 5, 6, 7, 9, 11, 13, 13, 10, 6])
-# By the user's feeling for the topic: none, interested, dislikes it.
+# These rates are indexed by the user's feeling for the topic: indifferent, interested, or dislikes it.
 _FINISH_RATE = np.array([0.22, 0.72, 0.03])
 _SKIP_RATE = np.array([0.55, 0.12, 0.90])
 _LIKE_RATE = np.array([0.02, 0.18, 0.0])
@@ -18,7 +26,7 @@ _REPORT_RATE = np.array([0.002, 0.0, 0.10])
 
 @dataclass(frozen=True)
 class Tastes:
-    """The truth. `interests` is months by users by topics, and `dislikes` users by topics."""
+    """The planted truth. `interests` is months by users by topics, and `dislikes` users by topics."""
 
     user_ids: list[str]
     interests: NDArray
@@ -30,27 +38,30 @@ def make_tastes(users: int, topics: int, months: int, rng: np.random.Generator) 
     """Users belong to communities with favourite topics. Most members of some communities move on each month."""
     appeal = rng.permutation(1 / np.arange(6, topics + 6))
     favourites = np.tile(0.3 * appeal / appeal.sum(), (_COMMUNITIES, 1))
-    for weights, own in zip(favourites, np.resize(rng.permutation(topics), (_COMMUNITIES, 3)), strict=True):
-        weights[own] += (0.35, 0.22, 0.13)
+    favourite_topics = np.resize(rng.permutation(topics), (_COMMUNITIES, len(_FAVOURITE_WEIGHTS)))
+    for weights, community_topics in zip(favourites, favourite_topics, strict=True):
+        weights[community_topics] += _FAVOURITE_WEIGHTS
     community = rng.integers(_COMMUNITIES, size=users)
-    is_drifting = (community < _DRIFTING_COMMUNITIES) & (rng.random(users) < 0.85)
-    count = 1 + np.minimum(rng.poisson(2, users), 5)
+    is_drifting = (community < _DRIFTING_COMMUNITIES) & (rng.random(users) < _DRIFTING_SHARE)
+    interest_counts = 1 + np.minimum(rng.poisson(2, users), 5)
 
-    luck = rng.gumbel(size=(users, topics))
+    # The top of log weights plus Gumbel noise is a sample without replacement. Keeping the noise keeps the interests.
+    quirks = rng.gumbel(size=(users, topics))
     interests = []
     for month in range(months):
         current = np.where(is_drifting, (community + 5 * month) % _COMMUNITIES, community)
-        interests.append(_top(np.log(favourites[current]) + luck, count))
-        is_redrawn = rng.random((users, topics)) < np.where(is_drifting, 1, 0.08)[:, None]
-        luck = np.where(is_redrawn, rng.gumbel(size=(users, topics)), luck)
-    is_free = ~np.any(interests, axis=0)
-    dislikes = _top(np.where(is_free, rng.gumbel(size=(users, topics)), -np.inf), rng.integers(0, 3, users)) & is_free
+        interests.append(_top(np.log(favourites[current]) + quirks, interest_counts))
+        is_redrawn = rng.random((users, topics)) < np.where(is_drifting, 1, _MONTHLY_CHANGE)[:, None]
+        quirks = np.where(is_redrawn, rng.gumbel(size=(users, topics)), quirks)
+    is_never_liked = ~np.any(interests, axis=0)
+    aversions = np.where(is_never_liked, rng.gumbel(size=(users, topics)), -np.inf)
+    dislikes = _top(aversions, rng.integers(0, 3, users)) & is_never_liked
     user_ids = [f"u{number:010x}" for number in rng.choice(16**10, users, replace=False)]
     return Tastes(user_ids, np.array(interests), dislikes, is_drifting)
 
 
 def make_views(tastes: Tastes, videos: pd.DataFrame, start: pd.Timestamp, rng: np.random.Generator) -> pd.DataFrame:
-    """One row a view, in order of time."""
+    """Returns one row for each view, in order of time."""
     users, topics = len(tastes.user_ids), tastes.dislikes.shape[1]
     activity: NDArray = np.minimum(rng.lognormal(4.4, 0.95, users), 3_000)
     eagerness: NDArray = rng.gamma(2, 0.5, users)  # some press like on everything, and some never do
@@ -58,17 +69,16 @@ def make_views(tastes: Tastes, videos: pd.DataFrame, start: pd.Timestamp, rng: n
     for month, interests in enumerate(tastes.interests):
         lengths = rng.poisson(activity * rng.lognormal(0, 0.2, users))
         user = np.repeat(np.arange(users), lengths)
-        topic = np.repeat(
-            np.tile(np.arange(topics), users), rng.multinomial(lengths, _feed(interests, tastes, rng)).ravel()
-        )
-        order = np.lexsort((rng.random(len(user)), user))
-        topic = topic[order]
+        views_by_topic = rng.multinomial(lengths, _feed(interests, tastes, rng))
+        topic = np.repeat(np.tile(np.arange(topics), users), views_by_topic.ravel())
+        shuffled_within_users = np.lexsort((rng.random(len(user)), user))
+        topic = topic[shuffled_within_users]
         video = _pick_videos(topic, videos, rng)
         feeling = interests[user, topic] + 2 * tastes.dislikes[user, topic]
         duration = videos["duration_ms"].to_numpy()[video]
         watch = _watch_times(feeling, duration, rng)
         is_liked = rng.random(len(user)) < _LIKE_RATE[feeling] * eagerness[user]
-        seconds = month * MONTH_DAYS * 86_400 + _session_times(user, watch, rng)
+        seconds = month * MONTH_DAYS * _DAY + _session_times(user, watch, rng)
         months.append(
             pd.DataFrame(
                 {
@@ -78,7 +88,7 @@ def make_views(tastes: Tastes, videos: pd.DataFrame, start: pd.Timestamp, rng: n
                     "watch_ms": watch,
                     "duration_ms": duration,
                     "liked": is_liked,
-                    "shared": is_liked & (rng.random(len(user)) < 0.15),
+                    "shared": is_liked & (rng.random(len(user)) < _SHARED_SHARE),
                     "reported": rng.random(len(user)) < _REPORT_RATE[feeling],
                 }
             )
@@ -87,11 +97,12 @@ def make_views(tastes: Tastes, videos: pd.DataFrame, start: pd.Timestamp, rng: n
 
 
 def _top(scores: NDArray, count: NDArray) -> NDArray:
+    """Marks the `count` highest scores in each row."""
     return (-scores).argsort(axis=1).argsort(axis=1) < count[:, None]
 
 
 def _feed(interests: NDArray, tastes: Tastes, rng: np.random.Generator) -> NDArray:
-    """What the recommender shows: mostly interests, some of everything, and disliked topics that it keeps trying."""
+    """Returns the recommender's shares by topic: mostly interests, some of everything, and a few dislikes."""
     strength = interests * rng.gamma(5, size=interests.shape)
     shares = 0.65 * strength / strength.sum(axis=1, keepdims=True) + 0.3 / interests.shape[1] + 0.06 * tastes.dislikes
     return shares / shares.sum(axis=1, keepdims=True)
@@ -99,25 +110,30 @@ def _feed(interests: NDArray, tastes: Tastes, rng: np.random.Generator) -> NDArr
 
 def _pick_videos(topic: NDArray, videos: pd.DataFrame, rng: np.random.Generator) -> NDArray:
     picked = np.empty(len(topic), dtype=int)
-    for index, own in videos.groupby("topic"):
-        chances = own["popularity"] / own["popularity"].sum()
-        picked[topic == index] = rng.choice(own.index, (topic == index).sum(), p=chances)
+    for index, topic_videos in videos.groupby("topic"):
+        chances = topic_videos["popularity"] / topic_videos["popularity"].sum()
+        picked[topic == index] = rng.choice(topic_videos.index, (topic == index).sum(), p=chances)
     return picked
 
 
 def _watch_times(feeling: NDArray, duration: NDArray, rng: np.random.Generator) -> NDArray:
-    fate, extent = rng.random((2, len(feeling)))
-    outcomes = [fate < _FINISH_RATE[feeling], fate > 1 - _SKIP_RATE[feeling]]
-    partly = 3_000 + extent * (0.8 * duration - 3_000)
-    return np.select(outcomes, [duration * (0.85 + 0.6 * extent**3), 300 + 2_600 * extent], partly).astype(int)
+    """Draws milliseconds watched. A view is finished, skipped within three seconds, or left in between."""
+    outcome, extent = rng.random((2, len(feeling)))
+    is_finished = outcome < _FINISH_RATE[feeling]
+    is_skipped = outcome > 1 - _SKIP_RATE[feeling]
+    finished_ms = duration * (0.85 + 0.6 * extent**3)
+    skipped_ms = 300 + 2_600 * extent
+    partial_ms = 3_000 + extent * (0.8 * duration - 3_000)
+    return np.select([is_finished, is_skipped], [finished_ms, skipped_ms], partial_ms).astype(int)
 
 
 def _session_times(user: NDArray, watch_ms: NDArray, rng: np.random.Generator) -> NDArray:
-    """Seconds into the month. In a session, each view starts when the last one ends."""
-    opens_session = (np.diff(user, prepend=-1) != 0) | (rng.random(len(user)) < 1 / 9)
-    session, count = np.cumsum(opens_session) - 1, opens_session.sum()
+    """Returns seconds into the month. In a session, each view starts when the last one ends."""
+    opens_session = (np.diff(user, prepend=-1) != 0) | (rng.random(len(user)) < 1 / _VIEWS_PER_SESSION)
+    session = np.cumsum(opens_session) - 1
+    count = opens_session.sum()
     hours = rng.choice(24, count, p=_HOURLY_ACTIVITY / _HOURLY_ACTIVITY.sum())
-    starts = 86_400 * rng.integers(MONTH_DAYS, size=count) + 3_600 * hours + rng.integers(3_600, size=count)
+    starts = _DAY * rng.integers(MONTH_DAYS, size=count) + _HOUR * hours + rng.integers(_HOUR, size=count)
     spent = watch_ms // 1000 + 1
     elapsed = np.cumsum(spent) - spent
-    return (starts[session] + elapsed - elapsed[opens_session][session]) % (MONTH_DAYS * 86_400)
+    return (starts[session] + elapsed - elapsed[opens_session][session]) % (MONTH_DAYS * _DAY)
