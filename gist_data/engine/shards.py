@@ -16,12 +16,14 @@ from gist_data.engine.warehouse import damaged, literal, scratch_database, state
 from gist_data.errors import GistError
 
 _SHARDS_AT_ONCE = 2
+_SECONDS_TO_CONNECT = 15
+_SECONDS_TO_WAIT_FOR_A_WORKER = 120
 
 Reducer = Callable[[pa.Table, pa.Table], pa.Table]
 
 
 class Workers:
-    """Where event-level work runs, and the folder that it shares. Without `scratch`, tasks use the system's."""
+    """Runs event-level work, whose tasks share `folder`. Without `scratch`, they use the system's temporary folder."""
 
     def __init__(self, engine: Engine, folder: str, *, scratch: Path | None = None) -> None:
         self.scratch = scratch
@@ -30,7 +32,7 @@ class Workers:
         self._client: Any = None
 
     def map(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
-        """Results in the order of the tasks. A task may run twice, when its worker dies."""
+        """Yields results in the order of the tasks. A task may run twice, when its worker dies."""
         if not self.engine.scheduler:
             yield from map(function, tasks)
             return
@@ -45,7 +47,7 @@ class Workers:
             raise GistError("Dask workers kept dying on one task. Give them more memory than engine.memory.") from None
 
     def map_shards(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
-        """As `map`, but two at a time in this process, since parts of a shard's work use one core."""
+        """Works as `map` does, but runs two tasks at a time in this process, since parts of each use one core."""
         if self.engine.scheduler or self.engine.threads == 1:
             yield from self.map(function, tasks)
             return
@@ -70,13 +72,13 @@ class Workers:
         """
         tasks = [
             _ShardQuery(
-                name,
-                self.shard_path(shard),
-                self.engine,
-                self.scratch,
-                None if users is None else users.filter(pc.field("shard") == shard),
-                arguments,
-                then,
+                name=name,
+                path=self.shard_path(shard),
+                engine=self.engine,
+                scratch=self.scratch,
+                users=None if users is None else users.filter(pc.field("shard") == shard),
+                arguments=arguments,
+                then=then,
             )
             for shard in shards
         ]
@@ -99,8 +101,8 @@ class Workers:
             try:
                 from distributed import Client
 
-                self._client = Client(self.engine.scheduler, timeout=15, set_as_default=False)
-                self._client.wait_for_workers(1, timeout=120)
+                self._client = Client(self.engine.scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+                self._client.wait_for_workers(1, timeout=_SECONDS_TO_WAIT_FOR_A_WORKER)
             except ImportError:
                 raise GistError("engine.scheduler needs Dask. Install gist-data with its `dask` extra.") from None
             except (OSError, ValueError):

@@ -6,22 +6,26 @@ import fsspec
 import numpy as np
 import pyarrow as pa
 
-_ROWS_A_PIECE, _FEWEST_ROWS_A_ROUND, _MOST_ROWS_A_ROUND = 10_000, 250_000, 8_000_000
+_ROWS_PER_PIECE = 10_000
+_FEWEST_ROWS_PER_ROUND = 250_000
+_MOST_ROWS_PER_ROUND = 8_000_000
 
 
 def scatter(rows: pa.RecordBatchReader, url: str, shard_count: int) -> None:
     """Writes one file, in rounds that hold a piece for each value of the column `shard`."""
-    size = min(max(_ROWS_A_PIECE * shard_count, _FEWEST_ROWS_A_ROUND), _MOST_ROWS_A_ROUND)
+    size = min(max(_ROWS_PER_PIECE * shard_count, _FEWEST_ROWS_PER_ROUND), _MOST_ROWS_PER_ROUND)
     filesystem, path = fsspec.url_to_fs(url)
     with filesystem.open(path, "wb") as file, pa.ipc.new_file(file, rows.schema) as writer:
         for batch in _rounds(rows, size):
             shard = batch["shard"].to_numpy()
-            ordered, sizes = batch.take(np.argsort(shard, kind="stable")), np.bincount(shard, minlength=shard_count)
+            ordered = batch.take(np.argsort(shard, kind="stable"))
+            sizes = np.bincount(shard, minlength=shard_count)
             for start, length in zip(np.cumsum(sizes) - sizes, sizes, strict=True):
                 writer.write_batch(ordered.slice(start, length))
 
 
 def gather(urls: Sequence[str], shard: int, shard_count: int) -> pa.Table:
+    """Reads one shard's piece from every round of the files that `scatter` wrote."""
     pieces: list[pa.RecordBatch] = []
     for filesystem, path in map(fsspec.url_to_fs, urls):
         filesystem.invalidate_cache()

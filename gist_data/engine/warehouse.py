@@ -18,7 +18,7 @@ from gist_data.errors import GistError, explain
 from gist_data.storage.files import bundled
 
 MICROSECONDS_A_DAY = 86_400_000_000
-_ROWS_A_BATCH = 250_000
+_ROWS_PER_BATCH = 250_000
 _SIGNS_OF_DAMAGE = (duckdb.IOException, duckdb.SerializationException, duckdb.FatalException, duckdb.InternalException)
 
 
@@ -43,7 +43,8 @@ class Warehouse:
     """A database file, or one in memory. A statement's table arguments become views, and the rest `$values`."""
 
     def __init__(self, path: Path | None = None, *, engine: Engine | None = None, spill: Path | None = None) -> None:
-        engine, self._path = engine or Engine(), path
+        engine = engine or Engine()
+        self._path = path
         settings: dict[str, Any] = {
             "memory_limit": engine.memory,
             "autoinstall_known_extensions": False,
@@ -88,11 +89,12 @@ class Warehouse:
     @contextmanager
     def stream(self, sql: str, **arguments: Any) -> Iterator[pa.RecordBatchReader]:
         with self._bound(sql, arguments) as values:
-            self.connection.execute("set streaming_buffer_size = '64MB'")  # so that it works on while the reader does
-            with self.connection.sql(sql, params=values).to_arrow_reader(_ROWS_A_BATCH) as reader:
+            # With a large buffer, DuckDB keeps producing rows while the reader handles earlier ones.
+            self.connection.execute("set streaming_buffer_size = '64MB'")
+            with self.connection.sql(sql, params=values).to_arrow_reader(_ROWS_PER_BATCH) as reader:
                 try:
                     yield reader
-                except OSError as error:  # how Arrow hands on DuckDB's errors
+                except OSError as error:  # Arrow passes DuckDB's errors on as an OSError with no errno
                     if error.errno:
                         raise
                     raise duckdb.Error(str(error)) from None
@@ -108,27 +110,29 @@ class Warehouse:
         self.rows(f"create or replace table {table} as select * from new_rows", new_rows=content)
 
     def digest(self, sql: str) -> str:
-        """Of the rows in any order, and the same in every version of DuckDB."""
+        """Returns a digest of the rows that ignores their order, and is the same in every version of DuckDB."""
         return str(self.value(f"select sum(md5_number_lower(to_json(whole_row)::varchar)) from ({sql}) as whole_row"))
 
     def columns(self, relation: str) -> dict[str, str]:
-        """Each column's type, by its name."""
+        """Returns each column's type, by its name."""
         return {row[0]: row[1] for row in self.rows(f"describe select * from {relation}")}
 
     @contextmanager
     def _bound(self, sql: str, arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """Registers the tables among the arguments, yields the `$values` that `sql` uses, and explains its errors."""
         tables = {name: value for name, value in arguments.items() if isinstance(value, pd.DataFrame | pa.Table)}
         for name, table in tables.items():
             self.connection.register(name, table)
         try:
             yield {name: value for name, value in arguments.items() if re.search(rf"\${name}\b", sql)}
         except duckdb.Error as error:
-            # A commit that passes the limit raises another type.
+            # A commit that passes the memory limit raises another type of error, so its message is checked too.
             if isinstance(error, duckdb.OutOfMemoryException) or "could not allocate block" in str(error):
                 raise GistError(
                     "DuckDB ran out of memory. Raise engine.memory or lower engine.threads; finished work is kept."
                 ) from None
-            if message := explain(error):
+            message = explain(error)
+            if message:
                 raise GistError(message) from None
             if self._path and isinstance(error, _SIGNS_OF_DAMAGE):
                 raise GistError(damaged(self._path)) from None
@@ -139,7 +143,7 @@ class Warehouse:
 
 @contextmanager
 def scratch_database(engine: Engine, *locations: str, within: Path | None = None) -> Iterator[tuple[Warehouse, Path]]:
-    """A database for one task, with a private folder that it spills into."""
+    """Opens a database for one task, with a private folder that it spills into."""
     with (
         tempfile.TemporaryDirectory(prefix="gist-data-", dir=within) as scratch,
         Warehouse(engine=engine, spill=Path(scratch) / "spill") as database,
