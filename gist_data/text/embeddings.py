@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -17,8 +16,8 @@ from gist_data.text.int8 import encode_with_int8
 from gist_data.text.models import find_model
 from gist_data.text.torch_encoder import encode_with_torch
 
-_TEXTS_A_TASK = 1_024
-_TEXTS_A_READ = 20_000
+_TEXTS_PER_TASK = 1_024
+_TEXTS_PER_READ = 20_000
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
@@ -39,14 +38,17 @@ class Embedder:
         self._cache = Cache(user_cache() / f"vectors-{digest(self.name, self.revision, settings.precision)[:16]}.db")
 
     def embed(self, texts: Sequence[str]) -> NDArray:
-        """One float32 row a text."""
-        return np.concatenate([*self.blocks(texts)], dtype=np.float32) if len(texts) else np.empty((0, 0), np.float32)
+        """Returns one float32 row for each text."""
+        if not len(texts):
+            return np.empty((0, 0), np.float32)
+        return np.concatenate(list(self.blocks(texts)), dtype=np.float32)
 
     def blocks(self, texts: Sequence[str]) -> Iterator[NDArray]:
-        """The same rows in float16, a block at a time, for more texts than should be in memory at once."""
-        for start in range(0, len(texts), _TEXTS_A_READ):
-            keys = [_key(text) for text in texts[start : start + _TEXTS_A_READ]]
-            if len(stored := self._cache.get(keys)) < len(set(keys)):
+        """Yields the same rows in float16, a block at a time, for more texts than should be in memory at once."""
+        for start in range(0, len(texts), _TEXTS_PER_READ):
+            keys = [_key(text) for text in texts[start : start + _TEXTS_PER_READ]]
+            stored = self._cache.get(keys)
+            if len(stored) < len(set(keys)):
                 self.prepare(texts[start:])
                 stored = self._cache.get(keys)
             yield np.frombuffer(b"".join(stored[key] for key in keys), dtype=np.float16).reshape(len(keys), -1)
@@ -55,16 +57,15 @@ class Embedder:
         """Embeds the texts that the cache lacks, and says how many they were."""
         distinct = list(dict.fromkeys(texts))
         missing: list[str] = []
-        for start in range(0, len(distinct), _TEXTS_A_READ):
-            by_key = {_key(text): text for text in distinct[start : start + _TEXTS_A_READ]}
+        for start in range(0, len(distinct), _TEXTS_PER_READ):
+            by_key = {_key(text): text for text in distinct[start : start + _TEXTS_PER_READ]}
             stored = self._cache.get(list(by_key))
             missing += [text for key, text in by_key.items() if key not in stored]
-        missing.sort(key=lambda text: (len(text), text))  # like lengths make full batches
-        batches = [missing[start : start + _TEXTS_A_TASK] for start in range(0, len(missing), _TEXTS_A_TASK)]
+        missing.sort(key=lambda text: (len(text), text))  # texts of similar length fill their batches
+        batches = [missing[start : start + _TEXTS_PER_TASK] for start in range(0, len(missing), _TEXTS_PER_TASK)]
         if batches:
             encoded = self._mapper(functools.partial(_encode, self.settings, self.revision), batches)
-            total = math.ceil(len(missing) / _TEXTS_A_TASK)
-            for index, vectors in enumerate(track(encoded, total=total, label="Embedding batches")):
+            for index, vectors in enumerate(track(encoded, total=len(batches), label="Embedding batches")):
                 self.store(batches[index], vectors)
         return len(missing)
 

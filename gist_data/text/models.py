@@ -26,10 +26,11 @@ class Model:
 @functools.cache
 def find_model(model: str, revision: str | None = None) -> Model:
     """With no revision, a model that was downloaded before stays at the one it has."""
-    if (folder := Path(model)).is_dir():
-        found = Model(folder.name, _digest_of(folder), folder)
-        _known_folders().put({found.revision: str(folder.absolute()).encode()})
-        return found
+    folder = Path(model)
+    if folder.is_dir():
+        local_model = Model(folder.name, _digest_of(folder), folder)
+        _known_folders().put({local_model.revision: str(folder.absolute()).encode()})
+        return local_model
     try:
         folder = _snapshot(model, revision, _FILES)
         if not any(folder.rglob("*.safetensors")):
@@ -40,11 +41,13 @@ def find_model(model: str, revision: str | None = None) -> Model:
 
 
 def local_folder(name: str, revision: str, *, near: Path) -> Path | None:
-    """The folder with that digest: where this machine last used it, or under its name here or above `near`."""
+    """Finds the folder with that digest: where this machine last used it, or under its name here or above `near`."""
     used = [Path(path.decode()) for path in _known_folders().get([revision]).values()]
     by_name = [parent / Path(name).name for parent in (Path.cwd(), *near.absolute().parents)]
-    candidates = (folder for folder in [*used, *by_name] if any(folder.glob("*.json")))
-    return next((folder for folder in candidates if _digest_of(folder) == revision), None)
+    for folder in [*used, *by_name]:
+        if any(folder.glob("*.json")) and _digest_of(folder) == revision:
+            return folder
+    return None
 
 
 def unavailable(model: str, error: Exception) -> GistError:

@@ -13,6 +13,7 @@ _CLAUSE_BREAK = re.compile(r"[^\w\s'’-]+|\s-+\s|_")
 _WORD = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 _HASHTAG = re.compile(r"#\w+")
+_CHINESE_TOPICAL_TAGS = ("n", "vn", "eng", "x")  # jieba's tags for nouns, verbal nouns and foreign words
 
 # Words about the medium or the sentence, which name no topic anywhere. A platform's own go in taxonomy.stop_words.
 _FILLER = """
@@ -40,29 +41,36 @@ def _words(clause: str) -> list[str]:
         return _WORD.findall(clause)
     import rjieba
 
-    # Chinese has no short list of empty words, so all but nouns and foreign words are blanked.
-    return [
-        word if kind.startswith(("n", "vn", "eng", "x")) else "" for word, kind in rjieba.tag(clause) if word.strip()
-    ]
+    # Chinese has no short list of stop words, so all but nouns and foreign words are blanked.
+    return [word if tag.startswith(_CHINESE_TOPICAL_TAGS) else "" for word, tag in rjieba.tag(clause) if word.strip()]
+
+
+def _hashtag_as_words(hashtag: re.Match[str]) -> str:
+    """Splits #IceHockey into its words. A hashtag that is a stop word becomes a break between clauses."""
+    if hashtag[0][1:].lower() in _stop_words():
+        return ","
+    return _CAMEL_HUMP.sub(" ", hashtag[0])
 
 
 @functools.lru_cache(maxsize=50_000)
 def phrases(text: str) -> tuple[str, ...]:
-    """The text's distinct topical words and adjacent pairs of them, in lower case and in order."""
-    text = _HASHTAG.sub(lambda tag: "," if tag[0][1:].lower() in _stop_words() else _CAMEL_HUMP.sub(" ", tag[0]), text)
-    found: list[str] = []
+    """Returns the text's distinct topical words and adjacent pairs of them, in lower case and in order."""
+    text = _HASHTAG.sub(_hashtag_as_words, text)
+    topical: list[str] = []
     for clause in _CLAUSE_BREAK.split(text.lower()):
         previous = ""
         for written in _words(clause):
             word = re.sub(r"['’]s$", "", written)
-            if len(word) < 2 or word[0].isdigit() or {word, written.replace("’", "'")} & _stop_words():
+            is_stop_word = word in _stop_words() or written.replace("’", "'") in _stop_words()
+            if len(word) < 2 or word[0].isdigit() or is_stop_word:
                 previous = ""
                 continue
-            found.append(word)
+            topical.append(word)
             if previous and previous != word:
-                found.append(previous + word if is_chinese(word) and is_chinese(previous) else f"{previous} {word}")
+                separator = "" if is_chinese(word) and is_chinese(previous) else " "
+                topical.append(previous + separator + word)
             previous = word
-    return tuple(dict.fromkeys(found))
+    return tuple(dict.fromkeys(topical))
 
 
 def overlap(first: str, second: str) -> bool:
@@ -74,7 +82,7 @@ def overlap(first: str, second: str) -> bool:
 
 @functools.lru_cache(maxsize=50_000)
 def _stems(phrase: str) -> list[str]:
-    """Short ones are padded, so that "wood" starts "woodworking" but "car" does not start "cartoon"."""
+    """Stems crudely. Short stems are padded, so that "wood" starts "woodworking" but "car" does not start "cartoon"."""
     return [re.sub(r"(?<=...)(ing|es|e|s)$", "", word)[:5].ljust(4) for word in phrase.split()]
 
 
@@ -99,11 +107,11 @@ class Vocabulary:
         return (self._counts[phrase] + 1) / (self._size + 1)
 
     def distinctive(self, texts: Sequence[str], *, min_texts: int = 1) -> list[tuple[str, float]]:
-        """Phrases by how much more these texts use them than the body does: p log(p / q), best first."""
+        """Ranks phrases by how much more these texts use them than the body does: p log(p / q), best first."""
         counts = Counter(chain.from_iterable(map(phrases, texts)))
-        weights = [
-            (phrase, count / len(texts) * math.log(count / len(texts) / self.share(phrase)))
-            for phrase, count in counts.items()
-            if count >= min_texts
-        ]
+        weights = []
+        for phrase, count in counts.items():
+            if count >= min_texts:
+                share = count / len(texts)
+                weights.append((phrase, share * math.log(share / self.share(phrase))))
         return sorted(weights, key=lambda entry: (-entry[1], entry[0]))

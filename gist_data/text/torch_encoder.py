@@ -1,6 +1,7 @@
 """Embeds with sentence-transformers, on a GPU where there is one."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from numpy.typing import NDArray
 from gist_data.display.progress import say
 from gist_data.text.models import Model, unavailable
 
-_TOKENS_A_BATCH, _MOST_TEXTS_A_BATCH = 160, 16
-_TEXTS_A_GPU_BATCH = 64
+_TOKENS_PER_BATCH = 160
+_MOST_TEXTS_PER_BATCH = 16
+_TEXTS_PER_GPU_BATCH = 64
 
 
 @functools.cache
@@ -30,14 +32,19 @@ def load_with_torch(model: Model, precision: str, **options: str) -> Any:
 
 
 def encode_with_torch(model: Model, precision: str, texts: list[str]) -> NDArray:
-    """On a CPU, a text's own length sets the shape of its batch. Or its last bits would tell of its neighbours."""
+    """On a CPU, a text's length alone sets its batch's shape, so that its vector does not depend on other texts."""
     encoder = load_with_torch(model, precision)
     if encoder.device.type != "cpu" or not hasattr(encoder.tokenizer, "pad"):
-        return encoder.encode(texts, batch_size=_TEXTS_A_GPU_BATCH, show_progress_bar=False)
+        return encoder.encode(texts, batch_size=_TEXTS_PER_GPU_BATCH, show_progress_bar=False)
     tokens = encoder.tokenizer(texts, truncation=True, max_length=encoder.max_seq_length)["input_ids"]
-    lengths, parts = np.array(list(map(len, tokens))), []
+    lengths = np.array([len(text_tokens) for text_tokens in tokens])
+    parts = []
     for length in np.unique(lengths).tolist():
-        rows, size = np.flatnonzero(lengths == length), min(-(-_TOKENS_A_BATCH // length), _MOST_TEXTS_A_BATCH)
-        filled = [texts[row] for row in np.resize(rows, -(-len(rows) // size) * size)]
-        parts.append(encoder.encode(filled, batch_size=size, show_progress_bar=False)[: len(rows)])
-    return np.concatenate(parts)[np.argsort(np.argsort(lengths, kind="stable"))]
+        rows = np.flatnonzero(lengths == length)
+        batch_size = min(math.ceil(_TOKENS_PER_BATCH / length), _MOST_TEXTS_PER_BATCH)
+        # Texts are repeated until the last batch is full too.
+        padded_rows = np.resize(rows, math.ceil(len(rows) / batch_size) * batch_size)
+        vectors = encoder.encode([texts[row] for row in padded_rows], batch_size=batch_size, show_progress_bar=False)
+        parts.append(vectors[: len(rows)])
+    by_length = np.argsort(lengths, kind="stable")
+    return np.concatenate(parts)[np.argsort(by_length)]
