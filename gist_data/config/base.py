@@ -19,6 +19,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def beside_config(location: str, info: ValidationInfo) -> str:
+    """Resolves a relative path, or that of an SQLite URL, against the config's folder."""
     if location.startswith("sqlite:///") and info.context:
         return f"sqlite:///{info.context['folder'] / location.removeprefix('sqlite:///')}"
     if "://" in location or location.startswith("${") or not info.context:
@@ -35,7 +36,7 @@ class Section(BaseModel):
 
 
 def validated(model: type[Model], values: dict[str, Any], *, origin: str, context: Any = None) -> Model:
-    """The model, or one error that names every wrong setting."""
+    """Returns the model, or raises one error that names every wrong setting."""
     try:
         return model.model_validate(values, context=context)
     except ValidationError as error:
@@ -50,9 +51,16 @@ def _explain(model: type[BaseModel], problem: Any) -> str:
     if problem["type"] == "missing":
         return f"'{setting}' is missing."
     if problem["type"] == "extra_forbidden":
-        for key in keys[:-1]:
-            annotation: Any = model.model_fields[key].annotation
-            model = next(iter(get_args(annotation)), annotation)
-        return f"'{setting}' is not a setting. {suggest(keys[-1], model.model_fields)}"
+        section = _section_at(model, keys[:-1])
+        return f"'{setting}' is not a setting. {suggest(keys[-1], section.model_fields)}"
     message = problem["msg"].removeprefix("Value error, ")
     return f"{setting}: {message}." if setting else f"{message}."
+
+
+def _section_at(model: type[BaseModel], keys: list[str]) -> type[BaseModel]:
+    """Follows the keys down to a section's class, through annotations such as `X | None` and `list[X]`."""
+    for key in keys:
+        annotation: Any = model.model_fields[key].annotation
+        arguments = get_args(annotation)
+        model = arguments[0] if arguments else annotation
+    return model

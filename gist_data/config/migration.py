@@ -7,10 +7,11 @@ _DROPPED = {"cohorts": ("histories", "max_histories"), "panels": ("reference",),
 
 def migrated(document: dict[str, Any]) -> dict[str, Any]:
     """`cohorts.histories` was a number for each cohort, so only `max_histories` can stand for a total."""
-    today = dict(document)
+    current = dict(document)
     for section, dropped in _DROPPED.items():
-        if isinstance(settings := document.get(section), dict):
-            today[section] = {name: value for name, value in settings.items() if name not in dropped}
+        settings = document.get(section)
+        if isinstance(settings, dict):
+            current[section] = {name: value for name, value in settings.items() if name not in dropped}
             if section == "cohorts" and "max_histories" in settings:
-                today[section].setdefault("total_histories", settings["max_histories"])
-    return today
+                current[section].setdefault("total_histories", settings["max_histories"])
+    return current

@@ -70,7 +70,11 @@ class Config(Section):
 
     @property
     def label_source(self) -> LabelSource:
-        return "column" if self.items.category else "llm" if self.taxonomy.label_items else "embedding"
+        if self.items.category:
+            return "column"
+        if self.taxonomy.label_items:
+            return "llm"
+        return "embedding"
 
     @property
     def log_holds_items(self) -> bool:
@@ -90,7 +94,8 @@ class Config(Section):
             "taxonomy.categories": self.taxonomy.categories,
             "items.category": self.items.category,
         }
-        if len(sources := [name for name, value in given.items() if value]) > 1:
+        sources = [name for name, value in given.items() if value]
+        if len(sources) > 1:
             raise ValueError(f"{' and '.join(sources)} each decide the categories. Keep one")
         if self.items.parent and not self.items.category:
             raise ValueError("items.parent names the parents of items.category. Set that too")
@@ -126,6 +131,7 @@ def load_config(path: Path) -> Config:
         raise GistError(
             f"{path} is not valid TOML: {error}. Put text in straight quotes, and paths with \\ in single quotes."
         ) from None
-    if isinstance(version := document.get("format_version"), int) and version > CONFIG_FORMAT:
+    version = document.get("format_version")
+    if isinstance(version, int) and version > CONFIG_FORMAT:
         raise GistError(f"{path} has format version {version}, which is newer than this gist-data. Upgrade gist-data.")
     return validated(Config, migrated(document), origin=str(path), context={"folder": path.absolute().parent})

@@ -10,7 +10,7 @@ from pydantic import (
 
 from gist_data.config.base import Location, Names, Section
 
-_BUDGET_IN_EPSILONS = 4
+_BUDGET_IN_EPSILONS = 4  # the default budget is so many times one fit's ε
 
 
 class Window(Section):
@@ -57,8 +57,10 @@ class Privacy(Section):
 
     @property
     def most_epsilon(self) -> float:
-        """What all fits together may spend."""
-        return self.budget or _BUDGET_IN_EPSILONS * (self.epsilon or 0)
+        """The ε that all fits together may spend."""
+        if self.budget:
+            return self.budget
+        return _BUDGET_IN_EPSILONS * (self.epsilon or 0)
 
     @model_validator(mode="after")
     def _suits_a_guarantee(self) -> Self:

@@ -7,7 +7,8 @@ TEMPLATES = Path(__file__).parent / "templates"
 
 
 def render(template: str, **values: Any) -> str:
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape  # not for `--help`
+    # Jinja is imported here, so that `--help` does not wait for it.
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
     environment = Environment(
         loader=FileSystemLoader(TEMPLATES),
@@ -35,7 +36,11 @@ def format_score(value: float | None) -> str:
 
 def format_cell(value: float | int | str | None) -> str:
     """A count is an int, and a score a float."""
-    return value if isinstance(value, str) else f"{value:,}" if isinstance(value, int) else format_score(value)
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int):
+        return f"{value:,}"
+    return format_score(value)
 
 
 def format_interval(bounds: list[float] | None) -> str:
@@ -43,10 +48,13 @@ def format_interval(bounds: list[float] | None) -> str:
 
 
 def window_in_words(window: dict[str, Any]) -> str:
-    """From a manifest's settings."""
+    """Describes the window of a manifest's settings."""
     if not window["has_times"]:
         return "the whole log, which has no times"
-    first = (
-        f"{window['start']} to {window['end']} UTC" if window["start"] else f"each user's busiest {window['days']} days"
-    )
-    return f"{first}, and the next {window['days']} days" if window["next"] else first
+    if window["start"]:
+        words = f"{window['start']} to {window['end']} UTC"
+    else:
+        words = f"each user's busiest {window['days']} days"
+    if window["next"]:
+        words += f", and the next {window['days']} days"
+    return words

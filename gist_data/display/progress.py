@@ -18,7 +18,7 @@ _listeners: list[Callable[[str], None]] = []
 
 
 def printable(text: str) -> str:
-    """Text that cannot steer a terminal."""
+    """Replaces control characters, so that the text cannot steer a terminal."""
     return _CONTROL_CHARACTERS.sub(" ", text)
 
 
@@ -44,7 +44,7 @@ def hearing_warnings(listener: Callable[[str], None]) -> Iterator[None]:
 
 @contextmanager
 def holding_messages() -> Iterator[list[str]]:
-    """Prints nothing, and gives the warnings."""
+    """Silences all messages, and yields a list that collects the warnings."""
     warnings: list[str] = []
     _console.quiet = True
     try:

@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 from gist_data.errors import GistError
 
 CACHE_FORMAT = 1
-_KEYS_A_QUERY = 900
+_KEYS_PER_QUERY = 900  # older versions of SQLite allow 999 parameters
 
 
 def user_cache() -> Path:
@@ -43,14 +43,15 @@ class Cache:
         self._database.execute("pragma synchronous = normal")
 
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:
-        """The values of those keys that are stored."""
-        found: dict[str, bytes] = {}
+        """Returns the values of those keys that are stored."""
+        stored: dict[str, bytes] = {}
         with self._lock:
-            for start in range(0, len(keys), _KEYS_A_QUERY):
-                batch = keys[start : start + _KEYS_A_QUERY]
-                marks = ",".join("?" * len(batch))
-                found.update(self._database.execute(f"select key, value from entries where key in ({marks})", batch))
-        return found
+            for start in range(0, len(keys), _KEYS_PER_QUERY):
+                batch = keys[start : start + _KEYS_PER_QUERY]
+                placeholders = ",".join("?" * len(batch))
+                query = f"select key, value from entries where key in ({placeholders})"
+                stored.update(self._database.execute(query, batch))
+        return stored
 
     def remove(self, key: str) -> None:
         with self._lock, self._database:

@@ -17,13 +17,13 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def bundled(folder: str) -> Path:
-    """`sql` or `expectations`: beside the package in a checkout, inside it in a wheel."""
+    """Finds `sql` or `expectations`, which lie beside the package in a checkout and inside it in a wheel."""
     in_wheel = PACKAGE / "_bundled" / folder
     return in_wheel if in_wheel.is_dir() else PACKAGE.parent / folder
 
 
 def digest(*parts: Any) -> str:
-    """SHA-256 of anything that JSON can hold."""
+    """Returns the SHA-256 of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
 
@@ -33,12 +33,12 @@ def file_digest(path: Path) -> str:
 
 
 def content_seed(*parts: Any) -> int:
-    """A seed that is the same in every process. For draws that need no secret."""
+    """Returns a seed that is the same in every process, for draws that need no secret."""
     return int(digest(*parts)[:16], 16)
 
 
 def read_text(path: Path) -> str:
-    """Of a file that a user wrote."""
+    """Reads a file that a user wrote, which may start with a byte order mark or have a wrong encoding."""
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeError:
@@ -50,7 +50,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    """Readers see the old file or the whole new one, even after a crash."""
+    """Writes atomically: readers see the old file or the whole new one, even after a crash."""
     if path.is_dir():
         raise GistError(f"{path} is a folder. Name a file.")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -77,7 +77,7 @@ def read_json(path: Path) -> Any:
 
 
 def read_versioned(path: Path, *, newest: int) -> dict[str, Any]:
-    """A JSON document of ours, refused when a later gist-data wrote it."""
+    """Reads a JSON document of ours, and refuses it if a later gist-data wrote it."""
     document = read_json(path)
     version = document.get("format_version") if isinstance(document, dict) else None
     if not isinstance(version, int):
@@ -88,15 +88,21 @@ def read_versioned(path: Path, *, newest: int) -> dict[str, Any]:
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """CSV in which a spreadsheet finds no formula: text that could start one gets a leading apostrophe."""
+    """Returns CSV in which a spreadsheet finds no formula: text that could start one gets a leading apostrophe."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     writer.writerow(header)
     for row in rows:
-        writer.writerow(f"'{c}" if isinstance(c, str) and c.lstrip(" ").startswith(_FORMULA_STARTS) else c for c in row)
+        writer.writerow(f"'{cell}" if _could_be_a_formula(cell) else cell for cell in row)
     return buffer.getvalue()
 
 
 def csv_cell(text: str) -> str:
-    """The text that `csv_text` was given for this cell."""
-    return text[1:] if text.startswith("'") and text[1:].lstrip(" ").startswith(_FORMULA_STARTS) else text
+    """Returns the text that `csv_text` was given for this cell."""
+    if text.startswith("'") and _could_be_a_formula(text[1:]):
+        return text[1:]
+    return text
+
+
+def _could_be_a_formula(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)

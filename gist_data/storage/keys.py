@@ -20,7 +20,7 @@ class Key:
     _secret: str = field(repr=False)
 
     def derive(self, *purpose: str) -> str:
-        """A secret for one purpose, which says nothing about the key or any other purpose."""
+        """Returns a secret for one purpose, which says nothing about the key or any other purpose."""
         return hmac.new(self._secret.encode(), "\0".join(purpose).encode(), "sha256").hexdigest()
 
     def rng(self, *purpose: str) -> np.random.Generator:
@@ -32,13 +32,15 @@ class Key:
 
 
 def load_key(path: Path) -> Key:
-    """The key in the environment, or else in this file, which is made on first use."""
-    if (secret := os.environ.get(KEY_VARIABLE)) is not None:
+    """Returns the key in the environment, or else the one in this file, which is made on first use."""
+    if KEY_VARIABLE in os.environ:
+        secret = os.environ[KEY_VARIABLE]
         origin = KEY_VARIABLE
     else:
         if not path.exists():
             _create(path)
-        secret, origin = path.read_text(encoding="utf-8"), str(path)
+        secret = path.read_text(encoding="utf-8")
+        origin = str(path)
     secret = secret.strip().removeprefix(_FILE_PREFIX)
     if len(secret) < MIN_KEY_CHARACTERS:
         raise GistError(
@@ -48,6 +50,7 @@ def load_key(path: Path) -> Key:
 
 
 def _create(path: Path) -> None:
+    """Writes a new key atomically, in a file that only its owner can ever read."""
     draft = path.with_suffix(".draft")
     with open(draft, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(f"{_FILE_PREFIX}{secrets.token_hex(32)}\n")
