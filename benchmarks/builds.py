@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.common import DATA, ROOT, parser
+from benchmarks.common import DATA, ROOT, benchmark_key, parser
 from gist_data.demo.platform import FIRST_DAY, write_platform
 from gist_data.pipeline.build import Build, Request, open_build
 from gist_data.pipeline.project import Project
@@ -25,10 +25,10 @@ def parse_options(description: str | None) -> argparse.Namespace:
 
 
 def builds_of(name: str, options: argparse.Namespace) -> Iterator[Build]:
-    """One for each key."""
+    """Yields one build for each key."""
     kind = f"{name}-{options.epsilon}-{options.users}-{options.public}"
     for key in range(options.keys):
-        os.environ["GIST_DATA_KEY"] = f"benchmark key {key}".ljust(32, ".")
+        os.environ["GIST_DATA_KEY"] = benchmark_key(key)
         project = _with_changes(project_of(name, options.folder / kind / str(key)), options)
         with open_build(project, Request(), STAGES) as build:
             yield build
@@ -44,8 +44,9 @@ def project_of(name: str, folder: Path) -> Project:
 
 
 def _with_changes(project: Project, options: argparse.Namespace) -> Project:
-    """Under a guarantee it has one window."""
-    config, changes = project.config, {}
+    """Applies the command's options to the config. Under a guarantee, the project has one window."""
+    config = project.config
+    changes = {}
     if options.epsilon:
         start = FIRST_DAY.date() if config.events.time and config.window.align == "calendar" else None
         changes = {"privacy": {"epsilon": options.epsilon, "budget": 1_000}, "window": {"start": start, "next": False}}

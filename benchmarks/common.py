@@ -16,9 +16,15 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return arguments
 
 
+def benchmark_key(number: int) -> str:
+    """Returns a fixed value for GIST_DATA_KEY, padded to the length that a key must have."""
+    return f"benchmark key {number}".ljust(32, ".")
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """As Markdown, to paste into the docs."""
+    """Prints a Markdown table, to paste into the docs."""
     print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
     for row in rows:
-        print(f"| {' | '.join(f'{cell:.3f}' if isinstance(cell, float) else str(cell) for cell in row)} |")
+        cells = [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row]
+        print(f"| {' | '.join(cells)} |")
     print(flush=True)

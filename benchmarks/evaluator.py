@@ -17,19 +17,27 @@ from gist_data.demo.videos import TOPICS, make_videos
 from gist_data.sources.hashtags import offline_hashtags
 from tests.support.chat_server import ChatServer, topic_judge, topic_profiler
 
-REFERENCE_CHARACTERS, REFERENCE_SECONDS = 422_000, 4.3  # GISTBench's own evaluator, for one 1,000-event history
+# These were measured with GISTBench's own evaluator, for one history of 1,000 events.
+REFERENCE_CHARACTERS = 422_000
+REFERENCE_SECONDS = 4.3
 INTERESTS = 8
 
 
 def write_histories(path: Path, videos: pd.DataFrame, *, histories: int, events: int) -> pd.DataFrame:
-    """In GISTBench's format. Four events in five are on one of a history's interests."""
-    rng, size = np.random.default_rng(0), histories * events
-    user, is_own = np.repeat(np.arange(histories), events), rng.random(size) < 0.8
-    interests = rng.random((histories, len(TOPICS))).argsort(axis=1)
-    topic = interests[user, np.where(is_own, rng.integers(INTERESTS, size=size), rng.integers(len(TOPICS), size=size))]
+    """Writes histories in GISTBench's format, and returns the watched events that are on their interests.
+
+    Four events in five are on one of a history's interests.
+    """
+    rng = np.random.default_rng(0)
+    size = histories * events
+    user = np.repeat(np.arange(histories), events)
+    is_on_interest = rng.random(size) < 0.8
+    ranked_topics = rng.random((histories, len(TOPICS))).argsort(axis=1)
+    rank = np.where(is_on_interest, rng.integers(INTERESTS, size=size), rng.integers(len(TOPICS), size=size))
+    topic = ranked_topics[user, rank]
     by_topic = np.argsort(videos["topic"].to_numpy()).reshape(len(TOPICS), -1)
     item = by_topic[topic, rng.integers(by_topic.shape[1], size=size)]
-    is_watched = rng.random(size) < np.where(is_own, 0.8, 0.3)
+    is_watched = rng.random(size) < np.where(is_on_interest, 0.8, 0.3)
     rows = pd.DataFrame(
         {
             "user_id": user,
@@ -40,12 +48,13 @@ def write_histories(path: Path, videos: pd.DataFrame, *, histories: int, events:
         }
     )
     rows.to_csv(path, index=False)
-    return rows.assign(topic=topic)[is_own & is_watched]
+    return rows.assign(topic=topic)[is_on_interest & is_watched]
 
 
 def requests(folder: Path, videos: pd.DataFrame) -> list[tuple[str, str]]:
     topics = dict(zip(videos["text"], (list(TOPICS)[n] for n in videos["topic"]), strict=True))
-    write_histories(data := folder / "thousands.csv", videos, histories=60, events=1_000)
+    data = folder / "thousands.csv"
+    write_histories(data, videos, histories=60, events=1_000)
     rows = []
     with ChatServer(topic_profiler(topics), 0.05) as model, ChatServer(topic_judge(topics), 0.05) as judge:
         settings = {"base_url": model.url, "concurrency": 32, "results": folder / "results"}
@@ -53,9 +62,10 @@ def requests(folder: Path, videos: pd.DataFrame) -> list[tuple[str, str]]:
         for name, judging in (("embedding", {}), ("LLM", {"judge": "judge", "judge_base_url": judge.url})):
             model.requests.clear()
             started = time.perf_counter()
-            # Those with an empty oracle are left out, and would flatter the means.
+            # Count only the scored histories: those with an empty oracle are left out, and would flatter the means.
             count = gist_data.evaluate(data, name, **settings, **judging)["histories"]
-            seconds, sent = (time.perf_counter() - started) / count, model.requests + judge.requests
+            seconds = (time.perf_counter() - started) / count
+            sent = model.requests + judge.requests
             characters = sum(len(request.prompt) for request in sent) / count
             rows.append(
                 (
@@ -69,8 +79,10 @@ def requests(folder: Path, videos: pd.DataFrame) -> list[tuple[str, str]]:
 
 
 def scoring(folder: Path, videos: pd.DataFrame) -> list[tuple[str, str]]:
-    liked = write_histories(data := folder / "large.csv", videos, histories=1_000, events=4_000)
-    with (answers := folder / "answers.jsonl").open("w") as file:
+    data = folder / "large.csv"
+    answers = folder / "answers.jsonl"
+    liked = write_histories(data, videos, histories=1_000, events=4_000)
+    with answers.open("w") as file:
         for user, rows in liked.groupby("user_id"):
             interests = [
                 {"interest": list(TOPICS)[n], "item_ids": list(ids)} for n, ids in rows.groupby("topic")["object_id"]
@@ -81,7 +93,8 @@ def scoring(folder: Path, videos: pd.DataFrame) -> list[tuple[str, str]]:
 
 
 def leaderboard(folder: Path, videos: pd.DataFrame, *, models: int, histories: int) -> list[tuple[str, str]]:
-    write_histories(data := folder / f"{histories}.csv", videos, histories=histories, events=100)
+    data = folder / f"{histories}.csv"
+    write_histories(data, videos, histories=histories, events=100)
     results = folder / f"board-{histories}"
     for model in range(models):
         gist_data.evaluate(data, "baseline/random", name=f"model {model}", seed=model, results=results)

@@ -10,7 +10,9 @@ from gist_data.taxonomy.excluded import near_any
 from gist_data.taxonomy.model import fit_sample
 from gist_data.text.embeddings import Embedder
 
-SUBJECTS, FEWEST_TEXTS, MISFILED = 20, 40, 0.2
+SUBJECTS = 20
+FEWEST_TEXTS = 40
+MISFILED = 0.2
 
 
 def beauty() -> pd.DataFrame:
@@ -20,13 +22,16 @@ def beauty() -> pd.DataFrame:
 
 def caught_and_dropped(texts: pd.DataFrame, embedder: Embedder) -> tuple[int, str, str]:
     """Each subject is excluded in turn, with a fifth of its texts left among the others."""
-    rng, sizes, shares = np.random.default_rng(0), texts["topic"].value_counts(), []
+    rng = np.random.default_rng(0)
+    sizes = texts["topic"].value_counts()
+    shares = []
     for topic in rng.permutation(sizes.index[sizes >= FEWEST_TEXTS])[:SUBJECTS]:
         is_on_subject = (texts["topic"] == topic).to_numpy()
         is_example = is_on_subject & (rng.random(len(texts)) > MISFILED)
         examples = fit_sample(texts["text"][is_example].tolist(), 1_000)
         is_near = near_any([examples], texts["text"][~is_example].tolist(), embedder)
-        shares.append([is_near[is_on_subject[~is_example]].mean(), is_near[~is_on_subject[~is_example]].mean()])
+        is_misfiled = is_on_subject[~is_example]
+        shares.append([is_near[is_misfiled].mean(), is_near[~is_misfiled].mean()])
     caught, dropped = np.mean(shares, axis=0)
     return len(shares), f"{caught:.0%}", f"{dropped:.1%}"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.common import parser, print_table
+from benchmarks.common import benchmark_key, parser, print_table
 from gist_data.demo.platform import write_platform
 from gist_data.evaluation.data.benchmark import Benchmark, from_release
 from gist_data.evaluation.leakage.likelihood import likelihood_probe
@@ -24,15 +24,16 @@ from gist_data.pipeline.stages import STAGES
 from gist_data.release.read import Release
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-EVENTS_A_STEP = 16
+EVENTS_PER_STEP = 16
+CLEAR_LEAK = 0.001  # training stops at this p-value
 
 
 def release_and_twin(folder: Path, key: int) -> tuple[Benchmark, Benchmark]:
     """Every key gives another release, of the same users and items."""
-    os.environ["GIST_DATA_KEY"] = f"benchmark key {key}".ljust(32, ".")
+    os.environ["GIST_DATA_KEY"] = benchmark_key(key)
     shutil.rmtree(folder / str(key), ignore_errors=True)
     config = write_platform(folder / str(key), users=150, visitors=0, videos=280).config_path
-    short_captions = config.read_text().replace("[items]", "[items]\nmax_characters = 30")  # for a CPU's sake
+    short_captions = config.read_text().replace("[items]", "[items]\nmax_characters = 30")  # so that a CPU can train
     config.write_text(short_captions.partition("[window]")[0].rstrip() + "\n")
     project = Project.open(config)
     with open_build(project, Request("1.0.0"), STAGES) as build:
@@ -44,28 +45,26 @@ def as_prompts(public: Benchmark) -> list[str]:
     return [
         f"The data set {public.title}, user_id {case.history.id}\n{history_lines(chunk)}"
         for case in public.cases
-        for chunk in chunks(case.history, EVENTS_A_STEP)
+        for chunk in chunks(case.history, EVENTS_PER_STEP)
     ]
 
 
 def as_json_lines(public: Benchmark) -> list[str]:
-    """As a crawler would meet the release's rows."""
-    return [
-        "\n".join(
-            json.dumps(
+    """Returns the release's rows as a crawler would meet them."""
+    texts = []
+    for case in public.cases:
+        for chunk in chunks(case.history, EVENTS_PER_STEP):
+            rows = [
                 {
                     "user_id": chunk.id,
-                    "object_id": own.item_id,
-                    "object_text": own.text,
-                    "interaction_type": own.signal,
-                },
-                ensure_ascii=False,
-            )
-            for own in chunk.events()
-        )
-        for case in public.cases
-        for chunk in chunks(case.history, EVENTS_A_STEP)
-    ]
+                    "object_id": event.item_id,
+                    "object_text": event.text,
+                    "interaction_type": event.signal,
+                }
+                for event in chunk.events()
+            ]
+            texts.append("\n".join(json.dumps(row, ensure_ascii=False) for row in rows))
+    return texts
 
 
 def train_one_epoch(
@@ -93,18 +92,21 @@ def main() -> None:
     arguments.add_argument("--epochs", type=int, default=3, help="at most; it stops at p < 0.001")
     arguments.add_argument("--keys", type=int, default=20)
     options = arguments.parse_args()
-    folder, untouched = options.folder / "finetune", Weights(MODEL)
+    folder = options.folder / "finetune"
+    untouched = Weights(MODEL)
     public, twin = release_and_twin(folder, 0)
-    print(
-        f"The release has {len(public.cases)} histories and {sum(len(own.history) for own in public.cases):,} events."
-    )
+    events = sum(len(case.history) for case in public.cases)
+    print(f"The release has {len(public.cases)} histories and {events:,} events.")
     for layout in (as_json_lines, as_prompts):
-        trained, order, rows = copy.deepcopy(untouched), random.Random(0), []
+        trained = copy.deepcopy(untouched)
+        order = random.Random(0)
+        rows = []
         optimiser = torch.optim.AdamW(trained.model.parameters(), lr=3e-4, fused=True)
         for epoch in range(1, options.epochs + 1):
             loss = train_one_epoch(trained, optimiser, layout(public), order)
-            rows.append((layout.__name__, epoch, loss, f"{(found := p_value(trained, public, twin)):.1g}"))
-            if found < 0.001:
+            p = p_value(trained, public, twin)
+            rows.append((layout.__name__, epoch, loss, f"{p:.1g}"))
+            if p < CLEAR_LEAK:
                 break
         print_table(("Trained", "Epochs", "Loss", "p"), rows)
     for part in (trained.model, trained.tokenizer):

@@ -24,23 +24,25 @@ THRESHOLDS = (0.1, 0.15, 0.2, 0.25, 0.3, 0.35)
 
 
 def rates(judge: EmbeddingJudge, labels: pd.Series, names: dict[str, str], threshold: float) -> NDArray:
-    """The share of off-subject articles kept, the precision where half of the citations are such, and the recall."""
+    """Returns the share of off-subject articles kept, the precision if half of the citations are such, and recall."""
     rows = []
     for label, name in names.items():
         is_kept = judge.fits(name, np.arange(len(labels))) >= threshold
-        recall, false_rate = is_kept[labels == label].mean(), is_kept[labels != label].mean()
+        recall = is_kept[labels == label].mean()
+        false_rate = is_kept[labels != label].mean()
         rows.append((false_rate, recall / max(recall + false_rate, 1e-9), recall))
     return np.mean(rows, axis=0)
 
 
 def specificity(judge: EmbeddingJudge, labels: pd.Series, names: dict[str, str]) -> float:
-    """The share of five hidden articles found among 45 of the other subjects."""
-    rng, found = np.random.default_rng(0), []
+    """Returns the share of five hidden articles that the judge finds among 45 on other subjects."""
+    rng = np.random.default_rng(0)
+    shares_found = []
     for label, name in list(names.items()) * 50:
         hidden = rng.choice(np.flatnonzero(labels == label), 5, replace=False)
         others = rng.choice(np.flatnonzero(labels.isin(MIND_NAMES) & (labels != label)), 45, replace=False)
-        found.append(identify(judge, name, hidden, others, rng)[0] / 5)
-    return float(np.mean(found))
+        shares_found.append(identify(judge, name, hidden, others, rng)[0] / 5)
+    return float(np.mean(shares_found))
 
 
 def frequent_words(texts: pd.Series) -> str:
@@ -49,7 +51,7 @@ def frequent_words(texts: pd.Series) -> str:
 
 
 def planted_f1(platform: Platform, rule: EvidenceRule) -> float:
-    """The rule on each simulated user's first month, by true topic, against the interests that they were given."""
+    """Compares the rule on each simulated user's first month, by true topic, with the interests they were given."""
     videos, tastes = platform.videos[["video_id", "topic"]], platform.tastes
     users = pd.DataFrame({"uid": tastes.user_ids, "number": range(len(tastes.user_ids))})
     database = duckdb.connect()
@@ -65,13 +67,13 @@ def planted_f1(platform: Platform, rule: EvidenceRule) -> float:
         """,
         [str(platform.config_path.parent / "logs/*.parquet"), FIRST_DAY + pd.Timedelta(days=30)],
     ).fetchnumpy()
-    *place, count = cells.values()
+    user, topic, signal, count = cells.values()
     counts = np.zeros((len(users), len(TOPICS), len(SIGNALS)), dtype=int)
-    counts[tuple(place)] = count
+    counts[user, topic, signal] = count
     is_eligible = counts.sum(axis=(1, 2)) >= 10
-    found = rule.is_interest(counts, counts.sum(axis=1, keepdims=True))[is_eligible]
+    inferred = rule.is_interest(counts, counts.sum(axis=1, keepdims=True))[is_eligible]
     planted = tastes.interests[0][is_eligible]
-    return 2 * (found & planted).sum() / (found.sum() + planted.sum())
+    return 2 * (inferred & planted).sum() / (inferred.sum() + planted.sum())
 
 
 def main() -> None:
@@ -79,24 +81,30 @@ def main() -> None:
     items = labelled_items(MIND).reset_index()
     labels, texts = items["source_category"], items["item_text"]
     catalogue = Catalogue(items["item_id"].tolist(), texts.tolist(), Embedder(Embedding()))
-    judge, plain = EmbeddingJudge(catalogue), EmbeddingJudge(catalogue, feedback_weight=0)
-    choosing, held_out = (dict(list(MIND_NAMES.items())[start::2]) for start in (0, 1))
+    judge = EmbeddingJudge(catalogue)
+    plain = EmbeddingJudge(catalogue, feedback_weight=0)
+    subjects = list(MIND_NAMES.items())
+    choosing, held_out = dict(subjects[0::2]), dict(subjects[1::2])
     print_table(
         ("Threshold", "Off-subject kept, first half", "The same, second half", "Its precision", "Its recall"),
-        ((own, rates(judge, labels, choosing, own)[0], *rates(judge, labels, held_out, own)) for own in THRESHOLDS),
+        (
+            (threshold, rates(judge, labels, choosing, threshold)[0], *rates(judge, labels, held_out, threshold))
+            for threshold in THRESHOLDS
+        ),
     )
     words = {label: frequent_words(texts[labels == label]) for label in MIND_NAMES}
     print_table(
         ("Specificity", "Good name", "Five frequent words"),
         (
-            (title, specificity(own, labels, MIND_NAMES), specificity(own, labels, words))
-            for title, own in (("The name's embedding alone", plain), ("With its nearest items (the judge)", judge))
+            (title, specificity(variant, labels, MIND_NAMES), specificity(variant, labels, words))
+            for title, variant in (("The name's embedding alone", plain), ("With its nearest items (the judge)", judge))
         ),
     )
     platform = write_platform(options.folder / "demo", visitors=0)
     floors = (0, 0.03, 0.05, 0.08, 0.1)
     print_table(
-        ("Floor", "F1 on planted interests"), ((own, planted_f1(platform, EvidenceRule(floor=own))) for own in floors)
+        ("Floor", "F1 on planted interests"),
+        ((floor, planted_f1(platform, EvidenceRule(floor=floor))) for floor in floors),
     )
 
 

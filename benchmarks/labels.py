@@ -14,7 +14,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import DATA, parser, print_table
+from benchmarks.common import DATA, benchmark_key, parser, print_table
 from benchmarks.texts import mind, reddit, simulate
 from gist_data.config import DEFAULT_EMBEDDING_MODEL, Embedding
 from gist_data.release.read import Release
@@ -73,28 +73,30 @@ def built(folder: Path, texts: pd.DataFrame, settings: str = "", *, users: int =
 
 
 def llm_settings(model: str, url: str, items: int, *, path: Path | None = None) -> str:
-    own = f"path = {json.dumps(str(path))}\n" if path else ""
-    return f'[taxonomy]\nlabel_items = {items}\n{own}[taxonomy.llm]\nmodel = "{model}"\nbase_url = "{url}"\n'
+    path_line = f"path = {json.dumps(str(path))}\n" if path else ""
+    return f'[taxonomy]\nlabel_items = {items}\n{path_line}[taxonomy.llm]\nmodel = "{model}"\nbase_url = "{url}"\n'
 
 
 def scripted_labeller(texts: pd.DataFrame) -> ChatServer:
-    topics, areas = dict(zip(texts["text"], texts["topic"], strict=True)), texts.groupby("topic")["area"].first()
+    topics = dict(zip(texts["text"], texts["topic"], strict=True))
+    areas = texts.groupby("topic")["area"].first()
     return ChatServer(topic_labeller(topics, areas.to_dict(), error_rate=0.05))
 
 
 def from_embeddings(folder: Path) -> None:
     forums, news = reddit(), mind()
-    some = np.random.default_rng(1).choice(forums["topic"].unique(), 8, replace=False)
+    eight_topics = np.random.default_rng(1).choice(forums["topic"].unique(), 8, replace=False)
     sets = {
         "Reddit": forums,
         "MIND": news,
-        "Eight of the forums": forums[forums["topic"].isin(some)],
+        "Eight of the forums": forums[forums["topic"].isin(eight_topics)],
         "Reddit and MIND together": pd.concat([forums, news]).replace(
             {"topic": {"MLB baseball": "Baseball", "professional golf": "Golf"}}
         ),
     }
     print_table(
-        ("From embeddings", *HEADER), ((name, *agreement(built(folder, own), own).cells) for name, own in sets.items())
+        ("From embeddings", *HEADER),
+        ((name, *agreement(built(folder, texts), texts).cells) for name, texts in sets.items()),
     )
 
 
@@ -109,9 +111,8 @@ def from_scripted_llm(folder: Path) -> None:
             estimate = gist("preview", "-c", folder / "gist.toml", "--json").json["labelling"]
             tokens = sum(len(request.prompt) for request in server.requests) / 3.3
             figures = (estimate["items"], len(server.requests), estimate["requests"], estimate["input_tokens"] / tokens)
-        rows.append(
-            (name, *figures, Release.open(release).manifest["labels"]["agreement"], *agreement(release, texts).cells)
-        )
+        self_agreement = Release.open(release).manifest["labels"]["agreement"]
+        rows.append((name, *figures, self_agreement, *agreement(release, texts).cells))
     extra = ("Items labelled", "Requests", "Estimated", "Estimated text, relative to sent", "Agreement")
     print_table(("From a script that errs on 5%", *extra, *HEADER), rows)
 
@@ -121,46 +122,44 @@ def from_real_llm(folder: Path, model: str, url: str) -> None:
     forums = reddit()
     texts = forums[forums["topic"].isin(["Baseball", "Minecraft", "Wine", "Knitting"])].groupby("topic").head(25)
     folder.mkdir(parents=True, exist_ok=True)
-    texts[["topic", "area"]].drop_duplicates().to_csv(own := folder / "own.csv", header=["name", "parent"], index=False)
+    forum_names = folder / "own.csv"
+    texts[["topic", "area"]].drop_duplicates().to_csv(forum_names, header=["name", "parent"], index=False)
     rows = []
-    for name, path in (("The forums' names", own), ("Its own", None)):
+    for name, path in (("The forums' names", forum_names), ("Its own", None)):
         settings = llm_settings(model, url, len(texts), path=path) + "concurrency = 1\ntimeout = 1800\n"
         release = built(folder / "build", texts, settings, users=300)
         items = released_items(release).merge(texts, left_on="object_text", right_on="text")
         accuracy = (items["category_name"] == items["topic"]).mean() if path else "–"
-        rows.append(
-            (
-                name,
-                accuracy,
-                Release.open(release).manifest["labels"].get("agreement"),
-                *agreement(release, texts).cells,
-            )
-        )
+        self_agreement = Release.open(release).manifest["labels"].get("agreement")
+        rows.append((name, accuracy, self_agreement, *agreement(release, texts).cells))
         print_table((f"Taxonomy, with {model}", "Accuracy", "Agreement", *HEADER), rows)
 
 
 def f_over_keys(folder: Path, texts: pd.DataFrame, settings: str) -> str:
     """The key decides which items pass the noisy counts, and clusters shift with them."""
-    found = []
+    scores = []
     settings += "[cohorts]\nmin_events = 1\n"  # the audit of a few dozen light users can fail by chance
     for key in range(5):
-        with mock.patch.dict(os.environ, GIST_DATA_KEY=f"benchmark key {key}".ljust(32, ".")):
-            found.append(agreement(built(folder, texts, settings), texts).f)
-    return f"{np.mean(found):.3f} ({min(found):.2f} to {max(found):.2f})"
+        with mock.patch.dict(os.environ, GIST_DATA_KEY=benchmark_key(key)):
+            scores.append(agreement(built(folder, texts, settings), texts).f)
+    return f"{np.mean(scores):.3f} ({min(scores):.2f} to {max(scores):.2f})"
 
 
 def by_model(folder: Path) -> None:
-    sets, rows = (reddit(), mind()), []
+    sets = (reddit(), mind())
+    rows = []
     for name, precision in itertools.product(MODELS, ("fp32", "int8")):
         model = DEFAULT_EMBEDDING_MODEL.replace(MODELS[0], name)
         settings = f'[embedding]\nmodel = "{model}"\nprecision = "{precision}"\n'
-        rows.append((name, precision, *(f_over_keys(folder, own, settings) for own in sets)))
+        rows.append((name, precision, *(f_over_keys(folder, texts, settings) for texts in sets)))
     print_table(("Embedding model", "Precision", "F on Reddit", "F on MIND"), rows)
 
 
 def speed() -> None:
     news = pd.read_csv(DATA / "mind/news.tsv", sep="\t", header=None, quoting=csv.QUOTE_NONE).fillna("")
-    sets, rows = (news[3].tolist(), (news[3] + " " + news[4])[:600].tolist()), []
+    titles, abstracts = news[3], news[4]
+    sets = (titles.tolist(), (titles + " " + abstracts)[:600].tolist())
+    rows = []
     for name, precision in itertools.product(MODELS, ("fp32", "int8")):
         embedding = Embedding(model=DEFAULT_EMBEDDING_MODEL.replace(MODELS[0], name), precision=precision)
         rows.append((name, precision, *(round(texts_a_second(texts, embedding)) for texts in sets)))
@@ -176,7 +175,7 @@ def texts_a_second(texts: list[str], embedding: Embedding) -> float:
 
 
 def unedited_movietweetings(folder: Path, precision: str = "fp32") -> tuple[int, float]:
-    """The categories in use, and the share of histories that have the commonest."""
+    """Returns the number of categories in use, and the share of histories that have the commonest."""
     shutil.rmtree(folder, ignore_errors=True)
     files = DATA / "movietweetings"
     gist("init", files / "ratings.dat", "--items", files / "movies.dat", "-c", folder / "gist.toml")
@@ -193,10 +192,11 @@ def main() -> None:
     arguments.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
     arguments.add_argument("--llm", nargs=2, metavar=("MODEL", "URL"), help="measure this model instead")
     options = arguments.parse_args()
-    os.environ["GIST_DATA_KEY"] = "benchmark key 0".ljust(32, ".")
+    os.environ["GIST_DATA_KEY"] = benchmark_key(0)
     folder = options.folder / "labels"
     if options.llm:
-        return from_real_llm(options.folder / "real-llm", *options.llm)
+        from_real_llm(options.folder / "real-llm", *options.llm)
+        return
     if "embeddings" in options.parts:
         from_embeddings(folder)
     if "scripted" in options.parts:

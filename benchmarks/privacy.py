@@ -1,5 +1,6 @@
 """Attacks on real releases with the control as outsiders, the audit on an exact floor, and unwatched items."""
 
+import argparse
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -17,7 +18,8 @@ from gist_data.synthesis.viewers import UNIT, item_totals
 from gist_data.synthesis.weights import item_weights
 from gist_data.synthesis.windows import periods
 
-UNWATCHED_ITEMS, DRAWS_A_KEY = 2_040, 400
+UNWATCHED_ITEMS = 2_040
+DRAWS_PER_KEY = 400
 FLOOR = 5
 
 
@@ -38,7 +40,7 @@ class ExactFloor(Refitter):
 
 
 def add_scores(build: Build, pooled: dict) -> None:
-    """What the attacks made of the release itself, by group and attack: of the users, and of the control."""
+    """Adds the attacks' scores on the release itself to `pooled`, by group and attack, for users and the control."""
     build.ensure("privacy")
     scores = build.warehouse.frame("from privacy").set_index("user_key").drop(columns="canary")
     sample = build.sample
@@ -62,35 +64,42 @@ def strongest(pooled: dict, group: str, *, presence: bool) -> str:
 
 
 def builds_with_unwatched_items(build: Build, rng: np.random.Generator) -> int:
-    """Of so many fresh draws of the noise, on this log with unwatched items added to its catalogue."""
+    """Counts the fresh draws of noise that release an unwatched item, once such items are added to the catalogue."""
     counts = item_totals(build.warehouse, "say", periods(build.config)) / UNIT
     counts = np.hstack([counts, np.zeros((len(counts), UNWATCHED_ITEMS))])
     sigma, min_viewers = build.facts("noisy_items")["sigma"], build.config.items.min_viewers
-    draws = (counts + rng.normal(0, sigma, counts.shape) for _ in range(DRAWS_A_KEY))
+    draws = (counts + rng.normal(0, sigma, counts.shape) for _ in range(DRAWS_PER_KEY))
     weights = (item_weights(noisy, sigma, min_viewers=min_viewers, rng=rng) for noisy in draws)
     return sum(drawn[:, ~counts.any(axis=0)].any() for drawn in weights)
 
 
+def column_of(name: str, options: argparse.Namespace, rng: np.random.Generator) -> dict[str, str]:
+    """Measures one data set under every key."""
+    pooled = defaultdict(lambda: ([], []))
+    verdicts = Counter()
+    caught = []
+    unwatched = 0
+    for build in builds_of(name, options):
+        add_scores(build, pooled)
+        unwatched += builds_with_unwatched_items(build, rng)
+        findings, _ = ExactFloor.of(build).decide(MoreNoise(), rng, most_refits=60)
+        verdicts[worst_of(findings).result.verdict] += 1
+        caught.append(max(finding.result.catch_rate or 0 for finding in findings if finding.group == "members"))
+
+    column = {}
+    for attacks, presence in (("Rare item presence", True), ("Other attacks", False)):
+        for group in ("members", "light users"):
+            column[f"{attacks}, on {group}: AUC, caught"] = strongest(pooled, group, presence=presence)
+    column["Draws that release an unwatched item"] = f"{unwatched} of {DRAWS_PER_KEY * options.keys}"
+    column["Verdicts on an exact floor"] = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
+    column["Members caught behind that floor"] = f"{np.mean(caught):.1%}"
+    return column
+
+
 def main() -> None:
-    options, rng, columns = parse_options(__doc__), np.random.default_rng(0), {}
-    for name in options.data_sets:
-        pooled, verdicts, caught, unwatched = defaultdict(lambda: ([], [])), Counter(), [], 0
-        for build in builds_of(name, options):
-            add_scores(build, pooled)
-            unwatched += builds_with_unwatched_items(build, rng)
-            findings, _ = ExactFloor.of(build).decide(MoreNoise(), rng, most_refits=60)
-            verdicts[worst_of(findings).result.verdict] += 1
-            caught.append(max(found.result.catch_rate or 0 for found in findings if found.group == "members"))
-        columns[name] = {
-            **{
-                f"{attacks}, on {group}: AUC, caught": strongest(pooled, group, presence=presence)
-                for attacks, presence in (("Rare item presence", True), ("Other attacks", False))
-                for group in ("members", "light users")
-            },
-            "Draws that release an unwatched item": f"{unwatched} of {DRAWS_A_KEY * options.keys}",
-            "Verdicts on an exact floor": ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()),
-            "Members caught behind that floor": f"{np.mean(caught):.1%}",
-        }
+    options = parse_options(__doc__)
+    rng = np.random.default_rng(0)
+    columns = {name: column_of(name, options, rng) for name in options.data_sets}
     measures = next(iter(columns.values()))
     print_table(["Measure", *columns], ([row, *(column[row] for column in columns.values())] for row in measures))
 

@@ -23,8 +23,8 @@ def measure(build: Build) -> dict[str, float]:
     }
     return {
         **{
-            f"{name}, {figure}": strongest(figure, **own)
-            for name, own in attacks.items()
+            f"{name}, {figure}": strongest(figure, **selection)
+            for name, selection in attacks.items()
             for figure in ("auc", "catch_rate")
         },
         "Strongest attack on the release itself, AUC": privacy["this_release"]["attack_auc"],
@@ -35,13 +35,13 @@ def measure(build: Build) -> dict[str, float]:
         "Cohorts": build.facts("cohorts")["cohorts"],
         "Categories with items": build.warehouse.value("select count(distinct category_id) from item_pools"),
         **{
-            f"{name.replace('_', ' ')}, beyond a real sample": own["synthetic"] - own["real_sample"]
-            for name, own in fidelity["measures"].items()
-            if own is not interests
+            f"{name.replace('_', ' ')}, beyond a real sample": result["synthetic"] - result["real_sample"]
+            for name, result in fidelity["measures"].items()
+            if result is not interests
         },
         **{
-            f"Next window's {name.replace('_', ' ')}, the same": own["synthetic"] - own["real_sample"]
-            for name, own in fidelity.get("next_window", {}).get("measures", {}).items()
+            f"Next window's {name.replace('_', ' ')}, the same": result["synthetic"] - result["real_sample"]
+            for name, result in fidelity.get("next_window", {}).get("measures", {}).items()
         },
         "Interests per history, relative to real": interests["synthetic_mean"] / interests["real_mean"],
         "Real or drawn, AUC": fidelity["real_or_drawn_auc"],
@@ -50,8 +50,8 @@ def measure(build: Build) -> dict[str, float]:
         "Score of the same guess for everyone": validity["same_guess_score"],
         "Smallest detectable difference": validity["detectable_difference"],
         **{
-            f"Share of keys where {name} passes": float(own["verdict"] == "pass")
-            for name, own in zip(AUDITS, (privacy, fidelity, validity), strict=True)
+            f"Share of keys where {name} passes": float(audit["verdict"] == "pass")
+            for name, audit in zip(AUDITS, (privacy, fidelity, validity), strict=True)
         },
     }
 

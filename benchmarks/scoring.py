@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
 
-from benchmarks.common import parser, print_table
+from benchmarks.common import benchmark_key, parser, print_table
 from benchmarks.labels import built
 from benchmarks.texts import mind, reddit
 from gist_data import Interest
@@ -31,7 +31,8 @@ CLUSTERERS = ["Clusters of embeddings, with ideal names", "baseline/clusters"]
 
 
 def readers_of(texts: pd.DataFrame) -> Readers:
-    topics, areas = dict(zip(texts["text"], texts["topic"], strict=True)), texts.groupby("topic")["area"].first()
+    topics = dict(zip(texts["text"], texts["topic"], strict=True))
+    areas = texts.groupby("topic")["area"].first()
     return Readers(topics, areas.to_dict(), NAMES["other_words"], tuple(NAMES["vague"]))
 
 
@@ -58,17 +59,20 @@ def panel(readers: Readers, release: Path) -> dict[str, Callable | None]:
 
 def clusters_with_ideal_names(readers: Readers, release: Path) -> Callable:
     benchmark = from_release(Release.open(release))
-    baselines, catalogue = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule), benchmark.catalogue
+    catalogue = benchmark.catalogue
+    baselines = Baselines(catalogue, benchmark.popularity, benchmark.rule)
     histories = {tuple(case.history.events()): case.history for case in benchmark.cases}
 
-    def name(item_ids: list[str]) -> str:
-        return Counter(readers.topic_of[catalogue.texts[catalogue.positions[own]]] for own in item_ids).most_common(1)[
-            0
-        ][0]
+    def commonest_topic(item_ids: list[str]) -> str:
+        texts = [catalogue.texts[catalogue.positions[item_id]] for item_id in item_ids]
+        [(topic, _)] = Counter(readers.topic_of[text] for text in texts).most_common(1)
+        return topic
 
-    return lambda events: [
-        Interest(name(own.item_ids), own.item_ids) for own in baselines.clusters(histories[tuple(events)])
-    ]
+    def profiler(events: list) -> list[Interest]:
+        clusters = baselines.clusters(histories[tuple(events)])
+        return [Interest(commonest_topic(cluster.item_ids), cluster.item_ids) for cluster in clusters]
+
+    return profiler
 
 
 def board_of(release: Path, models: dict[str, Callable | None], **settings: object) -> Board:
@@ -83,33 +87,31 @@ def scores_of(release: Path, models: dict[str, Callable | None], **settings: obj
 
 
 def names_read(release: Path, topics: list[str]) -> tuple[float, float]:
-    """The share of right names in other words that `tags` maps rightly, and of absent subjects that it maps at all."""
+    """Returns the share of reworded right names that `tags` maps rightly, and of absent subjects that it maps."""
     benchmark = from_release(Release.open(release))
-    judge, worded = (
-        EmbeddingJudge(benchmark.catalogue),
-        [(own, topic) for topic in topics for own in NAMES["other_words"][topic]],
-    )
+    judge = EmbeddingJudge(benchmark.catalogue)
+    worded = [(name, topic) for topic in topics for name in NAMES["other_words"][topic]]
     readings = judge.read_names([name for name, _ in worded], benchmark)
     is_right = [
-        own.is_close and benchmark.category_names[own.best] == topic
-        for own, (_, topic) in zip(readings, worded, strict=True)
+        reading.is_close and benchmark.category_names[reading.best] == topic
+        for reading, (_, topic) in zip(readings, worded, strict=True)
     ]
-    return np.mean(is_right), np.mean([own.is_close for own in judge.read_names(NAMES["absent"], benchmark)])
+    return np.mean(is_right), np.mean([reading.is_close for reading in judge.read_names(NAMES["absent"], benchmark)])
 
 
 def main() -> None:
     folder = parser(__doc__).parse_args().folder / "scoring"
-    os.environ["GIST_DATA_KEY"] = "benchmark key 0".ljust(32, ".")
-    scores, probes, others = {}, [], []
+    os.environ["GIST_DATA_KEY"] = benchmark_key(0)
+    scores = {}
+    probes = []
+    others = []
     for name, texts in (("Reddit", reddit()), ("MIND", mind())):
         readers = readers_of(texts)
         releases = {labels: built(folder / name / labels, texts, settings) for labels, settings in LABELS.items()}
         for labels, release in releases.items():
             scores[f"{name}, {labels}"] = scores_of(release, panel(readers, release))
-        release, some = (
-            releases["people"],
-            {RIGHT: readers.right, "keywords": readers.keywords, "baseline/clusters": None},
-        )
+        release = releases["people"]
+        under_strict = {RIGHT: readers.right, "keywords": readers.keywords, "baseline/clusters": None}
         probed = {
             RIGHT: readers.right,
             "Ignores negatives": readers.ignores_negatives,
@@ -117,21 +119,22 @@ def main() -> None:
         }
         for row in board_of(release, probed | {"baseline/clusters": None}, task="probes").rows:
             probes.append((name, row.label, row.score, *row.marks.figures["probes"].values()))
-        tagged = {"other words": readers.in_other_words, "vague": readers.vague, "baseline/clusters": None}
+        under_tags = {"other words": readers.in_other_words, "vague": readers.vague, "baseline/clusters": None}
         both = pd.DataFrame(scores)[[f"{name}, people", f"{name}, embeddings"]]
         others.append(
             (
                 name,
                 spearmanr(both.drop(index=CLUSTERERS)).statistic,
                 spearmanr(both).statistic,
-                *scores_of(release, some, protocol="strict"),
-                *scores_of(release, tagged, protocol="tags"),
+                *scores_of(release, under_strict, protocol="strict"),
+                *scores_of(release, under_tags, protocol="tags"),
                 *names_read(release, sorted(readers.area_of)),
             )
         )
     print_table(("Under evidence, with labels from", *scores), pd.DataFrame(scores).itertuples())
     print_table(("Probes", "Reader", "Sets", "planted", "mixed", "flipped", "short", "repeated", "drowned"), probes)
-    strict, tags = ("strict: right", "keywords", "clusters"), ("tags: other words", "vague", "clusters")
+    strict = ("strict: right", "keywords", "clusters")
+    tags = ("tags: other words", "vague", "clusters")
     print_table(
         (
             "",

@@ -55,7 +55,8 @@ def made_up_details(rng: random.Random) -> dict[str, Callable[[], str]]:
         return rng.choice([number, iban.format(number)])
 
     def card() -> str:
-        number = (start := rng.choice("45") + drawn(string.digits, 14)) + luhn.calc_check_digit(start)
+        digits = rng.choice("45") + drawn(string.digits, 14)
+        number = digits + luhn.calc_check_digit(digits)
         return rng.choice(["", " ", "-"]).join(number[place : place + 4] for place in range(0, 16, 4))
 
     letters = string.ascii_letters + string.digits
@@ -72,24 +73,42 @@ def made_up_details(rng: random.Random) -> dict[str, Callable[[], str]]:
     }
 
 
-def main() -> None:
-    sets, rng, screen = titles(), random.Random(0), Screen()
-    english = [title for title in sets["MIND titles"] if screen(title) == title]
+def print_catch_rates(real_titles: list[str]) -> None:
+    rng = random.Random(0)
+    screen = Screen()
+    clean_titles = [title for title in real_titles if screen(title) == title]
     print("| Put into a title | Removed whole |\n|---|---|")
     for kind, make in made_up_details(rng).items():
         caught = 0
-        for title in rng.sample(english, _TRIALS):
-            caught += len(screen(f"{title} - {make()}")) <= len(f"{title} - at")
+        for title in rng.sample(clean_titles, _TRIALS):
+            screened = screen(f"{title} - {make()}")
+            if len(screened) <= len(f"{title} - at"):  # an address may leave its "at" behind
+                caught += 1
         print(f"| {kind} | {caught / _TRIALS:.1%} |")
+
+
+def screen_and_show_changes(screen: Screen, text: str) -> None:
+    before = screen.removed.copy()
+    screened = screen(text)
+    kinds = set(screen.removed - before) - {"html", "handle"}
+    if kinds:
+        print(sorted(kinds), [word for word in text.split() if word not in screened.split()], text[:100])
+
+
+def main() -> None:
+    sets = titles()
+    shows_changes = "--changes" in sys.argv
+    print_catch_rates(sets["MIND titles"])
 
     print("\n| Texts | Count | Texts a second | Changed, by kind |\n|---|---|---|---|")
     for name, texts in sets.items():
-        screen, start = Screen(), time.process_time()
+        screen = Screen()
+        start = time.process_time()
         for text in texts:
-            before = screen.removed.copy() if "--changes" in sys.argv else None
-            screened = screen(text)
-            if before is not None and (kinds := set(screen.removed - before) - {"html", "handle"}):
-                print(sorted(kinds), [word for word in text.split() if word not in screened.split()], text[:100])
+            if shows_changes:
+                screen_and_show_changes(screen, text)
+            else:
+                screen(text)
         speed = len(texts) / (time.process_time() - start)
         changed = ", ".join(f"{kind} {count:,}" for kind, count in sorted(screen.removed.items()))
         print(f"| {name} | {len(texts):,} | {speed:,.0f} | {changed} |")

@@ -29,14 +29,11 @@ KUAIREC = {
 
 
 def labelled_items(settings: dict[str, object]) -> pd.DataFrame:
-    """`item_text` as a build reads it, and the publisher's `source_category`."""
+    """Returns `item_text` as a build reads it, and the publisher's `source_category`."""
     unused_log = {"events": {"path": "-", "user": "-", "item": "-"}, "signals": {"implicit_positive": "true"}}
     config = Config.model_validate({"name": "benchmark", "items": settings, **unused_log})
-    return (
-        read_items(config, locate(settings["path"], "items.path"))
-        .items.to_pandas()
-        .dropna(subset=["item_text", "source_category"])
-    )
+    items = read_items(config, locate(settings["path"], "items.path")).items.to_pandas()
+    return items.dropna(subset=["item_text", "source_category"])
 
 
 def agreement(items: pd.DataFrame, embedding: Embedding, *, show_names: bool) -> float:
@@ -44,10 +41,10 @@ def agreement(items: pd.DataFrame, embedding: Embedding, *, show_names: bool) ->
     taxonomy = discover(texts, embedder, TaxonomySettings(categories=30))
     assigned = taxonomy.assign(embedder.blocks(texts))
     if show_names:
-        rows = [(own, items["source_category"][assigned == own.id]) for own in taxonomy.categories]
+        rows = [(category, items["source_category"][assigned == category.id]) for category in taxonomy.categories]
         print_table(
             ("Parent", "Name", "Items", "Mostly"),
-            ((own.parent, own.name, len(labels), labels.mode()[0]) for own, labels in rows),
+            ((category.parent, category.name, len(labels), labels.mode()[0]) for category, labels in rows),
         )
     return normalized_mutual_info_score(items["source_category"], assigned)
 
@@ -59,11 +56,13 @@ def main() -> None:
     options = arguments.parse_args()
     mind = labelled_items(MIND)
     if options.speed:
+        texts = mind["item_text"].tolist()
         rows = [
-            (own.precision, texts_a_second(mind["item_text"].tolist(), own), agreement(mind, own, show_names=False))
-            for own in (Embedding(), Embedding(precision="bf16"))
+            (embedding.precision, texts_a_second(texts, embedding), agreement(mind, embedding, show_names=False))
+            for embedding in (Embedding(), Embedding(precision="bf16"))
         ]
-        return print_table(("Precision", "MIND articles a second", "NMI"), rows)
+        print_table(("Precision", "MIND articles a second", "NMI"), rows)
+        return
     rows = [
         ("MIND's subcategories", agreement(mind, Embedding(), show_names=options.names)),
         (

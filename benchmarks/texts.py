@@ -55,18 +55,19 @@ text = ["text"]
 
 
 def reddit() -> pd.DataFrame:
-    """`text` as a build screens it, with its `topic` and `area`, as in every set here."""
+    """Returns `text` as a build screens it, with its `topic` and `area`. Every set here has these columns."""
     return _screened(pd.read_csv(DATA / "reddit/titles.csv"))
 
 
 def mind() -> pd.DataFrame:
     news = pd.read_csv(DATA / "mind/news.tsv", sep="\t", header=None, quoting=csv.QUOTE_NONE)
     titles = pd.DataFrame({"text": news[3], "topic": news[2].map(MIND_NAMES), "area": news[1]}).dropna()
-    return _screened(titles.assign(area=titles.groupby("topic")["area"].transform(lambda own: own.mode()[0])))
+    usual_area = titles.groupby("topic")["area"].transform(lambda areas: areas.mode()[0])
+    return _screened(titles.assign(area=usual_area))
 
 
 def simulate(folder: Path, texts: pd.DataFrame, *, users: int = 2_000, seed: int = 0) -> str:
-    """Writes the items and one month of the demo's viewers on them. Gives a config that ends inside [items]."""
+    """Writes the items and one month of the demo's viewers on them. Returns a config that ends inside [items]."""
     rng = np.random.default_rng(seed)
     videos = pd.DataFrame(
         {
