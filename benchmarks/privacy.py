@@ -30,7 +30,7 @@ class ExactFloor(Refitter):
     viewers: NDArray  # by period and item
 
     def _item_weights(self, was_used: NDArray, more: MoreNoise, rng: np.random.Generator) -> NDArray:
-        viewers = self.viewers - (~was_used @ (self.targets.says > 0).astype(int)).reshape(self.viewers.shape)
+        viewers = self.viewers - (~was_used @ (self.targets.clipped_views > 0).astype(int)).reshape(self.viewers.shape)
         weights = np.maximum(viewers + rng.normal(0, 10, viewers.shape), 1)
         return np.where((viewers.sum(axis=0) >= FLOOR) & (viewers > 0), weights, 0)
 
@@ -68,7 +68,7 @@ def strongest(pooled: dict, group: str, *, presence: bool) -> str:
 
 def builds_with_unwatched_items(build: Build, rng: np.random.Generator) -> int:
     """Counts the fresh draws of noise that release an unwatched item, once such items are added to the catalogue."""
-    counts = item_totals(build.warehouse, "say", periods(build.config)) / UNIT
+    counts = item_totals(build.warehouse, "clipped_views", periods(build.config)) / UNIT
     counts = np.hstack([counts, np.zeros((len(counts), UNWATCHED_ITEMS))])
     sigma, min_viewers = build.summary("noisy_items")["sigma"], build.config.items.min_viewers
     draws = (counts + rng.normal(0, sigma, counts.shape) for _ in range(DRAWS_PER_KEY))

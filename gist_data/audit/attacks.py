@@ -17,7 +17,7 @@ _NEIGHBOURS = 3
 _POPULARITY_BANDS = 20
 
 
-def item_likelihood(says: sparse.csr_array, draws: NDArray, viewers: NDArray, category: NDArray) -> NDArray:
+def item_likelihood(clipped_views: sparse.csr_array, draws: NDArray, viewers: NDArray, category: NDArray) -> NDArray:
     """Scores whether a target's items are drawn more often than their category and their viewers explain.
 
     It is the likelihood ratio for one more viewer of each, with normal errors, scaled to one spread for all targets.
@@ -34,26 +34,29 @@ def item_likelihood(says: sparse.csr_array, draws: NDArray, viewers: NDArray, ca
     dispersion = np.bincount(band, (draws - expected) ** 2) / np.maximum(np.bincount(band, expected), 1e-9)
     variance = np.maximum(dispersion[band] * expected, 1e-3)
     draws_per_viewer = expected / viewers
-    score = says @ (draws_per_viewer * (draws - expected) / variance)
-    information = says.power(2) @ (draws_per_viewer**2 / variance)
+    score = clipped_views @ (draws_per_viewer * (draws - expected) / variance)
+    information = clipped_views.power(2) @ (draws_per_viewer**2 / variance)
     return score / np.sqrt(information + 1e-9)
 
 
-def rare_item_presence(says: sparse.csr_array, is_present: NDArray, viewers: NDArray) -> NDArray:
+def rare_item_presence(clipped_views: sparse.csr_array, is_present: NDArray, viewers: NDArray) -> NDArray:
     """Scores whether a target's items are in the release more often than other items with as many viewers.
 
     An item that only just got in had most of its viewers among those who were used.
     """
     chance_of_presence = _rising_with(viewers, is_present, np.ones(len(viewers)))
-    return says @ ((is_present - chance_of_presence) / viewers)
+    return clipped_views @ ((is_present - chance_of_presence) / viewers)
 
 
-def rarest_present_item(says: sparse.csr_array, is_present: NDArray, viewers: NDArray) -> NDArray:
+def rarest_present_item(clipped_views: sparse.csr_array, is_present: NDArray, viewers: NDArray) -> NDArray:
     """Scores a target's rarest released item.
 
     Behind an exact floor of five viewers, a released item with five would prove that all of them were used.
     """
-    rarity = sparse.csr_array(((is_present / viewers)[says.indices], says.indices, says.indptr), says.shape)
+    rarity = sparse.csr_array(
+        ((is_present / viewers)[clipped_views.indices], clipped_views.indices, clipped_views.indptr),
+        clipped_views.shape,
+    )
     return rarity.max(axis=1).toarray()
 
 

@@ -57,7 +57,7 @@ class Refitter:
     targets: Targets  # a sample of the users outside the control
     users: tuple[int, int]  # all members, and all light users outside the control
     members: Members
-    says: NDArray  # of all those users, by period and item
+    clipped_views: NDArray  # of all those users, by period and item
     category_ids: NDArray  # by item; 0 where it could not be released
 
     def decide(self, more: MoreNoise, rng: np.random.Generator, *, most_refits: int) -> tuple[list[Finding], int]:
@@ -106,23 +106,27 @@ class Refitter:
         fit = Fit(tastes, pools, config.oracle, has_times=False)
         sampler = tuned_sampler(fit, rng, trial_histories=len(plan.cohorts))
         histories = self._as_side(draw_events(sampler, plan, rng))
-        draws = np.bincount(histories.item, minlength=self.says.size)
+        draws = np.bincount(histories.item, minlength=self.clipped_views.size)
         draws += self._further_draws(draws, pools, config.cohorts.total_histories / len(histories) - 1, rng)
         segments = np.array([name or "" for name in tastes.cohort_segments], dtype=object)[plan.cohorts]
         return Trial(was_used, targets.attack(Shown(histories, draws, segments)))
 
     def _item_weights(self, was_used: NDArray, more: MoreNoise, rng: np.random.Generator) -> NDArray:
         noise = SeededNoise(self.rho["items"], rng)
-        left_out_says = ~was_used @ self.targets.says
-        says = noise.add_to(self.says.ravel() - left_out_says, COUNTS_SHARE).reshape(self.says.shape)
+        left_out_views = ~was_used @ self.targets.clipped_views
+        clipped_views = noise.add_to(self.clipped_views.ravel() - left_out_views, COUNTS_SHARE).reshape(
+            self.clipped_views.shape
+        )
         min_viewers = self.config.items.min_viewers
-        return item_weights(says, noise.sigma(COUNTS_SHARE), min_viewers=min_viewers, rng=rng, more_noise=more.items)
+        return item_weights(
+            clipped_views, noise.sigma(COUNTS_SHARE), min_viewers=min_viewers, rng=rng, more_noise=more.items
+        )
 
     def _as_side(self, periods: list[DrawnEvents]) -> Side:
         columns = [
             (
                 events.history,
-                events.item_key + period * self.says.shape[1],
+                events.item_key + period * self.clipped_views.shape[1],
                 events.category,
                 events.signal,
                 events.second,
@@ -135,8 +139,8 @@ class Refitter:
 
     def _further_draws(self, draws: NDArray, pools: list[Pool], times: float, rng: np.random.Generator) -> NDArray:
         """Draws how often the rest of a release would hold each item, since a trial draws only a few histories."""
-        rates = np.zeros(self.says.shape)
-        for pool, drawn, period_rates in zip(pools, draws.reshape(self.says.shape), rates, strict=True):
+        rates = np.zeros(self.clipped_views.shape)
+        for pool, drawn, period_rates in zip(pools, draws.reshape(self.clipped_views.shape), rates, strict=True):
             category = np.unique(pool.category_ids, return_inverse=True)[1]
             draws_per_weight = np.bincount(category, drawn[pool.item_keys]) / np.bincount(category, pool.weights)
             period_rates[pool.item_keys] = times * pool.weights * draws_per_weight[category]

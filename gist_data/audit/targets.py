@@ -10,7 +10,7 @@ from scipy import sparse
 from gist_data.audit import attacks
 from gist_data.audit.sides import Sample, Side
 from gist_data.evidence import EvidenceRule, is_positive
-from gist_data.synthesis.viewers import UNIT, says_of
+from gist_data.synthesis.viewers import UNIT, clipped_views_of
 
 _GROUP_SHARE = 0.2  # the share of members who count as the heaviest, and as the most unusual
 
@@ -43,20 +43,20 @@ class Targets:
         self.segments = sample.users["segment"].to_numpy()
         self.is_light = sample.is_light
         user_count = len(self.is_light)
-        self.says = _says_by_user(sample.events, shape=(user_count, periods * item_count))
+        self.clipped_views = _says_by_user(sample.events, shape=(user_count, periods * item_count))
 
         category_ids = np.tile(audiences.category_ids, periods)
         self._cells = np.flatnonzero(audiences.viewers.ravel() * category_ids)
-        self._cell_says = self.says[:, self._cells] / UNIT
+        self._cell_views = self.clipped_views[:, self._cells] / UNIT
         self._cell_viewers = audiences.viewers.ravel()[self._cells]
         self._cell_categories = np.unique(category_ids[self._cells], return_inverse=True)[1]
 
         # An item gets into a release by its viewers in all periods together.
         self._item_of_cell = np.unique(self._cells % item_count, return_inverse=True)[1]
         cells_to_items = sparse.eye_array(self._item_of_cell.max() + 1, format="csr")[self._item_of_cell]
-        self._item_says = sparse.csr_array(self._cell_says @ cells_to_items)
+        self._item_views = sparse.csr_array(self._cell_views @ cells_to_items)
         self._item_viewers = np.bincount(self._item_of_cell, self._cell_viewers)
-        self._rare_items = attacks.rare_items(self._cell_says, rng)
+        self._rare_items = attacks.rare_items(self._cell_views, rng)
         self._tastes = _tastes(sample.events, user_count)
 
         interests = np.zeros((user_count, len(sample.events.category_ids)), dtype=bool)
@@ -75,14 +75,14 @@ class Targets:
 
         def likelihood(cells: NDArray | slice) -> NDArray:
             return attacks.item_likelihood(
-                self._cell_says[:, cells], draws[cells], self._cell_viewers[cells], self._cell_categories[cells]
+                self._cell_views[:, cells], draws[cells], self._cell_viewers[cells], self._cell_categories[cells]
             )
 
         scores = {
             "item_likelihood/all": likelihood(slice(None)),
             "item_likelihood/drawn": likelihood(drawn if len(drawn) else slice(None)),
-            "rare_item_presence/sum": attacks.rare_item_presence(self._item_says, is_present, self._item_viewers),
-            "rare_item_presence/rarest": attacks.rarest_present_item(self._item_says, is_present, self._item_viewers),
+            "rare_item_presence/sum": attacks.rare_item_presence(self._item_views, is_present, self._item_viewers),
+            "rare_item_presence/rarest": attacks.rarest_present_item(self._item_views, is_present, self._item_viewers),
             "rare_item_overlap/all": attacks.rare_item_overlap(self._rare_items, held),
             "category_profile/all": attacks.category_profile(self._tastes, tastes),
             "hidden_interest/all": attacks.hidden_interest(self._tastes, self._hidden, tastes),
@@ -109,7 +109,7 @@ def _says_by_user(events: Side, shape: tuple[int, int]) -> sparse.csr_array:
     """Returns what each user adds to each item's count."""
     views = sparse.csr_array((np.ones(len(events.item)), (events.owner, events.item)), shape)
     owner = np.repeat(np.arange(shape[0]), np.diff(views.indptr))
-    return sparse.csr_array((says_of(owner, views.data), views.indices, views.indptr), shape)
+    return sparse.csr_array((clipped_views_of(owner, views.data), views.indices, views.indptr), shape)
 
 
 def _groups(is_light: NDArray, lengths: NDArray, tastes: NDArray) -> dict[str, NDArray]:

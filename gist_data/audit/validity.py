@@ -21,7 +21,7 @@ from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines
 from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
 from gist_data.llm.chat import Chat
 from gist_data.real_users.histories import ItemBenchmarks, scorable_items
-from gist_data.release.read import PROTOCOL
+from gist_data.release.manifest import PROTOCOL
 from gist_data.release.remedies import MAX_MEAN_GAP, MIN_RANK_AGREEMENT
 from gist_data.text.embeddings import Embedder
 

@@ -39,7 +39,7 @@ def hearing_warnings(listener: Callable[[str], None]) -> Iterator[None]:
     try:
         yield
     finally:
-        _listeners.pop()
+        _listeners.remove(listener)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import functools
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -137,8 +137,10 @@ class Warehouse:
             if self._path and isinstance(error, _SIGNS_OF_DAMAGE):
                 raise GistError(damaged(self._path)) from None
             raise
-        for name in tables:
-            self.connection.unregister(name)
+        finally:
+            with suppress(duckdb.Error):  # after a fatal error, the connection takes nothing more
+                for name in tables:
+                    self.connection.unregister(name)
 
 
 @contextmanager

@@ -104,8 +104,8 @@ def outlook_of(
 def _count_items(warehouse: Warehouse, config: Config, rho: float) -> float | None:
     """Makes `item_counts` with made-up noise of the right size, and gives the share of views on common items."""
     rng = np.random.default_rng(0)
-    noise, says = SeededNoise(rho, rng), item_totals(warehouse, "say", periods(config))
-    noisy = noise.add_to(says.ravel(), COUNTS_SHARE).reshape(says.shape)
+    noise, clipped_views = SeededNoise(rho, rng), item_totals(warehouse, "clipped_views", periods(config))
+    noisy = noise.add_to(clipped_views.ravel(), COUNTS_SHARE).reshape(clipped_views.shape)
     weights = item_weights(noisy, noise.sigma(COUNTS_SHARE), min_viewers=config.items.min_viewers, rng=rng).max(axis=0)
     warehouse.put(
         "item_counts", pa.table({"item_key": range(len(weights)), "weight": weights, "is_common": weights > 0})

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from gist_data.display.pages import render
-from gist_data.release.read import EVENT_COLUMNS, SPLITS, Manifest, Release
+from gist_data.release.manifest import Manifest
+from gist_data.release.read import EVENT_COLUMNS, SPLITS, Release
 from gist_data.release.remedies import remedies
 from gist_data.release.segments import segment_rows
 from gist_data.release.sharing import sharing_of, tone_of
@@ -117,7 +118,7 @@ def _sample_histories(
 
 def _publication(manifest: Manifest) -> dict[str, Any]:
     """Returns the fields that Croissant requires. The date is not the clock's, so that a release is reproducible."""
-    given = manifest.get("publication", {})
+    given = manifest["publication"]
     window = manifest["settings"]["window"]
     earliest = None
     if window["start"]:

@@ -57,7 +57,9 @@ def _write_events(events: pa.Table, path: Path) -> None:
     with pyarrow.csv.CSVWriter(draft, pa.schema((name, pa.string()) for name in EVENT_COLUMNS)) as writer:
         for batch in events.to_batches(_ROWS_PER_BATCH):
             user, item, text, signal = (column.cast(pa.string()) for column in batch.columns[:4])
-            text = pc.replace_substring_regex(text, r"^([=+\-@])", r"'\1")  # so that no spreadsheet runs a formula
+            text = pc.replace_substring_regex(
+                text, r"^( *[=+\-@\t\r])", r"'\1"
+            )  # so that no spreadsheet runs a formula
             time = pc.strftime(batch["interaction_time"].cast(pa.timestamp("s", tz="UTC")), "%Y-%m-%dT%H:%M:%S")
             writer.write_batch(pa.record_batch([user, item, text, signal, time], names=EVENT_COLUMNS))
     draft.replace(path)

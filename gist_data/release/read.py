@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict, cast
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -10,11 +10,10 @@ import pyarrow.parquet as pq
 
 from gist_data.errors import CheckFailedError
 from gist_data.release.labels import LabelOrigin
+from gist_data.release.manifest import Manifest, read_manifest
 from gist_data.release.verify import CHECKSUMS, content_id, stated_checksums, verify
-from gist_data.storage.files import csv_cell, read_json, read_versioned
+from gist_data.storage.files import csv_cell, read_json
 
-RELEASE_FORMAT = 1
-PROTOCOL = "evidence"  # the protocol by which new releases are scored
 SPLITS = ("train", "validation", "test")
 EVENT_COLUMNS = ("user_id", "object_id", "object_text", "interaction_type", "interaction_time")
 _ALWAYS_READ = (
@@ -23,26 +22,6 @@ _ALWAYS_READ = (
     *(f"labels/{name}.parquet" for name in ("histories", "items", "oracle")),
 )
 _NEXT_WINDOW_FILES = ("labels/future_oracle.parquet", *(f"future/{split}.parquet" for split in SPLITS))
-
-
-class Manifest(TypedDict):
-    """The contents of manifest.json. `settings` mirrors the config's sections, and `models` names each by its role."""
-
-    format_version: int
-    name: str
-    version: str
-    license: str
-    publication: NotRequired[dict[str, str]]
-    generator: str
-    key_id: str
-    canary: str
-    taxonomy_id: str
-    protocol: NotRequired[str]
-    labels: NotRequired[dict[str, Any]]
-    privacy: NotRequired[dict[str, float]]
-    settings: dict[str, dict[str, Any]]
-    models: dict[str, dict[str, str]]
-    counts: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -65,7 +44,7 @@ class Release:
             raise CheckFailedError(
                 f"{folder} is not as it was published: its {CHECKSUMS} does not list {unlisted[0]}. Restore it."
             )
-        return cls(folder, cast(Manifest, read_versioned(folder / "manifest.json", newest=RELEASE_FORMAT)))
+        return cls(folder, read_manifest(folder))
 
     @property
     def title(self) -> str:
@@ -82,17 +61,12 @@ class Release:
     @property
     def protocol(self) -> str:
         """The protocol by which the release is scored, unless another is asked for."""
-        return self.manifest.get("protocol", "strict")
+        return self.manifest["protocol"]
 
     @property
     def label_origin(self) -> LabelOrigin | None:
-        """A manifest with no `labels` names only its taxonomy's source, which says nothing for a kept one."""
-        if "labels" in self.manifest:
-            return LabelOrigin(**self.manifest["labels"])
-        source = self.manifest["settings"]["taxonomy"]["source"]
-        if source == "kept":
-            return None
-        return LabelOrigin(source="column" if source == "column" else "embedding")
+        labels = self.manifest["labels"]
+        return LabelOrigin(**labels) if labels else None
 
     def events(self, *, future: bool = False) -> pa.Table:
         """Returns the events of all splits. Text columns are dictionary-encoded, so that a text is held once."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gist_data.errors import GistError
-from gist_data.storage.files import digest, file_digest, read_json
+from gist_data.storage.files import digest, file_digest
 
 CHECKSUMS = "SHA256SUMS"
 
@@ -41,22 +41,6 @@ def stated_checksums(folder: Path) -> dict[str, str]:
 def content_id(sums: dict[str, str]) -> str:
     """The same for releases with the same histories and labels, whatever their version, card or report."""
     return digest({name: value for name, value in sums.items() if name.endswith(".parquet")})[:16]
-
-
-def known_weakness(folder: Path) -> str | None:
-    """Of an intact release."""
-    manifest = read_json(folder / "manifest.json") if (folder / "manifest.json").is_file() else {}
-    generator = manifest.get("generator")
-    if generator == "gist-data 0.1.0":
-        cause = "weighted items by the raw views of a reference panel. Those users, and light users, can be recognised"
-    elif generator == "gist-data 0.2.0" and "privacy" not in manifest:
-        cause = "released items by an exact floor of viewers. The viewers of its rarest items can be recognised"
-    else:
-        return None
-    return (
-        f"{folder} was built by {generator}, which {cause} from it, whatever its privacy audit says. "
-        "Stop giving it out, and build a new version: see CHANGELOG.md."
-    )
 
 
 def verify(folder: Path) -> Verification:

@@ -3,7 +3,8 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -24,14 +25,12 @@ def user_cache() -> Path:
 class Cache:
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._lock = threading.Lock()
+        self._path, self._lock = path, threading.Lock()
         self._database = sqlite3.connect(path, timeout=120, check_same_thread=False)
         # SQLite does not wait for another process while it switches a new file to WAL.
         with FileLock(path.with_suffix(".lock")):
-            try:
+            with self._access():
                 version = self._database.execute("pragma user_version").fetchone()[0]
-            except sqlite3.DatabaseError:
-                raise GistError(f"{path} is damaged. Move it away, and its contents will be made again.") from None
             if version > CACHE_FORMAT:
                 raise GistError(f"{path} was written by a newer gist-data. Upgrade gist-data.")
             if version == 0:
@@ -45,7 +44,7 @@ class Cache:
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:
         """Returns the values of those keys that are stored."""
         stored: dict[str, bytes] = {}
-        with self._lock:
+        with self._access():
             for start in range(0, len(keys), _KEYS_PER_QUERY):
                 batch = keys[start : start + _KEYS_PER_QUERY]
                 placeholders = ",".join("?" * len(batch))
@@ -54,9 +53,20 @@ class Cache:
         return stored
 
     def remove(self, key: str) -> None:
-        with self._lock, self._database:
+        with self._access(), self._database:
             self._database.execute("delete from entries where key = ?", (key,))
 
     def put(self, entries: Mapping[str, bytes]) -> None:
-        with self._lock, self._database:
+        with self._access(), self._database:
             self._database.executemany("insert or replace into entries values (?, ?)", entries.items())
+
+    @contextmanager
+    def _access(self) -> Iterator[None]:
+        """One thread at a time. Damage may show in any statement, and not only in the first."""
+        try:
+            with self._lock:
+                yield
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise
+            raise GistError(f"{self._path} is damaged. Move it away, and its contents will be made again.") from None

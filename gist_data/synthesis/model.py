@@ -17,7 +17,7 @@ Matrix = list[Vector]
 
 
 class NoisyItems(BaseModel):
-    says: Matrix  # by period and item key: the sum of the users' clipped views
+    clipped_views: Matrix  # by period and item key: the sum of the users' clipped views
     sigma: float
     users: float
     eligible_users: float

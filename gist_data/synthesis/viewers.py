@@ -1,4 +1,4 @@
-"""Each item's viewers in a shard, and their say in its weight."""
+"""Each item's viewers in a shard, and their clipped views, which make its weight."""
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from gist_data.engine.warehouse import Warehouse
 
 UNIT = 1 << 20  # sums are whole numbers of 1 / UNIT, so that their order changes nothing
-MOST_SAY = 0.3  # caps what one user adds to one item, so that a few users who saw little else cannot get it released
+MOST_FROM_ONE_USER = (
+    0.3  # caps what one user adds to one item, so that a few users who saw little else cannot get it released
+)
 _MOST_VIEWS = 3
 
 
@@ -18,11 +20,11 @@ def count_cells(rows: pa.Table) -> tuple[NDArray, NDArray]:
     return np.unique(rows["cell"].cast(pa.int32() if is_small else pa.int64()).to_numpy(), return_counts=True)
 
 
-def says_of(user: NDArray, views: NDArray) -> NDArray:
+def clipped_views_of(user: NDArray, views: NDArray) -> NDArray:
     """Returns what each user adds to each of their items. Their views, up to three an item, are clipped to UNIT."""
     views = np.minimum(views, _MOST_VIEWS)
     lengths = np.sqrt(np.maximum(np.bincount(user, views * views), 1))
-    return np.floor(UNIT * np.minimum(views / lengths[user], MOST_SAY))
+    return np.floor(UNIT * np.minimum(views / lengths[user], MOST_FROM_ONE_USER))
 
 
 def count_viewers(rows: pa.Table, users: pa.Table, *, items: int, first_key_after_control: int) -> pa.Table:
@@ -40,7 +42,7 @@ def count_viewers(rows: pa.Table, users: pa.Table, *, items: int, first_key_afte
             "item_key": (watched % items).astype(np.int32),
             "viewers": np.bincount(period_and_item, views > 0)[watched].astype(np.int64),
             "all_viewers": all_viewers[watched],
-            "say": np.bincount(period_and_item, says_of(user, views))[watched].astype(np.int64),
+            "clipped_views": np.bincount(period_and_item, clipped_views_of(user, views))[watched].astype(np.int64),
         }
     )
 

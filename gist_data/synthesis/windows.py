@@ -99,7 +99,8 @@ def make_windows(
     count = partial(count_viewers, items=items, first_key_after_control=_first_key_after(config.panels.control))
     warehouse.rows(
         "create or replace table item_viewers as select period, item_key, sum(viewers)::bigint as viewers, "
-        "sum(all_viewers)::bigint as all_viewers, sum(say)::bigint as say from by_shard group by all",
+        "sum(all_viewers)::bigint as all_viewers, sum(clipped_views)::bigint as clipped_views "
+        "from by_shard group by all",
         by_shard=workers.query(
             "synthesis/item_viewers", shards, users=warehouse.arrow("from windows"), then=count, items=items
         ),

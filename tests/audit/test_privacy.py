@@ -139,7 +139,7 @@ def test_the_audit_fails_an_exact_floor_of_viewers_and_passes_the_noisy_threshol
     long_tailed, tmp_path, monkeypatch, rng
 ):
     def behind_a_floor(refitter, was_used, more, rng):
-        viewers = (was_used @ (refitter.targets.says > 0).astype(int))[None]
+        viewers = (was_used @ (refitter.targets.clipped_views > 0).astype(int))[None]
         return np.where(viewers >= 5, np.maximum(viewers + rng.normal(0, 10, viewers.shape), 1), 0)
 
     with open_build(Project.open(write_config(tmp_path / "gist.toml", long_tailed)), Request()) as opened:

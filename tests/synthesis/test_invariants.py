@@ -11,7 +11,7 @@ from gist_data.synthesis.draw.items import Pool, draw_items
 from gist_data.synthesis.measure.members import Members, member_window
 from gist_data.synthesis.measure.noise import SeededNoise
 from gist_data.synthesis.measure.tastes import measure_tastes
-from gist_data.synthesis.viewers import MOST_SAY
+from gist_data.synthesis.viewers import MOST_FROM_ONE_USER
 from gist_data.synthesis.weights import item_weights
 
 SEEDS = st.integers(0, 2**32)
@@ -118,17 +118,21 @@ def test_hardly_any_build_releases_an_unwatched_item_whatever_the_catalogues_siz
 @pytest.mark.parametrize("min_viewers", [3, 5, 100])
 def test_an_item_with_too_few_viewers_hardly_ever_passes_and_a_popular_one_does(min_viewers):
     rng = np.random.default_rng(0)
-    says = np.repeat([(min_viewers - 1) * MOST_SAY, 60], 10_000)[None] + rng.normal(0, 0.7, (1, 20_000))
-    rare, popular = np.split(item_weights(says, 0.7, min_viewers=min_viewers, rng=rng)[0] > 0, 2)
+    clipped_views = np.repeat([(min_viewers - 1) * MOST_FROM_ONE_USER, 60], 10_000)[None] + rng.normal(
+        0, 0.7, (1, 20_000)
+    )
+    rare, popular = np.split(item_weights(clipped_views, 0.7, min_viewers=min_viewers, rng=rng)[0] > 0, 2)
     assert (rare.mean() < 0.003, popular.all()) == (True, True)
 
 
 def test_a_public_catalogue_keeps_its_long_tail_without_making_it_popular():
     rng = np.random.default_rng(0)
-    says = np.repeat([0.2, 50], [9_900, 100])[None]
-    weights = item_weights(says + rng.normal(0, 0.7, says.shape), 0.7, min_viewers=0, rng=rng)
+    clipped_views = np.repeat([0.2, 50], [9_900, 100])[None]
+    weights = item_weights(clipped_views + rng.normal(0, 0.7, clipped_views.shape), 0.7, min_viewers=0, rng=rng)
     assert weights.all()
-    assert weights[says < 1].sum() / weights.sum() == pytest.approx(says[says < 1].sum() / says.sum(), abs=0.1)
+    assert weights[clipped_views < 1].sum() / weights.sum() == pytest.approx(
+        clipped_views[clipped_views < 1].sum() / clipped_views.sum(), abs=0.1
+    )
 
 
 @given(SEEDS, st.integers(1, 30))

@@ -6,7 +6,8 @@ from gist_data.pipeline.build import Build
 from gist_data.pipeline.stages import AUDITS
 from gist_data.pipeline.store import Summary
 from gist_data.release.describe import describe
-from gist_data.release.read import RELEASE_FORMAT, Release
+from gist_data.release.manifest import RELEASE_FORMAT
+from gist_data.release.read import Release
 from gist_data.release.tables import write_tables
 from gist_data.storage.files import write_json
 

@@ -7,7 +7,8 @@ from typing import Any, cast
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.protection.base import SourceCounts
 from gist_data.release.labels import LabelOrigin
-from gist_data.release.read import PROTOCOL, RELEASE_FORMAT, SPLITS, Manifest
+from gist_data.release.manifest import PROTOCOL, RELEASE_FORMAT, Manifest
+from gist_data.release.read import SPLITS
 from gist_data.version import __version__
 
 _PUBLICATION = {"description", "creator", "url", "date_published"}

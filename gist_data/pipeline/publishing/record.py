@@ -15,7 +15,8 @@ from gist_data.project.fits import PARTS, StoredFit, fit_file
 from gist_data.project.raw_files import RAW_FILES
 from gist_data.project.records import ATTACK_SCORES, PRIVATE_AUDIT, PRIVATE_REPORT, RECORD_FILE, TWIN_FOLDER, Record
 from gist_data.release.describe import report_of
-from gist_data.release.read import Manifest, Release
+from gist_data.release.manifest import Manifest
+from gist_data.release.read import Release
 from gist_data.release.verify import write_checksums
 from gist_data.storage.files import write_json, write_text
 from gist_data.storage.folders import empty_folder

@@ -60,7 +60,7 @@ def refitter_of(inputs: StageInputs) -> Refitter:
         targets=Targets(sample, audiences, config.oracle, inputs.key.rng("targets")),
         users=(members, light + eligible - members),
         members=inputs.real_data.members,
-        says=item_totals(warehouse, "say", periods(config)),
+        clipped_views=item_totals(warehouse, "clipped_views", periods(config)),
         category_ids=category_ids,
     )
 

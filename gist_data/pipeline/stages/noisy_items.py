@@ -15,7 +15,7 @@ def _compute(inputs: StageInputs) -> Summary:
 
     def measure(noise: Noise) -> NoisyItems:
         is_eligible = warehouse.arrow("select is_eligible from panels where panel = 'member'")[0].to_numpy()
-        return measure_items(item_totals(warehouse, "say", periods(config)), is_eligible, noise)
+        return measure_items(item_totals(warehouse, "clipped_views", periods(config)), is_eligible, noise)
 
     settings = (
         warehouse.digest("select item_key, item_id, item_text is null as is_blank from items"),

@@ -15,7 +15,7 @@ def weights_of(inputs: StageInputs, more_noise: float = 1) -> NDArray:
     noisy = stored_items(inputs.warehouse)
     has_text = inputs.warehouse.arrow("select item_text is not null from items order by item_key")[0].to_numpy()
     return has_text * item_weights(
-        np.array(noisy.says),
+        np.array(noisy.clipped_views),
         noisy.sigma,
         min_viewers=inputs.config.items.min_viewers,
         rng=inputs.key.rng("item weights", inputs.summaries["noisy_items"]["fit"]),

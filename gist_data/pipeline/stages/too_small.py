@@ -14,10 +14,10 @@ _ITEMS_FOR_A_RELEASE, _MARGIN = 30, 1.5
 def too_few_items(inputs: StageInputs, cause: str, more_noise: float = 1) -> GistError:
     """Items' counts grow in step with the users, so the most watched few dozen say how many more are needed."""
     config, members = inputs.config, inputs.summaries["panels"]["member"]
-    says = item_totals(inputs.warehouse, "say", periods(config)) / UNIT
-    most_watched = np.sort(says.max(axis=0)[says.any(axis=0)])[-_ITEMS_FOR_A_RELEASE:]
+    clipped_views = item_totals(inputs.warehouse, "clipped_views", periods(config)) / UNIT
+    most_watched = np.sort(clipped_views.max(axis=0)[clipped_views.any(axis=0)])[-_ITEMS_FOR_A_RELEASE:]
     threshold = threshold_of(
-        more_noise * inputs.summaries["noisy_items"]["sigma"], says.shape, config.items.min_viewers
+        more_noise * inputs.summaries["noisy_items"]["sigma"], clipped_views.shape, config.items.min_viewers
     )
     error = too_few_users(cause, members, members * _MARGIN * max(threshold / most_watched[0], 1), config)
     public = " If anyone may see your whole catalogue, set items.min_viewers = 0." if config.items.min_viewers else ""

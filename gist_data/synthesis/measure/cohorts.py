@@ -56,13 +56,13 @@ def measure_cohorts(
     centres = np.concatenate(first_centres)
     cohort_segment = np.repeat(filled_segments, [len(block) for block in first_centres])
 
-    for round_share in _ROUND_SHARES:
+    for number, round_share in enumerate(_ROUND_SHARES, start=1):
         similarities = points @ (centres / np.linalg.norm(centres, axis=1, keepdims=True)).T
         nearest = np.where(segment[is_used, None] == cohort_segment, similarities, -1).argmax(axis=1)
         sums, members = _noisy_sums(points, nearest, len(centres), noise, share * round_share)
         sigma = noise.sigma(share * round_share)
         fewest: float = min_users
-        if round_share == _ROUND_SHARES[-1]:
+        if number == len(_ROUND_SHARES):
             fewest += _SIGMAS_ABOVE_THE_MINIMUM * sigma / _SIZE_WEIGHT
         # Every segment keeps its largest cohort, however small that is.
         largest_in_segment = pd.Series(members).groupby(cohort_segment).transform("max").to_numpy()

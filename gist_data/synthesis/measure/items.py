@@ -9,12 +9,12 @@ from gist_data.synthesis.model import NoisyItems
 COUNTS_SHARE = 0.97  # the count of users gets the rest
 
 
-def measure_items(says: NDArray, is_eligible: NDArray, noise: Noise) -> NoisyItems:
-    """`says` is by period and item, and `is_eligible` has an entry for each user outside the control."""
-    noisy_says = noise.add_to(says.ravel(), COUNTS_SHARE).reshape(says.shape)
+def measure_items(clipped_views: NDArray, is_eligible: NDArray, noise: Noise) -> NoisyItems:
+    """`clipped_views` is by period and item, and `is_eligible` has an entry for each user outside the control."""
+    noisy_views = noise.add_to(clipped_views.ravel(), COUNTS_SHARE).reshape(clipped_views.shape)
     eligible, light = noise.sum(np.column_stack([is_eligible, ~is_eligible]), 1 - COUNTS_SHARE)
     return NoisyItems(
-        says=noisy_says.round(3).tolist(),
+        clipped_views=noisy_views.round(3).tolist(),
         sigma=noise.sigma(COUNTS_SHARE),
         users=max(eligible + light, 1),
         eligible_users=eligible,
