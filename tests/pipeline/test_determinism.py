@@ -97,7 +97,9 @@ def test_a_members_unique_items_and_interest_do_not_reach_the_release(
     pd.concat([platform.videos[list(bees)], bees]).to_json(tmp_path / "items.jsonl", orient="records", lines=True)
     views = log.tail(60).assign(uid=member, video_id=bees["video_id"].to_numpy(), liked=True, reported=False)
     pd.concat([log, views]).to_parquet(tmp_path / "log.parquet")
-    release = build(configure(events={"path": "log.parquet"}, items={"path": "items.jsonl", **labels}))
+    release = build(
+        configure(events={"path": "log.parquet"}, items={"path": "items.jsonl", "min_viewers": 5, **labels})
+    )
     for name in checksums(release):
         path = release / name
         text = pq.read_table(path).to_pandas().to_csv() if name.endswith(".parquet") else path.read_text()
