@@ -13,6 +13,7 @@ from gist_data.evaluation.boards.publish import write_leaderboard
 from gist_data.evaluation.data.history import Event
 from gist_data.evaluation.run import evaluate_models
 from gist_data.evaluation.settings import Settings
+from gist_data.evaluation.store import counting_as_attempt
 from gist_data.evaluation.task import Profiler
 from gist_data.evaluation.tasks.interests.answers import Interest
 
@@ -67,7 +68,9 @@ def evaluate(
     else:
         raise GistError("evaluate scores one model a call. Give it one name, or a function that is not async.")
     label = {"name": name} if isinstance(model, str) else {}  # otherwise it is the model's name already
-    [run] = evaluate_models(Path(data), models, validated(Settings, settings | label, origin="evaluate"), Path(results))
+    with counting_as_attempt(Path(results), name):
+        checked = validated(Settings, settings | label, origin="evaluate")
+    [run] = evaluate_models(Path(data), models, checked, Path(results))
     return write_leaderboard(Path(results))[run.board_id].row_of(run).document
 
 

@@ -4,11 +4,20 @@ import functools
 import os
 import threading
 from pathlib import Path
+from typing import Any
 
 import anyio
 from inspect_ai import Task, task
 from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.model import ChatMessageUser, GenerateConfig, ModelName, ResponseSchema, get_model
+from inspect_ai.model import (
+    ChatMessageUser,
+    ContentReasoning,
+    GenerateConfig,
+    ModelName,
+    ModelOutput,
+    ResponseSchema,
+    get_model,
+)
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import JSONSchema
@@ -20,10 +29,11 @@ from gist_data.evaluation.profilers.chat import Servers
 from gist_data.evaluation.settings import Settings
 from gist_data.evaluation.tasks.interests.asking import Request
 from gist_data.evaluation.tasks.interests.task import InterestsTask
+from gist_data.llm.reply import TRIES_WHILE_BLANK, answer_text, holds_an_answer, read_message
 from gist_data.llm.target import OPENAI_KEY_VARIABLE, may_get_openai_key
-from gist_data.llm.text import encodable
 
 _REPLIES = "gist_data/replies"
+_METRICS = [mean(), stderr(cluster="cohort")]
 _FAILED_ENDINGS = ("content_filter", "model_length")
 
 
@@ -37,28 +47,64 @@ def interests(
     chunk_size: int | None = None,
 ) -> Task:
     """The arguments are those of `gist-data evaluate`."""
-    if not Path(release).is_dir():
-        raise GistError(f"There is no release at {Path(release).absolute()}. Give -T release= its full path.")
-    given = {"split": split, "n": n, "protocol": protocol, "prompt": prompt, "chunk_size": chunk_size}
-    settings, unused = validated(Settings, given, origin="gist_data/interests"), Path()  # a release stores nothing
-    ours = InterestsTask(Path(release), settings, unused, Servers(settings, unused))
+    ours = _open(release, split=split, n=n, protocol=protocol, prompt=prompt, chunk_size=chunk_size)
     samples = [
         Sample(
             id=case.history.id,
             input=ours.asking.requests(case.history)[0][0],
             target=[ours.benchmark.category_names[category] for category in sorted(case.oracle)],
-            metadata={"position": position, "cohort": case.cohort, "segment": case.segment},
+            metadata={"data_id": ours.benchmark.id, "cohort": case.cohort, "segment": case.segment},
         )
-        for position, case in enumerate(ours.cases)
+        for case in ours.cases
     ]
-    asking, marking = _solver_and_scorer(ours)
+    defaults = Settings()
     return Task(
         dataset=MemoryDataset(samples, name=ours.benchmark.title),
         setup=keep_openai_key(),
-        solver=asking,
-        scorer=marking,
-        config=GenerateConfig(temperature=settings.temperature, max_tokens=settings.max_tokens),
+        solver=_solver_for(ours),
+        scorer=_logged_scorer(str(Path(release).absolute()), protocol),
+        config=GenerateConfig(temperature=defaults.temperature, max_tokens=defaults.max_tokens),
+        fail_on_error=float(len(samples) // 2 + 1),  # once most samples have no answer
     )
+
+
+@scorer(metrics=_METRICS)
+def gist_score(release: str, protocol: str | None = None) -> Scorer:
+    """Inspect logs these arguments, and makes the scorer from them again for `inspect score`."""
+    ours = _open(release, split="all", protocol=protocol)
+    cases = {case.history.id: case for case in ours.cases}
+    marker, lock = ours.protocol(ours.benchmark, EmbeddingJudge(ours.benchmark.catalogue)), threading.Lock()
+
+    def marked(state: TaskState) -> Score:
+        if state.metadata.get("data_id", ours.benchmark.id) != ours.benchmark.id or state.sample_id not in cases:
+            raise GistError(f"This log was not made on the release at {release}. Name its own with -S release=.")
+        replies = state.store.get(_REPLIES)
+        if replies is None:  # another solver leaves one reply, which is taken for the whole answer
+            if (text := _answer_in(state.output)) is None:
+                return Score.unscored(explanation="No answer came.")
+            replies = [[text], []]
+        case = cases[str(state.sample_id)]
+        answer = ours.asking.answer(case.history, *replies)
+        with lock:
+            [outcome] = marker.mark([case], [answer])
+        scores = marker.score(outcome)
+        return Score(
+            value=scores.score,
+            answer="; ".join(dict.fromkeys(claim.interest for claim in outcome.claims)),
+            explanation="\n".join(f"{claim.interest}: {claim.reason or 'verified'}" for claim in outcome.claims),
+            metadata=vars(scores) | {"status": outcome.status},
+        )
+
+    async def score(state: TaskState, target: Target) -> Score:
+        return await anyio.to_thread.run_sync(functools.partial(marked, state))
+
+    return score
+
+
+@scorer(metrics=_METRICS, name="gist_data/gist_score")
+def _logged_scorer(release: str, protocol: str | None) -> Scorer:
+    """Inspect logs a scorer's name without its package, and cannot find it by that. This name keeps the package."""
+    return gist_score(release, protocol)
 
 
 @solver
@@ -82,54 +128,58 @@ def keep_openai_key() -> Solver:
     return solve
 
 
-def _solver_and_scorer(ours: InterestsTask) -> tuple[Solver, Scorer]:
-    """Inspect logs the arguments of these, so they take none and close over the task."""
-    protocol, lock = ours.protocol(ours.benchmark, EmbeddingJudge(ours.benchmark.catalogue)), threading.Lock()
+def _open(release: str, **given: Any) -> InterestsTask:
+    if not Path(release).is_dir():
+        raise GistError(f"There is no release at {Path(release).absolute()}. Give release= its full path.")
+    settings, unused = validated(Settings, given, origin="gist_data/interests"), Path()  # a release stores nothing
+    return InterestsTask(Path(release), settings, unused, Servers(settings, unused))
+
+
+def _solver_for(ours: InterestsTask) -> Solver:
+    """Inspect logs a solver's arguments, so this one takes none and closes over the task."""
+    histories = {case.history.id: case.history for case in ours.cases}
 
     @solver
     def ask_for_interests() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
-            history = ours.cases[state.metadata["position"]].history
-            replies = [await _ask(state, request) for request in ours.asking.requests(history)]
-            later_replies = [await _ask(state, request) for request in ours.asking.follow_ups(history, replies)]
-            state.store.set(_REPLIES, [replies, later_replies])
+            history = histories[str(state.sample_id)]
+            outputs = [await _ask(state, request) for request in ours.asking.requests(history)]
+            replies = [text for _, text in outputs]
+            outputs += [await _ask(state, request) for request in ours.asking.follow_ups(history, replies)]
+            # Only now, or the last part of a failed history would pass for another solver's whole answer.
+            state.output = outputs[-1][0]
+            state.messages.extend(output.message for output, _ in outputs)
+            state.store.set(_REPLIES, [replies, [text for _, text in outputs[len(replies) :]]])
             return state
 
         return solve
 
-    def marked(state: TaskState) -> Score:
-        """Another solver leaves one reply, which is taken for the whole answer."""
-        case = ours.cases[state.metadata["position"]]
-        answer = ours.asking.answer(case.history, *state.store.get(_REPLIES, [[state.output.completion], []]))
-        with lock:
-            [outcome] = protocol.mark([case], [answer])
-        scores = protocol.score(outcome)
-        return Score(
-            value=scores.score,
-            answer="; ".join(dict.fromkeys(claim.interest for claim in outcome.claims)),
-            explanation="\n".join(f"{claim.interest}: {claim.reason or 'verified'}" for claim in outcome.claims),
-            metadata=vars(scores) | {"status": outcome.status},
-        )
-
-    @scorer(metrics=[mean(), stderr(cluster="cohort")])
-    def gist_score() -> Scorer:
-        async def score(state: TaskState, target: Target) -> Score:
-            return await anyio.to_thread.run_sync(functools.partial(marked, state))
-
-        return score
-
-    return ask_for_interests(), gist_score()
+    return ask_for_interests()
 
 
-async def _ask(state: TaskState, request: Request) -> str:
+async def _ask(state: TaskState, request: Request) -> tuple[ModelOutput, str]:
     prompt, schema = request
     form = ResponseSchema(name="answer", json_schema=JSONSchema.model_validate(schema), strict=True)
     system = [message for message in state.messages if message.role == "system"]
-    output = await get_model().generate(
-        [*system, ChatMessageUser(content=prompt)], config=GenerateConfig(response_schema=form)
-    )
-    if output.error or output.stop_reason in _FAILED_ENDINGS:
-        raise RequestFailedError(f"No answer came: {output.error or output.stop_reason}")
-    state.output = output
-    state.messages.append(output.message)
-    return encodable(output.completion)
+    for _ in range(TRIES_WHILE_BLANK):
+        output = await get_model().generate(
+            [*system, ChatMessageUser(content=prompt)], config=GenerateConfig(response_schema=form)
+        )
+        if (text := _answer_in(output)) is not None:
+            return output, text
+        if output.error or (not output.empty and output.stop_reason in (*_FAILED_ENDINGS, "max_tokens")):
+            raise RequestFailedError(f"No answer came: {output.error or output.stop_reason}")
+    raise RequestFailedError("No answer came: the replies were blank")
+
+
+def _answer_in(output: ModelOutput) -> str | None:
+    if output.empty or output.error or output.stop_reason in _FAILED_ENDINGS:
+        return None
+    message, is_cut_off = output.message, output.stop_reason == "max_tokens"
+    fields = {
+        "content": message.text,
+        "reasoning": [part.reasoning for part in message.content if isinstance(part, ContentReasoning)],
+        "tool_calls": [{"function": {"arguments": call.arguments}} for call in message.tool_calls or []],
+    }
+    text = answer_text(*read_message({"message": fields}), is_cut_off=is_cut_off)
+    return text if holds_an_answer(text, is_cut_off=is_cut_off, is_json=True) else None

@@ -10,6 +10,7 @@ import typer
 
 from gist_data import __version__
 from gist_data.cli import building, captions, leakage, releases, results, scoring, sources, survey, ui
+from gist_data.cli.repeats import StrictCommand
 from gist_data.display.progress import say
 from gist_data.errors import GistError, explain
 
@@ -26,7 +27,7 @@ for command in (
     *(releases.verify, releases.diff, releases.export, scoring.evaluate),
     *(results.leaderboard, results.compare, results.explain, leakage.leakage, survey.survey, ui.ui),
 ):
-    app.command()(command)
+    app.command(cls=StrictCommand)(command)
 
 
 @app.callback(invoke_without_command=True)

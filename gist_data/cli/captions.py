@@ -1,7 +1,7 @@
 """`caption`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -22,7 +22,7 @@ def caption(
     concurrency: Annotated[int, typer.Option(help="Videos at once.")] = 4,
     timeout: Timeout = 300,
     max_tokens: Annotated[
-        int | None, typer.Option(help="The longest reply. [default: 120, and then 4000 if that leaves no answer]")
+        int | None, typer.Option(help="The longest reply. [default: 120, or 4000 for a model that reasons]")
     ] = None,
     system: System = None,
     extra_body: ExtraBody = None,
@@ -33,7 +33,7 @@ def caption(
     from gist_data.config import Captions, validated
     from gist_data.sources.captions import caption_videos
 
-    given = {
+    given: dict[str, Any] = {
         "videos": videos,
         "model": model,
         "base_url": base_url,

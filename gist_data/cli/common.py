@@ -42,7 +42,14 @@ Timeout = Annotated[float, typer.Option(help="Seconds to wait for a whole reply.
 ChunkSize = Annotated[
     int | None, typer.Option(help="Events in a request. [default: 500 under evidence, tags and probes; else 100]")
 ]
-MaxTokens = Annotated[int, typer.Option(help="The longest reply, with its reasoning.")]
+MaxTokens = Annotated[
+    int | None,
+    typer.Option(help="The longest reply, with its reasoning. [default: 4000, and 16000 where that cuts it]"),
+]
+ReuseReplies = Annotated[
+    bool,
+    typer.Option("--reuse-replies", help="Grade a finished run's stored replies, and ask only for what is missing."),
+]
 DEFAULT_CONFIG = Path("gist.toml")
 
 

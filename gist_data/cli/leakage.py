@@ -46,7 +46,7 @@ def leakage(
         Path | None, typer.Option(help="A folder that keeps the replies, so that a run can resume.")
     ] = None,
     chunk_size: ChunkSize = None,
-    max_tokens: MaxTokens = 4_000,
+    max_tokens: MaxTokens = None,
     concurrency: Concurrency = 8,
     timeout: Timeout = 300,
     as_json: AsJson = False,

@@ -27,10 +27,16 @@ def compare(
     results: ResultsPath,
     base: RunName,
     new: RunName,
-    margin: Annotated[float, typer.Option(help="A drop in score up to this passes.")] = 0,
+    margin: Annotated[
+        float,
+        typer.Option(
+            help="A drop in score up to this passes. Without it, 0.05 must be ruled out.",
+            show_default=False,
+        ),
+    ] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Compare two runs, as Markdown. Exits 1 when NEW is worse, or either is incomplete."""
+    """Compare two runs, as Markdown. Exits 1 when NEW is worse or may be, or when either is incomplete."""
     from gist_data.evaluation.boards.compare import FAILING_VERDICTS, compare_runs
 
     comparison = compare_runs(results, base, new, margin)

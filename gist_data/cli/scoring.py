@@ -17,6 +17,7 @@ from gist_data.cli.common import (
     MaxTokens,
     Models,
     Prompt,
+    ReuseReplies,
     System,
     Timeout,
     given_settings,
@@ -25,6 +26,7 @@ from gist_data.cli.common import (
     show_json,
     show_table,
 )
+from gist_data.cli.repeats import by_name
 from gist_data.display.progress import warn
 from gist_data.errors import GistError, suggest
 
@@ -34,9 +36,9 @@ def evaluate(
         Path, typer.Argument(help="A release's folder, or a file in GISTBench's format.", show_default=False)
     ],
     model: Models,
-    results: Annotated[Path, typer.Option(help="The folder for replies and verdicts. Running again resumes.")] = Path(
-        "results"
-    ),
+    results: Annotated[
+        Path, typer.Option(help="The folder for replies and verdicts. An unfinished run resumes from it.")
+    ] = Path("results"),
     name: Annotated[
         str | None, typer.Option(metavar="LABEL", help="Labels the run. A later run with this name replaces it.")
     ] = None,
@@ -85,7 +87,8 @@ def evaluate(
     temperature: float = 0,
     top_p: float | None = None,
     seed: int | None = None,
-    max_tokens: MaxTokens = 4_000,
+    max_tokens: MaxTokens = None,
+    reuse_replies: ReuseReplies = False,
     concurrency: Concurrency = 8,
     timeout: Timeout = 300,
     price: Annotated[
@@ -103,17 +106,15 @@ def evaluate(
     from gist_data.evaluation.boards.publish import write_leaderboard
     from gist_data.evaluation.run import estimate_models, evaluate_models
     from gist_data.evaluation.settings import Settings
+    from gist_data.evaluation.store import counting_as_attempt
 
-    given["thresholds"] = dict(map(_threshold, threshold or ()))
-    given["prices"] = dict(_price(entry, [*model, judge]) for entry in price or ())
-    settings = validated(Settings, given, origin="evaluate")
-    names = model_names(model, task)
-    labels = [own for own in names if not own.startswith("baseline/")]
-    if out and len(names) > 1:
-        raise GistError("--out holds one run. Give one --model with it.")
-    if predictions and len(labels) != 1:
-        raise GistError("--predictions needs one --model as its label, and the label may not start with baseline/.")
-    models = {own: predictions if own in labels else None for own in names}
+    with counting_as_attempt(results, None if dry_run else name):
+        given["thresholds"] = by_name("--threshold", map(_threshold, threshold or ()))
+        given["prices"] = by_name("--price", (_price(entry, [*model, judge]) for entry in price or ()))
+        settings = validated(Settings, given, origin="evaluate")
+        models = _profilers(model_names(model, task), predictions)
+        if out and len(models) > 1:
+            raise GistError("--out holds one run. Give one --model with it.")
 
     if dry_run:
         estimates = [estimate.document for estimate in estimate_models(data, models, settings, results)]
@@ -121,17 +122,24 @@ def evaluate(
     runs = evaluate_models(data, models, settings, results)
     board = write_leaderboard(results)[runs[0].board_id]
     rows = list(map(board.row_of, runs))
-    if out and runs[0].is_complete:
+    if out and runs[0].is_usable:
         runs[0].write(out)
     elif out:
-        warn(f"{out} is not written, since a baseline must be complete.")
+        warn(f"{out} is not written, since a baseline must be complete and mostly readable.")
     if as_json:
         shared = {field: board.document[field] for field in ("ceiling", "settings", "notes")}
         show_json({"models": [row.document for row in rows], **shared})
     else:
         show_board(board)
         show(f"Leaderboard: {results / 'leaderboard.html'}")
-    raise typer.Exit(1 if any(row.unscored for row in rows) else 0)
+    raise typer.Exit(0 if all(run.is_usable for run in runs) else 1)
+
+
+def _profilers(names: list[str], predictions: Path | None) -> dict[str, Path | None]:
+    labels = [name for name in names if not name.startswith("baseline/")]
+    if predictions and len(labels) != 1:
+        raise GistError("--predictions needs one --model as its label, and the label may not start with baseline/.")
+    return {name: predictions if name in labels else None for name in names}
 
 
 def _threshold(entry: str) -> tuple[str, str]:

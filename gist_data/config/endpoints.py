@@ -24,6 +24,9 @@ def _by_name(headers: Any) -> Any:
     pairs = [re.fullmatch(r"\s*([\w-]+)\s*[=:](.*)", str(entry), re.S) for entry in entries]
     if not all(pairs):
         raise ValueError("write each header as NAME=VALUE")
+    names = [pair[1].lower() for pair in pairs if pair]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"the header {repeated[0]} is given twice. Keep one")
     return {pair[1]: pair[2] for pair in pairs if pair}
 
 

@@ -35,6 +35,16 @@ def paired_intervals(differences: NDArray, cohorts: Sequence[str]) -> NDArray:
     )
 
 
+def standard_errors(values: NDArray, cohorts: Sequence[str]) -> NDArray:
+    """Of each row's mean."""
+    return _errors(*_by_cohort(values, cohorts))
+
+
+def _errors(sums: NDArray, sizes: NDArray) -> NDArray:
+    means = sums.sum(axis=1, keepdims=True) / sizes.sum()
+    return np.linalg.norm(sums - means * sizes, axis=1) / sizes.sum()
+
+
 def _by_cohort(values: NDArray, cohorts: Sequence[str]) -> tuple[NDArray, NDArray]:
     cohort = np.unique(cohorts, return_inverse=True)[1]
     return values @ sparse.csr_array((np.ones(len(cohort)), (np.arange(len(cohort)), cohort))), np.bincount(cohort)
@@ -45,8 +55,7 @@ def _intervals(sums: NDArray, sizes: NDArray) -> NDArray:
     reach = -np.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.025)
     if count > _MOST_RESAMPLED:
         means = sums.sum(axis=1, keepdims=True) / sizes.sum()
-        errors = np.linalg.norm(sums - means * sizes, axis=1, keepdims=True) / sizes.sum()
-        return means + reach * errors * [-1, 1]
+        return means + reach * _errors(sums, sizes)[:, None] * [-1, 1]
     drawn = _times_drawn(count)
     return np.quantile(sums @ drawn.T / (drawn @ sizes), [ndtr(-reach), ndtr(reach)], axis=1).T
 

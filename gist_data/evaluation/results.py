@@ -10,10 +10,12 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from gist_data.errors import GistError, RefusedError, RequestFailedError
 from gist_data.evaluation.data.benchmark import Case
+from gist_data.evaluation.language import without_language
 from gist_data.release.labels import LabelOrigin
 from gist_data.storage.files import digest, read_versioned, write_text
 
-RESULTS_FORMAT = 2  # format 1 called an outcome's scores `retrieval`
+# Format 1 called an outcome's scores `retrieval`. Format 2 had no attempt, and no latency or models in its usage.
+RESULTS_FORMAT = 3
 
 Value = TypeVar("Value")
 InTheDetails = Annotated[Value, Field(exclude=True)]  # too large for the run's own file
@@ -51,6 +53,7 @@ class Outcome(BaseModel):
     error: str | None = None
     is_refused: bool = False  # the error is a filter's or the model's refusal
     raw_replies: InTheDetails[list[str]] = Field(default_factory=list)
+    unreadable_reply: InTheDetails[str | None] = None  # the first, for a warning
     replies: int = 0
     unparsable_replies: int = 0
     oracle: list[int] = Field(default_factory=list)
@@ -85,6 +88,8 @@ class Run(BaseModel):
     format_version: int = RESULTS_FORMAT
     model: str
     name: str | None = None  # its label, where the user gave one
+    attempt_name: str | None = None  # under which it was marked as started
+    started_at: float | None = None  # in Unix seconds, which say which attempt under a name is the latest
     board: dict[str, Any]  # what was measured, and how; only runs with equal boards are ranked together
     variant: dict[str, Any]  # what the model was given
     changes: list[str]  # where the variant differs from the defaults, for the row's label
@@ -106,8 +111,9 @@ class Run(BaseModel):
 
     @property
     def id(self) -> str:
-        """A run replaces the one with the same id."""
-        return f"{self.board_id}-{(digest(self.name) if self.name else digest(self.model, self.variant))[:12]}"
+        """A run replaces the one with the same id, also one from before our prompt named a language."""
+        variant = {name: without_language(value) if name == "prompt" else value for name, value in self.variant.items()}
+        return f"{self.board_id}-{(digest(self.name) if self.name else digest(self.model, variant))[:12]}"
 
     @property
     def label(self) -> str:
@@ -116,6 +122,19 @@ class Run(BaseModel):
     @property
     def is_complete(self) -> bool:
         return all(outcome.status != "error" for outcome in self.outcomes)
+
+    @property
+    def is_mostly_unreadable(self) -> bool:
+        """By histories, or by replies where a history takes several."""
+        scored = [outcome for outcome in self.outcomes if outcome.status != "error"]
+        histories = sum(outcome.status == "unparsable" for outcome in scored)
+        replies = sum(outcome.unparsable_replies for outcome in scored)
+        return 2 * histories > len(scored) or 2 * replies > sum(outcome.replies for outcome in scored)
+
+    @property
+    def is_usable(self) -> bool:
+        """As a baseline, or to pass a gate."""
+        return self.is_complete and not self.is_mostly_unreadable
 
     def write(self, path: Path) -> None:
         write_text(path, self.model_dump_json() + "\n")
@@ -127,6 +146,4 @@ class Run(BaseModel):
             if run.format_version <= RESULTS_FORMAT:
                 return run
         read_versioned(path, newest=RESULTS_FORMAT)  # for its more exact refusals
-        raise GistError(
-            f"{path} is no run's file, or is damaged. Delete it and evaluate again; stored replies are reused."
-        )
+        raise GistError(f"{path} is no run's file, or is damaged. Delete it and evaluate again, with --reuse-replies.")

@@ -8,11 +8,16 @@ from pydantic import AliasChoices, Field, FilePath, NonNegativeFloat, model_vali
 from gist_data.config import ExtraBody, Headers, Section
 from gist_data.config.endpoints import KeyVariable
 from gist_data.errors import GistError
+from gist_data.evaluation.placeholders import read_prompt
 from gist_data.llm.cost import Price
-from gist_data.storage.files import digest, read_text
+from gist_data.storage.files import digest
 
 EMBEDDING_JUDGE = "embedding"
 POOLED = "pooled"
+_IN_A_LABEL = {
+    *("prompt", "chunk_size", "max_events", "keep", "temperature", "top_p", "seed", "max_tokens"),
+    *("system", "extra_body", "headers"),
+}
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,7 @@ class Settings(Section):
     temperature: float = Field(0.0, ge=0, le=2)
     top_p: float | None = Field(None, gt=0, le=1)
     seed: int | None = None
-    max_tokens: int = Field(4_000, ge=1)
+    max_tokens: int = Field(4_000, ge=1)  # one that the user did not give is raised for a reply that it cuts
     system: FilePath | None = None
     extra_body: ExtraBody = {}
     headers: Headers = Field({}, validation_alias=AliasChoices("headers", "header"))
@@ -77,6 +82,7 @@ class Settings(Section):
     judge_base_url: str | None = None
     judge_api_key_env: KeyVariable | None = None
     judge_headers: Headers = Field({}, validation_alias=AliasChoices("judge_headers", "judge_header"))
+    reuse_replies: bool = False
     concurrency: int = Field(8, ge=1, le=512)
     timeout: float = Field(300, gt=0)
     prices: dict[
@@ -94,12 +100,12 @@ class Settings(Section):
         return self
 
     def own_prompt(self) -> str | None:
-        if not self.prompt:
-            return None
-        text = read_text(self.prompt)
-        if "{history}" not in text:
-            raise GistError(f"{self.prompt} needs {{history}} where the events go. {{rule}} is optional.")
-        return text
+        return read_prompt(self.prompt) if self.prompt else None
+
+    def attempt_name(self, model: str) -> str:
+        """Stands for a run's label before that is known, which takes opening the data."""
+        changed = self.model_dump(mode="json", include=_IN_A_LABEL, exclude_defaults=True)
+        return self.name or (f"{model} {digest(changed)[:12]}" if changed else model)
 
     def variant(
         self, *, template: str | None = None, chunk_size: int | None = None, usual_chunk_size: int = 100

@@ -2,11 +2,16 @@
 
 import gc
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from filelock import FileLock
 
 from gist_data.display.progress import warn
 from gist_data.errors import GistError
 from gist_data.evaluation.details import write_details
+from gist_data.evaluation.reported import notes_on_reported_models
 from gist_data.evaluation.results import Run
 from gist_data.release.diff import changes
 from gist_data.storage.files import digest, write_text
@@ -32,12 +37,36 @@ def started_path(results: Path, name: str) -> Path:
 
 
 def note_start(results: Path, name: str | None) -> None:
-    """Or an earlier run of that name would pass for one that stopped."""
+    """Marks the run as started, so that `compare` cannot mistake an older run of this name for it."""
     if name and (results / "runs").is_dir():
         write_text(started_path(results, name), "")
 
 
+def note_end(results: Path, name: str) -> None:
+    started_path(results, name).unlink(missing_ok=True)
+
+
+@contextmanager
+def counting_as_attempt(results: Path, name: str | None) -> Iterator[None]:
+    """A run whose options are refused is the latest attempt under its name too."""
+    try:
+        yield
+    except GistError:
+        note_start(results, name)
+        raise
+
+
+def locked(results: Path) -> FileLock:
+    """Held while a run is stored or the leaderboard is written, so that each writer sees all that came before it."""
+    return FileLock(results / ".lock")
+
+
 def save_run(results: Path, run: Run) -> None:
+    with locked(results):
+        _save_run(results, run)
+
+
+def _save_run(results: Path, run: Run) -> None:
     path, unfinished = run_path(results, run), unfinished_path(results, run)
     earlier, attempt = (Run.read(own) if own.exists() else None for own in (path, unfinished))
     run.details = write_details(results, run)
@@ -48,21 +77,26 @@ def save_run(results: Path, run: Run) -> None:
     else:
         if earlier and earlier.format_version > 1 and (differences := changes(_setup(earlier), _setup(run))):
             warn(f"This replaces the run named {run.label}, which had another {', '.join(differences)}.")
+        if earlier:
+            for note in notes_on_reported_models([("the run that is replaced", earlier), ("this one", run)]):
+                warn(note)
         run.write(path)
         unfinished.unlink(missing_ok=True)
         replaced, kept = [earlier, attempt], [run]
         _remove_twin_without_url(results, run)
-    if run.name:
-        started_path(results, run.name).unlink(missing_ok=True)
     for folder in {own.details for own in replaced if own} - {own.details for own in kept}:
         if folder and folder.startswith(run.id) and "/" not in folder:
             shutil.rmtree(results / "details" / folder, ignore_errors=True)
 
 
-def load_runs(results: Path) -> list[Run]:
-    paths = sorted((results / "runs").glob("*.json"))
-    if not paths:
+def run_paths(results: Path) -> list[Path]:
+    if not (paths := sorted((results / "runs").glob("*.json"))):
         raise GistError(f"{results} holds no results. Name the folder that `gist-data evaluate --results` wrote.")
+    return paths
+
+
+def load_runs(results: Path) -> list[Run]:
+    paths = run_paths(results)
     gc.disable()  # it would walk millions of new objects again and again, for half of the time
     try:
         return list(map(Run.read, paths))

@@ -1,7 +1,6 @@
-"""Chat requests to an OpenAI-compatible endpoint. Every reply is stored as it arrives, and never asked for twice."""
+"""Chat requests to an OpenAI-compatible endpoint. A reply is stored as it arrives, unless it holds no answer."""
 
 import functools
-import json
 import re
 import threading
 from collections.abc import Callable
@@ -9,24 +8,24 @@ from typing import Any
 
 from gist_data.config import Endpoint
 from gist_data.credentials import masked, redacted
-from gist_data.display.progress import warn
-from gist_data.errors import RequestFailedError
-from gist_data.llm.cost import Budget, Price, Usage, billed_tokens
-from gist_data.llm.failures import Failure
-from gist_data.llm.server import Server
+from gist_data.errors import CheckFailedError, GistError, RequestFailedError
+from gist_data.llm.cost import Budget, Price, Usage, billed_tokens, reported_tokens
+from gist_data.llm.failures import Failure, NoAnswerError
+from gist_data.llm.json_blocks import is_looping
+from gist_data.llm.options import CAPS, SCHEMA, Options
+from gist_data.llm.reply import CUT_ENDINGS, TRIES_WHILE_BLANK, Reply, answer_text, holds_an_answer, read_message
+from gist_data.llm.reply_store import ReplyStore, RunScope
+from gist_data.llm.server import FAILURES_BEFORE_GIVING_UP, Response, Server
 from gist_data.llm.target import KEY_OPTION, OPENAI_URL, Target
 from gist_data.llm.text import encodable
+from gist_data.llm.truncation import CutPrompts
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
 
-MAX_REPLY_CHARACTERS = 200_000
-_SMALLEST_CONTEXT, _EQUAL_COUNTS_TO_WARN = 1_000, 5
-_CAPS = ("max_tokens", "max_completion_tokens")
-_DISPENSABLE = {
-    "response_format": r"response_format|json_schema|structured output|grammar",
-    "temperature": r"temperature",
-    **dict.fromkeys(_CAPS, r"max_completion_tokens"),
-}
+_MORE_ROOM = 4  # times the default cap, for a reply that it cut
+_LONGEST_MODEL_NAME = 200
+
+Schema = dict[str, Any] | None
 
 
 class Chat:
@@ -37,162 +36,217 @@ class Chat:
         *,
         max_tokens: int,
         sampling: dict[str, Any] | None = None,
+        scope: RunScope | None = None,
         overflow_fix: str = "Give the server a longer context.",
+        cap_option: str = "max_tokens",
         key_option: str = KEY_OPTION,
         price: Price | None = None,
         budget: Budget | None = None,
+        expects_answers: bool = True,
     ) -> None:
-        """`max_tokens` holds unless the endpoint has its own."""
+        """`max_tokens` is a default, which is raised for a reply that it cuts. The endpoint's own cap never is.
+
+        A chat that `expects_answers` stops the run when none of its first replies holds one.
+        """
         self.endpoint = endpoint
         self.target = Target(endpoint, key_option)
         self.server = Server(self.target, overflow_fix=overflow_fix)
         self.price = price
         self.usage = Usage()
         self.replies = replies
+        self.store = ReplyStore(replies, scope)
         self._budget = budget or Budget()
-        self._options = {"max_tokens": endpoint.max_tokens or max_tokens, **(sampling or {})}
-        self._options["temperature"] = self._options.get("temperature") or 0
-        # Ollama knows only `max_tokens`, and OpenAI's reasoning models only the newer name.
-        self._left_out = {"max_tokens"} if self.target.public_url == OPENAI_URL else {"max_completion_tokens"}
+        self._cap, self._cap_option = endpoint.max_tokens or max_tokens, cap_option
+        self._may_raise_cap = not endpoint.max_tokens and endpoint.extra_body.keys().isdisjoint(CAPS)
+        self._options = Options(
+            endpoint, {"max_tokens": self._cap, **(sampling or {})}, is_openai=self.target.public_url == OPENAI_URL
+        )
         self._left_out_of_replies: set[str] = set()
-        self._has_swapped_names = False
-        self._longest_prompts: tuple[int, set[int]] = 0, set()  # the most tokens reported, and for what lengths
+        self._cut_prompts = CutPrompts(self._count_tokens)
+        self._expects_answers = expects_answers
+        self._has_an_answer = False
         self._lock = threading.Lock()
 
     @property
     def identity(self) -> str:
         """The same for chats that would give the same replies."""
-        return digest(self.target.public_url, self.endpoint.model, self._options | self.target.additions)
+        return digest(self.target.public_url, self.endpoint.model, self._options.values | self.target.additions)
 
     @property
     def sent(self) -> dict[str, Any]:
         """What went with the prompts whose replies were used, with no secret."""
-        left_out = self._left_out_of_replies or self._left_out
+        left_out = frozenset(self._left_out_of_replies) or self._options.left_out
         return {
             "url": self.target.public_url,
             "model": self.endpoint.model,
             "system": self.target.system,
-            "body": masked(self._body(None, left_out)),
+            "body": masked(self._options.body(None, left_out)),
             "headers": sorted(self.endpoint.headers),
-            "refused_options": sorted(left_out - set(_CAPS)),
+            "refused_options": sorted(left_out - set(CAPS)),
         }
 
-    def has_reply(self, content: Any, schema: dict[str, Any] | None = None) -> bool:
-        return self._stored(content, schema) is not None
+    def has_reply(self, content: Any, schema: Schema = None) -> bool:
+        return self._stored(self._keys(content, schema), schema) is not None
 
-    def forget(self, content: Any, schema: dict[str, Any] | None = None) -> None:
-        self.replies.remove(self._keys(content, schema)[0])
+    def forget(self, content: Any, schema: Schema = None) -> None:
+        self.store.remove(self._keys(content, schema)[0])
 
-    def ask(self, content: Any, schema: dict[str, Any] | None = None, *, read: Callable[[str], Any] = str) -> Any:
-        """What `read` makes of the reply. When it raises RequestFailedError, the reply is not stored."""
-        stored = self._stored(content, schema)
-        reply = stored or self._send(content, schema)
+    def ask(self, content: Any, schema: Schema = None, *, read: Callable[[str], Any] = str) -> Any:
+        """What `read` makes of the reply's text. When it raises RequestFailedError, the reply is not stored."""
+        return self.ask_for_reply(content, schema, read=lambda reply: read(reply.text))
+
+    def ask_for_reply(self, content: Any, schema: Schema = None, *, read: Callable[[Reply], Any]) -> Any:
+        keys = self._keys(content, schema)
+        stored = self._stored(keys, schema)
+        reply = stored or self._answered(content, schema)
         with self._lock:
-            self.usage.input_tokens += reply["input_tokens"]
-            self.usage.output_tokens += reply["output_tokens"]
-            self.usage.cut_off_replies += reply["is_cut_off"]
-            self._left_out_of_replies.update(reply.get("left_out", ()))
-        outcome = read(reply["text"])
+            self._has_an_answer = True
+            self.usage.add(reply)
+            self._left_out_of_replies.update(reply.left_out)
+        outcome = read(reply)
         if not stored:
-            self.replies.put({self._keys(content, schema)[0]: json.dumps(reply).encode()})
+            self.store.add(keys[0], reply)
+        self.store.note_use(keys[0], reply)
         return outcome
 
-    def _keys(self, content: Any, schema: dict[str, Any] | None) -> list[str]:
+    def _keys(self, content: Any, schema: Schema) -> list[str]:
         """Replies are stored under the first. The command line of 0.1.0 stored them under a temperature of 0.0."""
-        options = self._options | self.target.additions
+        options = self._options.values | self.target.additions
         spellings = [options] if options["temperature"] else [options, options | {"temperature": 0.0}]
         return [digest(self.target.public_url, self.endpoint.model, own, schema, content) for own in spellings]
 
-    def _stored(self, content: Any, schema: dict[str, Any] | None) -> dict[str, Any] | None:
-        replies = map(json.loads, self.replies.get(self._keys(content, schema)).values())
-        # 0.1.0 stored failures too, as empty replies.
-        return next((own for own in replies if own["text"] or own["is_cut_off"] or "left_out" in own), None)
+    def _stored(self, keys: list[str], schema: Schema) -> Reply | None:
+        reply = self.store.find(keys)
+        return reply if reply and _holds_an_answer(reply, schema) else None  # older versions stored those too
 
-    def _send(self, content: Any, schema: dict[str, Any] | None) -> dict[str, Any]:
+    def _answered(self, content: Any, schema: Schema) -> Reply:
+        """Asks again where that can help. The reply counts the tokens and the time of all its tries."""
+        tries = [self._send(content, schema, self._cap)]
+        while len(tries) < TRIES_WHILE_BLANK and not (tries[-1].is_cut_off or _holds_an_answer(tries[-1], schema)):
+            tries.append(self._send(content, schema, self._cap))
+        cap = self._cap
+        if tries[-1].is_cut_off and self._may_raise_cap and not is_looping(tries[-1].text):
+            try:
+                tries.append(self._send(content, schema, _MORE_ROOM * cap))
+                cap *= _MORE_ROOM
+            except _NoRoomError:
+                self._may_raise_cap = False
+        totals = {
+            name: sum(getattr(own, name) for own in tries) for name in ("input_tokens", "output_tokens", "seconds")
+        }
+        reply = tries[-1].model_copy(update=totals)
+        if _holds_an_answer(reply, schema):
+            return reply
+        if reply.is_cut_off:
+            cap = next(filter(None, map(self.endpoint.extra_body.get, CAPS)), cap)
+            cause = f"a reply that was cut off at {cap} tokens, before its answer (raise {self._cap_option})"
+        elif reply.has_reasoning_field or reply.text.strip():
+            cause = f"{len(tries)} replies with reasoning and no answer (raise {self._cap_option}, or check the server)"
+        else:
+            cause = f"{len(tries)} blank replies (check the server)"
+        raise self._unanswered(NoAnswerError(cause), reply)
+
+    def _send(self, content: Any, schema: Schema, cap: int) -> Reply:
+        try:
+            (completion, seconds), body, left_out = self._post(content, schema, cap)
+            text, reasoning = read_message(choice := completion["choices"][0])
+        except Failure as failure:
+            raise self._explained(failure, content, cap) from None
+        is_cut_off = str(choice.get("finish_reason")).lower() in CUT_ENDINGS
+        text = answer_text(text, reasoning, is_cut_off=is_cut_off) if schema else text
+        input_tokens, output_tokens = billed_tokens(body, completion)
+        secrets, model = self.target.secrets_in_a_reply, completion.get("model")
+        reply = Reply(
+            text=redacted(text, secrets),
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
+            is_cut_off=is_cut_off,
+            left_out=sorted(left_out),
+            model=encodable(redacted(str(model), secrets)[:_LONGEST_MODEL_NAME]) if model else None,
+            seconds=seconds,
+            has_reasoning_field=bool(reasoning),
+        )
+        tokens = reported_tokens(completion).get("prompt_tokens")
+        if tokens and isinstance(content, str) and self._cut_prompts.is_cut(content, tokens, system=self.target.system):
+            cause = (
+                f"a prompt that the server cut to {tokens:,} tokens (give it a longer context, as "
+                "OLLAMA_CONTEXT_LENGTH does for Ollama, or send shorter prompts)"
+            )
+            raise self._unanswered(RequestFailedError(cause), reply)
+        return reply
+
+    def _post(self, content: Any, schema: Schema, cap: int) -> tuple[Response, dict[str, Any], frozenset[str]]:
+        """Gives the body that worked too, and the options that it went without."""
         system = [{"role": "system", "content": self.target.system}] if self.target.system else []
         request = {"model": self.endpoint.model, "messages": [*system, {"role": "user", "content": content}]}
+        on_trial: set[str] = set()  # left out of this request, to see whether that helps
         while True:
             if self._budget.is_spent:
                 raise RequestFailedError("the budget is spent")
-            with self._lock:
-                left_out = set(self._left_out)
-            body = request | self._body(schema, left_out)
+            left_out = self._options.left_out | on_trial
+            body = request | self._options.body(schema, left_out, cap)
             try:
-                completion = self.server.post("/chat/completions", body, pay=functools.partial(self._pay, body))
-                return self._read(completion, body) | {"left_out": sorted(left_out)}
+                response = self.server.post("/chat/completions", body, pay=functools.partial(self._pay, body))
             except Failure as failure:
-                if not self._learn_refusal(failure, body):
-                    raise self.server.explained(failure) from None
-
-    def _body(self, schema: dict[str, Any] | None, left_out: set[str]) -> dict[str, Any]:
-        """The user's own fields win. One that is null is not sent, and either name for the cap replaces the other."""
-        ours, theirs = {**self._options, "max_completion_tokens": self._options["max_tokens"]}, self.endpoint.extra_body
-        if schema:
-            ours["response_format"] = {
-                "type": "json_schema",
-                "json_schema": {"name": "answer", "strict": True, "schema": schema},
-            }
-        if any(map(theirs.get, _CAPS)):
-            left_out = left_out.union(_CAPS)
-        body = {name: value for name, value in ours.items() if name not in left_out} | theirs
-        return {name: value for name, value in body.items() if value is not None}
-
-    def _learn_refusal(self, failure: Failure, sent: dict[str, Any]) -> bool:
-        """Whether the server refused an option of ours that we can do without."""
-        if failure.status not in (400, 422, 501) or failure.is_overflow or failure.is_filtered:
-            return False
-        for option, pattern in _DISPENSABLE.items():
-            if option not in sent or option in self.endpoint.extra_body or not re.search(pattern, failure.body, re.I):
+                if self._options.learn_refusal(failure, body):
+                    continue
+                if not self._options.may_refuse_schema(failure, body):
+                    raise
+                on_trial.add(SCHEMA)
                 continue
+            for option in on_trial:
+                self._options.leave_out(option)
             with self._lock:
-                if option in _CAPS:
-                    if self._has_swapped_names:
-                        return option in self._left_out  # another thread has swapped them meanwhile
-                    self._left_out ^= set(_CAPS)
-                    self._has_swapped_names = True
-                elif option not in self._left_out:
-                    self._left_out.add(option)
-                    warn(f"{self.endpoint.model} refuses `{option}`, so requests go without it.")
-            return True
-        return False
+                self.usage.requests += 1
+            return response, body, left_out
+
+    def _count_tokens(self, prompt: str) -> int | None:
+        try:
+            response, *_ = self._post(prompt, None, cap=16)  # the lowest that all servers take
+        except (Failure, RequestFailedError):
+            return None
+        return reported_tokens(response.document).get("prompt_tokens")
+
+    def _explained(self, failure: Failure, content: Any, cap: int) -> Exception:
+        if cap > self._cap and (failure.is_bad_request or failure.is_overflow or failure.is_over_any_minutes_limit):
+            return _NoRoomError()
+        # llama.cpp refuses images with HTTP 500.
+        is_refused = failure.is_bad_request or (failure.status == 500 and re.search("image", failure.body, re.I))
+        if is_refused and not isinstance(content, str) and not (self._has_an_answer or self.server.has_answered):
+            return GistError(
+                f"{self.target.public_url} refuses images for '{self.endpoint.model}' (HTTP {failure.status}: "
+                f"{self.server.detail_of(failure)}). Name a vision model, on a server that takes images."
+            )
+        return self.server.explained(failure)
+
+    def _unanswered(self, error: RequestFailedError, reply: Reply) -> GistError:
+        """Stops a run in which nothing is answered, before it has paid for every history."""
+        with self._lock:
+            self.usage.input_tokens += reply.input_tokens
+            self.usage.output_tokens += reply.output_tokens
+            self.server.failures.append(str(error))
+            is_hopeless = not self._has_an_answer and len(self.server.failures) >= FAILURES_BEFORE_GIVING_UP
+        if not (is_hopeless and self._expects_answers):
+            return error
+        return CheckFailedError(
+            f"None of the first {FAILURES_BEFORE_GIVING_UP} requests to {self.endpoint.model} got an answer, so "
+            f"nothing is scored. The last ended with {error}."
+        )
 
     def _pay(self, body: dict[str, Any], completion: Any) -> None:
         """A request that timed out is taken to have run to its cap."""
         input_tokens, output_tokens = billed_tokens(body, completion)
         if completion is None:
-            output_tokens = next((body[name] for name in _CAPS if name in body), self._options["max_tokens"])
+            output_tokens = next((body[name] for name in CAPS if name in body), self._cap)
         if self.price:
             self._budget.spend(self.price.of(input_tokens, output_tokens))
         if completion is None and self._budget.is_spent:
             raise RequestFailedError("the budget is spent")
 
-    def _read(self, completion: dict[str, Any], body: dict[str, Any]) -> dict[str, Any]:
-        choice = completion["choices"][0]
-        try:
-            text = choice["message"].get("content") or ""
-            if isinstance(text, list):
-                text = "".join(part.get("text", "") for part in text if part.get("type", "text") == "text")
-            text = encodable(text[:MAX_REPLY_CHARACTERS])
-        except (LookupError, TypeError, AttributeError):
-            raise Failure("unreadable") from None
-        input_tokens, output_tokens = billed_tokens(body, completion)
-        with self._lock:
-            self.usage.requests += 1
-            if isinstance(prompt := body["messages"][-1]["content"], str):
-                self._watch_for_truncation(input_tokens, len(prompt))
-        return {
-            "text": redacted(text, self.target.secrets_in_a_reply),
-            "input_tokens": input_tokens,
-            "output_tokens": output_tokens,
-            "is_cut_off": choice.get("finish_reason") == "length",
-        }
 
-    def _watch_for_truncation(self, tokens: int, characters: int) -> None:
-        """Ollama cuts a long prompt without a word. Prompts of different lengths then all count the same tokens."""
-        if tokens > self._longest_prompts[0]:
-            self._longest_prompts = tokens, set()
-        most, lengths = self._longest_prompts
-        if tokens == most >= _SMALLEST_CONTEXT and characters not in lengths:
-            lengths.add(characters)
-            if len(lengths) == _EQUAL_COUNTS_TO_WARN:
-                warn(f"{self.target.public_url} seems to cut prompts to {most:,} tokens. {self.server.overflow_fix}")
+class _NoRoomError(Exception):
+    """The server does not take the raised cap."""
+
+
+def _holds_an_answer(reply: Reply, schema: Schema) -> bool:
+    return holds_an_answer(reply.text, is_cut_off=reply.is_cut_off, is_json=bool(schema))

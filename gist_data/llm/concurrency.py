@@ -1,8 +1,9 @@
-"""Runs requests side by side, so that one failure does not end the rest."""
+"""Runs requests side by side, so that one failure does not end the rest, and Ctrl-C ends them all."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from gist_data.display.progress import track
@@ -10,6 +11,9 @@ from gist_data.errors import RequestFailedError
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
+
+# Only the main thread hears Ctrl-C. It tells its workers through this future.
+_interruption: ContextVar[Future[Any]] = ContextVar("interruption")
 
 
 def run_concurrently(
@@ -29,11 +33,34 @@ def run_concurrently(
         running = {pool.submit(attempt, index) for index in itertools.islice(waiting, concurrency)}
         while running:
             done, running = wait(running, return_when=FIRST_COMPLETED)
+            if any(future.exception() for future in done):
+                wait(running)  # their replies are paid for
             yield from [future.result() for future in done]
             running |= {pool.submit(attempt, index) for index in itertools.islice(waiting, len(done))}
 
-    with ThreadPoolExecutor(concurrency) as pool:
-        steps = completions(pool) if concurrency > 1 else map(attempt, range(len(tasks)))
-        for _ in track(steps, total=len(tasks), label=label):
-            pass
+    interruption: Future[None] = Future()
+    with ThreadPoolExecutor(concurrency, initializer=_interruption.set, initargs=(interruption,)) as pool:
+        try:
+            steps = completions(pool) if concurrency > 1 else map(attempt, range(len(tasks)))
+            for _ in track(steps, total=len(tasks), label=label):
+                pass
+        finally:
+            interruption.set_result(None)
     return outcomes
+
+
+def result_of(future: Future[Outcome]) -> Outcome:
+    """Waits for it, and cancels it on Ctrl-C."""
+    try:
+        wait([future, _interruption.get(Future())], return_when=FIRST_COMPLETED)
+        if not future.done():
+            raise KeyboardInterrupt
+        return future.result()
+    finally:
+        future.cancel()
+
+
+def pause(seconds: float) -> None:
+    """A sleep that Ctrl-C ends in a worker too."""
+    if wait([_interruption.get(Future())], timeout=seconds).done:
+        raise KeyboardInterrupt

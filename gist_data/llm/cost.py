@@ -1,8 +1,11 @@
 """Tokens, prices and a budget."""
 
 import threading
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
+
+from gist_data.llm.reply import Reply
 
 CHARACTERS_A_TOKEN = 3.3  # for estimates; ids and hashtags cost more than prose does
 
@@ -15,6 +18,17 @@ class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
     cut_off_replies: int = 0
+    seconds: list[float] = field(default_factory=list)  # that each reply took
+    reported_models: Counter[str] = field(default_factory=Counter)  # replies, by the model that they name
+
+    def add(self, reply: Reply) -> None:
+        self.input_tokens += reply.input_tokens
+        self.output_tokens += reply.output_tokens
+        self.cut_off_replies += reply.is_cut_off
+        if reply.seconds is not None:
+            self.seconds.append(reply.seconds)
+        if reply.model:
+            self.reported_models[reply.model] += 1
 
 
 @dataclass
@@ -45,11 +59,15 @@ class Price:
         return (input_tokens * self.input + output_tokens * self.output) / 1e6
 
 
+def reported_tokens(completion: dict[str, Any]) -> dict[str, int]:
+    usage = completion["usage"] if isinstance(completion.get("usage"), dict) else {}
+    return {name: int(count) for name, count in usage.items() if isinstance(count, int | float) and 0 < count < 1e12}
+
+
 def billed_tokens(request: dict[str, Any], completion: Any) -> tuple[int, int]:
     """In and out, estimated where the server gives none. Gemini counts reasoning only in the total."""
     completion = completion if isinstance(completion, dict) else {}
-    usage = completion["usage"] if isinstance(completion.get("usage"), dict) else {}
-    stated = {name: int(count) for name, count in usage.items() if isinstance(count, int | float) and 0 < count < 1e12}
+    stated = reported_tokens(completion)
     prompts = "".join(str(message["content"]) for message in request["messages"])
     input_tokens = stated.get("prompt_tokens", int(len(prompts) / CHARACTERS_A_TOKEN))
     output_tokens = stated.get("completion_tokens", int(len(str(completion.get("choices", ""))) / CHARACTERS_A_TOKEN))

@@ -1,79 +1,108 @@
-"""One POST through OpenAI's client, with a deadline for the whole reply. Slow to import."""
+"""One POST through OpenAI's client, within limits on its time and size. Slow to import.
 
+Requests run on an event loop, because only there can one be cancelled at any point: at its deadline, or by Ctrl-C.
+"""
+
+import asyncio
+import contextlib
+import email.utils
+import functools
 import json
+import os
+import ssl
+import threading
 import time
-from collections.abc import Iterator
 from typing import Any
 
 import httpx2
 import openai
 
+from gist_data.llm.concurrency import result_of
 from gist_data.llm.failures import Failure
+from gist_data.llm.streams import joined_stream
 from gist_data.llm.target import Target
 
-_LARGEST_REPLY = 64 << 20
+_LARGEST_REPLY = 16 << 20  # bytes, unpacked
+_MOST_REDIRECTS = 5
 _PLAIN_HEADERS = {"accept", "accept-encoding", "authorization", "content-length", "content-type", "host", "user-agent"}
 
 
 class Client:
     def __init__(self, target: Target) -> None:
-        self._target = target
         self._timeout = target.endpoint.timeout
+        self._loop = _event_loop(os.getpid())  # its connections belong to one loop
         # The client insists on a key. Local servers ignore a made-up one, but one with its own header may not.
         omitted = {"Authorization": openai.omit} if target.has_own_credentials and not target.key else {}
         self._options: Any = {"headers": {**omitted, **target.headers}, "params": target.query}
-        self._client = openai.OpenAI(
+        self._client = openai.AsyncOpenAI(
             base_url=target.base_url,
             api_key=target.key or "none",
-            timeout=self._timeout,
+            timeout=None,  # its own is for each read, which a server that drips never reaches
             max_retries=0,
-            http_client=openai.DefaultHttpxClient(
-                event_hooks={"request": [_note_start, self._keep_secrets], "response": [self._limit]}
-            ),
+            http_client=_GuardedClient(target),
         )
 
     def post(self, path: str, body: dict[str, Any]) -> Any:
+        text = result_of(asyncio.run_coroutine_threadsafe(self._post(path, body), self._loop))
         try:
-            return json.loads(self._client.post(path, body=body, cast_to=httpx2.Response, options=self._options).text)
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            return joined_stream(text)
+
+    async def _post(self, path: str, body: dict[str, Any]) -> str:
+        try:
+            async with asyncio.timeout(self._timeout):
+                response = await self._client.post(path, body=body, cast_to=httpx2.Response, options=self._options)
         except openai.APIStatusError as error:
             raise Failure("http", error.status_code, error.response.text, _retry_after(error.response)) from None
-        except openai.APITimeoutError:
+        except TimeoutError:
             raise Failure("timeout") from None
         except openai.APIConnectionError as error:
-            raise error.__cause__ if isinstance(error.__cause__, Failure) else Failure("connection") from None
-        except (ValueError, RecursionError):
-            raise Failure("unreadable") from None
+            raise _connection_failure(error) from None
+        return response.text.removeprefix("\ufeff")
 
-    def _keep_secrets(self, request: httpx2.Request) -> None:
-        """Runs before each request, also one that follows a redirect."""
-        if not _is_within(request.url, httpx2.URL(self._target.base_url)):
-            raise Failure("redirect", body=str(request.url.copy_with(query=None, userinfo=b"")))
+
+class _GuardedClient(httpx2.AsyncClient):
+    """Sends nothing to another server than the target, and reads no more than a reply can be."""
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100))
+        self._target = target
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         if not self._target.is_openai_account:
             # OpenAI's client adds headers from OPENAI_ORG_ID and its like.
             for name in set(request.headers) - _PLAIN_HEADERS - set(map(str.lower, self._target.headers)):
                 del request.headers[name]
+        options |= {"stream": True, "follow_redirects": False}
+        for _ in range(_MOST_REDIRECTS):
+            async with contextlib.aclosing(await super().send(request, **options)) as response:
+                if response.next_request is None:
+                    return await _read_within_limit(response)
+            request = response.next_request
+            if not _is_within(request.url, httpx2.URL(self._target.base_url)):
+                break
+        raise Failure("redirect", body=str(request.url.copy_with(query=None, userinfo=b"")))
 
-    def _limit(self, response: httpx2.Response) -> None:
-        response.stream = _Limited(response.stream, response.request.extensions["started"] + self._timeout)
+
+async def _read_within_limit(response: httpx2.Response) -> httpx2.Response:
+    if "," in response.headers.get("content-encoding", ""):  # each further packing multiplies the work by 1,000
+        raise Failure("oversized")
+    content = bytearray()
+    async for chunk in response.aiter_bytes():
+        content += chunk
+        if len(content) > _LARGEST_REPLY:
+            raise Failure("oversized")
+    headers = [(name, value) for name, value in response.headers.raw if name.lower() != b"content-encoding"]
+    return httpx2.Response(response.status_code, headers=headers, content=bytes(content), request=response.request)
 
 
-class _Limited(httpx2.SyncByteStream):
-    """The client's own timeout is for each read, which a server that drips never reaches."""
-
-    def __init__(self, stream: Any, deadline: float) -> None:
-        self._stream, self._deadline = stream, deadline
-
-    def __iter__(self) -> Iterator[bytes]:
-        size = 0
-        for chunk in self._stream:
-            if time.monotonic() > self._deadline:
-                raise httpx2.ReadTimeout("past the deadline")
-            if (size := size + len(chunk)) > _LARGEST_REPLY:
-                raise Failure("unreadable")
-            yield chunk
-
-    def close(self) -> None:
-        self._stream.close()
+@functools.cache
+def _event_loop(process_id: int) -> asyncio.AbstractEventLoop:
+    """One for each process, since a fork does not copy its thread."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="requests", daemon=True).start()
+    return loop
 
 
 def _is_within(url: httpx2.URL, base: httpx2.URL) -> bool:
@@ -81,12 +110,24 @@ def _is_within(url: httpx2.URL, base: httpx2.URL) -> bool:
     return (url.host, url.port) == (base.host, base.port) and url.scheme in (base.scheme, "https")
 
 
-def _note_start(request: httpx2.Request) -> None:
-    request.extensions["started"] = time.monotonic()
+def _connection_failure(error: BaseException | None) -> Failure:
+    while error:
+        if isinstance(error, Failure):
+            return error
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return Failure("certificate", body=error.verify_message or str(error))
+        if type(error) is ssl.SSLError:
+            return Failure("tls", body=str(error.reason))
+        error = error.__cause__ or error.__context__
+    return Failure("connection")
 
 
 def _retry_after(response: httpx2.Response) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         if (value := response.headers.get(name, "")).replace(".", "", 1).isdecimal():
             return float(value) * unit
+    with contextlib.suppress(ValueError, OverflowError):
+        return max(
+            email.utils.parsedate_to_datetime(response.headers.get("retry-after", "")).timestamp() - time.time(), 0
+        )
     return None

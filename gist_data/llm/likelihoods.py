@@ -77,7 +77,7 @@ class Completions:
     def _likelihood(self, text: str) -> float:
         body = {"model": self._endpoint.model, "prompt": text, "max_tokens": 1, "temperature": 0, **self._options}
         try:
-            completion = self.server.post("/completions", body)
+            completion = self.server.post("/completions", body).document
         except Failure as failure:
             raise self.server.explained(failure) from None
         try:

@@ -1,18 +1,15 @@
 """JSON in prompts and replies: quoting what goes in, and asking for and reading what comes out."""
 
-import contextlib
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
-import json_repair
-from pydantic_core import from_json
+from gist_data.llm.json_blocks import Block, decoded, json_blocks
 
 _REASONING = r"think|thinking|thought|reasoning"
-_OPENS_REASONING = re.compile(rf"<(?:{_REASONING})>|\[THINK\]", re.I)
-_ENDS_REASONING = re.compile(rf"</(?:{_REASONING})>|\[/THINK\]", re.I)
-_LOOP_SAMPLE, _TURNS_OF_A_LOOP = 200, 4
-_LONGEST_REPAIR = 16_000  # characters; repairing takes quadratic time
+_OPENS_REASONING = re.compile(rf"<(?:{_REASONING})>|\[THINK\]|<\|channel\|>analysis", re.I)
+_ENDS_REASONING = re.compile(rf"</(?:{_REASONING})>|\[/THINK\]|<\|channel\|>final<\|message\|>", re.I)
 
 
 def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
@@ -37,42 +34,34 @@ def without_reasoning(reply: str) -> str:
     return next(filter(None, reversed(answers)), "")
 
 
-def read_json_reply(reply: str) -> Any:
+def without_reasoning_tags(text: str) -> str:
+    return _OPENS_REASONING.sub("\n", _ENDS_REASONING.sub("\n", text))
+
+
+def holds_an_object(value: Any) -> bool:
+    return isinstance(value, dict) or any(isinstance(entry, dict) for entry in value)
+
+
+def last_answer(blocks: list[Block], is_answer: Callable[[Any], bool]) -> Block | None:
+    """The last complete block that is an answer. A model may restate the format, draft, and comment afterwards."""
+    if answers := [block for block in blocks if is_answer(block.value)]:
+        return max(answers, key=lambda block: (block.is_complete, block.start))
+    return max(blocks, key=lambda block: (block.opens_a_line, block.is_complete, block.start), default=None)
+
+
+def read_json_reply(reply: str, is_answer: Callable[[Any], bool] = holds_an_object) -> Any:
     """The JSON in a reply, whatever surrounds it and wherever it was cut off; None when there is none."""
-    text = without_reasoning(reply)
-    if fenced := re.search(r"```(?:json)?\s*([\[{].*?)(?:```|$)", text, re.S | re.I):
-        text = fenced[1]
-    if not (start := re.search(r"[\[{]", text)):
+    block = last_answer(json_blocks(without_reasoning(reply)), is_answer)
+    return block.value if block else None
+
+
+def read_list_reply(reply: str, field: str, *, must_be_complete: bool = False) -> list[Any] | None:
+    """The list in a reply of the form {field: [...]}, or a bare list."""
+    block = last_answer(json_blocks(without_reasoning(reply)), lambda value: isinstance(value, dict) and field in value)
+    if block is None or (must_be_complete and not block.is_complete):
         return None
-    text = text[start.start() :].rstrip()
-    try:
-        try:
-            document, end = json.JSONDecoder().raw_decode(text)
-            if not re.search(r"[\[{]", text[end:]):
-                return document
-        except json.JSONDecodeError as error:
-            if error.pos >= len(text) or error.msg.startswith("Unterminated string"):
-                with contextlib.suppress(ValueError):
-                    return from_json(_without_cut_value(text), allow_partial=True)
-        return json_repair.loads(_without_cut_value(_without_loop(text)[:_LONGEST_REPAIR]))
-    except (ValueError, RecursionError):
-        return None
-
-
-def _without_cut_value(text: str) -> str:
-    """A value that the end cut through could be read as another: 123 for 12345."""
-    last_closer = max(text.rfind("]"), text.rfind("}"))
-    if last_closer >= 0 and not re.search(r'["\[{]', text[last_closer:]):
-        return text
-    return re.sub(r'(?<=[\[,:])\s*("[^"]*|[\w.-]+)$', "", text)
-
-
-def _without_loop(text: str) -> str:
-    """Where a model repeats itself to the end, up to the second turn."""
-    ending = text[-_LOOP_SAMPLE:]
-    if text.count(ending) < _TURNS_OF_A_LOOP:
-        return text
-    return text[: text.find(ending, text.find(ending) + 1) + len(ending)]
+    entries = decoded(block.value.get(field)) if isinstance(block.value, dict) else block.value
+    return entries if isinstance(entries, list) else None
 
 
 def quoted(text: str) -> str:

@@ -25,7 +25,7 @@ from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.profilers.chat import Servers
 from gist_data.evaluation.settings import Settings
 from gist_data.evaluation.tasks.interests.answers import Answers
-from gist_data.evaluation.tasks.interests.asking import ask_function, warn_of_bare_names
+from gist_data.evaluation.tasks.interests.asking import ask_function, warn_of_bare_names, without_foreign_names
 from gist_data.evaluation.tasks.interests.baselines import Baselines
 from gist_data.evaluation.tasks.interests.protocols.evidence import Evidence
 from gist_data.pipeline.build import Build
@@ -115,8 +115,16 @@ def _ask(model: str, benchmark: Benchmark, settings: Settings, servers: Servers)
     if not (chat := servers.chat_for(model, None, to_lower="--chunk-size")):
         baselines = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule)
         return ask_function(baselines.named(model), histories, model)
-    answers = Evidence.asking(benchmark, settings.own_prompt(), settings.chunk_size).ask(chat, histories)
+    asking = Evidence.asking(
+        dataclasses.replace(benchmark, prompt_names_language=True), settings.own_prompt(), settings.chunk_size
+    )
+    answers = asking.ask(chat, histories)
+    if servers.was_resumed_on_another_model(model):
+        return _ask(model, benchmark, settings, servers)
+    if not any(isinstance(answer, RequestFailedError) for answer in answers):
+        servers.finish(model)
+    answers = without_foreign_names(answers, benchmark.catalogue) or answers
     if failures := [own for own in answers if isinstance(own, RequestFailedError)]:
-        warn(f"{model} has no profile for {len(failures):,} users ({failures[0]}). Run again to retry them.")
+        warn(f"{model} has no profile for {len(failures):,} users, because of {failures[0]}. Run again to retry them.")
     warn_of_bare_names(model, answers)
     return answers

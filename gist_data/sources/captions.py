@@ -4,16 +4,18 @@ import base64
 import contextlib
 import json
 import re
+import threading
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from gist_data.config import Captions
-from gist_data.display.progress import warn
 from gist_data.errors import GistError, RefusedError, RequestFailedError
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
+from gist_data.llm.failures import NoAnswerError
+from gist_data.llm.reply import Reply
 from gist_data.llm.text import quoted, without_reasoning
 from gist_data.sources.frames import BrokenVideoError, sample_frames
 from gist_data.sources.hashtags import MAX_TAGS, as_hashtags
@@ -90,7 +92,6 @@ def caption_videos(settings: Captions, output: Path) -> CaptionRun:
         return {"format_version": CAPTIONS_FORMAT, "video_id": video_id, "caption": text, "hashtags": tags}
 
     outcomes = run_concurrently(caption, list(videos), concurrency=settings.concurrency, label="Captioning")
-    writer.warn_of_cuts()
     rows = [outcome for outcome in outcomes if isinstance(outcome, dict)]
     if rows:
         write_text(output, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
@@ -108,33 +109,45 @@ def caption_videos(settings: Captions, output: Path) -> CaptionRun:
 
 
 class _Writer:
-    """Asks under a low cap, which stops a small model's rambling, and under a high one if that leaves no answer."""
+    """Asks under a low cap, which stops a small model's rambling, and under a high one if the model reasons."""
 
     def __init__(self, settings: Captions) -> None:
         replies = Cache(user_cache() / "replies.db")
-        caps = [settings.max_tokens] if settings.max_tokens else [_TOKENS_FOR_A_SENTENCE, _TOKENS_FOR_REASONING]
-        self.chats = [Chat(settings, replies, max_tokens=cap) for cap in caps]
+
+        def chat(cap: int, *, expects_answers: bool) -> Chat:
+            endpoint = settings.model_copy(update={"max_tokens": cap})
+            return Chat(endpoint, replies, max_tokens=cap, expects_answers=expects_answers)
+
+        self.chats = [chat(settings.max_tokens or _TOKENS_FOR_REASONING, expects_answers=True)]
+        if not settings.max_tokens:
+            self.chats.insert(0, chat(_TOKENS_FOR_A_SENTENCE, expects_answers=False))
+        self._reasons: bool | None = None  # not known until a reply is cut
+        self._lock = threading.Lock()
 
     def ask(self, content: Any) -> str:
-        *brief, roomy = self.chats
-        for chat in brief:
-            if not roomy.has_reply(content):
-                with contextlib.suppress(_NoAnswerError):
-                    return chat.ask(content, read=_sentences)
-        return roomy.ask(content, read=_sentences)
+        brief, roomy = self.chats[0], self.chats[-1]
+        if brief is roomy:
+            return _sentences(roomy.ask(content))
+        if brief.has_reply(content) or not (self._reasons or roomy.has_reply(content)):
+            with contextlib.suppress(NoAnswerError):
+                reply = brief.ask_for_reply(content, read=lambda reply: reply)
+                if not reply.is_cut_off or _shows_reasoning(reply) or not self._is_reasoning(content):
+                    return _sentences(reply.text)
+        reply = roomy.ask_for_reply(content, read=lambda reply: reply)
+        if _shows_reasoning(reply):
+            self._reasons = True
+        return _sentences(reply.text)
 
-    def warn_of_cuts(self) -> None:
-        """Where the chat template opens the reasoning, a reply that is cut within it looks like an answer."""
-        *brief, roomy = self.chats
-        if (cut := sum(chat.usage.cut_off_replies for chat in brief)) and not roomy.usage.output_tokens:
-            warn(
-                f"The cap of {_TOKENS_FOR_A_SENTENCE} tokens cut {cut:,} of the model's replies. If it reasons, the "
-                f"captions may hold its reasoning: set --max-tokens or captions.max_tokens to {_TOKENS_FOR_REASONING}."
-            )
+    def _is_reasoning(self, content: Any) -> bool:
+        """Reasoning that the chat template opens has no tag until its end, so only a whole reply shows it."""
+        with self._lock:
+            if self._reasons is None:
+                self._reasons = self.chats[-1].ask_for_reply(content, read=_shows_reasoning)
+            return bool(self._reasons)
 
 
-class _NoAnswerError(RequestFailedError):
-    pass
+def _shows_reasoning(reply: Reply) -> bool:
+    return reply.has_reasoning_field or without_reasoning(reply.text) != reply.text.strip()
 
 
 def _describe(writer: _Writer, frame: bytes) -> str:
@@ -162,5 +175,5 @@ def _sentences(reply: str) -> str:
     """The reply up to its last full stop, since the token limit may have cut it."""
     text = " ".join(without_reasoning(reply).split()).strip('"')
     if not text:
-        raise _NoAnswerError("the model's reply held no answer (if it reasons, raise max_tokens)")
+        raise NoAnswerError("a reply with no words")
     return whole[0] if (whole := re.match(r".*\.(?=\s|$)", text)) else text

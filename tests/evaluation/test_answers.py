@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,9 @@ from hypothesis import strategies as st
 from gist_data.evaluation.tasks.interests.answers import Interest, merged, read_documents, read_replies
 
 ANSWER = '[{"interest": "Chess", "item_ids": ["11", "12"]}]'
+WHOLE = f'{{"interests": {ANSWER}}}'
+DRAFT = '{"interests": [{"interest": "Golf", "item_ids": ["13"]}]}'
+FORMAT = '{"interests": [{"interest": "<name>", "item_ids": ["<id>"]}]}'
 
 
 @pytest.mark.parametrize(
@@ -23,10 +28,29 @@ ANSWER = '[{"interest": "Chess", "item_ids": ["11", "12"]}]'
         '[{"interest": "Chess", "item_ids": ["11", "12", "1',
         '[{"interest": "Chess", "item_ids": [11, 12, 1',
         '[{"interest": "Chess", "item_ids": ["11", "12"]}, {"interest": "Go',
+        f"You want:\n```json\n{FORMAT}\n```\nFilled in:\n```\n{WHOLE}\n```",
+        f"{WHOLE}\nThat follows {FORMAT}.",
+        f"```json\n{DRAFT}\n```\nNo, rather:\n```json\n{WHOLE}\n```",
+        f"{DRAFT} or better {ANSWER}",
+        f"{DRAFT}{WHOLE}",
+        f"{DRAFT[:-9]}... wait, again: {WHOLE}",
+        f"{WHOLE}\nOr perhaps {DRAFT[:-4]}",
+        f'{WHOLE}\nI left out [13, 14] and {{"interest": "Golf"}}, so these are [].\n{{"confidence": 0.9}}',
+        f"See [1 of 3) and {{these}}:\n{ANSWER}",
+        "At [2026-03-01 10:00] it began. " * 50 + WHOLE,
+        DRAFT + "\n{'interests': [{'interest': 'Chess', 'item_ids': ['11', '12']}]}",
+        '{"interest": "Chess", "item_ids": ["11"]}\n{"interest": "Chess", "item_ids": ["12"]}',
+        json.dumps({"interests": ANSWER}),
+        json.dumps({"interests": [ANSWER[1:-1]]}),
+        json.dumps(WHOLE),
+        *(
+            json.dumps([{"interest": "Chess", "item_ids": ids}])
+            for ids in ('["11", "12"]', "['11', '12']", "[11, 12]", ["11, 12"], "11; 12", "11 12", [["11"], {"id": 12}])
+        ),
     ],
 )
 def test_untidy_replies_are_read_as_far_as_they_honestly_can_be(reply):
-    assert read_replies([reply]).interests == [Interest("Chess", ["11", "12"])]
+    assert read_replies([reply], {"11", "12"}).interests == [Interest("Chess", ["11", "12"])]
 
 
 @pytest.mark.parametrize(
@@ -34,6 +58,9 @@ def test_untidy_replies_are_read_as_far_as_they_honestly_can_be(reply):
     [
         ("[]", "empty"),
         ('{"interests": []}', "empty"),
+        (DRAFT + ' On checking: {"interests": [], "note": "too few"}', "empty"),
+        ('{"interests": "[]"}', "empty"),
+        (FORMAT, "unparsable"),
         ("", "unparsable"),
         ("Sorry.", "unparsable"),
         (f"<think>{ANSWER}", "unparsable"),
@@ -41,6 +68,11 @@ def test_untidy_replies_are_read_as_far_as_they_honestly_can_be(reply):
 )
 def test_replies_with_no_interest(reply, status):
     assert read_replies([reply]).status == status
+
+
+def test_an_id_with_a_comma_or_a_space_is_not_split():
+    reply = json.dumps([{"interest": "Chess", "item_ids": ["a, b", "c d", "made up"]}])
+    assert read_replies([reply], {"a, b", "c d", "c"}).interests[0].item_ids == ["a, b", "c d", "made up"]
 
 
 @given(st.text() | st.text('[]{}":,interst_d1 '))

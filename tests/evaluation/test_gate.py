@@ -1,14 +1,12 @@
 """`compare` and `explain`."""
 
 import itertools
+import json
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import gist_data
-from gist_data.evaluation.boards.compare import verdict_of
-from gist_data.evaluation.intervals import paired_intervals
 from tests.support.chat_server import ChatServer, topic_profiler
 from tests.support.commands import gist, refusal
 
@@ -45,10 +43,11 @@ def test_only_a_worse_run_fails_the_gate(results):
     assert (worse["verdict"], worse["interval"][0] < worse["difference"] < worse["interval"][1] < 0) == ("worse", True)
     assert worse == gist_data.compare(results, "good", MARKUP)
     assert compare(results, MARKUP, "good", status=0)["verdict"] == "better"
-    assert compare(results, "good", "same", status=0)["verdict"] == "no_difference"
-    assert compare(results, "good", MARKUP, "--margin", 0.9, status=0)["verdict"] == "no_difference"
+    assert compare(results, "good", "same", "--margin", 0.2, status=0)["verdict"] == "no_difference"
+    assert compare(results, "good", MARKUP, "--margin", 0.99, status=0)["verdict"] == "no_difference"
     assert compare(results, "good", "mute", status=1)["verdict"] == "worse"
     assert compare(results, "mute", "mute", status=1)["verdict"] == "incomplete"
+    assert compare(results, "mute", "good", status=1)["verdict"] == "incomplete"
     assert "Did you mean 'same'" in refusal("compare", results, "good", "sam")
 
 
@@ -62,9 +61,10 @@ def test_the_markdown_and_the_table_agree_on_what_moved_most(results):
     assert "<img" not in markdown
 
 
-def test_a_sample_too_small_for_the_margin_warns(results):
-    assert "too small to see the margin" in gist("compare", results, "good", "same", "--margin", 0.01).err
-    assert gist("compare", results, "good", "same", "--margin", 0.3).err == ""
+def test_a_sample_too_small_for_the_margin_is_inconclusive(results):
+    small = compare(results, "good", "same", "--margin", 0.01, status=1)
+    assert (small["verdict"], small["interval"][0] < -0.01, small["histories_needed"]) == ("inconclusive", True, 400)
+    assert "About 400 histories would do" in small["markdown"]
 
 
 def test_one_file_is_a_baseline_and_only_for_the_same_histories(release, tmp_path):
@@ -76,15 +76,46 @@ def test_one_file_is_a_baseline_and_only_for_the_same_histories(release, tmp_pat
     assert "histories (" in refusal("compare", fresh, baseline, "few")
 
 
-def test_an_old_run_does_not_pass_for_one_that_stopped(release, tmp_path):
-    def evaluate(*options, status=0):
-        gist("evaluate", release, "-n", 8, "--name", "new", "--results", tmp_path, *options, status=status)
+@pytest.mark.parametrize("name", ["new", None])
+def test_the_latest_attempt_under_a_name_counts(release, serve, tmp_path, name):
+    server, baseline, label = serve(lambda request: "[]"), tmp_path / "baseline.json", name or "m"
 
-    evaluate("--model", "baseline/random", "--out", baseline := tmp_path / "baseline.json")
-    evaluate("--model", "m", "--base-url", "nowhere", status=2)
-    assert compare(tmp_path, baseline, "new", status=1)["verdict"] == "incomplete"
-    evaluate("--model", "baseline/random", "--split", "train")
-    assert "is not compared, since it differs in" in gist("compare", tmp_path, baseline, "new").err
+    def evaluate(*options, url=server.url, status=0):
+        options += ("--name", name) if name else ()
+        gist("evaluate", release, "--model", "m", "--base-url", url, "--results", tmp_path, *options, status=status)
+
+    def verdict(new=label):
+        return compare(tmp_path, baseline, new, "--margin", 0.5, status=None)["verdict"]
+
+    evaluate("-n", 8, "--out", baseline)
+    assert verdict() == "no_difference"
+    evaluate("-n", 8, url="nowhere", status=2)
+    assert (verdict(), verdict(baseline)) == ("incomplete", "incomplete")
+    evaluate("-n", 9)
+    assert "measured differently" in refusal("compare", tmp_path, baseline, label)
+    evaluate("-n", 8)
+    assert verdict() == "no_difference"
+    evaluate("-n", 8, "--prompt", tmp_path / "missing.txt", status=2)
+    assert verdict() == ("incomplete" if name else "no_difference")  # with no name, that would be another row
+
+
+def test_mostly_unreadable_replies_fail_and_write_no_baseline(release, serve, tmp_path):
+    server = serve(lambda request: "[]" if len(server.requests) <= 2 else "I would rather <b>chat</b>.")
+    options = ("--base-url", server.url, "--chunk-size", 5_000, "--concurrency", 1, "--results", tmp_path, "-n", 5)
+    result = gist("evaluate", release, "--model", "m", *options, "--out", tmp_path / "baseline.json", status=1)
+    assert 'One of them: "I would rather <b>chat</b>."' in result.err
+    assert not (tmp_path / "baseline.json").exists()
+
+
+@pytest.mark.parametrize(("task", "field"), [("interests", "interests"), ("future", "queries")])
+def test_a_history_that_the_predictions_lack_stays_unscored(release, tmp_path, task, field):
+    settings = {"task": task, "results": tmp_path, "n": 12}
+    gist_data.evaluate(release, lambda events: [], **settings)
+    _, null, *answered = pd.read_parquet(tmp_path / "scores.parquet")["user_id"]
+    lines = [{"user_id": null, field: None}, *({"user_id": user, field: []} for user in answered)]
+    (predictions := tmp_path / "answers.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    row = gist_data.evaluate(release, predictions=predictions, **settings)
+    assert (row["errors"], row["histories"]) == (2, len(answered))
 
 
 def test_an_exception_costs_its_history_and_neither_replaces_a_complete_run_nor_passes(release, tmp_path, capsys):
@@ -103,30 +134,8 @@ def test_an_exception_costs_its_history_and_neither_replaces_a_complete_run_nor_
     assert (row["errors"], row["histories"]) == (0, 8)
     assert compare(tmp_path, "mine", "mine", status=1)["verdict"] == "incomplete"
     evaluate(flaky)
-    assert compare(tmp_path, "mine", "mine", status=0)["verdict"] == "no_difference"
+    assert compare(tmp_path, "mine", "mine", "--margin", 0.5, status=0)["verdict"] == "no_difference"
     assert len(list((tmp_path / "details").iterdir())) == 2  # the events, and the one run
-
-
-@pytest.mark.parametrize("cohorts", [4, 6, 8, 12, 30, 200, 1_500])
-@pytest.mark.parametrize("kind", ["spread", "pass or fail", "rare failures"])
-def test_equal_models_fail_the_gate_at_most_5_times_in_100(cohorts, kind):
-    rng, trials = np.random.default_rng(cohorts), 2_000
-    cohort = np.repeat(np.arange(cohorts), rng.integers(1, 4, cohorts))
-
-    def scores():
-        luck = rng.random((trials, cohorts))[:, cohort]  # a cohort's histories fare alike
-        noisy = luck**0.2 * rng.uniform(0.9, 1, luck.shape)
-        return {"spread": noisy, "pass or fail": luck > 0.5, "rare failures": luck > 0.03}[kind].astype(float)
-
-    def failures(differences):
-        intervals = paired_intervals(differences, cohort.astype(str))
-        return np.mean(
-            [verdict_of(*own, 0) == "worse" for own in zip(differences.mean(axis=1), intervals, strict=True)]
-        )
-
-    differences = scores() - scores()
-    assert failures(differences) <= 0.05
-    assert failures(differences - 0.3) > 0.8 or cohorts < 200
 
 
 def test_explain_opens_any_history(results):

@@ -1,50 +1,73 @@
+import itertools
 import json
 
 import pytest
 
 import gist_data
-from tests.support.chat_server import topic_profiler
+from tests.support.chat_server import completion, topic_profiler
+from tests.support.commands import finish, start
 
 inspect_ai = pytest.importorskip("inspect_ai")
 
 
-def test_inspect_sends_our_prompts_and_gives_our_scores(release, serve, topic_of_text, tmp_path, monkeypatch):
+@pytest.fixture
+def inspect_eval(release, tmp_path, monkeypatch):
+    def run(server, model="openai-api/local/m", **task_args):
+        for name, value in {"LOCAL_API_KEY": "none", "OPENAI_ORG_ID": "private", "XDG_DATA_HOME": tmp_path}.items():
+            monkeypatch.setenv(name, str(value))
+        [log] = inspect_ai.eval(
+            "gist_data/interests",
+            task_args={"release": str(release), **task_args},
+            model=model,
+            model_base_url=server.url,
+            log_dir=str(tmp_path / "logs"),
+            display="none",
+        )
+        return log
+
+    return run
+
+
+def test_inspect_sends_our_prompts_and_gives_our_scores(inspect_eval, release, serve, topic_of_text, tmp_path):
     profiler = topic_profiler(topic_of_text)
 
     def script(request):
         is_decision = request.prompt.startswith("Decide")
         answer = {"interests": [{"interest": "Chess", "topics": [1]}]} if is_decision else profiler(request)
-        choice = {"index": 0, "message": {"role": "assistant", "content": json.dumps(answer)}, "finish_reason": "stop"}
-        return json.dumps({"id": "1", "model": "m", "object": "chat.completion", "choices": [choice]}).encode()
+        return completion(json.dumps(answer), model="m")
 
     ours, theirs, options = serve(script), serve(script), {"n": 8, "chunk_size": 100}
     row = gist_data.evaluate(release, "m", base_url=ours.url, results=tmp_path, **options)
-    for name, value in {"LOCAL_API_KEY": "none", "LOCAL_BASE_URL": theirs.url, "XDG_DATA_HOME": tmp_path}.items():
-        monkeypatch.setenv(name, str(value))
-    [log] = inspect_ai.eval(
-        "gist_data/interests",
-        task_args={"release": str(release), **options},
-        model="openai-api/local/m",
-        log_dir=str(tmp_path / "logs"),
-        display="none",
-    )
+    log = inspect_eval(theirs, **options)
     assert log.status == "success", log.error
     assert log.results.scores[0].metrics["mean"].value == pytest.approx(row["score"])
     assert sorted(own.prompt for own in theirs.requests) == sorted(own.prompt for own in ours.requests)
+    assert "openai-organization" not in theirs.requests[0].headers
     assert 0 < sum(own.prompt.startswith("Decide") for own in ours.requests) < 8
 
 
-def test_inspect_does_not_send_openais_key_to_another_server(release, serve, tmp_path, monkeypatch):
+def test_samples_with_no_answer_stay_unscored_and_the_log_is_scored_again(inspect_eval, serve, topic_of_text):
+    profiler, numbers = topic_profiler(topic_of_text), itertools.count()
+
+    def script(request):
+        answer, number = json.dumps(profiler(request)), next(numbers)
+        if number < 2:
+            return completion("<think>Hm" * number, ("content_filter", "length")[number], model="m")
+        return completion("", reasoning_content=answer, model="m")
+
+    log = inspect_eval(serve(script), n=6, chunk_size=5_000)
+    [result] = log.results.scores
+    assert (log.status, result.scored_samples, result.metrics["mean"].value > 0.5) == ("success", 4, True)
+    finish(
+        start("score", log.location, "--action", "overwrite", "--overwrite", "--display", "none", module="inspect_ai")
+    )
+    [again] = inspect_ai.log.read_eval_log(log.location).results.scores
+    assert (again.scored_samples, again.metrics["mean"].value) == (4, pytest.approx(result.metrics["mean"].value))
+
+
+def test_inspect_does_not_send_openais_key_to_another_server(inspect_eval, serve, monkeypatch):
     server = serve(lambda request: "[]")
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
-    [log] = inspect_ai.eval(
-        "gist_data/interests",
-        task_args={"release": str(release), "n": 1},
-        model="openai/m",
-        model_base_url=server.url,
-        log_dir=str(tmp_path / "logs"),
-        display="none",
-    )
+    log = inspect_eval(server, "openai/m", n=1)
     assert (log.status, server.requests) == ("error", [])
     assert "goes only to OpenAI" in log.model_dump_json()

@@ -27,7 +27,7 @@ def evaluate(release, tmp_path):
     return run
 
 
-def test_a_good_model_beats_guessing_and_a_second_run_sends_nothing(evaluate, good, tmp_path, monkeypatch):
+def test_a_good_model_beats_guessing_and_grading_again_sends_nothing(evaluate, good, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
     monkeypatch.setenv("OPENAI_BASE_URL", good.url)
     options = ("--model", "good", "--model", "baseline/random", "--base-url", good.url, "--price", "1,2")
@@ -38,7 +38,7 @@ def test_a_good_model_beats_guessing_and_a_second_run_sends_nothing(evaluate, go
     )
     assert len(good.requests) == model["replies"]
     assert good.requests[0].headers["authorization"] == "Bearer sk-secret"
-    assert evaluate(*options)[0]["score"] == model["score"]
+    assert evaluate(*options, "--reuse-replies")[0]["score"] == model["score"]
     assert len(good.requests) == model["replies"]
     assert not any(b"sk-secret" in path.read_bytes() for path in (tmp_path / "results").rglob("*.*"))
 
@@ -72,7 +72,7 @@ def test_unparsable_replies_score_0_and_failed_requests_are_tried_again(evaluate
     [first] = evaluate(*options, status=1)
     assert (first["errors"], first["unparsable"], first["histories"], first["score"]) == (1, 4, 4, 0)
     sent = len(server.requests)
-    [second] = evaluate(*options)
+    [second] = evaluate(*options, status=1)  # since most are unreadable
     assert (second["errors"], second["unparsable"], len(server.requests)) == (0, 5, sent + 1)
 
 
@@ -164,7 +164,7 @@ def test_mistakes_in_a_function_are_said(release, tmp_path, capsys):
     gist_data.evaluate(release, lambda events: (gist_data.Interest("cats", [n]) for n in "123"), results=tmp_path)
     assert "Only 0% of the ids" in capsys.readouterr().err
     gist_data.evaluate(release, lambda events: ["cats"], results=tmp_path)
-    assert "could be read" in capsys.readouterr().err
+    assert "One of them: \"['cats']\"" in capsys.readouterr().err
     with pytest.raises(gist_data.GistError, match="one model a call"):
         gist_data.evaluate(release, ["baseline/random"], results=tmp_path)
 
@@ -178,7 +178,7 @@ def test_a_real_server(evaluate, model_url):
 
 def test_python_and_the_command_share_replies_and_a_row(evaluate, release, good, tmp_path):
     [row] = evaluate("--model", "m", "--base-url", good.url, "-n", 3)
-    again = gist_data.evaluate(release, "m", base_url=good.url, n=3, results=tmp_path / "results")
+    again = gist_data.evaluate(release, "m", base_url=good.url, n=3, results=tmp_path / "results", reuse_replies=True)
     assert (again["run"], again["usage"]["requests"]) == (row["run"], 0)
 
 

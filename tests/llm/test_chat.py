@@ -3,34 +3,16 @@ import time
 
 import pytest
 
-from gist_data.config import Endpoint
 from gist_data.errors import GistError, RefusedError, RequestFailedError
-from gist_data.llm.chat import MAX_REPLY_CHARACTERS, Chat
 from gist_data.llm.concurrency import run_concurrently
-from gist_data.llm.cost import Budget, Price
+from gist_data.llm.cost import Budget
+from gist_data.llm.reply import MAX_REPLY_CHARACTERS
 from gist_data.llm.text import object_schema
-from gist_data.storage.cache import Cache
-from tests.support.chat_server import Refusal
+from tests.support.chat_server import Refusal, completion
 from tests.support.commands import free_port
 
 SCHEMA = object_schema(answer={"type": "string"})
 AT_ONCE = {"retry-after-ms": "1"}
-
-
-def completion(content="fine", finish_reason="stop", usage=None, **message):
-    choice = {"message": {"content": content, **message}, "finish_reason": finish_reason}
-    return json.dumps({"choices": [choice], "usage": usage}).encode()
-
-
-@pytest.fixture
-def chat_with(tmp_path, monkeypatch):
-    monkeypatch.setattr("gist_data.llm.server._FIRST_WAIT", 0)
-
-    def chat(url, budget=None, **options):
-        endpoint, price = Endpoint(model="m", base_url=url, **options), Price(1e6, 1e6)
-        return Chat(endpoint, Cache(tmp_path / "replies.db"), max_tokens=50, price=price, budget=budget)
-
-    return chat
 
 
 def test_a_reply_is_asked_for_once(serve, chat_with):
@@ -127,19 +109,8 @@ def test_a_silent_server_times_out(serve, chat_with, monkeypatch):
         chat_with(serve(lambda request: "late", latency=2).url, timeout=0.1).ask("hi")
 
 
-def test_null_and_endless_replies(serve, chat_with):
-    replies = {"null": completion(None), "long": "x" * 300_000}
-    chat = chat_with(serve(lambda request: replies[request.prompt]).url)
-    assert (chat.ask("null"), len(chat.ask("long"))) == ("", MAX_REPLY_CHARACTERS)
-
-
-def test_a_server_that_silently_cuts_prompts_is_noticed(serve, chat_with, capsys):
-    reply = b'{"choices": [{"message": {"content": "a"}, "finish_reason": "length"}], "usage": {"prompt_tokens": 4096}}'
-    chat = chat_with(serve(lambda request: reply).url)
-    for length in range(8):
-        chat.ask("word " * (5_000 + length))
-    assert capsys.readouterr().err.count("seems to cut prompts to 4,096 tokens") == 1
-    assert chat.usage.cut_off_replies == 8
+def test_an_endless_reply_is_cut(serve, chat_with):
+    assert len(chat_with(serve(lambda request: "x" * 300_000).url).ask("hi")) == MAX_REPLY_CHARACTERS
 
 
 def test_an_error_inside_http_200_is_tried_again(serve, chat_with):

@@ -2,13 +2,10 @@
 
 import pytest
 
-from gist_data.config import Endpoint
 from gist_data.errors import GistError
 from gist_data.evaluation.profilers.chat import Servers
 from gist_data.evaluation.settings import Settings
-from gist_data.llm.chat import Chat
 from gist_data.llm.target import may_get_openai_key
-from gist_data.storage.cache import Cache
 from tests.support.chat_server import Refusal
 from tests.support.commands import refusal
 
@@ -24,13 +21,8 @@ def keys(monkeypatch):
 
 
 @pytest.fixture
-def ask(tmp_path):
-    def ask(url, **options):
-        return Chat(Endpoint(model="m", base_url=url, **options), Cache(tmp_path / "replies.db"), max_tokens=9).ask(
-            "hi"
-        )
-
-    return ask
+def ask(chat_with):
+    return lambda url, **options: chat_with(url, **options).ask("hi")
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ from PIL import Image
 
 from gist_data.sources.frames import sample_frames
 from gist_data.sources.locate import locate
-from tests.support.commands import gist
+from tests.support.chat_server import Refusal, completion
+from tests.support.commands import gist, refusal
 from tests.support.projects import build, write_config
 
 SCENES = (
@@ -58,18 +59,32 @@ def test_a_model_that_reasons_gets_room_to_answer_unless_it_is_capped(videos, se
     assert "raise max_tokens" in capped.err
 
 
-def test_reasoning_that_is_cut_before_any_tag_gets_a_warning_whose_fix_works(videos, serve, tmp_path, monkeypatch):
-    def reason(request):
+@pytest.mark.parametrize("reasons", [True, False])
+def test_a_cut_reply_is_a_caption_only_where_the_model_does_not_reason(videos, serve, tmp_path, monkeypatch, reasons):
+    def script(request):
         is_cut = request.body["max_tokens"] < 1_000
-        text = "Let me look. Hm" + ("" if is_cut else "</think>" + describe(request))
-        choice = {"message": {"content": text}, "finish_reason": "length" if is_cut else "stop"}
-        return json.dumps({"choices": [choice]}).encode()
+        if reasons:  # its chat template opens the reasoning
+            text = "Let me look. Hm" + ("" if is_cut else "</think>" + describe(request))
+        else:
+            text = describe(request) + (" And" if is_cut else " And so on.")
+        return completion(text, "length" if is_cut else "stop")
 
     monkeypatch.setenv("GIST_DATA_CACHE", str(tmp_path / "cache"))
-    server, out = serve(reason), tmp_path / "captions.jsonl"
-    assert "cut 3 of the model's replies" in caption(videos, server.url, out, "--frames", 1).err
-    assert "Warning" not in caption(videos, server.url, out, "--frames", 1, "--max-tokens", 4_000).err
-    assert json.loads(out.read_text().splitlines()[0])["caption"] == SCENES[0]
+    server, out = serve(script), tmp_path / "captions.jsonl"
+    for _ in range(2):
+        caption(videos, server.url, out, "--frames", 1, "--concurrency", 1)
+        assert [json.loads(line)["caption"] for line in out.read_text().splitlines()][:2] == list(SCENES[:2])
+        assert len(server.requests) == 4
+
+
+def test_a_server_that_refuses_images_stops_the_run_at_once_and_gets_only_its_own_key(videos, serve, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    monkeypatch.setenv("EYES_KEY", "its-own")
+    server = serve(lambda request: Refusal(400, "eyes is not a multimodal model"))
+    command = ("caption", videos, "--model", "eyes", "--base-url", server.url, "--concurrency", 1)
+    assert "refuses images for 'eyes' (HTTP 400: eyes is not a multimodal model)" in refusal(*command)
+    refusal(*command, "--api-key-env", "EYES_KEY")
+    assert [request.headers["authorization"] for request in server.requests] == ["Bearer none", "Bearer its-own"]
 
 
 def test_a_broken_video_is_reported_and_the_rest_are_captioned_once(videos, serve, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ import re
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -17,6 +18,23 @@ class Refusal:
     headers: dict = field(default_factory=dict)
     code: str | None = None
     body: bytes | None = None
+
+
+@dataclass
+class Unframed:
+    """The pieces of a whole HTTP response, from its status line on."""
+
+    pieces: Iterable[bytes]
+
+
+def completion(content="fine", finish_reason="stop", usage=None, model=None, **message):
+    choice = {
+        "index": 0,
+        "message": {"role": "assistant", "content": content, **message},
+        "finish_reason": finish_reason,
+    }
+    document = {"id": "1", "object": "chat.completion", "model": model, "choices": [choice], "usage": usage}
+    return json.dumps(document).encode()
 
 
 @dataclass
@@ -44,8 +62,10 @@ class ChatServer(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, script, latency=0.0, completions=None):
+    def __init__(self, script, latency=0.0, completions=None, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.script = script
         self.latency = latency
         self.completions = completions
@@ -75,6 +95,8 @@ class _Handler(BaseHTTPRequestHandler):
         reply = script(request) if script else Refusal(404, "Not found")
         if inspect.isgenerator(reply):
             return self._drip(reply)
+        if isinstance(reply, Unframed):
+            return self.wfile.writelines(reply.pieces)
         if isinstance(reply, Refusal):
             error = {"error": {"message": reply.message, "code": reply.code}}
             return self._send(reply.status, reply.body or json.dumps(error).encode(), reply.headers)

@@ -1,6 +1,5 @@
 """The gate: is a new run worse than a base, on the same histories?"""
 
-import math
 import re
 from pathlib import Path
 from typing import Any
@@ -12,77 +11,69 @@ from gist_data.display.progress import warn
 from gist_data.errors import GistError
 from gist_data.evaluation.boards.finding import Finder
 from gist_data.evaluation.boards.rows import Row
-from gist_data.evaluation.intervals import COHORTS_TO_TELL_APART, paired_intervals
+from gist_data.evaluation.boards.verdict import DEFAULT_DROP, Difference
+from gist_data.evaluation.reported import notes_on_reported_models
 from gist_data.evaluation.results import Run
-from gist_data.evaluation.store import started_path
+from gist_data.evaluation.store import run_path
 from gist_data.evaluation.tasks import task_named
 from gist_data.release.diff import changes
 
-FAILING_VERDICTS = ("worse", "incomplete")
+FAILING_VERDICTS = ("worse", "inconclusive", "incomplete")
 _MOVED_SHOWN = 5
-_HALF_WIDTHS_TO_DETECT = 2.8 / 1.96  # for 80% power
-_UNSEEN_COHORTS = 3  # so many in as large a sample may differ, though none did in this one
+_MEASURES = ("score", "precision", "recall", "cost", "tokens", "latency")
 
 
 def compare_runs(results: Path, base: str, new: str, margin: float) -> dict[str, Any]:
     if not 0 <= margin < 1:
         raise GistError("The margin is a difference in score, from 0 to under 1, such as 0.02.")
-    before, after = _rows(results, base, new)
+    finder = Finder(results)
+    before, after = _rows(finder, results, base, new)
     users = [user for user in after.marks.scores if user in before.marks.scores]
-    paired = _paired(before, after, users)
+    difference = _difference(before, after, users)
     by_segment = {
-        name: [own for own in members if own in before.marks.scores]
+        name: _difference(before, after, [user for user in members if user in before.marks.scores])
         for name, members in after.histories_by_segment.items()
     }
-    verdict, reason = _verdict(before, after, paired, margin)
-    if stopped := next((name for name in (base, new) if started_path(results, name).exists()), None):
-        verdict, reason = (
-            "incomplete",
-            f"The last run of {stopped} stopped, and this is an older one. Evaluate it again.",
-        )
-    cohorts = len({after.outcomes[user].cohort for user in users})
-    detectable = _detectable(paired, cohorts)
+    # A baseline's file stays valid, whatever has been tried under its name since.
+    must_be_latest = [after] if finder.is_file(base) else [before, after]
+    if stale := next((row for row in must_be_latest if finder.has_failed_since(row.run)), None):
+        verdict = "incomplete"
+        reason = f"The last run of {_as_text(stale.label)} failed, and this is an older one. Evaluate it again."
+    else:
+        verdict, reason = _verdict(before, after, difference, margin)
+    sides = {"base": _side(before), "new": _side(after)}
     document = {
         "verdict": verdict,
         "reason": reason,
-        **paired,
+        **_figures(difference),
         "margin": margin,
-        "detectable": detectable,
+        "detectable": difference and difference.detectable,
+        "histories_needed": difference.histories_needed(margin) if difference and verdict == "inconclusive" else None,
         "data": after.run.board["data"],
-        "base": _side(before),
-        "new": _side(after),
-        "segments": {name: _paired(before, after, members) for name, members in by_segment.items() if members},
+        **sides,
+        "differences": {name: _minus(sides["new"][name], sides["base"][name]) for name in _MEASURES},
+        "segments": {name: _figures(segment) for name, segment in by_segment.items() if segment},
         "moved": _moved(before, after, users),
-        "warnings": _warnings(len(users), cohorts, detectable, margin) if users else [],
+        "warnings": notes_on_reported_models([(row.label, row.run) for row in (before, after)], _as_text),
     }
     for message in document["warnings"]:
         warn(message)
     return document | {"markdown": render("comparison.md", **document, as_text=_as_text)}
 
 
-def verdict_of(difference: float, interval: list[float], margin: float) -> str:
-    if interval[1] < 0 and difference < -margin:
-        return "worse"
-    return "better" if interval[0] > 0 and difference > margin else "no_difference"
-
-
-def _rows(results: Path, base: str, new: str) -> list[Row]:
-    finder = Finder(results)
+def _rows(finder: Finder, results: Path, base: str, new: str) -> list[Row]:
     bases, news = finder.runs_named(base), finder.runs_named(new)
-    boards = {run.board_id for run in bases} & {run.board_id for run in news}
-    if not boards:
+    pair = [finder.latest(base, bases), finder.latest(new, news)]
+    if pair[0].board_id != pair[1].board_id:
+        older = [run for run in news if run.board_id == pair[0].board_id]
+        older += [run for run in bases if run.board_id == pair[1].board_id]
         raise GistError(
-            f"{base} and {new} were measured differently, so their histories cannot be paired: "
-            f"{_differences(bases[0], news[0])}. Evaluate both on one release with the same options."
+            f"The latest runs of {base} and {new} were measured differently, so their histories cannot be paired: "
+            f"{_differences(*pair)}. Evaluate both on one release with the same options."
+            + (f" To compare an older run, name its file: {run_path(results, older[0])}." if older else "")
         )
-    pair = [
-        finder.only(name, [run for run in runs if run.board_id in boards])
-        for name, runs in ((base, bases), (new, news))
-    ]
-    if others := [run for run in news if run.board_id not in boards]:
-        warn(f"Another run of {new} is not compared, since it differs in {_differences(pair[1], others[0])}.")
     # A pooled oracle comes from all of the board's runs.
-    others = [run for run in finder.boards[pair[0].board_id] if run.id not in {own.id for own in pair}]
+    others = [run for run in finder.boards[pair[0].board_id] if run.id not in {pair[0].id, pair[1].id}]
     marks = task_named(pair[0].board["task"]).summarise([*pair, *others]).marks
     return [Row(run, run.label, own) for run, own in zip(pair, marks, strict=False)]
 
@@ -91,56 +82,63 @@ def _differences(base: Run, new: Run) -> str:
     return ", ".join(f"{name} ({old} and {own})" for name, (old, own) in changes(base.board, new.board).items())
 
 
-def _paired(before: Row, after: Row, users: list[str]) -> dict[str, Any]:
+def _difference(before: Row, after: Row, users: list[str]) -> Difference | None:
     if not users:
-        return {"difference": None, "interval": None, "histories": 0}
+        return None
     differences = np.array([[after.marks.scores[user] - before.marks.scores[user] for user in users]])
-    [interval] = paired_intervals(differences, [after.outcomes[user].cohort for user in users]).tolist()
-    return {"difference": float(differences.mean()), "interval": interval, "histories": len(users)}
+    return Difference.of_each(differences, [after.outcomes[user].cohort for user in users])[0]
 
 
-def _verdict(before: Row, after: Row, paired: dict[str, Any], margin: float) -> tuple[str, str]:
-    for side, row in (("base", before), ("new", after)):
+def _figures(difference: Difference | None) -> dict[str, Any]:
+    if difference is None:
+        return {"difference": None, "interval": None, "histories": 0}
+    return {
+        "difference": difference.mean,
+        "interval": [difference.low, difference.high],
+        "histories": difference.histories,
+    }
+
+
+def _verdict(before: Row, after: Row, difference: Difference | None, margin: float) -> tuple[str, str]:
+    sides = (("new", after), ("base", before))
+    for side, row in sides:
         if row.unscored:
             return "incomplete", f"The {side} run has {row.unscored:,} unscored histories. Evaluate it again."
-    if not paired["histories"]:
+    if difference is None:
         return "incomplete", "No history has a score in both runs. A pooled oracle needs three models."
-    verdict = verdict_of(paired["difference"], paired["interval"], margin)
-    for side, row in (("new", after), ("base", before)):
-        if verdict == "no_difference" and row.document["unparsable"] == row.document["histories"]:
-            return "incomplete", f"No answer of the {side} run could be read. Check the form of its answers."
-    is_sure = paired["interval"][0] > 0 or paired["interval"][1] < 0
-    return verdict, {
-        "worse": "The interval lies below 0, and the drop is larger than the margin.",
-        "better": "The interval lies above 0, and the gain is larger than the margin.",
-        "no_difference": "The difference is within the margin." if is_sure else "The interval holds 0.",
-    }[verdict]
-
-
-def _detectable(paired: dict[str, Any], cohorts: int) -> float | None:
-    if not cohorts:
-        return None
-    low, high = paired["interval"]
-    return min(max(_HALF_WIDTHS_TO_DETECT * (high - low) / 2, _UNSEEN_COHORTS / cohorts), 1)
-
-
-def _warnings(histories: int, cohorts: int, detectable: float | None, margin: float) -> list[str]:
-    fix = "Evaluate more, with a higher -n or --split all, or build a larger release."
-    if cohorts < COHORTS_TO_TELL_APART:
-        return [f"The sample is too small: with under {COHORTS_TO_TELL_APART} cohorts no run can be found worse. {fix}"]
-    if margin and detectable and detectable > margin:
-        needed = math.ceil(histories * (detectable / margin) ** 2)
-        return [
-            f"The sample is too small to see the margin of {margin:g}: these {histories:,} histories show a drop of "
-            f"about {detectable:.3f} or more, and it takes up to {needed:,}. {fix}"
-        ]
-    return []
+    verdict = difference.verdict(margin)
+    if verdict == "worse":
+        return verdict, "The interval lies below 0, and the drop is larger than the margin."
+    for side, row in sides:
+        if row.run.is_mostly_unreadable:
+            return "incomplete", f"Most answers of the {side} run could not be read. Check the form of its answers."
+    if verdict == "inconclusive":
+        return verdict, (
+            f"These {difference.histories:,} histories cannot rule out a drop of {margin or DEFAULT_DROP:g}. "
+            f"About {difference.histories_needed(margin):,} histories would do. "
+            "Evaluate both runs with a higher -n or --split all, or on a larger release."
+        )
+    if verdict == "better":
+        return verdict, "The interval lies above 0, and the gain is larger than the margin."
+    is_sure = difference.low > 0 or difference.high < 0
+    return verdict, "The difference is within the margin." if is_sure else "The interval holds 0."
 
 
 def _side(row: Row) -> dict[str, Any]:
+    figures, usage = row.document, row.run.usage
     return {
-        name: row.document[name] for name in ("label", "score", "score_interval", "unparsable", "errors", "refused")
+        **{name: figures[name] for name in ("label", "score", "score_interval", "unparsable", "errors", "refused")},
+        "precision": figures.get("ig_precision"),
+        "recall": figures.get("ig_recall", figures.get("recall")),
+        "cost": usage.get("cost"),
+        "tokens": usage["input_tokens"] + usage["output_tokens"] if usage else None,
+        "latency": usage.get("latency"),
+        "reported_models": usage.get("reported_models", {}),
     }
+
+
+def _minus(new: float | None, base: float | None) -> float | None:
+    return None if new is None or base is None else new - base
 
 
 def _moved(before: Row, after: Row, users: list[str]) -> list[dict[str, Any]]:

@@ -17,7 +17,7 @@ def explain_history(results: Path, model: str, history: str) -> dict[str, Any]:
     if not runs:
         known = dict.fromkeys(outcome.user_id for run in named for outcome in run.outcomes)
         raise GistError(f"{model} was not asked about a history '{history}'. {suggest(history, known)}")
-    run = finder.only(model, runs)
+    run = finder.latest(model, runs)
     others = [own for own in finder.boards[run.board_id] if own.id != run.id]  # a pooled oracle needs them
     marks = task_named(run.board["task"]).summarise([run, *others]).marks[0]
     detail = read_detail(results, run, history)

@@ -1,4 +1,4 @@
-"""Finds the runs that a label or a file names."""
+"""Finds the run that a label or a file names. A label stands for its latest attempt, even a failed one."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from gist_data.errors import GistError, suggest
 from gist_data.evaluation.boards.leaderboard import distinct_labels
 from gist_data.evaluation.results import Run
-from gist_data.evaluation.store import latest_attempt, load_runs, run_path
+from gist_data.evaluation.store import latest_attempt, load_runs, run_path, started_path
 
 
 class Finder:
@@ -15,27 +15,47 @@ class Finder:
         self.boards: dict[str, list[Run]] = defaultdict(list)
         for run in load_runs(results) if (results / "runs").is_dir() else ():
             self.boards[run.board_id].append(run)
-        self._labelled = [
-            pair for runs in self.boards.values() for pair in zip(distinct_labels(runs), runs, strict=True)
-        ]
+        self._labels = {
+            run.id: label
+            for runs in self.boards.values()
+            for run, label in zip(runs, distinct_labels(runs), strict=True)
+        }
+        attempts = [latest_attempt(results, run) for runs in self.boards.values() for run in runs]
+        # Runs in format 2 did not record when they began.
+        self._attempts = sorted(attempts, key=lambda run: (run.started_at or 0, run_path(results, run).stat().st_mtime))
 
     def runs_named(self, name: str) -> list[Run]:
-        """By label, by id, by file or else by model. A label stands for its latest attempt, even a failed one."""
-        found = [run for label, run in self._labelled if name in (label, run.id)]
-        if not found and Path(name).is_file():
+        """By label, by id, by file or else by model. The latest is last."""
+        if self.is_file(name):
             return [Run.read(Path(name))]
-        found = found or [run for _, run in self._labelled if name in (run.label, run.model)]
+        found = self._labelled(name) or [run for run in self._attempts if name == run.model]
         if not found:
-            labels = [label for label, _ in self._labelled]
+            labels = self._labels.values()
             hint = suggest(name, labels) if labels else "Name the folder that `gist-data evaluate --results` wrote."
             raise GistError(f"'{name}' is no run's label in {self._results}, and no run's file. {hint}")
-        return [latest_attempt(self._results, run) for run in found]
+        return found
 
-    def only(self, name: str, runs: list[Run]) -> Run:
-        if len(runs) > 1:
-            choices = "; ".join(f"{run_path(self._results, run)} ({_setup(run)})" for run in runs[:10])
-            raise GistError(f"'{name}' fits {len(runs)} runs. Name one by its file: {choices}.")
-        return runs[0]
+    def is_file(self, name: str) -> bool:
+        return not self._labelled(name) and Path(name).is_file()
+
+    def latest(self, name: str, runs: list[Run]) -> Run:
+        """Of those that `runs_named` gave. The name must not fit several rows of that run's board."""
+        latest = runs[-1]
+        rivals = [run for run in runs if run.board_id == latest.board_id]
+        if len(rivals) > 1 and self._labels[latest.id] != name:
+            choices = "; ".join(f"{run_path(self._results, run)} ({_setup(run)})" for run in rivals[:10])
+            raise GistError(f"'{name}' fits {len(rivals)} runs. Name one by its file: {choices}.")
+        return latest
+
+    def has_failed_since(self, run: Run) -> bool:
+        """Whether a later attempt under its name stopped, or gave no usable run."""
+        if started_path(self._results, run.attempt_name or run.label).exists():
+            return True
+        same_label = [other for other in self._attempts if other.label == run.label]
+        return any((last.started_at or 0) > (run.started_at or 0) and not last.is_usable for last in same_label[-1:])
+
+    def _labelled(self, name: str) -> list[Run]:
+        return [run for run in self._attempts if name in (self._labels[run.id], run.label, run.id)]
 
 
 def _setup(run: Run) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from gist_data.display.pages import format_interval
 from gist_data.evaluation.boards.rows import Row
 from gist_data.evaluation.intervals import paired_intervals
+from gist_data.evaluation.reported import notes_on_reported_models
 from gist_data.evaluation.results import Run
 from gist_data.evaluation.store import load_ceiling, load_runs, unfinished_path
 from gist_data.evaluation.task import Cell
@@ -121,6 +122,7 @@ def board_of(runs: list[Run], results: Path) -> Board:
             *[run.labels.in_words for run in runs if run.labels][:1],
             *summary.notes,
             *_notes(rows, ceiling, results),
+            *notes_on_reported_models([(row.label, row.run) for row in rows]),
         ],
     )
 
@@ -144,6 +146,8 @@ def _notes(rows: list[Row], ceiling: Row | None, results: Path) -> list[str]:
     for row in rows:
         if row.unscored:
             notes.append(f"{row.label} has {row.unscored:,} unscored histories and is not ranked. Evaluate it again.")
+        if row.run.is_mostly_unreadable:
+            notes.append(f"Most answers of {row.label} could not be read, so it passes no gate.")
         if unfinished_path(results, row.run).exists():
             notes.append(f"The latest run of {row.label} left histories unscored, so an earlier one is shown.")
         if refused := row.run.sent.get("refused_options"):

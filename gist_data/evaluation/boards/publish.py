@@ -9,6 +9,7 @@ import pandas as pd
 from gist_data.evaluation.boards.leaderboard import Board, boards_of
 from gist_data.evaluation.boards.page import leaderboard_page
 from gist_data.evaluation.boards.rows import Row
+from gist_data.evaluation.store import locked, run_paths
 from gist_data.storage.files import csv_text, write_bytes, write_json, write_text
 
 LEADERBOARD_FORMAT = 1
@@ -23,7 +24,14 @@ _CSV_COLUMNS = (
 
 def write_leaderboard(results: Path) -> dict[str, Board]:
     """The boards, by id."""
-    boards = boards_of(results)
+    run_paths(results)  # a mistyped folder is refused before the lock would make it
+    with locked(results):
+        boards = boards_of(results)
+        _write(results, boards)
+    return {board.id: board for board in boards}
+
+
+def _write(results: Path, boards: list[Board]) -> None:
     write_json(results / "leaderboard.json", leaderboard_document(boards))
     rows = (_csv_row(board, row) for board in boards for row in board.rows)
     write_text(results / "leaderboard.csv", csv_text(_CSV_COLUMNS, rows))
@@ -31,7 +39,6 @@ def write_leaderboard(results: Path) -> dict[str, Board]:
     scores = pd.concat([_scores(board, row) for board in boards for row in board.rows], ignore_index=True)
     scores.attrs["format_version"] = LEADERBOARD_FORMAT
     write_bytes(results / "scores.parquet", scores.to_parquet())
-    return {board.id: board for board in boards}
 
 
 def leaderboard_document(boards: Iterable[Board]) -> dict[str, Any]:

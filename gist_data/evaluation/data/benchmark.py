@@ -45,6 +45,7 @@ class Benchmark:
     labels: LabelOrigin | None = None
     has_only_sure_labels: bool = False
     has_times: bool = True
+    prompt_names_language: bool = False
 
     @cached_property
     def popularity(self) -> NDArray:
@@ -134,6 +135,7 @@ def from_release(release: Release, embedding_model: str | None = None) -> Benchm
         labels=release.label_origin,
         has_only_sure_labels="labels" in release.manifest or settings["taxonomy"]["source"] == "column",
         has_times=settings["window"]["has_times"],
+        prompt_names_language="prompt_revision" in release.manifest,
     )
 
 

@@ -1,7 +1,7 @@
 """A chat model as the judge."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from gist_data.evaluation.judges.base import Reading
 from gist_data.evidence import UNASSIGNED
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
-from gist_data.llm.text import list_schema, object_schema, quoted, read_json_reply
+from gist_data.llm.text import list_schema, object_schema, quoted, read_list_reply
 from gist_data.storage.files import digest
 
 _ITEMS_A_REQUEST = 100
@@ -88,11 +88,9 @@ class LlmJudge:
 
     def _ask(self, prompt: str, field: str, is_complete: Callable[[list[int]], bool]) -> list[int]:
         def read(reply: str) -> list[int]:
-            verdict: Any = read_json_reply(reply)
-            numbers: Any = verdict.get(field) if isinstance(verdict, dict) else verdict
-            is_readable = isinstance(numbers, list) and all(str(number).lstrip("-").isdecimal() for number in numbers)
-            # A cut-off list would pass for a shorter verdict.
-            if not is_readable or "]" not in reply.rpartition("[")[2] or not is_complete(numbers):
+            numbers = read_list_reply(reply, field, must_be_complete=True)  # a cut list would pass for a shorter one
+            is_readable = numbers is not None and all(re.fullmatch(r"-?\d{1,9}", str(number)) for number in numbers)
+            if numbers is None or not is_readable or not is_complete(numbers):
                 raise RequestFailedError("the judge's verdict could not be read")
             return [int(number) for number in numbers]
 

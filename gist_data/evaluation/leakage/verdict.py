@@ -36,20 +36,23 @@ def probe_model(
     pairs: int,
     results: Path | None,
 ) -> dict[str, Any]:
-    """Without `results` no reply is kept, since the model behind a name may have been trained since."""
+    """With `results`, a test with no verdict resumes. After one, the model may have been trained, so it asks afresh."""
     public, private = from_release(release), from_release(twin) if twin else None
     by_likelihood, by_chat, failures = [], [], []
     if private and weights:
         by_likelihood = [likelihood_probe(public, private, Weights(weights), count=pairs)]
     if model:
         with tempfile.TemporaryDirectory() as scratch:
-            chat = Servers(settings, results or Path(scratch)).chat(model, to_lower="--chunk-size")
+            servers = Servers(settings.model_copy(update={"name": "leakage test"}), results or Path(scratch))
+            chat = servers.chat(model, to_lower="--chunk-size")
             if private and not weights and (completions := _completions(chat)):
                 by_likelihood = [likelihood_probe(public, private, completions, count=pairs)]
                 failures += completions.server.failures
             try:
                 by_chat = _chat_probes(release, public, private, chat, questions, pairs, settings.chunk_size)
                 failures += chat.server.failures
+                if not chat.server.failures or conclude(by_chat)["verdict"] != "inconclusive":
+                    servers.finish(model)
             except GistError as error:
                 if not by_likelihood:
                     raise

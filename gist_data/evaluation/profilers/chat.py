@@ -3,17 +3,21 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from gist_data.config import Endpoint
 from gist_data.credentials import masked
+from gist_data.display.progress import warn
 from gist_data.errors import GistError, RequestFailedError
+from gist_data.evaluation.placeholders import check_system_prompt
 from gist_data.evaluation.settings import Settings, Variant
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.cost import CHARACTERS_A_TOKEN, Budget
+from gist_data.llm.reply_store import RunScope
 from gist_data.llm.target import KEY_OPTION, OPENAI_URL, is_same_server
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
@@ -58,6 +62,7 @@ class Servers:
         self.budget = Budget(settings.budget)
         self._settings = settings
         self._results = results
+        self._chats: dict[str, Chat] = {}  # the latest for each model
         self._model_url = settings.base_url or os.environ.get("OPENAI_BASE_URL")
 
     def chat_for(self, model: str, profiler: object, *, to_lower: str) -> Chat | None:
@@ -67,29 +72,45 @@ class Servers:
     def chat(self, model: str, *, to_lower: str) -> Chat:
         """`to_lower` is the option that shortens a prompt."""
         settings = self._settings
-        return Chat(
-            self.endpoint(model),
-            self._replies(),
-            max_tokens=settings.max_tokens,
-            sampling=settings.model_dump(include={"temperature", "top_p", "seed"}, exclude_none=True),
-            overflow_fix=f"Lower {to_lower} or --max-tokens (now {settings.max_tokens}).",
-            price=settings.price(model),
-            budget=self.budget,
-        )
-
-    def endpoint(self, model: str) -> Endpoint:
-        settings = self._settings
-        return self._endpoint(
+        if settings.system:
+            check_system_prompt(settings.system)
+        endpoint = self._endpoint(
             model,
             self._model_url,
             settings.system,
             api_key_env=settings.api_key_env,
+            max_tokens=settings.max_tokens if "max_tokens" in settings.model_fields_set else None,
             extra_body=settings.extra_body,
             headers=settings.headers,
         )
+        self._chats[model] = Chat(
+            endpoint,
+            self._replies(),
+            max_tokens=settings.max_tokens,
+            sampling=settings.model_dump(include={"temperature", "top_p", "seed"}, exclude_none=True),
+            scope=RunScope(settings.name, settings.reuse_replies),
+            overflow_fix=f"Lower {to_lower} or --max-tokens (now {settings.max_tokens}).",
+            cap_option="--max-tokens",
+            price=settings.price(model),
+            budget=self.budget,
+        )
+        return self._chats[model]
+
+    def finish(self, model: str) -> None:
+        """Its run is over, so the next one asks afresh."""
+        if model in self._chats:
+            self._chats[model].store.finish()
+
+    def was_resumed_on_another_model(self, model: str) -> bool:
+        """If so, running it again asks for what the earlier model had answered."""
+        if model not in self._chats or not (change := self._chats[model].store.retire_outdated()):
+            return False
+        old, new = (" and ".join(sorted(names)) for names in change)
+        warn(f"The model behind {model} changed from {old} to {new} while the run was unfinished. Asking again.")
+        return True
 
     def judge_chat(self) -> Chat:
-        """The model's key and headers go only to the model's own server."""
+        """The model's key and headers go only to the model's own server. Verdicts are reused by every run."""
         settings = self._settings
         shares_server = not settings.judge_base_url or is_same_server(settings.judge_base_url, self._model_url or "")
         own_key = settings.judge_api_key_env
@@ -101,14 +122,16 @@ class Servers:
             settings.judge_base_url or self._model_url,
             settings.judge_system,
             api_key_env=settings.api_key_env if inherits else own_key,
+            max_tokens=settings.judge_max_tokens,
             extra_body=settings.judge_extra_body,
             headers=settings.judge_headers or (settings.headers if inherits else {}),
         )
         return Chat(
             endpoint,
             self._replies(),
-            max_tokens=settings.judge_max_tokens or _JUDGE_MAX_TOKENS,
+            max_tokens=_JUDGE_MAX_TOKENS,
             overflow_fix="Give the judge a context of 16,000 tokens or more.",
+            cap_option="--judge-max-tokens",
             key_option=KEY_OPTION if inherits else "--judge-api-key-env",
             price=settings.price(settings.judge),
             budget=self.budget,
@@ -155,8 +178,16 @@ def ask_all(
 def usage_of(chat: Chat | None) -> dict[str, Any]:
     if chat is None:
         return {}
-    cost = chat.price.of(chat.usage.input_tokens, chat.usage.output_tokens) if chat.price else None
-    return {**asdict(chat.usage), "cost": cost}
+    usage = chat.usage
+    return {
+        "requests": usage.requests,
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens,
+        "cut_off_replies": usage.cut_off_replies,
+        "cost": chat.price.of(usage.input_tokens, usage.output_tokens) if chat.price else None,
+        "latency": median(usage.seconds) if usage.seconds else None,
+        "reported_models": dict(sorted(usage.reported_models.items())),
+    }
 
 
 def run_fields(variant: Variant, chat: Chat | None) -> dict[str, Any]:

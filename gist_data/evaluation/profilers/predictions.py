@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from gist_data.display.progress import warn
-from gist_data.errors import GistError
+from gist_data.errors import GistError, RequestFailedError
 from gist_data.llm.text import encodable
 from gist_data.storage.files import read_text
+
+Prediction = TypeVar("Prediction")
 
 
 def prediction_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -29,9 +30,11 @@ def read_id(value: Any) -> str:
     return encodable(str(int(value) if isinstance(value, float) and value.is_integer() else value).strip())
 
 
-def report_missing(path: Path, wanted: Sequence[str], predictions: Mapping[str, Any]) -> None:
-    missing = sum(user not in predictions for user in wanted)
-    if missing == len(wanted) and predictions:
+def predictions_for(
+    path: Path, wanted: Sequence[str], predictions: Mapping[str, Prediction]
+) -> list[Prediction | RequestFailedError]:
+    """A history with no line stays unscored."""
+    if predictions and not any(user in predictions for user in wanted):
         raise GistError(f"{path} answers none of these histories, such as {wanted[0]}. Check its user ids and --split.")
-    if missing:
-        warn(f"{path} has no line for {missing:,} of the {len(wanted):,} histories. They score 0.")
+    missing = RequestFailedError(f"no answer in {path.name} (add its line, with an empty list if there is nothing)")
+    return [predictions.get(user, missing) for user in wanted]

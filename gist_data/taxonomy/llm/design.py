@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from gist_data.display.progress import warn
 from gist_data.errors import GistError, RequestFailedError
 from gist_data.llm.chat import Chat
-from gist_data.llm.text import list_schema, object_schema, quoted, read_json_reply
+from gist_data.llm.json_blocks import decoded
+from gist_data.llm.text import list_schema, object_schema, quoted, read_list_reply
 from gist_data.sources.screening import Screen
 from gist_data.taxonomy.clusters import find_fragments
 from gist_data.taxonomy.llm.questions import Question, ask_each
@@ -127,16 +128,14 @@ def _grouped(sizes: dict[str, int], chat: Chat, screen: Screen, categories: int 
 
 def _read_groups(reply: str, subjects: list[str], screen: Screen) -> dict[str, _Group]:
     """By folded name. A subject belongs to the first category that lists it."""
-    document = read_json_reply(reply)
-    entries = document.get("categories") if isinstance(document, dict) else document
     free = {str(number): subject for number, subject in enumerate(subjects, start=1)}
     groups: dict[str, _Group] = {}
-    for entry in entries if isinstance(entries, list) else []:
-        if not (isinstance(entry, dict) and isinstance(entry.get("subjects"), list)):
+    for entry in read_list_reply(reply, "categories") or []:
+        if not (isinstance(entry, dict) and isinstance(numbers := decoded(entry.get("subjects")), list)):
             continue
         name = _name(entry.get("name"), screen)
         if name and name.casefold() not in _NO_SUBJECT:
-            own = [free.pop(number) for number in map(str, entry["subjects"]) if number in free]
+            own = [free.pop(number) for number in map(str, numbers) if number in free]
             if own:
                 groups.setdefault(
                     name.casefold(), _Group(name, _name(entry.get("parent"), screen), [])

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from gist_data.errors import RefusedError, RequestFailedError
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
+from gist_data.llm.failures import NoAnswerError
 from gist_data.llm.text import object_schema, read_json_reply
 
 Answer = TypeVar("Answer")
@@ -54,7 +55,7 @@ def ask_each(chat: Chat, question: Question[Answer], entries: Sequence[str]) -> 
         )
         failed = {}
         for batch, reply in zip(batches, replies, strict=True):
-            if isinstance(reply, RefusedError):
+            if isinstance(reply, RefusedError | NoAnswerError):
                 continue  # as for an unreadable reply, smaller batches find the entries at fault
             if isinstance(reply, RequestFailedError):
                 failed |= dict.fromkeys(batch, reply)
@@ -77,8 +78,15 @@ def _schema(question: Question[Answer], count: int) -> dict[str, Any]:
     return object_schema(**keys) | {"$defs": {"answer": question.answer_schema}}
 
 
+def _is_numbered(value: Any) -> bool:
+    """Also within one wrapping object."""
+    if not isinstance(value, dict):
+        return False
+    return any(str(key).strip(" .").isdecimal() or _is_numbered(inner) for key, inner in value.items())
+
+
 def _read(question: Question[Answer], reply: str, batch: list[int]) -> dict[int, Answer]:
-    document = read_json_reply(reply)
+    document = read_json_reply(reply, _is_numbered)
     if isinstance(document, dict) and len(document) == 1 and isinstance(inner := next(iter(document.values())), dict):
         document = inner
     if not isinstance(document, dict):

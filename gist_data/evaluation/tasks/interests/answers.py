@@ -1,9 +1,10 @@
 """A model's claims about a history, and how they are read from replies and files."""
 
 import re
+import reprlib
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ import pandas as pd
 
 from gist_data.errors import GistError, RequestFailedError
 from gist_data.evaluation.profilers.predictions import prediction_lines, read_id
-from gist_data.llm.text import encodable, read_json_reply
+from gist_data.llm.json_blocks import decoded, json_blocks
+from gist_data.llm.text import encodable, last_answer, without_reasoning
 
 MAX_NAME_WORDS = 5
 _MAX_NAME_CHARACTERS = 80
@@ -36,6 +38,7 @@ class Answer:
     unparsable_replies: int = 0
     bare_names: Sequence[str] = ()  # given as plain texts, with no citations
     raw_replies: Sequence[str] = ()
+    unreadable_reply: str | None = None  # the first
 
     def with_bare_names(self) -> "Answer":
         """As interests that cite nothing."""
@@ -68,39 +71,82 @@ def merged(interests: Iterable[Interest]) -> list[Interest]:
     return [Interest(name, sorted(ids)) for _, (name, ids) in sorted(by_name.items())]
 
 
-def read_replies(replies: Sequence[str]) -> Answer:
+def read_replies(replies: Sequence[str], known_ids: Container[str] = ()) -> Answer:
     """The answer for one history, from the replies for its chunks."""
-    return replace(read_documents([read_json_reply(reply) for reply in replies]), raw_replies=replies)
+    return read_documents(list(map(_answer_in, replies)), known_ids, raw_replies=replies)
 
 
-def read_documents(documents: Sequence[Any]) -> Answer:
+def read_documents(documents: Sequence[Any], known_ids: Container[str] = (), raw_replies: Sequence[str] = ()) -> Answer:
     """The answer for one history, from its parts."""
     documents = list(map(_plain, documents))
-    read = list(map(read_interests, documents))
+    read = [read_interests(document, known_ids) for document in documents]
+    unreadable = None
+    if None in read:
+        first = read.index(None)
+        unreadable = raw_replies[first] if raw_replies else reprlib.repr(documents[first])
     return Answer(
         interests=merged(interest for part in read for interest in part or ()),
         replies=len(read),
         unparsable_replies=read.count(None),
         bare_names=[name for own in documents for name in _bare_names(own)],
+        raw_replies=raw_replies,
+        unreadable_reply=unreadable,
     )
 
 
-def read_interests(document: Any) -> list[Interest] | None:
+def read_interests(document: Any, known_ids: Container[str] = ()) -> list[Interest] | None:
     """The interests in a list or in an object around one; None when it is no answer at all."""
-    if found := list(_interests_in(document, depth=0)):
+    if found := list(_interests_in(document, known_ids, depth=0)):
         return found
-    is_empty_answer = document in ([], ()) or (isinstance(document, Mapping) and list(document.values()) == [[]])
-    return [] if is_empty_answer else None
+    if isinstance(document, Mapping):
+        lists = [value for key, value in document.items() if len(document) == 1 or key == "interests"]
+        return [] if list(map(decoded, lists)) == [[]] else None
+    return [] if isinstance(document, list | tuple) and not document else None
 
 
-def read_predictions(path: Path) -> dict[str, Answer]:
-    """Several lines for one user are merged, as chunks are."""
+def read_ids(value: Any, known_ids: Container[str]) -> list[str]:
+    """From a list, or from a text that holds one. A known id is never split, whatever it holds."""
+    if isinstance(value, Mapping):
+        return read_ids(next((value[key] for key in ("id", "item_id", "object_id") if key in value), None), known_ids)
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [item_id for entry in value for item_id in read_ids(entry, known_ids)]
+    if value is None or not (text := read_id(value)):
+        return []
+    if text in known_ids:
+        return [text]
+    if isinstance(listed := decoded(text), list):
+        return read_ids(listed, known_ids)
+    if len(parts := re.split(r"[,;，、\n]", text)) > 1:
+        return read_ids(parts, known_ids)
+    words = [word for word in re.split(r"""[\s|"'\[\]]+""", text) if word]
+    return words if any(word in known_ids for word in words) else [text]
+
+
+def read_predictions(path: Path, known_ids: Container[str]) -> dict[str, Answer]:
+    """Several lines for one user are merged, as chunks are. A user with a null or blank line has no answer."""
     parts: dict[str, list[Any]] = {}
     for user, row in prediction_lines(path):
         if "interests" not in row and "tags" not in row:
             raise GistError(f'In {path}, the line for {user} has no "interests": [{{"interest", "item_ids"}}].')
         parts.setdefault(user, []).append(row["interests"] if "interests" in row else row["tags"])
-    return {user: read_documents(own) for user, own in parts.items()}
+    return {user: read_documents(own, known_ids) for user, own in parts.items() if None not in own and "" not in own}
+
+
+def _answer_in(reply: str) -> Any:
+    """The last complete answer. Where there are only single interests, as in JSON Lines, it is all of them."""
+    blocks = json_blocks(without_reasoning(reply))
+    last = last_answer(blocks, _is_whole_answer)
+    singles = [block.value for block in blocks if _name_in(block.value)]
+    if singles and not (last and _is_whole_answer(last.value)):
+        return singles
+    return last.value if last else None
+
+
+def _is_whole_answer(value: Any) -> bool:
+    """Unlike one interest, or a list of ids in the model's remarks."""
+    if isinstance(value, list):
+        return bool(read_interests(value))
+    return not _name_in(value) and ("interests" in value or bool(read_interests(value) or _bare_names(value)))
 
 
 def _plain(document: Any) -> Any:
@@ -113,30 +159,37 @@ def _plain(document: Any) -> Any:
 def _bare_names(document: Any) -> list[str]:
     """The texts in a list or in an object around one, or in one text with commas or line breaks between them."""
     if isinstance(document, Mapping):
-        lists = (value for key, value in document.items() if _LIST_KEY.search(str(key)))
-        document = next((value for value in lists if isinstance(value, list | tuple)), None)
-    if isinstance(document, str):
+        lists = (decoded(value) for key, value in document.items() if _LIST_KEY.search(str(key)))
+        document = next((value for value in lists if isinstance(value, list | tuple)), document.get("interests"))
+    if isinstance(document := decoded(document), str):
         document = re.split(r"[,;\n]", document)
     if not isinstance(document, list | tuple):
         return []
     return [name for name in document if isinstance(name, str) and name.strip()]
 
 
-def _interests_in(node: Any, depth: int) -> Iterator[Interest]:
+def _interests_in(node: Any, known_ids: Container[str], depth: int) -> Iterator[Interest]:
     if isinstance(node, Interest):
         node = {"interest": node.name, "item_ids": node.item_ids}
-    if isinstance(node, Mapping):
-        fields = {str(key).strip().lower(): value for key, value in node.items()}
-        name = next((fields[key] for key in _NAME_KEYS if isinstance(fields.get(key), str)), "")
-        if name.strip() and "interests" not in fields:
-            ids: Any = next((fields[key] for key in _ID_KEYS if key in fields), [])
-            ids = ids.split(",") if isinstance(ids, str) else ids if isinstance(ids, Iterable) else [ids]
-            yield Interest(name, [read_id(item) for item in ids if item is not None and item != ""])
-            return
-        node = list(node.values())
-    if isinstance(node, list | tuple) and depth < 4:
-        for child in node:
-            yield from _interests_in(child, depth + 1)
+    node = decoded(node)
+    if name := _name_in(node):
+        fields = _fields(node)
+        yield Interest(name, read_ids(next((fields[key] for key in _ID_KEYS if key in fields), []), known_ids))
+    elif isinstance(node, Mapping | list | tuple) and depth < 4:
+        for child in node.values() if isinstance(node, Mapping) else node:
+            yield from _interests_in(child, known_ids, depth + 1)
+
+
+def _name_in(node: Any) -> str | None:
+    """Where the node is one interest."""
+    if not isinstance(node, Mapping) or "interests" in (fields := _fields(node)):
+        return None
+    name = next((fields[key] for key in _NAME_KEYS if isinstance(fields.get(key), str)), "")
+    return name if name.strip() else None
+
+
+def _fields(node: Mapping[Any, Any]) -> dict[str, Any]:
+    return {str(key).strip().lower(): value for key, value in node.items()}
 
 
 def _within_limit(name: str) -> str:

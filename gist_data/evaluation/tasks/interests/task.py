@@ -13,14 +13,19 @@ from gist_data.evaluation.data.supplied_oracle import with_supplied_oracle
 from gist_data.evaluation.judges import open_judge
 from gist_data.evaluation.judges.base import Judge
 from gist_data.evaluation.profilers.chat import Estimate, Servers, run_fields, usage_of
-from gist_data.evaluation.profilers.predictions import report_missing
+from gist_data.evaluation.profilers.predictions import predictions_for
 from gist_data.evaluation.profilers.shown import capped
 from gist_data.evaluation.results import Run
 from gist_data.evaluation.settings import EMBEDDING_JUDGE, POOLED, Settings
 from gist_data.evaluation.task import ANSWER_KEY, Profiler, Summary
 from gist_data.evaluation.tasks.interests import board
 from gist_data.evaluation.tasks.interests.answers import Answer, Answers, merged, read_predictions
-from gist_data.evaluation.tasks.interests.asking import ask_function, ask_users_function, warn_of_bare_names
+from gist_data.evaluation.tasks.interests.asking import (
+    ask_function,
+    ask_users_function,
+    warn_of_bare_names,
+    without_foreign_names,
+)
 from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines, answer_key
 from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
 from gist_data.llm.chat import Chat
@@ -73,6 +78,9 @@ class InterestsTask:
         chat = self._chat(model, profiler)
         judge = open_judge(self._settings, self.benchmark, self._servers)
         answers = self.asking.ask(chat, self._shown) if chat else self._offline_answers(model, profiler)
+        if judge.chat is None and (readable := without_foreign_names(answers, self.benchmark.catalogue)):
+            answers = readable
+            self._servers.finish(model)  # resuming would only meet the same names
         if not self.protocol.takes_bare_names:
             warn_of_bare_names(model, answers)
             _warn_of_foreign_citations(model, self.cases, answers)
@@ -134,9 +142,8 @@ class InterestsTask:
 
     def _offline_answers(self, model: str, profiler: Profiler) -> Answers:
         if isinstance(profiler, Path):
-            predictions = read_predictions(profiler)
-            report_missing(profiler, [case.history.id for case in self.cases], predictions)
-            return [predictions.get(case.history.id, Answer([], replies=0)) for case in self.cases]
+            predictions = read_predictions(profiler, self.benchmark.catalogue.positions)
+            return predictions_for(profiler, [case.history.id for case in self.cases], predictions)
         if profiler is not None:
             return ask_users_function(profiler, self._shown, model)
         return ask_function(self._baselines.named(model), self._shown, model)

@@ -9,14 +9,16 @@ import numpy as np
 
 from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.data.history import History
+from gist_data.evaluation.language import with_language
 from gist_data.evaluation.profilers.chat import Estimate, Servers
 from gist_data.evaluation.profilers.shown import chunks, history_lines
 from gist_data.evaluation.tasks.interests import prompt
-from gist_data.evaluation.tasks.interests.answers import Answer, Interest, merged, read_replies
+from gist_data.evaluation.tasks.interests.answers import Answer, Interest, merged, read_ids, read_replies
 from gist_data.evaluation.tasks.interests.asking import Asking, Request
 from gist_data.evidence import SIGNALS, positives
 from gist_data.llm.chat import Chat
-from gist_data.llm.text import quoted, read_json_reply
+from gist_data.llm.json_blocks import decoded
+from gist_data.llm.text import quoted, read_list_reply
 
 WHOLE_EVENTS = 500
 _DECISION_CHARACTERS, _DECISION_TOKENS = 4_000, 150
@@ -35,12 +37,14 @@ class WholeAsking(Asking):
     def of(cls, benchmark: Benchmark, task: str, chunk_size: int | None, *, takes_bare_names: bool = False) -> Self:
         """The user's own prompt also serves for the parts, with another {rule}."""
         rule = prompt.whole_rule_in_words(benchmark.rule, benchmark.signals)
-        part_task = prompt.PART_TASK if task in (prompt.EVIDENCE_TASK, prompt.TAGS_TASK) else task
+        part_task = task
+        if task in (prompt.EVIDENCE_TASK, prompt.TAGS_TASK):
+            task, part_task = with_language(task, benchmark), with_language(prompt.PART_TASK, benchmark)
         return cls(
             template=task.replace("{rule}", rule),
             chunk_size=chunk_size or WHOLE_EVENTS,
             part_template=part_task.replace("{rule}", prompt.part_rule_in_words(benchmark.signals)),
-            decision_template=prompt.DECISION_TASK.replace("{rule}", rule),
+            decision_template=with_language(prompt.DECISION_TASK, benchmark).replace("{rule}", rule),
             shows_times=benchmark.has_times,
             takes_bare_names=takes_bare_names,
         )
@@ -63,11 +67,11 @@ class WholeAsking(Asking):
     def follow_ups(self, history: History, replies: list[str]) -> list[Request]:
         if len(history) <= self.chunk_size:
             return []
-        topics = _with_each_item_once(read_replies(replies)).interests
+        topics = _with_each_item_once(read_replies(replies, history.catalogue.positions)).interests
         return [(self._decision_prompt(history, topics), prompt.DECISION_SCHEMA)] if topics else []
 
     def answer(self, history: History, replies: list[str], later_replies: list[str]) -> Answer:
-        answer = read_replies(replies)
+        answer = read_replies(replies, history.catalogue.positions)
         return _decided(history, _with_each_item_once(answer), *later_replies) if later_replies else answer
 
     def _filled(self, template: str, history: History) -> str:
@@ -101,17 +105,16 @@ def _with_each_item_once(topics: Answer) -> Answer:
 
 def _decided(history: History, topics: Answer, reply: str) -> Answer:
     """Each interest cites the positive items of the topics that it lists, by number or by name."""
-    document = read_json_reply(reply)
-    entries = document.get("interests") if isinstance(document, dict) else document
+    entries = read_list_reply(reply, "interests")
     items, flags = history.signal_flags()
     only_negative = {history.catalogue.ids[item] for item in items[positives(flags) == 0].tolist()}
     known = {topic.name.casefold(): topic for topic in topics.interests}
     known |= {str(number): topic for number, topic in enumerate(topics.interests, start=1)}
 
     interests = []
-    for entry in entries if isinstance(entries, list) else []:
+    for entry in map(decoded, entries or []):
         if isinstance(entry, dict) and isinstance(name := entry.get("interest"), str) and name.strip():
-            listed = entry["topics"] if isinstance(entry.get("topics"), list) else [name]
+            listed = read_ids(entry["topics"], known) if entry.get("topics") is not None else [name]
             chosen = [known[key] for own in listed if (key := str(own).casefold()) in known]
             interests.append(
                 Interest(name, [own for topic in chosen for own in topic.item_ids if own not in only_negative])
@@ -122,4 +125,5 @@ def _decided(history: History, topics: Answer, reply: str) -> Answer:
         topics.replies + 1,
         topics.unparsable_replies + is_unparsable,
         raw_replies=[*topics.raw_replies, reply],
+        unreadable_reply=reply if is_unparsable else topics.unreadable_reply,
     )

@@ -118,6 +118,7 @@ def _outcome(case: Case, variants: list[Variant], replies: Answers) -> Outcome:
         replies=sum(own.replies for own in answers),
         unparsable_replies=sum(own.unparsable_replies for own in answers),
         raw_replies=[reply for own in answers for reply in own.raw_replies],
+        unreadable_reply=next(filter(None, (own.unreadable_reply for own in answers)), None),
         scores=scores | {board.WHOLE_SET: min(scores.values())},
     )
 

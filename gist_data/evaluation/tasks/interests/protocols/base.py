@@ -83,6 +83,7 @@ class Protocol(ABC):
             replies=answer.replies,
             unparsable_replies=answer.unparsable_replies,
             raw_replies=list(answer.raw_replies),
+            unreadable_reply=answer.unreadable_reply,
             claims=verdict.claims,
             scores=verdict.scores,
             oracle=sorted(case.oracle),

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from gist_data.evaluation.data.benchmark import Benchmark, Case
 from gist_data.evaluation.judges.base import Judge
+from gist_data.evaluation.language import with_language
 from gist_data.evaluation.results import Claim, Outcome
 from gist_data.evaluation.tasks.interests.answers import Interest
 from gist_data.evaluation.tasks.interests.asking import Asking
@@ -57,7 +58,8 @@ class Strict(Protocol):
                 "Leave out a disliked topic: one whose items are mostly negative, and clearly more often than is usual "
                 "for this user. A few negatives do not cancel an interest."
             )
-        return Asking((own_prompt or TASK).replace("{rule}", "\n".join(sentences)), chunk_size or CHUNK_SIZE)
+        task = own_prompt or with_language(TASK, benchmark)
+        return Asking(task.replace("{rule}", "\n".join(sentences)), chunk_size or CHUNK_SIZE)
 
     @staticmethod
     def score(outcome: Outcome) -> Scores:

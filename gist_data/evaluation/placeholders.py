@@ -1,0 +1,37 @@
+"""Checks the placeholders in a user's prompt, since one that is mistyped would be sent as it is."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+
+from gist_data.errors import GistError
+from gist_data.storage.files import read_text
+
+_PLACEHOLDERS = ("history", "rule")
+_IN_BRACES = re.compile(r"\$?\{\{\s*([\w -]+?)\s*\}\}|\$?\{\s*([\w -]+?)\s*\}")
+
+
+def read_prompt(path: Path) -> str:
+    text = read_text(path)
+    for written, meant in _placeholders_in(text):
+        if written != f"{{{meant}}}":
+            raise GistError(f"{path} has {written}, which would be sent as it is. Did you mean {{{meant}}}?")
+    if "{history}" not in text:
+        raise GistError(f"{path} needs {{history}} where the events go. {{rule}} is optional.")
+    return text
+
+
+def check_system_prompt(path: Path) -> None:
+    for written, _ in _placeholders_in(read_text(path)):
+        raise GistError(f"{path} has {written}, but a system prompt is sent as it is. Move that to --prompt.")
+
+
+def _placeholders_in(text: str) -> list[tuple[str, str]]:
+    """Each as it is written, with the name that it is close to. Other braces, such as JSON's, are the prompt's own."""
+    found = []
+    for braces in _IN_BRACES.finditer(text):
+        words = re.findall(r"[a-z]+", (braces[1] or braces[2]).lower())
+        close = [name for word in words for name in get_close_matches(word, _PLACEHOLDERS, n=1, cutoff=0.8)]
+        if close:
+            found.append((braces[0], close[0]))
+    return found

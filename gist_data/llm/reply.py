@@ -1,0 +1,82 @@
+"""A model's reply, taken from wherever in a completion the server puts it."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel
+
+from gist_data.llm.failures import Failure
+from gist_data.llm.json_blocks import json_blocks, leaves_of
+from gist_data.llm.text import encodable, holds_an_object, without_reasoning, without_reasoning_tags
+
+MAX_REPLY_CHARACTERS = 200_000
+TRIES_WHILE_BLANK = 3
+CUT_ENDINGS = ("length", "max_tokens", "max_output_tokens", "model_length")
+_LONGEST_LEAD_IN = 200  # characters, such as "Here are the interests:"
+_REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking", "reasoning_details")
+_REASONING_PARTS = ("thinking", "reasoning")
+
+
+class Reply(BaseModel):
+    """As it is stored. Older entries lack the fields that have a default."""
+
+    text: str
+    input_tokens: int
+    output_tokens: int
+    is_cut_off: bool
+    left_out: list[str] = []  # the options that the request went without
+    model: str | None = None  # as the server reports it
+    seconds: float | None = None
+    has_reasoning_field: bool = False
+
+
+def read_message(choice: dict[str, Any]) -> tuple[str, str]:
+    """The text, with the arguments of any tool calls after it, and the reasoning that came apart from it."""
+    message = choice.get("message") or choice.get("delta") or {"content": choice.get("text")}
+    try:
+        content = message.get("content") or message.get("parsed")
+        parts = content if isinstance(content, list) else [content]
+        thoughts = [part for part in parts if isinstance(part, dict) and part.get("type") in _REASONING_PARTS]
+        calls = [call.get("function") for call in message.get("tool_calls") or []] + [message.get("function_call")]
+        arguments = [_as_text(call.get("arguments")) for call in calls if call]
+        text = "\n".join(filter(None, [_as_text([part for part in parts if part not in thoughts]), *arguments]))
+        reasoning = _as_text(next(filter(None, map(message.get, _REASONING_FIELDS)), thoughts))
+    except (TypeError, AttributeError, RecursionError):
+        raise Failure("unreadable") from None
+    return encodable(text[:MAX_REPLY_CHARACTERS]), encodable(reasoning[-MAX_REPLY_CHARACTERS:])
+
+
+def answer_text(text: str, reasoning: str, *, is_cut_off: bool) -> str:
+    """For a request that asks for JSON. Where a model ended by itself with nothing but reasoning, that is read."""
+    if is_cut_off or without_reasoning(text):
+        return text
+    reasoning = without_reasoning_tags(f"{reasoning}\n{text}").strip()
+    return (
+        reasoning
+        if any(block.is_complete and holds_an_object(block.value) for block in json_blocks(reasoning))
+        else text
+    )
+
+
+def holds_an_answer(text: str, *, is_cut_off: bool, is_json: bool) -> bool:
+    """A chat template may open the reasoning, which then has no tag. So a cut reply counts only if JSON opens it."""
+    answer = without_reasoning(text)
+    if not (answer and is_cut_off and is_json):
+        return bool(answer)
+    if not (blocks := json_blocks(answer)):
+        return False
+    first = blocks[0]
+    lead_in = answer[: first.start].strip().removesuffix("json").strip("`")
+    is_begun = first.is_complete or bool(leaves_of(first.value))
+    return is_begun and (not lead_in or (len(lead_in) <= _LONGEST_LEAD_IN and not first.is_complete))
+
+
+def _as_text(content: Any) -> str:
+    """From a string, from a list of parts, or from an object that the server has parsed."""
+    if isinstance(content, list):
+        return "".join(map(_as_text, content))
+    if isinstance(content, dict):
+        if "type" in content or "text" in content:
+            return _as_text(content.get("text") or content.get("thinking") or content.get("input"))
+        return json.dumps(content, ensure_ascii=False)
+    return "" if content is None else str(content)
