@@ -28,9 +28,11 @@ from gist_data.evaluation.judges.embedding import EmbeddingJudge
 from gist_data.evaluation.profilers.chat import Servers
 from gist_data.evaluation.settings import Settings
 from gist_data.evaluation.tasks.interests.asking import Request
+from gist_data.evaluation.tasks.interests.foreign_names import without_foreign_names
 from gist_data.evaluation.tasks.interests.task import InterestsTask
 from gist_data.llm.reply import TRIES_WHILE_BLANK, answer_text, holds_an_answer, read_message
 from gist_data.llm.target import OPENAI_KEY_VARIABLE, may_get_openai_key
+from gist_data.llm.truncation import LOWEST_CAP, CutPrompts
 
 _REPLIES = "gist_data/replies"
 _METRICS = [mean(), stderr(cluster="cohort")]
@@ -85,6 +87,8 @@ def gist_score(release: str, protocol: str | None = None) -> Scorer:
             replies = [[text], []]
         case = cases[str(state.sample_id)]
         answer = ours.asking.answer(case.history, *replies)
+        if readable := without_foreign_names([answer], ours.benchmark):
+            return Score.unscored(explanation=str(readable[0]))
         with lock:
             [outcome] = marker.mark([case], [answer])
         scores = marker.score(outcome)
@@ -138,14 +142,16 @@ def _open(release: str, **given: Any) -> InterestsTask:
 def _solver_for(ours: InterestsTask) -> Solver:
     """Inspect logs a solver's arguments, so this one takes none and closes over the task."""
     histories = {case.history.id: case.history for case in ours.cases}
+    cut_prompts = CutPrompts(lambda prompt: anyio.from_thread.run(_count_tokens, prompt))
 
     @solver
     def ask_for_interests() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
             history = histories[str(state.sample_id)]
-            outputs = [await _ask(state, request) for request in ours.asking.requests(history)]
+            outputs = [await _ask(state, request, cut_prompts) for request in ours.asking.requests(history)]
             replies = [text for _, text in outputs]
-            outputs += [await _ask(state, request) for request in ours.asking.follow_ups(history, replies)]
+            for request in ours.asking.follow_ups(history, replies):
+                outputs.append(await _ask(state, request, cut_prompts))
             # Only now, or the last part of a failed history would pass for another solver's whole answer.
             state.output = outputs[-1][0]
             state.messages.extend(output.message for output, _ in outputs)
@@ -157,7 +163,7 @@ def _solver_for(ours: InterestsTask) -> Solver:
     return ask_for_interests()
 
 
-async def _ask(state: TaskState, request: Request) -> tuple[ModelOutput, str]:
+async def _ask(state: TaskState, request: Request, cut_prompts: CutPrompts) -> tuple[ModelOutput, str]:
     prompt, schema = request
     form = ResponseSchema(name="answer", json_schema=JSONSchema.model_validate(schema), strict=True)
     system = [message for message in state.messages if message.role == "system"]
@@ -165,11 +171,27 @@ async def _ask(state: TaskState, request: Request) -> tuple[ModelOutput, str]:
         output = await get_model().generate(
             [*system, ChatMessageUser(content=prompt)], config=GenerateConfig(response_schema=form)
         )
+        tokens = _prompt_tokens(output)
+        if tokens and await anyio.to_thread.run_sync(cut_prompts.is_cut, prompt, tokens):
+            raise RequestFailedError(f"The server cut the prompt to {tokens:,} tokens. Give it a longer context.")
         if (text := _answer_in(output)) is not None:
             return output, text
         if output.error or (not output.empty and output.stop_reason in (*_FAILED_ENDINGS, "max_tokens")):
             raise RequestFailedError(f"No answer came: {output.error or output.stop_reason}")
     raise RequestFailedError("No answer came: the replies were blank")
+
+
+async def _count_tokens(prompt: str) -> int | None:
+    return _prompt_tokens(await get_model().generate(prompt, config=GenerateConfig(max_tokens=LOWEST_CAP)))
+
+
+def _prompt_tokens(output: ModelOutput) -> int | None:
+    usage = output.usage
+    return (
+        usage.input_tokens + (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
+        if usage
+        else None
+    )
 
 
 def _answer_in(output: ModelOutput) -> str | None:

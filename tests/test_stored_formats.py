@@ -89,7 +89,9 @@ def test_an_exported_oracle_gives_the_releases_own_scores(stored, tmp_path):
 
 def test_the_stored_replies_are_used_with_no_request(project, stored):
     options = ("--model", "scripted", "--base-url", "http://127.0.0.1:47113/v1", "--results", project / "results")
-    assert gist("evaluate", stored, *options, "--dry-run", "--json").json["models"][0]["requests"] == 0
+    assert (
+        gist("evaluate", stored, *options, "--reuse-replies", "--dry-run", "--json").json["models"][0]["requests"] == 0
+    )
 
 
 def test_the_config_key_and_record_build_a_comparable_next_release(project, stored, monkeypatch):
@@ -103,7 +105,7 @@ def test_the_config_key_and_record_build_a_comparable_next_release(project, stor
 
 def test_runs_without_details_are_compared_and_explained(project):
     results = project / "results"
-    assert gist("compare", results, "scripted", "scripted", "--json").json["difference"] == 0
+    assert gist("compare", results, "scripted", "scripted", "--json", status=1).json["difference"] == 0
     explained = gist("explain", results, "--model", "scripted", "--history", "h0001", "--json").json
     assert (explained["missed"], len(explained["claims"])) == (["Baking"], 2)
 

@@ -18,7 +18,7 @@ from gist_data.llm.reply_store import ReplyStore, RunScope
 from gist_data.llm.server import FAILURES_BEFORE_GIVING_UP, Response, Server
 from gist_data.llm.target import KEY_OPTION, OPENAI_URL, Target
 from gist_data.llm.text import encodable
-from gist_data.llm.truncation import CutPrompts
+from gist_data.llm.truncation import LOWEST_CAP, CutPrompts
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
 
@@ -202,7 +202,7 @@ class Chat:
 
     def _count_tokens(self, prompt: str) -> int | None:
         try:
-            response, *_ = self._post(prompt, None, cap=16)  # the lowest that all servers take
+            response, *_ = self._post(prompt, None, LOWEST_CAP)
         except (Failure, RequestFailedError):
             return None
         return reported_tokens(response.document).get("prompt_tokens")

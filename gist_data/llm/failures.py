@@ -19,7 +19,7 @@ _ALIBABAS_RATE_LIMIT = re.compile(r"#token-limit|allocated quota exceeded|Thrott
 _OVER_ANY_MINUTES_LIMIT = re.compile(r"request too large for", re.I)
 _NO_CREDIT = re.compile(
     r"credit balance is too low|insufficient.(balance|credit|funds)|reached your specified .{0,20}usage limits"
-    r"|arrearage|free.{0,30}quota.{0,20}(exceeded|exhausted)|billing.(hard.limit|not.active)",
+    r"|arrearage|free allocated quota exceeded|FreeTierOnly|billing.(hard.limit|not.active)",
     re.I,
 )
 _FILTER = re.compile(
@@ -38,7 +38,9 @@ _REGION = re.compile(
 _MODEL_PERMISSION = re.compile(
     r"(access|permission|allowed|authori[sz]ed).{0,80}model|model.{0,80}(access|permission)", re.I
 )
-_WAIT_IN_BODY = re.compile(r'(?:retryDelay|retry_after_seconds)[\\"]*:[\\" ]*(\d+(?:\.\d+)?)')
+_WAIT_IN_BODY = re.compile(
+    r'(?:(?:retryDelay|retry_after_seconds)[\\"]*:[\\" ]*|(?:retry|try again) in (?=[\d.]+s\b))(\d+(?:\.\d+)?)'
+)
 _FILTERED_ENDINGS = ("content_filter", "safety", "refusal", "prohibited_content", "guardrail_intervened", "recitation")
 _FAILED_ENDINGS = ("error", "abort", "insufficient_system_resource")
 _LONGEST_BODY = 20_000

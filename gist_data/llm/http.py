@@ -24,7 +24,10 @@ from gist_data.llm.target import Target
 
 _LARGEST_REPLY = 16 << 20  # bytes, unpacked
 _MOST_REDIRECTS = 5
-_PLAIN_HEADERS = {"accept", "accept-encoding", "authorization", "content-length", "content-type", "host", "user-agent"}
+_PLAIN_HEADERS = {
+    *("accept", "accept-encoding", "authorization", "connection", "content-length", "content-type"),
+    *("cookie", "host", "user-agent"),
+}
 
 
 class Client:

@@ -10,11 +10,11 @@ from gist_data.llm.failures import Failure
 
 CAPS = ("max_tokens", "max_completion_tokens")
 SCHEMA = "response_format"
-_DISPENSABLE = {
-    SCHEMA: r"response.?(format|mime.?type)|schema|structured output|grammar|json mode|additionalProperties",
-    "temperature": r"temperature",
-    **dict.fromkeys(CAPS, r"max_completion_tokens"),
-}
+# Gemini may say no more than "Request contains an invalid argument".
+_ABOUT_THE_SCHEMA = re.compile(
+    r"response.?(format|mime.?type)|schema|structured output|grammar|json mode|invalid.argument", re.I
+)
+_DISPENSABLE = {"temperature": "temperature", **dict.fromkeys(CAPS, "max_completion_tokens")}
 
 
 class Options:
@@ -47,8 +47,8 @@ class Options:
         return False
 
     def may_refuse_schema(self, failure: Failure, sent: dict[str, Any]) -> bool:
-        """Gemini may say no more than "Request contains an invalid argument"."""
-        return self._may_be_at_fault(SCHEMA, failure, sent) and bool(re.search("invalid.argument", failure.body, re.I))
+        """Servers word this in many ways, so only a request without it can tell."""
+        return self._may_be_at_fault(SCHEMA, failure, sent) and bool(_ABOUT_THE_SCHEMA.search(failure.body))
 
     def leave_out(self, option: str) -> None:
         with self._lock:

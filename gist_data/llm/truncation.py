@@ -7,6 +7,7 @@ So a cut prompt reports few tokens for its size, and reports no more once it is 
 import threading
 from collections.abc import Callable
 
+LOWEST_CAP = 16  # tokens that all servers allow as a cap, for a request that only counts
 _MOST_BYTES_A_TOKEN = 4.5  # our prompts take 3 to 4, and a cut to half of the context at least doubles that
 _LEEWAY = 1.25
 _SMALLEST_CUT, _SMALLEST_ROUND_CUT = 1_024, 256  # tokens. Ollama's smallest default context is 2,048.

@@ -25,8 +25,9 @@ from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.profilers.chat import Servers
 from gist_data.evaluation.settings import Settings
 from gist_data.evaluation.tasks.interests.answers import Answers
-from gist_data.evaluation.tasks.interests.asking import ask_function, warn_of_bare_names, without_foreign_names
+from gist_data.evaluation.tasks.interests.asking import ask_function, warn_of_bare_names
 from gist_data.evaluation.tasks.interests.baselines import Baselines
+from gist_data.evaluation.tasks.interests.foreign_names import without_foreign_names
 from gist_data.evaluation.tasks.interests.protocols.evidence import Evidence
 from gist_data.pipeline.build import Build
 from gist_data.sources.people import read_answers
@@ -123,7 +124,7 @@ def _ask(model: str, benchmark: Benchmark, settings: Settings, servers: Servers)
         return _ask(model, benchmark, settings, servers)
     if not any(isinstance(answer, RequestFailedError) for answer in answers):
         servers.finish(model)
-    answers = without_foreign_names(answers, benchmark.catalogue) or answers
+    answers = without_foreign_names(answers, benchmark) or answers
     if failures := [own for own in answers if isinstance(own, RequestFailedError)]:
         warn(f"{model} has no profile for {len(failures):,} users, because of {failures[0]}. Run again to retry them.")
     warn_of_bare_names(model, answers)

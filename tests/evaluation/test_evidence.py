@@ -257,7 +257,7 @@ def test_tags_are_scored_by_their_names_and_other_protocols_point_to_tags(
     (file := tmp_path / "tags.jsonl").write_text("\n".join(lines))
     command = ("evaluate", release, "--model", "file", "--predictions", file, "--results", tmp_path, "--json")
     assert gist(*command, "--protocol", "tags").json["models"][0]["score"] == 1
-    assert "--protocol tags" in gist(*command).err
+    assert "--protocol tags" in gist(*command, status=1).err
 
 
 def test_every_board_has_a_ceiling_that_is_not_ranked(release, tmp_path):

@@ -71,3 +71,9 @@ def test_inspect_does_not_send_openais_key_to_another_server(inspect_eval, serve
     log = inspect_eval(server, "openai/m", n=1)
     assert (log.status, server.requests) == ("error", [])
     assert "goes only to OpenAI" in log.model_dump_json()
+
+
+def test_a_prompt_that_the_server_cuts_is_a_samples_error(inspect_eval, serve):
+    usage = {"prompt_tokens": 258, "completion_tokens": 2, "total_tokens": 260}
+    log = inspect_eval(serve(lambda request: completion("[]", usage=usage, model="m")), n=1)
+    assert (log.status, "cut the prompt to 258 tokens" in log.error.message) == ("error", True)

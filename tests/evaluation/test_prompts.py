@@ -79,3 +79,9 @@ def test_names_that_the_judge_cannot_read_are_not_scored_as_wrong(release, serve
     options = ("--base-url", server.url, "-n", 3, "--chunk-size", 5_000, "--results", tmp_path, "--json")
     result = gist("evaluate", release, "--model", "m", *options, status=1)
     assert (result.json["models"][0]["score"], "the judge reads only English" in result.err) == (None, True)
+
+
+def test_names_in_another_language_with_latin_letters_get_a_warning(release, tmp_path, capsys):
+    for name, warns in (("Ajedrez y entrenamiento", True), ("Chess openings", False)):
+        gist_data.evaluate(release, lambda events, name=name: [name], protocol="tags", n=3, results=tmp_path)
+        assert ("If they are in another language" in capsys.readouterr().err) == warns

@@ -27,7 +27,8 @@ def gemini(status, message, name, **fields):
 
 def gemini_limit(delay):
     details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": delay}]
-    return gemini(429, QUOTA, "RESOURCE_EXHAUSTED", details=details)
+    metric = "\n* Quota exceeded for metric: generativelanguage.googleapis.com/generate_content_free_tier_requests"
+    return gemini(429, QUOTA + 2 * metric, "RESOURCE_EXHAUSTED", details=details)
 
 
 def openrouter(status, raw):

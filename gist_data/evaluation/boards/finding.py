@@ -21,8 +21,7 @@ class Finder:
             for run, label in zip(runs, distinct_labels(runs), strict=True)
         }
         attempts = [latest_attempt(results, run) for runs in self.boards.values() for run in runs]
-        # Runs in format 2 did not record when they began.
-        self._attempts = sorted(attempts, key=lambda run: (run.started_at or 0, run_path(results, run).stat().st_mtime))
+        self._attempts = sorted(attempts, key=self._when)
 
     def runs_named(self, name: str) -> list[Run]:
         """By label, by id, by file or else by model. The latest is last."""
@@ -53,6 +52,11 @@ class Finder:
             return True
         same_label = [other for other in self._attempts if other.label == run.label]
         return any((last.started_at or 0) > (run.started_at or 0) and not last.is_usable for last in same_label[-1:])
+
+    def _when(self, run: Run) -> tuple[float, float]:
+        """Runs in older formats did not record when they began, so their files' times stand in."""
+        path = run_path(self._results, run)
+        return run.started_at or 0, path.stat().st_mtime if path.exists() else 0
 
     def _labelled(self, name: str) -> list[Run]:
         return [run for run in self._attempts if name in (self._labels[run.id], run.label, run.id)]

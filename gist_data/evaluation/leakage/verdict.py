@@ -50,6 +50,9 @@ def probe_model(
                 failures += completions.server.failures
             try:
                 by_chat = _chat_probes(release, public, private, chat, questions, pairs, settings.chunk_size)
+                if servers.was_resumed_on_another_model(model):
+                    chat = servers.chat(model, to_lower="--chunk-size")
+                    by_chat = _chat_probes(release, public, private, chat, questions, pairs, settings.chunk_size)
                 failures += chat.server.failures
                 if not chat.server.failures or conclude(by_chat)["verdict"] != "inconclusive":
                     servers.finish(model)

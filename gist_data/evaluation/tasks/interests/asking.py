@@ -6,8 +6,7 @@ from typing import Any, ClassVar
 
 from gist_data.display.progress import track, warn
 from gist_data.errors import RequestFailedError
-from gist_data.evaluation.data.history import Catalogue, Event, History
-from gist_data.evaluation.language import is_in_another_script, language_of
+from gist_data.evaluation.data.history import Event, History
 from gist_data.evaluation.profilers.chat import Estimate, Load, Servers, ask_all
 from gist_data.evaluation.profilers.function import call_for_each
 from gist_data.evaluation.profilers.shown import chunks, history_lines
@@ -17,16 +16,13 @@ from gist_data.evaluation.tasks.interests.answers import (
     Answers,
     Interest,
     merged,
-    names_in,
     read_documents,
     read_replies,
 )
 from gist_data.evaluation.tasks.interests.prompt import ANSWER_SCHEMA, CHUNK_SIZE
 from gist_data.llm.chat import Chat
-from gist_data.llm.text import quoted
 
 _REPLY_TOKENS_AN_EVENT, _REPLY_TOKENS_A_REQUEST = 3, 20
-_STRAY_SHARE = 0.1  # of names in another script, as a band's or a film's may be
 
 Request = tuple[str, dict[str, Any]]  # a prompt, and its reply's schema
 
@@ -108,17 +104,3 @@ def warn_of_bare_names(model: str, answers: Answers) -> None:
     named = [own for own in answers if isinstance(own, Answer) and (own.interests or own.bare_names)]
     if 2 * sum(not any(interest.item_ids for interest in own.interests) for own in named) > len(named):
         warn(f"{model} gives names with no citations, which score 0 here. Score its interests with --protocol tags.")
-
-
-def without_foreign_names(answers: Answers, catalogue: Catalogue) -> Answers | None:
-    """For the embedding judge: errors in place of answers that it would misread. None where it can read them."""
-    names = [[*names_in([answer]), *answer.bare_names] if isinstance(answer, Answer) else [] for answer in answers]
-    foreign = {name for name in set().union(*names) if is_in_another_script(name)}
-    count = sum(name in foreign for own in names for name in own)
-    if count <= _STRAY_SHARE * sum(map(len, names)) or language_of(catalogue) != "English":
-        return None
-    failure = RequestFailedError(
-        f"names in another language, such as {quoted(min(foreign)[:40])}, where the judge reads only English "
-        "(ask for English, or use a multilingual --embedding-model or --judge MODEL)"
-    )
-    return [answer if foreign.isdisjoint(own) else failure for answer, own in zip(answers, names, strict=True)]

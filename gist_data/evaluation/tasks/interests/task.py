@@ -24,9 +24,9 @@ from gist_data.evaluation.tasks.interests.asking import (
     ask_function,
     ask_users_function,
     warn_of_bare_names,
-    without_foreign_names,
 )
 from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines, answer_key
+from gist_data.evaluation.tasks.interests.foreign_names import warn_of_unknown_words, without_foreign_names
 from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
 from gist_data.llm.chat import Chat
 from gist_data.release.read import Release
@@ -78,9 +78,8 @@ class InterestsTask:
         chat = self._chat(model, profiler)
         judge = open_judge(self._settings, self.benchmark, self._servers)
         answers = self.asking.ask(chat, self._shown) if chat else self._offline_answers(model, profiler)
-        if judge.chat is None and (readable := without_foreign_names(answers, self.benchmark.catalogue)):
-            answers = readable
-            self._servers.finish(model)  # resuming would only meet the same names
+        if judge.chat is None and (chat or profiler):
+            answers = self._readable_by_embeddings(model, answers)
         if not self.protocol.takes_bare_names:
             warn_of_bare_names(model, answers)
             _warn_of_foreign_citations(model, self.cases, answers)
@@ -136,6 +135,13 @@ class InterestsTask:
     @staticmethod
     def summarise(runs: Sequence[Run]) -> Summary:
         return board.summarise(runs)
+
+    def _readable_by_embeddings(self, model: str, answers: Answers) -> Answers:
+        if readable := without_foreign_names(answers, self.benchmark):
+            self._servers.finish(model)  # resuming would only meet the same names
+            return readable
+        warn_of_unknown_words(model, answers, self.benchmark)
+        return answers
 
     def _chat(self, model: str, profiler: Profiler) -> Chat | None:
         return self._servers.chat_for(model, profiler, to_lower=f"--chunk-size (now {self.asking.chunk_size})")
