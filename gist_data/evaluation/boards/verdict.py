@@ -36,7 +36,8 @@ class Difference:
         lows = np.minimum(lows, np.maximum(means - _UNSEEN_COHORTS / count, -1))
         errors = standard_errors(differences, cohorts)
         if count < COHORTS_TO_TELL_APART:
-            lows, errors = np.minimum(lows, -1), np.maximum(errors, _ASSUMED_SPREAD / math.sqrt(count))
+            lows, highs = np.minimum(lows, -1), np.maximum(highs, 1)
+            errors = np.maximum(errors, _ASSUMED_SPREAD / math.sqrt(count))
         rows = np.column_stack([means, lows, highs, errors]).tolist()
         return [cls(mean, low, high, error, len(cohorts), count) for mean, low, high, error in rows]
 
