@@ -1,11 +1,11 @@
-"""How often the gate passes an equal model and a worse one, by the number of histories.
+"""How often the gate passes an equal model and a worse one, on a default release of real texts.
 
-Scripted readers answer twice on a release of real texts, with mistakes of their own each time. Each trial draws from
-their differences in score, with a random sign, so that the two are equal.
+A scripted reader answers several times, with mistakes of its own each time, and `compare` gets every pair of its runs.
+Those are too few for a rate, so the other tables draw from their differences in score with a random sign.
 """
 
+import itertools
 import os
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,14 +14,17 @@ from numpy.typing import NDArray
 
 from benchmarks.common import parser, print_table
 from benchmarks.labels import built
-from benchmarks.scoring import LABELS, board_of, readers_of
+from benchmarks.scoring import LABELS, readers_of
 from benchmarks.texts import mind
-from gist_data.evaluation.boards.compare import FAILING_VERDICTS
+from gist_data.evaluation.boards.compare import FAILING_VERDICTS, compare_runs
+from gist_data.evaluation.boards.leaderboard import boards_of
 from gist_data.evaluation.boards.verdict import DEFAULT_DROP, Difference
+from gist_data.evaluation.run import evaluate_models
+from gist_data.evaluation.settings import Settings
 from tests.support.readers import Readers
 
 TRIALS = 4_000
-SIZES = (30, 100, 300, 1_000, 3_500)
+SMALLER_SIZES = (30, 100, 300, 1_000)
 # The task, the share of items that the reader files wrongly, and the share of its answers that are lost.
 READERS = {
     "Wrong about 15% of items": ("interests", 0.15, 0),
@@ -34,42 +37,57 @@ def erring(readers: Readers, wrong_share: float, lost_share: float, seed: int) -
     rng, topics = np.random.default_rng(seed), sorted(readers.area_of)
 
     def profiler(events: list) -> object:
-        texts = sorted({event.text for event in events})
-        topic = {text: rng.choice(topics) if rng.random() < wrong_share else readers.topic_of[text] for text in texts}
+        topic = {text: readers.topic_of[text] for text in sorted({event.text for event in events})}
+        topic |= {text: topics[rng.integers(len(topics))] for text in topic if rng.random() < wrong_share}
         return None if rng.random() < lost_share else readers.right(events, lambda event: topic[event.text])
 
     return profiler
 
 
-def differences_of(release: Path, readers: Readers, task: str, *shares: float) -> NDArray:
-    models = {f"run {seed}": erring(readers, *shares, seed) for seed in (1, 2)}
-    first, second = (row.marks.scores for row in board_of(release, models, task=task).rows)
+def differences_in(results: Path) -> NDArray:
+    """Between the first two runs, for each history."""
+    first, second, *_ = (row.marks.scores for row in boards_of(results)[0].rows)
     return np.array([first[history] - second[history] for history in first])
+
+
+def passing_pairs(results: Path, labels: list[str]) -> str:
+    verdicts = [compare_runs(results, *pair, margin=0)["verdict"] for pair in itertools.permutations(labels, 2)]
+    return f"{sum(verdict not in FAILING_VERDICTS for verdict in verdicts)} of {len(verdicts)}"
 
 
 def pass_rates(differences: NDArray, *, margin: float = 0, drop: float = 0) -> list[str]:
     rng, rates = np.random.default_rng(0), []
-    for size in SIZES:
+    for size in (*SMALLER_SIZES, len(differences)):
         trials = rng.choice(differences, (TRIALS, size)) * rng.choice([-1, 1], (TRIALS, size)) - drop
-        cohorts = np.arange(size).astype(str).tolist()
-        verdicts = Counter(trial.verdict(margin) for trial in Difference.of_each(trials, cohorts))
-        rates.append(f"{1 - sum(verdicts[verdict] for verdict in FAILING_VERDICTS) / TRIALS:.1%}")
+        cohorts = np.arange(size).astype(str).tolist()  # a release gives each history its own
+        passes = [trial.verdict(margin) not in FAILING_VERDICTS for trial in Difference.of_each(trials, cohorts)]
+        rates.append(f"{np.mean(passes):.1%}")
     return rates
 
 
 def main() -> None:
-    folder = parser(__doc__).parse_args().folder / "scoring"
+    arguments = parser(__doc__)
+    arguments.add_argument("--runs", type=int, default=4, help="of each reader")
+    options = arguments.parse_args()
     os.environ["GIST_DATA_KEY"] = "benchmark key 0".ljust(32, ".")
-    texts = mind()
-    release, readers = built(folder / "MIND" / "people", texts, LABELS["people"]), readers_of(texts)
-    by_reader = {name: differences_of(release, readers, *reader) for name, reader in READERS.items()}
-    for title, options in (
+    texts, folder = mind(), options.folder / "gate"
+    release, readers = built(folder, texts, LABELS["people"]), readers_of(texts)
+
+    differences, pairs = {}, []
+    for number, (name, (task, *shares)) in enumerate(READERS.items()):
+        models = {f"run {seed}": erring(readers, *shares, seed) for seed in range(options.runs)}
+        results = folder / f"results-{number}"
+        evaluate_models(release, models, Settings(task=task), results)
+        differences[name] = differences_in(results)
+        pairs.append((name, len(differences[name]), differences[name].std(), passing_pairs(results, list(models))))
+    print_table(("Reader", "Histories", "Spread of a difference", "Pairs of runs that pass"), pairs)
+    for title, gate in (
         ("An equal model passes", {}),
         ("An equal model passes, with a margin of 0.02", {"margin": 0.02}),
         (f"One that is {DEFAULT_DROP} worse passes", {"drop": DEFAULT_DROP}),
     ):
-        rows = [(name, f"{own.std():.2f}", *pass_rates(own, **options)) for name, own in by_reader.items()]
-        print_table((title, "Spread", *(f"{size:,}" for size in SIZES)), rows)
+        rows = [(name, *pass_rates(own, **gate)) for name, own in differences.items()]
+        print_table((title, *(f"{size:,}" for size in SMALLER_SIZES), "The test split"), rows)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Checks the placeholders in a user's prompt, since one that is mistyped would be sent as it is."""
 
 import re
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from gist_data.errors import GistError
@@ -31,7 +31,11 @@ def _placeholders_in(text: str) -> list[tuple[str, str]]:
     found = []
     for braces in _IN_BRACES.finditer(text):
         words = re.findall(r"[a-z]+", (braces[1] or braces[2]).lower())
-        close = [name for word in words for name in get_close_matches(word, _PLACEHOLDERS, n=1, cutoff=0.8)]
-        if close:
+        if close := [name for name in _PLACEHOLDERS for word in words if _is_close(word, name)]:
             found.append((braces[0], close[0]))
     return found
+
+
+def _is_close(word: str, name: str) -> bool:
+    """Also with its letters swapped, or with another ending."""
+    return SequenceMatcher(None, word, name).ratio() >= 0.8 or sorted(word) == sorted(name) or word[:6] == name[:6]

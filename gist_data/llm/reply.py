@@ -9,6 +9,7 @@ from gist_data.llm.failures import Failure
 from gist_data.llm.json_blocks import json_blocks, leaves_of
 from gist_data.llm.text import encodable, holds_an_object, without_reasoning, without_reasoning_tags
 
+REPLY_FORMAT = 2
 MAX_REPLY_CHARACTERS = 200_000
 TRIES_WHILE_BLANK = 3
 CUT_ENDINGS = ("length", "max_tokens", "max_output_tokens", "model_length")
@@ -18,8 +19,9 @@ _REASONING_PARTS = ("thinking", "reasoning")
 
 
 class Reply(BaseModel):
-    """As it is stored. Older entries lack the fields that have a default."""
+    """As it is stored. Format 1 had no version, model, time or reasoning, for which the defaults stand in."""
 
+    format_version: int = REPLY_FORMAT
     text: str
     input_tokens: int
     output_tokens: int

@@ -1,9 +1,11 @@
 """Keeps each reply as it arrives, and decides which stored ones may stand in for a request."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gist_data.llm.reply import Reply
+from gist_data.errors import GistError
+from gist_data.llm.reply import REPLY_FORMAT, Reply
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
 
@@ -36,13 +38,13 @@ class ReplyStore:
         """`keys` are a request's key, and then those that older versions gave it."""
         if self._scope:
             for stored in self._cache.get([self._runs_key(keys[0])]).values():
-                reply = _RunsReply.model_validate_json(stored)
+                reply = _read(stored)
                 if self._scope.reuses_finished or not reply.is_finished:
                     return reply
             if not self._scope.reuses_finished:
                 return None
         found = self._cache.get(keys)
-        return next((Reply.model_validate_json(found[key]) for key in keys if key in found), None)
+        return next((_read(found[key]) for key in keys if key in found), None)
 
     def add(self, key: str, reply: Reply) -> None:
         keys = [key, self._runs_key(key)] if self._scope else [key]
@@ -76,3 +78,10 @@ class ReplyStore:
 
     def _runs_key(self, key: str) -> str:
         return digest("run", self._scope and self._scope.name, key)
+
+
+def _read(stored: bytes) -> _RunsReply:
+    fields = json.loads(stored)
+    if fields.pop("format_version", 1) > REPLY_FORMAT:
+        raise GistError("A stored reply was written by a newer gist-data. Upgrade gist-data.")
+    return _RunsReply.model_validate(fields)

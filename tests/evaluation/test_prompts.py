@@ -31,7 +31,10 @@ def test_a_repeated_option_is_refused(tmp_path, options, words):
     assert words in refusal("evaluate", OLD_RELEASE, "--model", "m", "--results", tmp_path, *options)
 
 
-@pytest.mark.parametrize("written", ["{rules}", "{Rule}", "{ rule }", "{{rule}}", "${rule}", "{rul}", "{user_history}"])
+@pytest.mark.parametrize(
+    "written",
+    ["{rules}", "{Rule}", "{ rule }", "{{rule}}", "${rule}", "{rul}", "{ruel}", "{user_history}", "{histories}"],
+)
 def test_a_mistyped_placeholder_is_refused(tmp_path, written):
     (prompt := tmp_path / "prompt.txt").write_text(written + "\n{history}")
     with pytest.raises(gist_data.GistError, match=r"Did you mean \{(rule|history)\}") as raised:
@@ -62,13 +65,14 @@ def test_the_language_is_that_of_the_items(text, language):
     assert language_of(dataclasses.replace(catalogue, ids=["1"], texts=[text])) == language
 
 
-def test_the_prompt_names_the_language_but_an_older_release_keeps_its_own(serve, tmp_path):
+def test_the_prompt_names_the_language_but_an_older_release_keeps_its_own(release, serve, tmp_path):
     events = Release.open(OLD_RELEASE).events().to_pandas()
     events.to_csv(file := tmp_path / "histories.csv", index=False)
     server = serve(lambda request: "[]")
-    for data, protocol in ((file, "evidence"), (file, "strict"), (OLD_RELEASE, "evidence")):
+    for data, protocol in ((release, None), (file, "evidence"), (file, "strict"), (OLD_RELEASE, "evidence")):
         gist_data.evaluate(data, "m", base_url=server.url, n=1, protocol=protocol, chunk_size=5_000, results=tmp_path)
-    assert ["Write the names in English.\n" in request.prompt for request in server.requests] == [True, True, False]
+    names_it = ["Write the names in English.\n" in request.prompt for request in server.requests]
+    assert names_it == [True, True, True, False]
     kept = json.loads((OLD_RELEASE.parents[2] / "baseline.json").read_text())["variant"]["prompt"]
     assert server.requests[-1].prompt.startswith(kept.partition("{history}")[0])
 

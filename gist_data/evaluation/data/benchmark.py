@@ -22,6 +22,8 @@ from gist_data.storage.files import content_seed
 from gist_data.text.embeddings import Embedder
 from gist_data.text.models import local_folder
 
+_BEFORE_THE_PROMPT_NAMED_A_LANGUAGE = ("gist-data 0.1.0", "gist-data 0.2.0")
+
 
 @dataclass(frozen=True)
 class Case:
@@ -45,7 +47,7 @@ class Benchmark:
     labels: LabelOrigin | None = None
     has_only_sure_labels: bool = False
     has_times: bool = True
-    prompt_names_language: bool = False
+    prompt_names_language: bool = True
 
     @cached_property
     def popularity(self) -> NDArray:
@@ -135,7 +137,7 @@ def from_release(release: Release, embedding_model: str | None = None) -> Benchm
         labels=release.label_origin,
         has_only_sure_labels="labels" in release.manifest or settings["taxonomy"]["source"] == "column",
         has_times=settings["window"]["has_times"],
-        prompt_names_language="prompt_revision" in release.manifest,
+        prompt_names_language=release.manifest["generator"] not in _BEFORE_THE_PROMPT_NAMED_A_LANGUAGE,
     )
 
 

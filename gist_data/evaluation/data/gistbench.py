@@ -34,8 +34,7 @@ def read_file(path: Path, embedding_model: str | None) -> Benchmark:
         Case(history, user, "test", frozenset()) for user, history in sorted(histories_of(events, catalogue).items())
     ]
     unassigned = np.full(len(catalogue.ids), UNASSIGNED)
-    data_id = file_digest(path)[:16]
-    return Benchmark(path.name, data_id, catalogue, unassigned, {}, cases, EvidenceRule(), prompt_names_language=True)
+    return Benchmark(path.name, file_digest(path)[:16], catalogue, unassigned, {}, cases, EvidenceRule())
 
 
 def with_derived_labels(benchmark: Benchmark, taxonomy_path: Path | None, results: Path) -> Benchmark:
