@@ -17,7 +17,7 @@ from gist_data.llm.reply import CUT_ENDINGS, TRIES_WHILE_BLANK, Reply, answer_te
 from gist_data.llm.reply_store import ReplyStore, RunScope
 from gist_data.llm.server import FAILURES_BEFORE_GIVING_UP, Response, Server
 from gist_data.llm.target import KEY_OPTION, OPENAI_URL, Target
-from gist_data.llm.text import encodable
+from gist_data.llm.text import encodable, without_reasoning
 from gist_data.llm.truncation import LOWEST_CAP, CutPrompts
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
@@ -152,7 +152,11 @@ class Chat:
             text, reasoning = read_message(choice := completion["choices"][0])
         except Failure as failure:
             raise self._explained(failure, content, cap) from None
-        is_cut_off = str(choice.get("finish_reason")).lower() in CUT_ENDINGS
+        # Some gateways report every ending as "stop".
+        used_the_cap = reported_tokens(completion).get("completion_tokens") == self._cap_in(body)
+        is_cut_off = str(choice.get("finish_reason")).lower() in CUT_ENDINGS or (
+            used_the_cap and not without_reasoning(text)
+        )
         text = answer_text(text, reasoning, is_cut_off=is_cut_off) if schema else text
         input_tokens, output_tokens = billed_tokens(body, completion)
         secrets, model = self.target.secrets_in_a_reply, completion.get("model")
@@ -233,11 +237,14 @@ class Chat:
             f"nothing is scored. The last ended with {error}."
         )
 
+    def _cap_in(self, body: dict[str, Any]) -> int:
+        return next((body[name] for name in CAPS if name in body), self._cap)
+
     def _pay(self, body: dict[str, Any], completion: Any) -> None:
         """A request that timed out is taken to have run to its cap."""
         input_tokens, output_tokens = billed_tokens(body, completion)
         if completion is None:
-            output_tokens = next((body[name] for name in CAPS if name in body), self._cap)
+            output_tokens = self._cap_in(body)
         if self.price:
             self._budget.spend(self.price.of(input_tokens, output_tokens))
         if completion is None and self._budget.is_spent:

@@ -12,7 +12,9 @@ from pydantic_core import from_json
 _OPENING = re.compile(r"""\{\s*(?:["'“}]|\w+\s*:|//|$)|\[\s*(?:["'“\[\]{\d-]|//|$)""")
 _FIRST_KEY = re.compile(r"""(?:\[\s*)?\{\s*["']\w+["']""")
 _STRUCTURE = re.compile(r'"(?:[^"\\\n]|\\.)*"|[\[\]{}]|```')
-_PLACEHOLDER = re.compile(r"<[^<>]{1,40}>|\.\.\.|…")
+_PLACEHOLDER = re.compile(r"<[^<>]{1,40}>|\.\.\.|…|(string|name|interest([ _]name)?|(item[ _]?)?id)[ _]?\d?", re.I)
+_BARE_PLACEHOLDER = re.compile(r"(?<=[\[,:])\s*(<[^<>\"]{1,40}>|\.\.\.|…)(?=\s*[\]},])")
+_ARGUMENTS = ("arguments", "parameters", "input", "schema")
 _LONG_REPAIR, _MOST_LONG_REPAIRS = 500, 30  # characters, and how many such blocks of one text are worth the time
 _LOOP_SAMPLE, _TURNS_OF_A_LOOP = 200, 4
 _LONGEST_REPAIR = 16_000  # characters; repairing takes quadratic time
@@ -37,7 +39,8 @@ def json_blocks(text: str) -> list[Block]:
         except (ValueError, RecursionError):
             position, is_complete = _end_of_block(text, start)
             long_repairs += not is_complete or position - start > _LONG_REPAIR
-            value = _repaired(text[start:position].rstrip())
+            written = text[start:position].rstrip()
+            value = None if _is_sketch_of_format(written) else _repaired(written)
         if isinstance(value, dict | list) and not _is_format(value):
             opens_a_line = not text[max(start - 20, 0) : start].rpartition("\n")[2].strip()
             blocks.append(Block(_arguments_of_call(value), start, is_complete, opens_a_line))
@@ -46,9 +49,12 @@ def json_blocks(text: str) -> list[Block]:
 
 def decoded(value: Any) -> Any:
     """The list or object that a model wrote as a string, as in "[1, 2]". Any other value stays as it is."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{", "```")) and (blocks := json_blocks(value)):
-        return blocks[0].value
-    return value
+    if not (isinstance(value, str) and value.lstrip().startswith(("[", "{", "```", '"[', '"{'))):
+        return value
+    values = [block.value for block in json_blocks(value.strip())]
+    if len(values) > 1 and all(isinstance(entry, dict) for entry in values):
+        return values  # a list without its brackets
+    return values[0] if values else value
 
 
 def leaves_of(value: Any) -> list[Any]:
@@ -131,8 +137,21 @@ def _is_format(value: Any) -> bool:
     return bool(leaves) and all(isinstance(leaf, str) and _PLACEHOLDER.fullmatch(leaf) for leaf in leaves)
 
 
+def _is_sketch_of_format(written: str) -> bool:
+    """With placeholders outside quotes, as in {"names": [...]}, which a repair would turn into an answer."""
+    try:
+        return _is_format(json.loads(_BARE_PLACEHOLDER.sub('"..."', written)))
+    except (ValueError, RecursionError):
+        return False
+
+
 def _arguments_of_call(value: Any) -> Any:
-    """A server that does not parse tool calls leaves them in the text."""
-    if isinstance(value, dict) and "name" in value:
-        return decoded(value.get("arguments") or value.get("parameters")) or value
+    """A server that does not parse tool calls leaves them in the text. Of a list of calls, the last counts."""
+    call = value[-1] if isinstance(value, list) and value else value
+    if isinstance(call, dict) and isinstance(call.get("function"), dict):
+        call = call["function"]
+    if isinstance(call, dict) and "name" in call:
+        arguments = decoded(next(filter(None, map(call.get, _ARGUMENTS)), None))
+        if isinstance(arguments, dict | list):
+            return arguments
     return value

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from gist_data.llm.failures import Failure
-from gist_data.llm.json_blocks import json_blocks, leaves_of
+from gist_data.llm.json_blocks import decoded, json_blocks, leaves_of
 from gist_data.llm.text import encodable, holds_an_object, without_reasoning, without_reasoning_tags
 
 REPLY_FORMAT = 2
@@ -14,8 +14,12 @@ MAX_REPLY_CHARACTERS = 200_000
 TRIES_WHILE_BLANK = 3
 CUT_ENDINGS = ("length", "max_tokens", "max_output_tokens", "model_length")
 _LONGEST_LEAD_IN = 200  # characters, such as "Here are the interests:"
-_REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking", "reasoning_details")
+_REASONING_FIELDS = (
+    *("reasoning_content", "reasoning", "reasoning_text", "reasoning_details"),
+    *("thinking", "thinking_blocks"),
+)
 _REASONING_PARTS = ("thinking", "reasoning")
+_TEXT_FIELDS = ("text", "thinking", "summary", "input", "value")  # of a part
 
 
 class Reply(BaseModel):
@@ -38,11 +42,12 @@ def read_message(choice: dict[str, Any]) -> tuple[str, str]:
     try:
         content = message.get("content") or message.get("parsed")
         parts = content if isinstance(content, list) else [content]
-        thoughts = [part for part in parts if isinstance(part, dict) and part.get("type") in _REASONING_PARTS]
-        calls = [call.get("function") for call in message.get("tool_calls") or []] + [message.get("function_call")]
-        arguments = [_as_text(call.get("arguments")) for call in calls if call]
+        thoughts = list(filter(_is_thought, parts))
+        calls = [*(message.get("tool_calls") or []), message.get("function_call")]
+        arguments = [_arguments_of(call) for call in calls if call]
         text = "\n".join(filter(None, [_as_text([part for part in parts if part not in thoughts]), *arguments]))
-        reasoning = _as_text(next(filter(None, map(message.get, _REASONING_FIELDS)), thoughts))
+        fields = (message.get("provider_specific_fields") or {}) | {name: own for name, own in message.items() if own}
+        reasoning = _as_text(next(filter(None, map(fields.get, _REASONING_FIELDS)), thoughts))
     except (TypeError, AttributeError, RecursionError):
         raise Failure("unreadable") from None
     return encodable(text[:MAX_REPLY_CHARACTERS]), encodable(reasoning[-MAX_REPLY_CHARACTERS:])
@@ -73,12 +78,24 @@ def holds_an_answer(text: str, *, is_cut_off: bool, is_json: bool) -> bool:
     return is_begun and (not lead_in or (len(lead_in) <= _LONGEST_LEAD_IN and not first.is_complete))
 
 
+def _is_thought(part: Any) -> bool:
+    return isinstance(part, dict) and (part.get("type") in _REASONING_PARTS or part.get("thought") is True)
+
+
+def _arguments_of(call: dict[str, Any]) -> str:
+    call = call.get("function") or call.get("custom") or call
+    arguments = call.get("arguments") or call.get("input") or ""
+    if isinstance(arguments, str):
+        return arguments if arguments[:2] not in ('"{', '"[') else json.dumps(decoded(arguments), ensure_ascii=False)
+    return json.dumps(arguments, ensure_ascii=False)
+
+
 def _as_text(content: Any) -> str:
     """From a string, from a list of parts, or from an object that the server has parsed."""
     if isinstance(content, list):
         return "".join(map(_as_text, content))
     if isinstance(content, dict):
-        if "type" in content or "text" in content:
-            return _as_text(content.get("text") or content.get("thinking") or content.get("input"))
+        if "type" in content or not content.keys().isdisjoint(("text", "value")):
+            return _as_text(next(filter(None, map(content.get, _TEXT_FIELDS)), None))
         return json.dumps(content, ensure_ascii=False)
     return "" if content is None else str(content)

@@ -7,9 +7,16 @@ from typing import Any
 
 from gist_data.llm.json_blocks import Block, decoded, json_blocks
 
-_REASONING = r"think|thinking|thought|reasoning"
-_OPENS_REASONING = re.compile(rf"<(?:{_REASONING})>|\[THINK\]|<\|channel\|>analysis", re.I)
-_ENDS_REASONING = re.compile(rf"</(?:{_REASONING})>|\[/THINK\]|<\|channel\|>final<\|message\|>", re.I)
+_REASONING_TAGS = {
+    **{f"<{name}>": f"</{name}>" for name in ("think", "thinking", "thought", "reasoning", "seed:think")},
+    "[THINK]": "[/THINK]",
+    "◁think▷": "◁/think▷",
+    "<|START_THINKING|>": "<|END_THINKING|>",
+    "<|channel|>analysis": "<|channel|>final<|message|>",
+    "<|channel>thought": "<channel|>",
+}
+_OPENS_REASONING = re.compile("|".join(map(re.escape, _REASONING_TAGS)), re.I)
+_ENDS_REASONING = re.compile("|".join(map(re.escape, _REASONING_TAGS.values())), re.I)
 
 
 def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
@@ -31,7 +38,7 @@ def without_reasoning(reply: str) -> str:
     answers = [_OPENS_REASONING.split(part)[0].strip() for part in _ENDS_REASONING.split(reply)]
     if (end := _ENDS_REASONING.search(reply)) and not _OPENS_REASONING.search(reply, endpos=end.start()):
         del answers[0]
-    return next(filter(None, reversed(answers)), "")
+    return "\n".join(filter(None, answers))
 
 
 def without_reasoning_tags(text: str) -> str:

@@ -43,6 +43,22 @@ FORMAT = '{"interests": [{"interest": "<name>", "item_ids": ["<id>"]}]}'
         json.dumps({"interests": ANSWER}),
         json.dumps({"interests": [ANSWER[1:-1]]}),
         json.dumps(WHOLE),
+        json.dumps({"interests": json.dumps(ANSWER)}),
+        json.dumps({"interests": '{"interest": "Chess", "item_ids": [11]}, {"interest": "Chess", "item_ids": [12]}'}),
+        WHOLE + '\nFormat: {"interests": [...]}',
+        WHOLE + '\nFormat: {"interests": [{"interest": <name>, "item_ids": [<id>, ...]}]}',
+        WHOLE + '\nFormat: {"interests": [{"interest": "name", "item_ids": ["id1", "id2"]}]}',
+        f"{WHOLE}<think>Or {DRAFT}?</think> That is all.",
+        f'{{"interests": {ANSWER}, "rejected": [{{"interest": "Golf", "item_ids": ["13"]}}]}}',
+        f'{{"draft": {DRAFT}, "final": {WHOLE}}}',
+        f'[TOOL_CALLS][{{"name": "answer", "arguments": {DRAFT}}}, {{"name": "answer", "arguments": {WHOLE}}}]',
+        json.dumps({"function": {"name": "answer", "arguments": WHOLE}}),
+        f'{{"type": "tool_use", "name": "answer", "input": {WHOLE}}}',
+        '{"Interests": [{"Interest": "Chess", "itemIds": ["11", "12"]}]}',
+        *(
+            json.dumps([{"interest": "Chess", "item_ids": ids}])
+            for ids in ("(11, 12)", "{11, 12}", "11 and 12", json.dumps('["11", "12"]'))
+        ),
         *(
             json.dumps([{"interest": "Chess", "item_ids": ids}])
             for ids in ('["11", "12"]', "['11', '12']", "[11, 12]", ["11, 12"], "11; 12", "11 12", [["11"], {"id": 12}])
@@ -99,7 +115,10 @@ def test_names_are_found_in_what_a_function_returns_and_ids_are_no_names(returne
     assert [own.name for own in read_documents([returned]).with_bare_names().interests] == names
 
 
-@pytest.mark.parametrize("tags", [("<thought>", "</thought>"), ("[THINK]", "[/THINK]"), ("<Thinking>", "</Thinking>")])
+@pytest.mark.parametrize(
+    "tags",
+    [("<thought>", "</thought>"), ("[THINK]", "[/THINK]"), ("<Thinking>", "</Thinking>"), ("◁think▷", "◁/think▷")],
+)
 def test_a_draft_in_the_reasoning_is_no_answer(tags):
     draft = tags[0] + '[{"interest": "draft", "item_ids": ["1"]}]'
     assert read_replies([draft]).status == "unparsable"

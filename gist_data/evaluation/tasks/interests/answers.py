@@ -19,7 +19,8 @@ from gist_data.llm.text import encodable, last_answer, without_reasoning
 MAX_NAME_WORDS = 5
 _MAX_NAME_CHARACTERS = 80
 _LINKING_WORDS = {"a", "an", "and", "about", "for", "in", "of", "on", "s", "the", "to", "with"}
-_NAME_KEYS, _ID_KEYS = ("interest", "name", "interest_name", "tag"), ("item_ids", "object_ids", "ids", "items")
+_NAME_KEYS, _ID_KEYS = ("interest", "name", "interestname", "tag"), ("itemids", "objectids", "ids", "items")
+_ANSWER_KEYS = ("finalinterests", "finalanswer", "final", "interests")  # beside these, other fields are remarks
 _LIST_KEY = re.compile("interest|tag|name|topic", re.I)
 
 
@@ -118,7 +119,7 @@ def read_ids(value: Any, known_ids: Container[str]) -> list[str]:
         return read_ids(listed, known_ids)
     if len(parts := re.split(r"[,;，、\n]", text)) > 1:
         return read_ids(parts, known_ids)
-    words = [word for word in re.split(r"""[\s|"'\[\]]+""", text) if word]
+    words = [word for word in re.split(r"""[\s|"'\[\](){}]+""", text) if word not in ("", "and", "&")]
     return words if any(word in known_ids for word in words) else [text]
 
 
@@ -176,8 +177,15 @@ def _interests_in(node: Any, known_ids: Container[str], depth: int) -> Iterator[
         fields = _fields(node)
         yield Interest(name, read_ids(next((fields[key] for key in _ID_KEYS if key in fields), []), known_ids))
     elif isinstance(node, Mapping | list | tuple) and depth < 4:
-        for child in node.values() if isinstance(node, Mapping) else node:
+        for child in _parts_with_interests(node) if isinstance(node, Mapping) else node:
             yield from _interests_in(child, known_ids, depth + 1)
+
+
+def _parts_with_interests(node: Mapping[Any, Any]) -> Iterable[Any]:
+    """A model may list its draft, or the topics that it rejects, beside its answer."""
+    fields = _fields(node)
+    answers = (decoded(fields[key]) for key in _ANSWER_KEYS if key in fields)
+    return next(([answer] for answer in answers if isinstance(answer, Mapping | list | tuple)), node.values())
 
 
 def _name_in(node: Any) -> str | None:
@@ -189,7 +197,8 @@ def _name_in(node: Any) -> str | None:
 
 
 def _fields(node: Mapping[Any, Any]) -> dict[str, Any]:
-    return {str(key).strip().lower(): value for key, value in node.items()}
+    """Under keys in which item_ids, itemIds and "Item IDs" are the same."""
+    return {re.sub(r"[\W_]", "", str(key).lower()): value for key, value in node.items()}
 
 
 def _within_limit(name: str) -> str:
