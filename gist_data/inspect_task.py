@@ -12,6 +12,7 @@ from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.model import (
     ChatMessageUser,
     ContentReasoning,
+    ContentText,
     GenerateConfig,
     ModelName,
     ModelOutput,
@@ -176,8 +177,10 @@ async def _ask(state: TaskState, request: Request, cut_prompts: CutPrompts) -> t
             raise RequestFailedError(f"The server cut the prompt to {tokens:,} tokens. Give it a longer context.")
         if (text := _answer_in(output)) is not None:
             return output, text
-        if output.error or (not output.empty and output.stop_reason in (*_FAILED_ENDINGS, "max_tokens")):
-            raise RequestFailedError(f"No answer came: {output.error or output.stop_reason}")
+        if cause := _failure_of(output):
+            raise RequestFailedError(f"No answer came: {cause}")
+        if not output.empty and output.stop_reason == "max_tokens":
+            raise RequestFailedError("No answer came before the cap on tokens. Raise --max-tokens.")
     raise RequestFailedError("No answer came: the replies were blank")
 
 
@@ -194,8 +197,16 @@ def _prompt_tokens(output: ModelOutput) -> int | None:
     )
 
 
+def _failure_of(output: ModelOutput) -> str | None:
+    if output.error or output.empty:
+        return output.error
+    if any(isinstance(part, ContentText) and part.refusal for part in output.message.content):
+        return "the model refused"
+    return output.stop_reason if output.stop_reason in _FAILED_ENDINGS else None
+
+
 def _answer_in(output: ModelOutput) -> str | None:
-    if output.empty or output.error or output.stop_reason in _FAILED_ENDINGS:
+    if output.empty or _failure_of(output):
         return None
     message, is_cut_off = output.message, output.stop_reason == "max_tokens"
     fields = {

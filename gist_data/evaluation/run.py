@@ -74,7 +74,7 @@ def _how_to_resume(earlier_runs: list[Run]) -> str:
 
 
 def _warn_of_trouble(run: Run, budget: Budget, how_to_resume: str) -> None:
-    errors = [outcome.error for outcome in run.outcomes if outcome.error and not outcome.is_refused]
+    errors = [outcome.error.rstrip(".") for outcome in run.outcomes if outcome.error and not outcome.is_refused]
     if refusals := [outcome.error for outcome in run.outcomes if outcome.is_refused]:
         warn(
             f"{len(refusals):,} histories are unscored, the first as {refusals[0]}. "

@@ -38,6 +38,7 @@ class Chat:
         sampling: dict[str, Any] | None = None,
         scope: RunScope | None = None,
         overflow_fix: str = "Give the server a longer context.",
+        cut_prompt_fix: str = "send shorter prompts",
         cap_option: str = "max_tokens",
         key_option: str = KEY_OPTION,
         price: Price | None = None,
@@ -63,6 +64,7 @@ class Chat:
         )
         self._left_out_of_replies: set[str] = set()
         self._cut_prompts = CutPrompts(self._count_tokens)
+        self._cut_prompt_fix = cut_prompt_fix
         self._expects_answers = expects_answers
         self._has_an_answer = False
         self._lock = threading.Lock()
@@ -174,7 +176,7 @@ class Chat:
         if tokens and isinstance(content, str) and self._cut_prompts.is_cut(content, tokens, system=self.target.system):
             cause = (
                 f"a prompt that the server cut to {tokens:,} tokens (give it a longer context, as "
-                "OLLAMA_CONTEXT_LENGTH does for Ollama, or send shorter prompts)"
+                f"OLLAMA_CONTEXT_LENGTH does for Ollama, or {self._cut_prompt_fix})"
             )
             raise self._unanswered(RequestFailedError(cause), reply)
         return reply

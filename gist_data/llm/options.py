@@ -12,7 +12,9 @@ CAPS = ("max_tokens", "max_completion_tokens")
 SCHEMA = "response_format"
 # Gemini may say no more than "Request contains an invalid argument".
 _ABOUT_THE_SCHEMA = re.compile(
-    r"response.?(format|mime.?type)|schema|structured output|grammar|json mode|invalid.argument", re.I
+    r"response.?(format|mime.?type)|schema|structured.(output|generation)|grammar|json.(mode|output)|invalid.argument"
+    r"|additional.?properties|generation.?config|cannot find field|(constrained|controlled|guided).(decod|gener|json)",
+    re.I,
 )
 _DISPENSABLE = {"temperature": "temperature", **dict.fromkeys(CAPS, "max_completion_tokens")}
 

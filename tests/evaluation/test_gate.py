@@ -99,6 +99,12 @@ def test_the_latest_attempt_under_a_name_counts(release, serve, tmp_path, name):
     assert verdict() == ("incomplete" if name else "no_difference")  # with no name, that would be another row
 
 
+def test_a_name_whose_only_run_stopped_is_not_taken_for_a_typo(release, tmp_path):
+    gist("evaluate", release, "--model", "baseline/random", "-n", 1, "--results", tmp_path)
+    refusal("evaluate", release, "--model", "m", "--name", "new", "--results", tmp_path)
+    assert "stopped before it was stored" in refusal("compare", tmp_path, "baseline/random", "new")
+
+
 def test_mostly_unreadable_replies_fail_and_write_no_baseline(release, serve, tmp_path):
     server = serve(lambda request: "[]" if len(server.requests) <= 2 else "I would rather <b>chat</b>.")
     options = ("--base-url", server.url, "--chunk-size", 5_000, "--concurrency", 1, "--results", tmp_path, "-n", 5)

@@ -53,9 +53,11 @@ def test_samples_with_no_answer_stay_unscored_and_the_log_is_scored_again(inspec
         answer, number = json.dumps(profiler(request)), next(numbers)
         if number < 2:
             return completion("<think>Hm" * number, ("content_filter", "length")[number], model="m")
+        if number == 2:
+            return completion(None, refusal="I cannot help with that.", model="m")
         return completion("", reasoning_content=answer, model="m")
 
-    log = inspect_eval(serve(script), n=6, chunk_size=5_000)
+    log = inspect_eval(serve(script), n=7, chunk_size=5_000)
     [result] = log.results.scores
     assert (log.status, result.scored_samples, result.metrics["mean"].value > 0.5) == ("success", 4, True)
     finish(

@@ -65,6 +65,12 @@ def test_gemini_is_asked_without_a_schema_that_it_refuses(serve, chat_with, mess
     assert (len(server.requests), chat.sent["refused_options"]) == (3, ["response_format"])
 
 
+@pytest.mark.parametrize("message", ['Unknown name "additionalProperties"', "Controlled generation is not supported"])
+def test_so_is_a_gateway_that_passes_on_only_geminis_words(serve, chat_with, message):
+    server = serve(lambda request: Refusal(400, message) if "response_format" in request.body else "a")
+    assert chat_with(server.url).ask("hi", SCHEMA) == "a"
+
+
 def test_the_schema_stays_where_it_was_not_the_invalid_argument(serve, chat_with):
     invalid = gemini(400, "Request contains an invalid argument.", "INVALID_ARGUMENT")
     server = serve(lambda request: invalid if request.prompt == "bad" else "fine")

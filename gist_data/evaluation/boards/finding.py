@@ -28,6 +28,8 @@ class Finder:
         if self.is_file(name):
             return [Run.read(Path(name))]
         found = self._labelled(name) or [run for run in self._attempts if name == run.model]
+        if not found and started_path(self._results, name).exists():
+            raise GistError(f"The run of '{name}' stopped before it was stored, or is still going. Evaluate it again.")
         if not found:
             labels = self._labels.values()
             hint = suggest(name, labels) if labels else "Name the folder that `gist-data evaluate --results` wrote."

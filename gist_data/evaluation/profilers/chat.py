@@ -90,6 +90,7 @@ class Servers:
             sampling=settings.model_dump(include={"temperature", "top_p", "seed"}, exclude_none=True),
             scope=RunScope(settings.name, settings.reuse_replies),
             overflow_fix=f"Lower {to_lower} or --max-tokens (now {settings.max_tokens}).",
+            cut_prompt_fix=f"lower {to_lower}",
             cap_option="--max-tokens",
             price=settings.price(model),
             budget=self.budget,

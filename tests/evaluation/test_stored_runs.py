@@ -1,0 +1,50 @@
+"""Runs in format 3 and replies in format 2. Every later version must go on opening them."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.commands import ROOT, gist, refusal
+
+RELEASE = ROOT / "tests/fixtures/v2/guarantee/releases/tiny/1.0.0"
+
+
+@pytest.fixture
+def sample(tmp_path):
+    """`main` is finished. `candidate` finished on another model, and its next attempt left one of three unscored."""
+    return shutil.copytree(ROOT / "tests/fixtures/v3/gate", tmp_path / "gate")
+
+
+def dry_run(sample, name, *options):
+    url = json.loads((sample / "baseline.json").read_text())["sent"]["url"]
+    options += ("--model", "scripted", "--base-url", url, "--name", name, "-n", 3, "--results", sample / "results")
+    return ("evaluate", RELEASE, *options, "--dry-run", "--json")
+
+
+def test_the_runs_give_the_scores_and_the_usage_that_they_gave(sample):
+    def figures(document):
+        return {row["label"]: (row["score"], row["usage"]) for row in document["boards"][0]["models"]}
+
+    before = figures(json.loads((sample / "results/leaderboard.json").read_text()))
+    assert figures(gist("leaderboard", sample / "results", "--json").json) == before
+
+
+def test_the_baseline_is_compared_with_the_latest_attempt(sample):
+    compared = gist("compare", sample / "results", sample / "baseline.json", "candidate", "--json", status=1).json
+    assert (compared["verdict"], compared["new"]["errors"]) == ("incomplete", 1)
+    models = [compared[side]["reported_models"] for side in ("base", "new")]
+    assert models == [{"scripted-1": 3}, {"scripted-2": 2}]
+
+
+def test_the_replies_resume_only_the_unfinished_run(sample):
+    commands = [dry_run(sample, "candidate"), dry_run(sample, "main"), dry_run(sample, "main", "--reuse-replies")]
+    assert [gist(*command).json["models"][0]["requests"] for command in commands] == [1, 3, 0]
+
+
+def test_a_reply_in_a_newer_format_is_refused(sample):
+    with closing(sqlite3.connect(sample / "results/replies.db")) as database, database:
+        database.execute("update entries set value = ?", [b'{"format_version": 99}'])
+    assert "Upgrade gist-data" in refusal(*dry_run(sample, "candidate"))
