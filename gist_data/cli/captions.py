@@ -1,7 +1,7 @@
 """`caption`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -33,7 +33,7 @@ def caption(
     from gist_data.config import Captions, validated
     from gist_data.sources.captions import caption_videos
 
-    given: dict[str, Any] = {
+    given: dict[str, object] = {
         "videos": videos,
         "model": model,
         "base_url": base_url,
