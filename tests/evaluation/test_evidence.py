@@ -278,7 +278,9 @@ def test_every_board_has_a_ceiling_that_is_not_ranked(release, tmp_path):
 @pytest.mark.parametrize("name", ["reddit", "mind"])
 def test_on_real_text_understanding_beats_clustering_and_wording(shared, tmp_path, name):
     labelled = getattr(texts, name)()
-    release, readers = built(tmp_path / name, labelled, scoring.LABELS["people"]), scoring.readers_of(labelled)
+    # The titles are public. Held back as private, too few would be left to show what a category is about.
+    settings = scoring.LABELS["people"] + "min_viewers = 0\n[cohorts]\ntotal_histories = 150\n"
+    release, readers = built(tmp_path / name, labelled, settings), scoring.readers_of(labelled)
     panel = {
         own.__name__: own
         for own in (readers.in_other_words, readers.keywords, readers.vague, readers.cites_everything_liked)
