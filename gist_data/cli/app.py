@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from gist_data.cli import building, captions, leakage, releases, results, scoring, sources, survey, ui
+from gist_data.cli.repeats import StrictCommand
 from gist_data.display.progress import say
 from gist_data.errors import GistError, explain
 from gist_data.version import __version__
@@ -26,7 +27,7 @@ for command in (
     *(releases.verify, releases.diff, releases.export, scoring.evaluate),
     *(results.leaderboard, results.compare, results.explain, leakage.leakage, survey.survey, ui.ui),
 ):
-    app.command()(command)
+    app.command(cls=StrictCommand)(command)
 
 
 @app.callback(invoke_without_command=True)

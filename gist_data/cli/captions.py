@@ -22,7 +22,7 @@ def caption(
     concurrency: Annotated[int, typer.Option(help="Videos at once.")] = 4,
     timeout: Timeout = 300,
     max_tokens: Annotated[
-        int | None, typer.Option(help="The longest reply. [default: 120, and then 4000 if that leaves no answer]")
+        int | None, typer.Option(help="The longest reply. [default: 120, or 4000 for a model that reasons]")
     ] = None,
     system: System = None,
     extra_body: ExtraBody = None,

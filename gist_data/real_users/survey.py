@@ -17,6 +17,7 @@ from gist_data.evaluation.settings import Settings
 from gist_data.evaluation.tasks.interests.answers import Answers
 from gist_data.evaluation.tasks.interests.asking import ask_function, warn_of_bare_names
 from gist_data.evaluation.tasks.interests.baselines import Baselines
+from gist_data.evaluation.tasks.interests.foreign_names import without_foreign_names
 from gist_data.evaluation.tasks.interests.protocols.evidence import Evidence
 from gist_data.real_users.agreement import (
     categories_of,
@@ -112,7 +113,12 @@ def _ask(model: str, benchmark: Benchmark, settings: Settings, servers: Servers)
         baselines = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule)
         return ask_function(baselines.named(model), histories, model)
     answers = Evidence.asking(benchmark, settings.own_prompt(), settings.chunk_size).ask(chat, histories)
+    if servers.was_resumed_on_another_model(model):
+        return _ask(model, benchmark, settings, servers)
+    if not any(isinstance(answer, RequestFailedError) for answer in answers):
+        servers.finish(model)
+    answers = without_foreign_names(answers, benchmark) or answers
     if failures := [answer for answer in answers if isinstance(answer, RequestFailedError)]:
-        warn(f"{model} has no profile for {len(failures):,} users ({failures[0]}). Run again to retry them.")
+        warn(f"{model} has no profile for {len(failures):,} users, because of {failures[0]}. Run again to retry them.")
     warn_of_bare_names(model, answers)
     return answers

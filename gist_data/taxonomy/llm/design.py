@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from gist_data.display.progress import warn
 from gist_data.errors import GistError, RequestFailedError
 from gist_data.llm.chat import Chat
-from gist_data.llm.text import list_schema, object_schema, quoted, read_json_reply
+from gist_data.llm.json_blocks import decoded
+from gist_data.llm.text import list_schema, object_schema, quoted, read_list_reply
 from gist_data.sources.screening import Screen
 from gist_data.taxonomy.clusters import find_fragments
 from gist_data.taxonomy.llm.questions import Question, ask_each
@@ -135,19 +136,16 @@ def _grouped(sizes: dict[str, int], chat: Chat, screen: Screen, categories: int 
 
 def _read_groups(reply: str, subjects: list[str], screen: Screen) -> dict[str, _Group]:
     """Returns the groups by case-folded name. A subject belongs to the first category that lists it."""
-    document = read_json_reply(reply)
-    entries = document.get("categories") if isinstance(document, dict) else document
-    if not isinstance(entries, list):
-        return {}
     unclaimed = {str(number): subject for number, subject in enumerate(subjects, start=1)}
     groups: dict[str, _Group] = {}
-    for entry in entries:
-        if not (isinstance(entry, dict) and isinstance(entry.get("subjects"), list)):
+    for entry in read_list_reply(reply, "categories") or []:
+        numbers = decoded(entry.get("subjects")) if isinstance(entry, dict) else None
+        if not isinstance(numbers, list):
             continue
         name = _name(entry.get("name"), screen)
         if not name or name.casefold() in _NO_SUBJECT:
             continue
-        claimed = [unclaimed.pop(number) for number in map(str, entry["subjects"]) if number in unclaimed]
+        claimed = [unclaimed.pop(number) for number in map(str, numbers) if number in unclaimed]
         if claimed:
             parent = _name(entry.get("parent"), screen)
             group = groups.setdefault(name.casefold(), _Group(name, parent, []))

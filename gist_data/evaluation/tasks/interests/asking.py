@@ -11,7 +11,14 @@ from gist_data.evaluation.profilers.chat import Estimate, Load, Servers, ask_all
 from gist_data.evaluation.profilers.function import call_for_each
 from gist_data.evaluation.profilers.shown import chunks, history_lines
 from gist_data.evaluation.settings import Settings, Variant
-from gist_data.evaluation.tasks.interests.answers import Answer, Answers, Interest, merged, read_documents, read_replies
+from gist_data.evaluation.tasks.interests.answers import (
+    Answer,
+    Answers,
+    Interest,
+    merged,
+    read_documents,
+    read_replies,
+)
 from gist_data.evaluation.tasks.interests.prompt import ANSWER_SCHEMA, CHUNK_SIZE
 from gist_data.llm.chat import Chat
 
@@ -47,7 +54,7 @@ class Asking:
         return []
 
     def answer(self, history: History, replies: list[str], later_replies: list[str]) -> Answer:
-        return read_replies(replies)
+        return read_replies(replies, history.catalogue.positions)
 
     def ask(self, chat: Chat, histories: Sequence[History]) -> Answers:
         first = ask_all(chat, list(map(self.requests, histories)))
@@ -84,7 +91,8 @@ class NewestFirstAsking(Asking):
 
 
 def ask_users_function(function: Callable[[list[Event]], Any], histories: Sequence[History], label: str) -> Answers:
-    return call_for_each(function, histories, lambda result: read_documents([result]), label)
+    known_ids = histories[0].catalogue.positions
+    return call_for_each(function, histories, lambda result: read_documents([result], known_ids), label)
 
 
 def ask_function(function: Callable[[History], list[Interest]], histories: Sequence[History], label: str) -> Answers:
