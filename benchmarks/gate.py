@@ -19,7 +19,7 @@ from benchmarks.texts import mind
 from gist_data.evaluation.boards.compare import FAILING_VERDICTS, compare_runs
 from gist_data.evaluation.boards.leaderboard import boards_of
 from gist_data.evaluation.boards.verdict import DEFAULT_DROP, Difference
-from gist_data.evaluation.run import evaluate_models
+from gist_data.evaluation.runner import evaluate_models
 from gist_data.evaluation.settings import Settings
 from tests.support.readers import Readers
 
@@ -86,7 +86,7 @@ def main() -> None:
         ("An equal model passes, with a margin of 0.02", {"margin": 0.02}),
         (f"One that is {DEFAULT_DROP} worse passes", {"drop": DEFAULT_DROP}),
     ):
-        rows = [(name, *pass_rates(own, **gate)) for name, own in differences.items()]
+        rows = [(name, *pass_rates(task_differences, **gate)) for name, task_differences in differences.items()]
         print_table((title, *(f"{size:,}" for size in SMALLER_SIZES), "The test split"), rows)
 
 

@@ -18,7 +18,7 @@ from gist_data import Interest
 from gist_data.evaluation.boards.leaderboard import Board, boards_of
 from gist_data.evaluation.data.benchmark import from_release
 from gist_data.evaluation.judges.embedding import EmbeddingJudge
-from gist_data.evaluation.run import evaluate_models
+from gist_data.evaluation.runner import evaluate_models
 from gist_data.evaluation.settings import Settings
 from gist_data.evaluation.tasks.interests.baselines import Baselines
 from gist_data.release.read import Release

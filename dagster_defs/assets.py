@@ -10,7 +10,7 @@ from dagster_defs.observations import files_metadata, files_version, observed_fi
 from dagster_defs.steps import step
 from gist_data.config import Config
 from gist_data.evaluation.boards.publish import write_leaderboard
-from gist_data.evaluation.run import evaluate_models
+from gist_data.evaluation.runner import evaluate_models
 from gist_data.evaluation.settings import Settings
 from gist_data.evaluation.tasks import TASKS
 from gist_data.pipeline.publishing.publish import publish

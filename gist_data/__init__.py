@@ -1,5 +1,6 @@
 """Synthetic interest benchmarks from interaction logs. The names in `__all__` are the public API."""
 
+import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -7,9 +8,19 @@ from gist_data.errors import GistError
 from gist_data.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from gist_data.api import Event, Interest, build, compare, evaluate
+    from gist_data.api.building import build
+    from gist_data.api.scoring import compare, evaluate
+    from gist_data.evaluation.data.history import Event
+    from gist_data.evaluation.tasks.interests.answers import Interest
 
 __all__ = ["Event", "GistError", "Interest", "build", "compare", "evaluate"]
+_MODULE_OF = {
+    "build": "gist_data.api.building",
+    "compare": "gist_data.api.scoring",
+    "evaluate": "gist_data.api.scoring",
+    "Event": "gist_data.evaluation.data.history",
+    "Interest": "gist_data.evaluation.tasks.interests.answers",
+}
 
 # Set before any of these libraries is imported.
 os.environ.update(
@@ -19,8 +30,6 @@ os.environ.update(
 
 def __getattr__(name: str) -> Any:
     """Loads the API on first use, which keeps the command line quick to start."""
-    if name not in __all__:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'gist_data' has no attribute '{name}'")
-    from gist_data import api
-
-    return getattr(api, name)
+    return getattr(importlib.import_module(_MODULE_OF[name]), name)

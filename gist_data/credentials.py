@@ -17,7 +17,7 @@ def names_a_secret(name: str) -> bool:
 
 
 def public_url(url: str) -> str:
-    """With no user, no password and no secret in its query."""
+    """Returns the URL without its user, its password and any secret in its query."""
     scheme, separator, rest = url.partition("://")
     if not separator:
         return url
@@ -27,7 +27,7 @@ def public_url(url: str) -> str:
 
 
 def masked(document: Any) -> Any:
-    """With MASK for each text that stands under a secret's name."""
+    """Returns a copy with MASK for each text that stands under a secret's name."""
     if isinstance(document, dict):
         return {
             name: MASK if isinstance(value, str) and names_a_secret(name) else masked(value)
@@ -37,16 +37,20 @@ def masked(document: Any) -> Any:
 
 
 def secrets_in(document: Any) -> list[str]:
-    """The texts that `masked` hides."""
+    """Returns the texts that `masked` hides."""
     if isinstance(document, dict):
-        own = [value for name, value in document.items() if isinstance(value, str) and names_a_secret(name)]
-        return own + secrets_in(list(document.values()))
-    return [secret for part in document for secret in secrets_in(part)] if isinstance(document, list) else []
+        named = [value for name, value in document.items() if isinstance(value, str) and names_a_secret(name)]
+        return named + secrets_in(list(document.values()))
+    if isinstance(document, list):
+        return [secret for part in document for secret in secrets_in(part)]
+    return []
 
 
 def redacted(text: str, secrets: Iterable[str]) -> str:
-    """Also where a server echoes them as JSON or in a URL."""
-    spellings = {own for secret in secrets for own in (secret, quote(secret, safe=""), json.dumps(secret)[1:-1]) if own}
+    """Masks the secrets in a text, also where a server echoes them as JSON or in a URL."""
+    spellings = set()
+    for secret in filter(None, secrets):
+        spellings |= {secret, quote(secret, safe=""), json.dumps(secret)[1:-1]}
     for spelling in sorted(spellings, key=len, reverse=True):
         text = text.replace(spelling, MASK)
     return text

@@ -34,12 +34,20 @@ class RefusedError(RequestFailedError):
 
 
 def explain(error: BaseException) -> str | None:
-    """The cause and the fix, or None for a bug of ours. Libraries wrap the machine's errors, so their causes count."""
+    """Returns the cause and the fix, or None for a bug of ours.
+
+    Libraries wrap the machine's errors, so their causes count.
+    """
     chain = [error]
     while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
         chain.append(cause)
-    of_the_system = (str(own) for own in reversed(chain) if isinstance(own, OSError))
-    return next(filter(None, map(_known, chain)), None) or next(of_the_system, None)
+    for link in chain:
+        if message := _known(link):
+            return message
+    for link in reversed(chain):
+        if isinstance(link, OSError):
+            return str(link)
+    return None
 
 
 def _known(error: BaseException) -> str | None:
@@ -60,7 +68,7 @@ def _known(error: BaseException) -> str | None:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known word, or lists them when none is near."""
+    """Returns a sentence that offers the nearest known word, or lists them when none is near."""
     by_folded = {name.casefold(): name for name in known}
     nearest = get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.6)
     if nearest:

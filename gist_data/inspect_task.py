@@ -26,9 +26,8 @@ from inspect_ai.util import JSONSchema
 from gist_data.config import validated
 from gist_data.errors import GistError, RequestFailedError
 from gist_data.evaluation.judges.embedding import EmbeddingJudge
-from gist_data.evaluation.profilers.chat import Servers
+from gist_data.evaluation.profilers.asking import Request
 from gist_data.evaluation.settings import Settings
-from gist_data.evaluation.tasks.interests.asking import Request
 from gist_data.evaluation.tasks.interests.foreign_names import without_foreign_names
 from gist_data.evaluation.tasks.interests.task import InterestsTask
 from gist_data.llm.reply import TRIES_WHILE_BLANK, answer_text, holds_an_answer, read_message
@@ -50,21 +49,21 @@ def interests(
     chunk_size: int | None = None,
 ) -> Task:
     """The arguments are those of `gist-data evaluate`."""
-    ours = _open(release, split=split, n=n, protocol=protocol, prompt=prompt, chunk_size=chunk_size)
+    interests_task = _open(release, split=split, n=n, protocol=protocol, prompt=prompt, chunk_size=chunk_size)
     samples = [
         Sample(
             id=case.history.id,
-            input=ours.asking.requests(case.history)[0][0],
-            target=[ours.benchmark.category_names[category] for category in sorted(case.oracle)],
-            metadata={"data_id": ours.benchmark.id, "cohort": case.cohort, "segment": case.segment},
+            input=interests_task.asking.requests(case.history)[0].prompt,
+            target=[interests_task.benchmark.category_names[category] for category in sorted(case.oracle)],
+            metadata={"data_id": interests_task.benchmark.id, "cohort": case.cohort, "segment": case.segment},
         )
-        for case in ours.cases
+        for case in interests_task.cases
     ]
     defaults = Settings()
     return Task(
-        dataset=MemoryDataset(samples, name=ours.benchmark.title),
+        dataset=MemoryDataset(samples, name=interests_task.benchmark.title),
         setup=keep_openai_key(),
-        solver=_solver_for(ours),
+        solver=_solver_for(interests_task),
         scorer=_logged_scorer(str(Path(release).absolute()), protocol),
         config=GenerateConfig(temperature=defaults.temperature, max_tokens=defaults.max_tokens),
         fail_on_error=float(len(samples) // 2 + 1),  # once most samples have no answer
@@ -74,12 +73,18 @@ def interests(
 @scorer(metrics=_METRICS)
 def gist_score(release: str, protocol: str | None = None) -> Scorer:
     """Inspect logs these arguments, and makes the scorer from them again for `inspect score`."""
-    ours = _open(release, split="all", protocol=protocol)
-    cases = {case.history.id: case for case in ours.cases}
-    marker, lock = ours.protocol(ours.benchmark, EmbeddingJudge(ours.benchmark.catalogue)), threading.Lock()
+    interests_task = _open(release, split="all", protocol=protocol)
+    cases = {case.history.id: case for case in interests_task.cases}
+    marker, lock = (
+        interests_task.protocol(interests_task.benchmark, EmbeddingJudge(interests_task.benchmark.catalogue)),
+        threading.Lock(),
+    )
 
     def marked(state: TaskState) -> Score:
-        if state.metadata.get("data_id", ours.benchmark.id) != ours.benchmark.id or state.sample_id not in cases:
+        if (
+            state.metadata.get("data_id", interests_task.benchmark.id) != interests_task.benchmark.id
+            or state.sample_id not in cases
+        ):
             raise GistError(f"This log was not made on the release at {release}. Name its own with -S release=.")
         replies = state.store.get(_REPLIES)
         if replies is None:  # another solver leaves one reply, which is taken for the whole answer
@@ -87,8 +92,8 @@ def gist_score(release: str, protocol: str | None = None) -> Scorer:
                 return Score.unscored(explanation="No answer came.")
             replies = [[text], []]
         case = cases[str(state.sample_id)]
-        answer = ours.asking.answer(case.history, *replies)
-        if readable := without_foreign_names([answer], ours.benchmark):
+        answer = interests_task.asking.read_replies(case.history, replies)
+        if readable := without_foreign_names([answer], interests_task.benchmark):
             return Score.unscored(explanation=str(readable[0]))
         with lock:
             [outcome] = marker.mark([case], [answer])
@@ -137,26 +142,30 @@ def _open(release: str, **given: Any) -> InterestsTask:
     if not Path(release).is_dir():
         raise GistError(f"There is no release at {Path(release).absolute()}. Give release= its full path.")
     settings, unused = validated(Settings, given, origin="gist_data/interests"), Path()  # a release stores nothing
-    return InterestsTask(Path(release), settings, unused, Servers(settings, unused))
+    return InterestsTask(Path(release), settings, unused)
 
 
-def _solver_for(ours: InterestsTask) -> Solver:
+def _solver_for(interests_task: InterestsTask) -> Solver:
     """Inspect logs a solver's arguments, so this one takes none and closes over the task."""
-    histories = {case.history.id: case.history for case in ours.cases}
+    histories = {case.history.id: case.history for case in interests_task.cases}
     cut_prompts = CutPrompts(lambda prompt: anyio.from_thread.run(_count_tokens, prompt))
 
     @solver
     def ask_for_interests() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
             history = histories[str(state.sample_id)]
-            outputs = [await _ask(state, request, cut_prompts) for request in ours.asking.requests(history)]
-            replies = [text for _, text in outputs]
-            for request in ours.asking.follow_ups(history, replies):
-                outputs.append(await _ask(state, request, cut_prompts))
+            rounds: list[list[str]] = []
+            outputs: list[ModelOutput] = []
+            while requests := interests_task.asking.requests(history, rounds):
+                answered = [await _ask(state, request, cut_prompts) for request in requests]
+                outputs += [output for output, _ in answered]
+                rounds.append([text for _, text in answered])
+            if len(rounds) == 1:
+                rounds.append([])  # a log always holds two rounds
             # Only now, or the last part of a failed history would pass for another solver's whole answer.
-            state.output = outputs[-1][0]
-            state.messages.extend(output.message for output, _ in outputs)
-            state.store.set(_REPLIES, [replies, [text for _, text in outputs[len(replies) :]]])
+            state.output = outputs[-1]
+            state.messages.extend(output.message for output in outputs)
+            state.store.set(_REPLIES, rounds)
             return state
 
         return solve
@@ -165,8 +174,8 @@ def _solver_for(ours: InterestsTask) -> Solver:
 
 
 async def _ask(state: TaskState, request: Request, cut_prompts: CutPrompts) -> tuple[ModelOutput, str]:
-    prompt, schema = request
-    form = ResponseSchema(name="answer", json_schema=JSONSchema.model_validate(schema), strict=True)
+    prompt = request.prompt
+    form = ResponseSchema(name="answer", json_schema=JSONSchema.model_validate(request.schema), strict=True)
     system = [message for message in state.messages if message.role == "system"]
     for _ in range(TRIES_WHILE_BLANK):
         output = await get_model().generate(
@@ -190,11 +199,9 @@ async def _count_tokens(prompt: str) -> int | None:
 
 def _prompt_tokens(output: ModelOutput) -> int | None:
     usage = output.usage
-    return (
-        usage.input_tokens + (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
-        if usage
-        else None
-    )
+    if usage is None:
+        return None
+    return usage.input_tokens + (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
 
 
 def _failure_of(output: ModelOutput) -> str | None:

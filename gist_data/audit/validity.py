@@ -13,15 +13,12 @@ from gist_data.audit.flawed_profilers import flawed_profilers
 from gist_data.audit.sides import FEWEST_USERS, Side, Sides
 from gist_data.config import Config
 from gist_data.engine.warehouse import Warehouse
-from gist_data.errors import RequestFailedError
 from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.judges.embedding import EmbeddingJudge
-from gist_data.evaluation.tasks.interests.answers import Answer, Answers, merged, names_in
 from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines
-from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
 from gist_data.llm.chat import Chat
 from gist_data.real_users.histories import ItemBenchmarks, scorable_items
-from gist_data.release.manifest import PROTOCOL
+from gist_data.real_users.panel import panel_scores
 from gist_data.release.remedies import MAX_MEAN_GAP, MIN_RANK_AGREEMENT
 from gist_data.text.embeddings import Embedder
 
@@ -38,15 +35,13 @@ def audit_validity(
     rng: np.random.Generator,
     chats: Sequence[Chat],
 ) -> dict[str, Any]:
-    """`chats` join the panel, and are sent real histories."""
+    """Scores a panel on control users and on histories. The `chats` join it, and are sent real histories."""
     unmeasured: dict[str, Any] = {"verdict": "not_measured", "rank_agreement": None, "profilers": []}
     sides = sides.on_items(scorable_items(warehouse, config), rng)
     if min(len(sides.control), len(sides.histories)) < FEWEST_USERS:
         return unmeasured | {"reason": "The control has too few users to compare with."}
     # Only those with an interest can be scored. In a sparse log they are few, so they are chosen first.
-    scorable = [
-        side.only(side.interests(config.oracle).any(axis=1)[side.owner]) for side in (sides.control, sides.histories)
-    ]
+    scorable = [_with_an_interest(side, config) for side in (sides.control, sides.histories)]
     benchmarks = _benchmarks(warehouse, scorable, config, embedder) if min(map(len, scorable)) else []
     if min((len(benchmark.cases) for benchmark in benchmarks), default=0) < FEWEST_USERS:
         return unmeasured | {"reason": f"Fewer than {FEWEST_USERS} histories or control users have an interest."}
@@ -55,7 +50,8 @@ def audit_validity(
 
     real_means, synthetic_means = (_resampled_means(scores.to_numpy(), rng) for scores in (real, synthetic))
     resampled = list(map(rank_agreement, real_means, synthetic_means))
-    agreement, gap = rank_agreement(real.mean(), synthetic.mean()), float((synthetic.mean() - real.mean()).abs().mean())
+    agreement = rank_agreement(real.mean(), synthetic.mean())
+    gap = float((synthetic.mean() - real.mean()).abs().mean())
     is_valid = agreement >= MIN_RANK_AGREEMENT and gap <= MAX_MEAN_GAP
     test_histories = warehouse.value(
         "select count(*) from splits where split = 'test' "
@@ -82,7 +78,7 @@ def audit_validity(
 
 
 def rank_agreement(first: NDArray, second: NDArray) -> float:
-    """Spearman's correlation; 0 where one side ranks nobody."""
+    """Returns Spearman's correlation, or 0 where all scores on one side are equal."""
     if not (np.ptp(first) and np.ptp(second)):
         return 0.0
     # Ranks around 0, with ties at their middle. SciPy's takes a millisecond a call.
@@ -90,12 +86,17 @@ def rank_agreement(first: NDArray, second: NDArray) -> float:
     return float(np.corrcoef(ranks)[0, 1])
 
 
+def _with_an_interest(side: Side, config: Config) -> Side:
+    has_an_interest = np.asarray(side.interests(config.oracle).any(axis=1))
+    return side.only(has_an_interest[side.owner])
+
+
 def _resampled_means(scores: NDArray, rng: np.random.Generator) -> NDArray:
     return scores[rng.integers(len(scores), size=(_RESAMPLES, len(scores)))].mean(axis=1)
 
 
 def _benchmarks(warehouse: Warehouse, sides: list[Side], config: Config, embedder: Embedder) -> list[Benchmark]:
-    """Control users and histories over one catalogue, so that the judge is the same for both."""
+    """Puts control users and histories over one catalogue, so that the judge is the same for both."""
     sampled = [side.first(_HISTORIES_A_SIDE, _EVENTS_A_HISTORY) for side in sides]
     items = ItemBenchmarks(warehouse, config, embedder, np.concatenate([side.item for side in sampled]))
     benchmarks = [
@@ -109,23 +110,6 @@ def _benchmarks(warehouse: Warehouse, sides: list[Side], config: Config, embedde
 
 
 def _panel_scores(benchmark: Benchmark, judge: EmbeddingJudge, chats: Sequence[Chat]) -> pd.DataFrame:
-    """One row a history, and one column a profiler."""
-    protocol, histories = PROTOCOLS[PROTOCOL](benchmark, judge), [case.history for case in benchmark.cases]
     baselines = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule)
-    panel = {name: baselines.named(name) for name in BASELINES} | flawed_profilers(baselines)
-    by_history = [[Answer(merged(profiler(history))) for profiler in panel.values()] for history in histories]
-    answers: dict[str, Answers] = dict(zip(panel, map(list, zip(*by_history, strict=True)), strict=True))
-    for chat in chats:
-        name = chat.endpoint.public_name
-        answers[f"{name} ({len(answers) + 1})" if name in answers else name] = protocol.asking(benchmark).ask(
-            chat, histories
-        )
-    # Together, since embedding them takes longer than all else.
-    protocol.prepare(names_in([answer for own in answers.values() for answer in own]))
-    scores = {}
-    for name, own in answers.items():
-        outcomes = protocol.mark(benchmark.cases, own)
-        if error := next((outcome.error for outcome in outcomes if outcome.error), None):
-            raise RequestFailedError(f"A request to {name} failed: {error}. Build again to ask once more.")
-        scores[name] = [protocol.score(outcome).score for outcome in outcomes]
-    return pd.DataFrame(scores)
+    offline = {name: baselines.named(name) for name in BASELINES} | flawed_profilers(baselines)
+    return panel_scores(benchmark, judge, offline, chats)

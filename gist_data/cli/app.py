@@ -4,17 +4,40 @@ import atexit
 import gc
 import io
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from gist_data.cli import building, captions, leakage, releases, results, scoring, sources, survey, ui
 from gist_data.cli.repeats import StrictCommand
+from gist_data.cli.setting_options import CommandWithSettings
 from gist_data.display.progress import say
 from gist_data.errors import GistError, explain
 from gist_data.version import __version__
 
+_COMMANDS: tuple[Callable[..., None] | CommandWithSettings, ...] = (
+    *(building.demo, sources.init, sources.preview, captions.caption, building.taxonomy, building.build),
+    *(releases.verify, releases.diff, releases.export, scoring.evaluate),
+    *(results.leaderboard, results.compare, results.explain, leakage.leakage, survey.survey, ui.ui),
+)
+
+
+class _Commands(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        """Gives the chosen command its settings' options, which listing the commands does not need."""
+        name, chosen, rest = super().resolve_command(ctx, args)
+        for command in _COMMANDS:
+            if isinstance(command, CommandWithSettings) and command.function.__name__ == name:
+                alone = typer.Typer(add_completion=False, rich_markup_mode=None)
+                alone.command(cls=StrictCommand)(command.with_options())
+                return name, typer.main.get_command(alone), rest
+        return name, chosen, rest
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Turn interaction logs into a private, validated benchmark of how well LLMs infer user interests.",
     epilog="Exit status: 0 done, 1 a check or gate failed, 2 bad usage, config or input.",
     no_args_is_help=True,
@@ -22,12 +45,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    *(building.demo, sources.init, sources.preview, captions.caption, building.taxonomy, building.build),
-    *(releases.verify, releases.diff, releases.export, scoring.evaluate),
-    *(results.leaderboard, results.compare, results.explain, leakage.leakage, survey.survey, ui.ui),
-):
-    app.command(cls=StrictCommand)(command)
+for command in _COMMANDS:
+    app.command(cls=StrictCommand)(command.for_listing() if isinstance(command, CommandWithSettings) else command)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,6 +1,7 @@
 """Prints leaderboards."""
 
 import itertools
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from gist_data.cli.common import show, show_table
@@ -25,7 +26,9 @@ def show_board(board: "Board", *, in_detail: bool = False) -> None:
     )
     for table in board.tables:
         if in_detail or table.title == SEGMENTS_TABLE:
-            show_table((table.title, *table.columns), ([label, *map(format_cell, own)] for label, own in table.rows))
+            show_table(
+                (table.title, *table.columns), ([label, *map(format_cell, cells)] for label, cells in table.rows)
+            )
     if any(row.run.usage or row.run.judge_usage or row.document["unparsable"] or row.unscored for row in rows):
         show_table(
             ("model", "unparsable", "empty", "errors", "refused", "tokens in", "tokens out", "cost"),
@@ -50,7 +53,7 @@ def _ranked_cells(row: "Row") -> list[str]:
 
 
 def _usage_rows(row: "Row") -> list[list[Any]]:
-    def spent(usage: dict[str, Any]) -> list[Any]:
+    def spent(usage: Mapping[str, Any]) -> list[Any]:
         cost = "–" if usage.get("cost") is None else f"{usage['cost']:.4f}"
         return [usage.get("input_tokens", "–"), usage.get("output_tokens", "–"), cost]
 

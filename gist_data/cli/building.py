@@ -2,7 +2,7 @@
 
 import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -11,38 +11,24 @@ from gist_data.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, short, show
 from gist_data.display.pages import window_in_words
 from gist_data.display.progress import say, warn
 from gist_data.errors import GistError
-from gist_data.storage.files import read_json, write_text
-
-if TYPE_CHECKING:
-    from gist_data.project.folders import Project
-
-DEMO_VERSION = "1.0.0"
 
 
 def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("demo"), as_json: AsJson = False) -> None:
     """Simulate a video platform, build a release from its log, and score the baselines."""
     say(f"Simulating a short-video platform in {folder}")
-    from dagster_defs.launch import launch
-    from gist_data.demo.platform import write_platform
-    from gist_data.evaluation.boards.leaderboard import boards_of
-    from gist_data.project.folders import Project
-    from gist_data.project.request import Request
+    from gist_data.api.demo import run_demo
 
-    project = Project.open(write_platform(folder).config_path)
-    summary = _summary(project, DEMO_VERSION, is_new=launch(project, Request(DEMO_VERSION), job="build_and_score"))
-    results = project.results_folder(DEMO_VERSION)
-    boards = boards_of(results)
+    made = run_demo(folder)
     if as_json:
-        return show_json(
-            summary
-            | {"results": results, "simulated_survey": folder / "survey.csv", "models": boards[0].document["models"]}
-        )
+        models = made.boards[0].document["models"]
+        show_json(made.summary | {"results": made.results, "simulated_survey": made.survey, "models": models})
+        return
     show()
-    for board in boards:
+    for board in made.boards:
         show_board(board)
-    show(f"Survey:      {folder / 'survey.csv'} is simulated, for trying `gist-data survey`")
-    show(f"Leaderboard: {short(results / 'leaderboard.html')}")
-    _show_release(summary)
+    show(f"Survey:      {made.survey} is simulated, for trying `gist-data survey`")
+    show(f"Leaderboard: {short(made.results / 'leaderboard.html')}")
+    _show_release(made.summary)
 
 
 def build(
@@ -64,7 +50,8 @@ def build(
 
     project = Project.open(config)
     say(f"Building {project.config.name} {version}")
-    from gist_data.building import run_build
+    from gist_data.api.building import run_build
+    from gist_data.api.release_summary import release_summary
     from gist_data.project.request import Request
 
     if project.config.validity.models and not send_real_histories:
@@ -73,8 +60,12 @@ def build(
             "Allow it with --send-real-histories."
         )
     request = Request(version, window_start.date() if window_start else None, send_real_histories)
-    summary = _summary(project, version, is_new=run_build(project, request, fresh=fresh))
-    (show_json if as_json else _show_release)(summary)
+    is_new = run_build(project, request, fresh=fresh)
+    summary = release_summary(project, version, is_new=is_new)
+    if as_json:
+        show_json(summary)
+    else:
+        _show_release(summary)
 
 
 def taxonomy(
@@ -84,22 +75,13 @@ def taxonomy(
     as_json: AsJson = False,
 ) -> None:
     """List the categories that a build would use, without publishing anything."""
-    from gist_data.engine.warehouse import statement
-    from gist_data.pipeline.build import open_build
-    from gist_data.pipeline.protection.public_inputs import with_origin
+    from gist_data.api.categories import list_categories
     from gist_data.project.folders import Project
-    from gist_data.project.request import Request
-    from gist_data.taxonomy.tables import TAXONOMY_FILE
 
     if out and out.exists() and not force:
         raise GistError(f"{out} already exists. Choose another name, or overwrite it with --force.")
     project = Project.open(config)
-    with open_build(project, Request()) as opened:
-        opened.ensure("taxonomy")
-        categories = opened.warehouse.arrow(statement("taxonomy/category_sizes")).to_pylist()
-        if out:
-            fit = opened.summary("noisy_items")["fit"] if opened.protection.is_guaranteed else None
-            write_text(out, with_origin((project.work / TAXONOMY_FILE).read_text(encoding="utf-8"), fit))
+    categories = list_categories(project, out=out)
     if as_json:
         return show_json({"categories": categories})
     show_table(
@@ -109,33 +91,6 @@ def taxonomy(
         show(f"Wrote {out}. To rename or merge these categories, edit the column of items.category.")
     elif out:
         show(f"Wrote {out}. Rename, merge or delete its rows, then set taxonomy.path to it.")
-
-
-def _summary(project: "Project", version: str, *, is_new: bool) -> dict[str, Any]:
-    """Under a guarantee, the verdicts are those of the private audits."""
-    from gist_data.project.records import PRIVATE_AUDIT, PRIVATE_REPORT, read_record
-    from gist_data.release.sharing import sharing_of
-
-    folder = project.release_folder(version)
-    audit, manifest = (read_json(folder / f"{name}.json") for name in ("audit", "manifest"))
-    guarantee, sharing = {}, sharing_of(audit["privacy"]).audience
-    if "epsilon" in audit["privacy"]:
-        private = project.records / version
-        guarantee = {name: audit["privacy"][name] for name in ("epsilon", "delta", "total_epsilon")}
-        guarantee["private_report"] = private / PRIVATE_REPORT
-        audit = read_json(private / PRIVATE_AUDIT)
-    record = read_record(project, version)
-    return {
-        "release": folder,
-        "status": "published" if is_new else "up to date",
-        "counts": manifest["counts"],
-        "window": manifest["settings"]["window"],
-        "verdicts": {name: own["verdict"] for name, own in audit.items() if name != "format_version"},
-        "attack_auc": audit["privacy"]["attack_auc"],
-        "sharing": sharing,
-        "opt_outs": record and record.opt_outs,
-        **guarantee,
-    }
 
 
 def _show_release(summary: dict[str, Any]) -> None:

@@ -16,15 +16,12 @@ ConfigPath = Annotated[Path, typer.Option("--config", "-c", help="The project's 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 ReleasePath = Annotated[Path, typer.Argument(metavar="RELEASE", help="A release's folder.", show_default=False)]
 ResultsPath = Annotated[Path, typer.Argument(metavar="RESULTS", help="A results folder.", show_default=False)]
-ALL_BASELINES = "baseline/all"
 Models = Annotated[
-    list[str], typer.Option(help=f"A model, baseline/NAME or {ALL_BASELINES}. Repeat it for more.", show_default=False)
+    list[str], typer.Option(help="A model, baseline/NAME or baseline/all. Repeat it for more.", show_default=False)
 ]
-Prompt = Annotated[Path | None, typer.Option(help="Your own prompt, with {history} and optionally {rule}.")]
-BaseUrl = Annotated[
-    str | None,
-    typer.Option(help="An OpenAI-compatible API, such as http://localhost:8000/v1. [default: $OPENAI_BASE_URL]"),
-]
+DEFAULT_CONFIG = Path("gist.toml")
+
+# For `caption`, whose model is not part of an evaluation.
 ApiKeyEnv = Annotated[
     str | None,
     typer.Option(
@@ -37,25 +34,15 @@ ExtraBody = Annotated[
     str | None, typer.Option(metavar="JSON", help="Fields for each request's body. A null removes one of ours.")
 ]
 Headers = Annotated[list[str] | None, typer.Option("--header", metavar="NAME=VALUE", help="Repeat it for more.")]
-Concurrency = Annotated[int, typer.Option(help="Requests at once.")]
 Timeout = Annotated[float, typer.Option(help="Seconds to wait for a whole reply.")]
-ChunkSize = Annotated[
-    int | None, typer.Option(help="Events in a request. [default: 500 under evidence, tags and probes; else 100]")
-]
-MaxTokens = Annotated[
-    int | None,
-    typer.Option(help="The longest reply, with its reasoning. [default: 4000, and 16000 where that cuts it]"),
-]
-ReuseReplies = Annotated[
-    bool,
-    typer.Option("--reuse-replies", help="Grade a finished run's stored replies, and ask only for what is missing."),
-]
-DEFAULT_CONFIG = Path("gist.toml")
 
 
 def _console() -> Console:
+    """Output that goes to a file or a pipe gets a fixed width, so that tables are not folded."""
     console = Console(markup=False, highlight=False, emoji=False)
-    return console if console.is_terminal else Console(markup=False, highlight=False, emoji=False, width=200)
+    if console.is_terminal:
+        return console
+    return Console(markup=False, highlight=False, emoji=False, width=200)
 
 
 def show(text: str = "", style: str = "") -> None:
@@ -84,19 +71,5 @@ def show_table(
 
 
 def short(path: Path) -> Path:
-    """Relative to here, where that is shorter."""
+    """Returns the path relative to the working folder, where it lies inside that."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-
-
-def given_settings(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Those of a command's arguments that are settings of an evaluation."""
-    from gist_data.evaluation.settings import Settings
-
-    return {name: value for name, value in arguments.items() if name in Settings.model_fields and value is not None}
-
-
-def model_names(models: list[str], task: str) -> list[str]:
-    from gist_data.evaluation.tasks import task_named
-
-    baselines = task_named(task).baselines
-    return list(dict.fromkeys(own for entry in models for own in (baselines if entry == ALL_BASELINES else [entry])))

@@ -5,37 +5,20 @@ from typing import Annotated, Any
 
 import typer
 
-from gist_data.cli.common import (
-    ApiKeyEnv,
-    AsJson,
-    BaseUrl,
-    ChunkSize,
-    Concurrency,
-    ExtraBody,
-    Headers,
-    MaxTokens,
-    ReleasePath,
-    System,
-    Timeout,
-    given_settings,
-    show,
-    show_json,
-    show_table,
+from gist_data.cli.common import AsJson, ReleasePath, show, show_json, show_table
+from gist_data.cli.setting_options import Given, takes_settings
+
+
+@takes_settings(
+    "base_url", "api_key_env", "system", "extra_body", "headers", "chunk_size", "max_tokens", "concurrency", "timeout"
 )
-from gist_data.errors import GistError
-
-
 def leakage(
+    given: Given,
     release: ReleasePath,
     model: Annotated[str | None, typer.Option(help="The model under test, on a server.")] = None,
     weights: Annotated[
         str | None, typer.Option(metavar="MODEL", help="The model under test, as a folder or a name on Hugging Face.")
     ] = None,
-    base_url: BaseUrl = None,
-    api_key_env: ApiKeyEnv = None,
-    system: System = None,
-    extra_body: ExtraBody = None,
-    headers: Headers = None,
     config: Annotated[
         Path | None,
         typer.Option("--config", "-c", help="The release's project. Adds the tests against its private twin."),
@@ -45,33 +28,17 @@ def leakage(
     results: Annotated[
         Path | None, typer.Option(help="A folder that keeps the replies, so that a run can resume.")
     ] = None,
-    chunk_size: ChunkSize = None,
-    max_tokens: MaxTokens = None,
-    concurrency: Concurrency = 8,
-    timeout: Timeout = 300,
     as_json: AsJson = False,
 ) -> None:
     """Test whether a model has memorised a release."""
-    given = given_settings(locals())
+    from gist_data.api.leakage import check_leakage
     from gist_data.config import validated
-    from gist_data.evaluation.leakage.verdict import probe_model
     from gist_data.evaluation.settings import Settings
-    from gist_data.release.read import Release
 
-    if not (model or weights):
-        raise GistError("Name the model under test, with --model and --base-url or with --weights.")
-    if weights and not config:
-        raise GistError("--weights compares the release with its private twin. Name the release's project with -c.")
-    opened, twin = Release.open(release), None
-    if config:
-        from gist_data.project.folders import Project
-        from gist_data.project.records import twin_of
-
-        twin = twin_of(Project.open(config), opened)
-    result = probe_model(
-        opened,
-        twin,
+    result = check_leakage(
+        release,
         validated(Settings, given, origin="leakage"),
+        config=config,
         model=model,
         weights=weights,
         questions=questions,
@@ -81,19 +48,21 @@ def leakage(
     if as_json:
         show_json(result)
     else:
-        show_table(
-            ("probe", "asked", "answered", "result", "corrected p"),
-            (
-                [probe["name"], probe["asked"], probe["answered"], _finding(probe), f"{probe['corrected_p_value']:.3g}"]
-                for probe in result["probes"]
-            ),
-        )
-        show(f"Verdict: {result['verdict']}", style="bold")
-        if result["verdict"] == "inconclusive":
-            show("Too few questions could be asked or got a readable answer.")
-        show(result["caveat"])
+        _show(result)
     has_failed = result["verdict"] == "inconclusive" and result["failed_requests"]
     raise typer.Exit(1 if result["verdict"] == "leaked" or has_failed else 0)
+
+
+def _show(result: dict[str, Any]) -> None:
+    rows = [
+        [probe["name"], probe["asked"], probe["answered"], _finding(probe), f"{probe['corrected_p_value']:.3g}"]
+        for probe in result["probes"]
+    ]
+    show_table(("probe", "asked", "answered", "result", "corrected p"), rows)
+    show(f"Verdict: {result['verdict']}", style="bold")
+    if result["verdict"] == "inconclusive":
+        show("Too few questions could be asked or got a readable answer.")
+    show(result["caveat"])
 
 
 def _finding(probe: dict[str, Any]) -> str:

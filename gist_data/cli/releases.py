@@ -1,19 +1,20 @@
 """`verify`, `diff` and `export`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from gist_data.cli.common import AsJson, ReleasePath, show, show_json, show_table
 from gist_data.display.progress import warn
 from gist_data.release import verify as checksums
+from gist_data.release.manifest import known_weakness
 
 
 def verify(release: ReleasePath, as_json: AsJson = False) -> None:
     """Check a release's files against its checksums."""
     result = checksums.verify(release)
-    weakness = None if "manifest.json" in result.changed else checksums.known_weakness(release)
+    weakness = None if "manifest.json" in result.changed else known_weakness(release)
     if weakness:
         warn(weakness)
     if as_json:
@@ -34,29 +35,10 @@ def diff(old: ReleasePath, new: ReleasePath, as_json: AsJson = False) -> None:
     titles = (result["old"], result["new"])
     for section in ("settings", "sizes"):
         if result[section]:
-            cells = (
-                [name, *("–" if value is None else value if type(value) is int else str(value) for value in values)]
-                for name, values in result[section].items()
-            )
-            show_table((section, *titles), cells)
+            show_table((section, *titles), ([name, *map(_cell, values)] for name, values in result[section].items()))
         else:
             show(f"The {section} are the same.")
-    taxonomy = result["taxonomy"]
-    if taxonomy["same_categories"]:
-        show(
-            "Category ids mean the same in both."
-            if taxonomy["same_ids"]
-            else "The categories are the same, under other ids."
-        )
-        for kind, names in (
-            ("Added", taxonomy["added"]),
-            ("Removed", taxonomy["removed"]),
-            ("Renamed", map(" → ".join, taxonomy["renamed"])),
-        ):
-            if listed := "; ".join(names):
-                show(f"{kind}: {listed}")
-    else:
-        show("The taxonomies were made apart, so an id need not mean the same in both. Categories are matched by name.")
+    _show_taxonomy_changes(result["taxonomy"])
     for name, shift in result["mix"].items():
         show(f"The mix of {name} moved by {shift['total_variation']:.3f} (total variation).")
         if shift["largest"]:
@@ -83,3 +65,26 @@ def export(
         return show_json({"format": file_format, "files": paths})
     show("\n".join(f"Wrote {path}" for path in paths))
     show(f"Run GISTBench through {paths[-1].name}: its own command cannot take these categories.")
+
+
+def _cell(value: Any) -> int | str:
+    """Whole numbers stay numbers, so that the table groups their digits."""
+    if value is None:
+        return "–"
+    if type(value) is int:
+        return value
+    return str(value)
+
+
+def _show_taxonomy_changes(taxonomy: dict[str, Any]) -> None:
+    if not taxonomy["same_categories"]:
+        show("The taxonomies were made apart, so an id need not mean the same in both. Categories are matched by name.")
+        return
+    if taxonomy["same_ids"]:
+        show("Category ids mean the same in both.")
+    else:
+        show("The categories are the same, under other ids.")
+    renamed = [" → ".join(names) for names in taxonomy["renamed"]]
+    for kind, names in (("Added", taxonomy["added"]), ("Removed", taxonomy["removed"]), ("Renamed", renamed)):
+        if names:
+            show(f"{kind}: {'; '.join(names)}")

@@ -23,7 +23,7 @@ class StrictCommand(TyperCommand):
 
 
 def by_name(flag: str, entries: Iterable[tuple[str, Value]]) -> dict[str, Value]:
-    """For an option that may be repeated, once for each name."""
+    """Collects the entries of an option that may be repeated, and refuses two values for one name."""
     values: dict[str, Value] = {}
     for name, value in entries:
         if values.setdefault(name, value) != value:

@@ -5,34 +5,17 @@ from typing import Annotated, Any
 
 import typer
 
-from gist_data.cli.common import (
-    DEFAULT_CONFIG,
-    ApiKeyEnv,
-    AsJson,
-    BaseUrl,
-    ChunkSize,
-    Concurrency,
-    ConfigPath,
-    ExtraBody,
-    Headers,
-    MaxTokens,
-    Models,
-    Prompt,
-    ReuseReplies,
-    System,
-    Timeout,
-    given_settings,
-    model_names,
-    short,
-    show,
-    show_json,
-    show_table,
-)
+from gist_data.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, Models, short, show, show_json, show_table
+from gist_data.cli.setting_options import Given, takes_settings
 from gist_data.display.pages import format_interval, format_score
-from gist_data.errors import GistError
 
 
+@takes_settings(
+    *("base_url", "api_key_env", "system", "extra_body", "headers", "prompt", "chunk_size", "max_tokens"),
+    *("reuse_replies", "concurrency", "timeout"),
+)
 def survey(
+    given: Given,
     file: Annotated[Path, typer.Argument(help="A table with the columns user and interest.", show_default=False)],
     model: Models,
     config: ConfigPath = DEFAULT_CONFIG,
@@ -40,42 +23,19 @@ def survey(
         bool, typer.Option("--send-real-histories", help="Let the users' real histories go to the models' server.")
     ] = False,
     n: Annotated[int | None, typer.Option("-n", help="Only this many users.")] = None,
-    base_url: BaseUrl = None,
-    api_key_env: ApiKeyEnv = None,
-    system: System = None,
-    extra_body: ExtraBody = None,
-    headers: Headers = None,
-    prompt: Prompt = None,
-    chunk_size: ChunkSize = None,
-    max_tokens: MaxTokens = None,
-    reuse_replies: ReuseReplies = False,
-    concurrency: Concurrency = 8,
-    timeout: Timeout = 300,
     as_json: AsJson = False,
 ) -> None:
     """Check the oracle and the score against what your users say that they like."""
-    given = given_settings(locals())
+    from gist_data.api.survey import survey_project
     from gist_data.config import validated
     from gist_data.evaluation.settings import Settings
-    from gist_data.pipeline.build import open_build
-    from gist_data.project.folders import Project
-    from gist_data.project.request import Request
-    from gist_data.real_users.histories import LabelledLog
-    from gist_data.real_users.survey import run_survey
-    from gist_data.sources.people import read_answers
 
-    settings, models = validated(Settings, given, origin="survey"), model_names(model, "interests")
-    if not send_real_histories and (served := [name for name in models if not name.startswith("baseline/")]):
-        raise GistError(
-            f"{served[0]} would be sent your users' real histories, without their ids or times. Allow that with "
-            "--send-real-histories, or use --model baseline/all, which sends nothing."
-        )
-    with open_build(Project.open(config), Request()) as build:
-        answers = read_answers(str(file), build.key.user_secret)
-        build.ensure("item_pools")
-        log = LabelledLog(build.config, build.warehouse, build.workers, build.shards, build.models.embedder)
-        result = run_survey(log, answers, models, settings, title=file.name, folder=build.project.private / "survey")
-    (show_json if as_json else _show)(result)
+    settings = validated(Settings, given | {"n": n}, origin="survey")
+    result = survey_project(config, file, model, settings, send_real_histories=send_real_histories)
+    if as_json:
+        show_json(result)
+    else:
+        _show(result)
     raise typer.Exit(1 if any(row["errors"] for row in result["models"]) else 0)
 
 
@@ -95,7 +55,8 @@ def _show(result: dict[str, Any]) -> None:
         ),
     )
     oracle = figure(result["oracle_agreement"], result["oracle_agreement_interval"])
-    chance, score = format_score(result["oracle_agreement_by_chance"]), figure(result["spearman"], result["interval"])
+    chance = format_score(result["oracle_agreement_by_chance"])
+    score = figure(result["spearman"], result["interval"])
     others = result["users_without_labelled_items"] + result["users_without_fitting_answer"]
     show(f"Oracle:   F1 {oracle} with what {result['users']:,} users said; {chance} by chance")
     chance = format_score(result["spearman_by_chance"])

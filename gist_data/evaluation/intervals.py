@@ -16,7 +16,10 @@ _MOST_RESAMPLED = 1_000  # cohorts. With more, a mean is as good as normal.
 def clustered_interval(
     values: Sequence[float], cohorts: Sequence[str], *, bounds: tuple[float, float] = (0, 1)
 ) -> list[float]:
-    """A percentile bootstrap, widened as Student's t is for few cohorts. One cohort says nothing: it gives `bounds`."""
+    """Returns a percentile bootstrap's interval, widened as Student's t is for few cohorts.
+
+    One cohort says nothing, so it gives `bounds`.
+    """
     sums, sizes = _by_cohort(np.array([values], dtype=float), cohorts)
     if len(sizes) < 2:
         return [min([bounds[0], *values]), max([bounds[1], *values])]
@@ -24,7 +27,10 @@ def clustered_interval(
 
 
 def paired_intervals(differences: NDArray, cohorts: Sequence[str]) -> NDArray:
-    """One for each row of differences. It holds 0 unless enough cohorts differ for chance not to explain them."""
+    """Returns an interval for each row of differences.
+
+    It holds 0 unless enough cohorts differ for chance not to explain them.
+    """
     sums, sizes = _by_cohort(differences, cohorts)
     if len(sizes) < 2:
         return np.tile([-1.0, 1.0], (len(sums), 1))
@@ -36,7 +42,7 @@ def paired_intervals(differences: NDArray, cohorts: Sequence[str]) -> NDArray:
 
 
 def standard_errors(values: NDArray, cohorts: Sequence[str]) -> NDArray:
-    """Of each row's mean."""
+    """Returns the standard error of each row's mean."""
     return _errors(*_by_cohort(values, cohorts))
 
 
@@ -46,8 +52,10 @@ def _errors(sums: NDArray, sizes: NDArray) -> NDArray:
 
 
 def _by_cohort(values: NDArray, cohorts: Sequence[str]) -> tuple[NDArray, NDArray]:
+    """Returns each row's sum over every cohort, and the cohorts' sizes."""
     cohort = np.unique(cohorts, return_inverse=True)[1]
-    return values @ sparse.csr_array((np.ones(len(cohort)), (np.arange(len(cohort)), cohort))), np.bincount(cohort)
+    membership = sparse.csr_array((np.ones(len(cohort)), (np.arange(len(cohort)), cohort)))
+    return values @ membership, np.bincount(cohort)
 
 
 def _intervals(sums: NDArray, sizes: NDArray) -> NDArray:
@@ -62,7 +70,7 @@ def _intervals(sums: NDArray, sizes: NDArray) -> NDArray:
 
 @functools.lru_cache(maxsize=16)
 def _times_drawn(cohorts: int) -> NDArray:
-    """How often each resample holds each cohort."""
+    """Returns how often each resample holds each cohort."""
     rng = np.random.default_rng(0)
     return np.array(
         [np.bincount(rng.integers(cohorts, size=cohorts), minlength=cohorts) for _ in range(_RESAMPLES)], float

@@ -16,7 +16,10 @@ _FORMAT_LINE = "Reply with JSON only"
 
 
 def with_language(prompt: str, benchmark: Benchmark, *, of: str = "names") -> str:
-    """For a prompt of ours. An older release keeps the prompt that its baselines were scored with."""
+    """Adds the line that names the language to a prompt of ours.
+
+    An older release keeps the prompt that its baselines were scored with.
+    """
     if not benchmark.prompt_names_language:
         return prompt
     return prompt.replace(_FORMAT_LINE, f"Write the {of} in {language_of(benchmark.catalogue)}.\n{_FORMAT_LINE}")
@@ -27,7 +30,10 @@ def without_language(prompt: str) -> str:
 
 
 def language_of(catalogue: Catalogue) -> str:
-    """As a prompt names it. A script that several languages share does not tell which one it is."""
+    """Returns the items' language as a prompt names it.
+
+    A script that several languages share does not tell which one it is.
+    """
     letters = _letters_by_script(catalogue.texts[item] for item in catalogue.reference[:_SAMPLED_TEXTS])
     if letters["HIRAGANA"] + letters["KATAKANA"] > _KANA_IN_JAPANESE * letters.total():
         return "Japanese"
@@ -38,7 +44,7 @@ def language_of(catalogue: Catalogue) -> str:
 
 
 def is_in_another_script(name: str) -> bool:
-    """Than Latin."""
+    """Says whether most of the name's letters are not Latin."""
     letters = _letters_by_script([name])
     return 2 * letters["LATIN"] < letters.total()
 

@@ -27,7 +27,10 @@ def check_system_prompt(path: Path) -> None:
 
 
 def _placeholders_in(text: str) -> list[tuple[str, str]]:
-    """Each as it is written, with the name that it is close to. Other braces, such as JSON's, are the prompt's own."""
+    """Returns each placeholder as it is written, with the name that it is close to.
+
+    Other braces, such as JSON's, are left alone.
+    """
     found = []
     for braces in _IN_BRACES.finditer(text):
         words = re.findall(r"[a-z]+", (braces[1] or braces[2]).lower())
@@ -37,5 +40,5 @@ def _placeholders_in(text: str) -> list[tuple[str, str]]:
 
 
 def _is_close(word: str, name: str) -> bool:
-    """Also with its letters swapped, or with another ending."""
+    """Says whether the word looks like the name, also with its letters swapped or with another ending."""
     return SequenceMatcher(None, word, name).ratio() >= 0.8 or sorted(word) == sorted(name) or word[:6] == name[:6]

@@ -2,37 +2,46 @@
 
 import itertools
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from gist_data.evaluation.results import Run
 
 _MODELS_SHOWN = 5
 
 
+class _Asked(NamedTuple):
+    label: str
+    name: str  # the one that was asked for
+    reported: dict[str, int]  # replies, by the model that the server named
+
+
 def notes_on_reported_models(runs: Sequence[tuple[str, Run]], shown: Callable[[str], str] = str) -> list[str]:
-    """`runs` come with their labels, and `shown` quotes a name."""
+    """Returns notes on the models and on the judges. `runs` come with their labels, and `shown` quotes a name."""
+    models = []
+    judges = []
+    for label, run in runs:
+        if reported := run.usage.get("reported_models"):
+            models.append(_Asked(label, run.model, reported))
+        if reported := run.judge_usage.get("reported_models"):
+            judges.append(_Asked(label, run.board["judge"], reported))
+    return list(dict.fromkeys([*_notes("model", models, shown), *_notes("judge", judges, shown)]))
 
-    def listed(models: dict[str, int]) -> str:
-        commonest = sorted(models, key=lambda model: -models[model])[:_MODELS_SHOWN]
-        return " and ".join(
-            f"{shown(model)} ({models[model]:,} of {sum(models.values()):,} replies)" for model in commonest
-        )
 
+def _notes(role: str, all_asked: list[_Asked], shown: Callable[[str], str]) -> list[str]:
     notes = []
-    for role, usage in (("model", "usage"), ("judge", "judge_usage")):
-        # Each label, with the name that it asked for and the models that answered.
-        asked = [
-            (shown(label), run.model if role == "model" else run.board["judge"], models)
-            for label, run in runs
-            if (models := getattr(run, usage).get("reported_models"))
-        ]
-        notes += [
-            f"The {role} changed within {label}: {listed(models)}." for label, _, models in asked if len(models) > 1
-        ]
-        asked.sort(key=lambda entry: entry[1])
-        for (label, name, models), (other_label, other_name, other_models) in itertools.pairwise(asked):
-            if name == other_name and models.keys() != other_models.keys():
-                notes.append(
-                    f"The {role} behind {shown(name)} differs: {listed(models)} in {label}, "
-                    f"and {listed(other_models)} in {other_label}."
-                )
-    return list(dict.fromkeys(notes))
+    for asked in all_asked:
+        if len(asked.reported) > 1:
+            notes.append(f"The {role} changed within {shown(asked.label)}: {_listed(asked.reported, shown)}.")
+    for first, second in itertools.pairwise(sorted(all_asked, key=lambda asked: asked.name)):
+        if first.name == second.name and first.reported.keys() != second.reported.keys():
+            notes.append(
+                f"The {role} behind {shown(first.name)} differs: {_listed(first.reported, shown)} in "
+                f"{shown(first.label)}, and {_listed(second.reported, shown)} in {shown(second.label)}."
+            )
+    return notes
+
+
+def _listed(reported: dict[str, int], shown: Callable[[str], str]) -> str:
+    commonest = sorted(reported, key=lambda model: -reported[model])[:_MODELS_SHOWN]
+    total = sum(reported.values())
+    return " and ".join(f"{shown(model)} ({reported[model]:,} of {total:,} replies)" for model in commonest)

@@ -1,67 +1,39 @@
-"""A run: one profiler's settings and verdicts on a task. Scores are computed from these."""
+"""A run: one profiler's settings and outcomes on a task. Scores are computed from these.
 
-import codecs
-import contextlib
-from dataclasses import dataclass, field
-from pathlib import Path
+stored/runs.py reads and writes them, and is all that knows their file's format.
+"""
+
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AliasChoices, BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, SerializeAsAny
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
-from gist_data.errors import GistError, RefusedError, RequestFailedError
+from gist_data.errors import RefusedError, RequestFailedError
 from gist_data.evaluation.data.benchmark import Case
 from gist_data.evaluation.language import without_language
 from gist_data.release.labels import LabelOrigin
-from gist_data.storage.files import digest, read_versioned, write_text
-
-# Format 1 called an outcome's scores `retrieval`. Format 2 had no attempt, and no latency or models in its usage.
-RESULTS_FORMAT = 3
+from gist_data.storage.files import digest
 
 Value = TypeVar("Value")
+OutcomeT = TypeVar("OutcomeT", bound="Outcome")
 InTheDetails = Annotated[Value, Field(exclude=True)]  # too large for the run's own file
 
 
-@dataclass
-class Claim:
-    """The verdict on one interest for one category. With no category, the interest is a category of its own."""
-
-    interest: str
-    category_id: int | None
-    is_verified: bool
-    reason: str | None = None  # why it is not verified
-    correct: int = 0  # its specificity, with `out_of`
-    out_of: int = 0
-    cited: InTheDetails[list[str] | None] = None  # ids
-    kept: InTheDetails[list[str] | None] = None
-    missed: InTheDetails[dict[str, str] | None] = None  # why each of the others does not count
-    misses: dict[str, int] = field(default_factory=dict)  # how many for each reason; on an interest's first claim
-    read_as: int | None = None  # the category that the judge took the name for
-
-    @property
-    def group(self) -> int | str:
-        return self.interest if self.category_id is None else self.category_id
-
-
 class Outcome(BaseModel):
-    """One history in one run. With the status `error` it is unscored."""
+    """What came of one question, as far as all tasks agree. A task that keeps more has its own subclass."""
 
     user_id: str
     cohort: str
     segment: str | None = None
     events: int
-    status: str  # answered, empty, unparsable or error
+    status: str  # answered, empty, unparsable or error. With an error, the history is unscored.
     error: str | None = None
     is_refused: bool = False  # the error is a filter's or the model's refusal
     raw_replies: InTheDetails[list[str]] = Field(default_factory=list)
     unreadable_reply: InTheDetails[str | None] = None  # the first, for a warning
     replies: int = 0
     unparsable_replies: int = 0
-    oracle: list[int] = Field(default_factory=list)
-    explicit_oracle: list[int] = Field(default_factory=list)  # what explicit positives alone support
-    claims: list[Claim] = []
-    cell: str | None = None  # which of a task's questions about the history this is
-    scores: dict[str, float] = Field({}, validation_alias=AliasChoices("scores", "retrieval"))  # by name or slice
-    queries: list[str] = []
+    scores: dict[str, float] = Field(default_factory=dict)  # by name or slice
 
     @classmethod
     def of(cls, case: Case, **fields: Any) -> Self:
@@ -76,33 +48,49 @@ class Outcome(BaseModel):
     def shown_status(self) -> str:
         return "refused" if self.is_refused else self.status
 
+    def findings(self, category_names: dict[int, str]) -> dict[str, Any]:
+        """Returns the task's own fields of the history's details, which `explain` and the leaderboard's page show."""
+        return {}
+
 
 class Example(BaseModel):
-    """One of the five histories whose events a run without details holds."""
+    """A history whose events the run's own file holds, for a run that has no details."""
 
     user_id: str
     events: list[tuple[str, str, str]]  # item id, signal, text
 
 
+class Usage(TypedDict, total=False):
+    """What a chat model used in a run. It is empty for any other profiler."""
+
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    cut_off_replies: int
+    cost: float | None
+    latency: float | None  # the median reply's, in seconds
+    reported_models: dict[str, int]  # replies, by the model that the server named in them
+
+
 class Run(BaseModel):
-    format_version: int = RESULTS_FORMAT
     model: str
     name: str | None = None  # its label, where the user gave one
     attempt_name: str | None = None  # under which it was marked as started
     started_at: float | None = None  # in Unix seconds, which say which attempt under a name is the latest
+    written_at: float = Field(0, exclude=True)  # the time of the file that it was read from
     board: dict[str, Any]  # what was measured, and how; only runs with equal boards are ranked together
     variant: dict[str, Any]  # what the model was given
     changes: list[str]  # where the variant differs from the defaults, for the row's label
     sent: dict[str, Any] = {}  # what went with a chat model's prompts
     judge_sent: dict[str, Any] = {}
-    usage: dict[str, Any] = {}
-    judge_usage: dict[str, Any] = {}
+    usage: Usage = {}
+    judge_usage: Usage = {}
     labels: LabelOrigin | None = None
-    left_out: int = 0  # histories with an empty oracle
+    left_out: int = 0  # histories that the task could not ask about
     category_names: dict[int, str] = {}
     examples: list[Example] = []
     details: str | None = None  # the folder with its replies and citations
-    outcomes: list[Outcome]
+    outcomes: list[SerializeAsAny[Outcome]]
 
     @property
     def board_id(self) -> str:
@@ -111,13 +99,25 @@ class Run(BaseModel):
 
     @property
     def id(self) -> str:
-        """A run replaces the one with the same id, also one from before our prompt named a language."""
-        variant = {name: without_language(value) if name == "prompt" else value for name, value in self.variant.items()}
-        return f"{self.board_id}-{(digest(self.name) if self.name else digest(self.model, variant))[:12]}"
+        """A run replaces the one with the same id. The line of our prompt that names a language does not count."""
+        if self.name:
+            return f"{self.board_id}-{digest(self.name)[:12]}"
+        variant = dict(self.variant)
+        if "prompt" in variant:
+            variant["prompt"] = without_language(variant["prompt"])
+        return f"{self.board_id}-{digest(self.model, variant)[:12]}"
 
     @property
     def label(self) -> str:
-        return self.name or (f"{self.model} ({', '.join(self.changes)})" if self.changes else self.model)
+        if self.name:
+            return self.name
+        if self.changes:
+            return f"{self.model} ({', '.join(self.changes)})"
+        return self.model
+
+    def outcomes_of(self, kind: type[OutcomeT]) -> list[OutcomeT]:
+        """Returns the outcomes as the task's own type, which they all have."""
+        return [outcome for outcome in self.outcomes if isinstance(outcome, kind)]
 
     @property
     def is_complete(self) -> bool:
@@ -125,25 +125,14 @@ class Run(BaseModel):
 
     @property
     def is_mostly_unreadable(self) -> bool:
-        """By histories, or by replies where a history takes several."""
+        """Counts histories, and also replies, since a history may take several."""
         scored = [outcome for outcome in self.outcomes if outcome.status != "error"]
-        histories = sum(outcome.status == "unparsable" for outcome in scored)
-        replies = sum(outcome.unparsable_replies for outcome in scored)
-        return 2 * histories > len(scored) or 2 * replies > sum(outcome.replies for outcome in scored)
+        unreadable_histories = sum(outcome.status == "unparsable" for outcome in scored)
+        unreadable_replies = sum(outcome.unparsable_replies for outcome in scored)
+        replies = sum(outcome.replies for outcome in scored)
+        return 2 * unreadable_histories > len(scored) or 2 * unreadable_replies > replies
 
     @property
     def is_usable(self) -> bool:
-        """As a baseline, or to pass a gate."""
+        """Says whether the run may serve as a baseline, or pass a gate."""
         return self.is_complete and not self.is_mostly_unreadable
-
-    def write(self, path: Path) -> None:
-        write_text(path, self.model_dump_json() + "\n")
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        with contextlib.suppress(ValidationError):
-            run = cls.model_validate_json(path.read_bytes().removeprefix(codecs.BOM_UTF8))
-            if run.format_version <= RESULTS_FORMAT:
-                return run
-        read_versioned(path, newest=RESULTS_FORMAT)  # for its more exact refusals
-        raise GistError(f"{path} is no run's file, or is damaged. Delete it and evaluate again, with --reuse-replies.")

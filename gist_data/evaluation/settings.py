@@ -1,7 +1,8 @@
 """The settings of an evaluation. docs/scoring.md explains them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AliasChoices, Field, FilePath, NonNegativeFloat, model_validator
 
@@ -28,98 +29,148 @@ class Variant:
     changes: list[str]
 
 
+@dataclass(frozen=True)
+class Option:
+    """How a setting appears on the command line. Its name, type and default are the field's."""
+
+    help: str = ""
+    flag: str | None = None  # where that is not the field's name with dashes
+    metavar: str | None = None
+    default_in_words: str | None = None  # where the field's default does not tell the whole story
+    is_repeated: bool = False
+
+
+_SYSTEM = Option("A system prompt.", metavar="FILE")
+_EXTRA_BODY = Option("Fields for each request's body. A null removes one of ours.", metavar="JSON")
+
+
 class Settings(Section):
-    # The settings that only some tasks use, with their flags.
-    TASK_OPTIONS: ClassVar[dict[str, str]] = {
-        "protocol": "--protocol",
-        "judge": "--judge",
-        "judge_base_url": "--judge-base-url",
-        "judge_api_key_env": "--judge-api-key-env",
-        "thresholds": "--threshold",
-        "judge_system": "--judge-system",
-        "judge_extra_body": "--judge-extra-body",
-        "judge_headers": "--judge-header",
-        "judge_max_tokens": "--judge-max-tokens",
-        "oracle": "--oracle",
-        "taxonomy": "--taxonomy",
-        "k": "-k",
-        "max_events": "--max-events",
-        "keep": "--keep",
-    }
+    """Each option of `evaluate` is stated here, once. The commands make their options from these fields."""
+
+    # The settings that only some tasks use.
+    TASK_OPTIONS: ClassVar[tuple[str, ...]] = (
+        *("protocol", "judge", "judge_base_url", "judge_api_key_env", "thresholds", "judge_system"),
+        *("judge_extra_body", "judge_headers", "judge_max_tokens", "oracle", "taxonomy", "k", "max_events", "keep"),
+    )
 
     # What is measured. Runs that differ here are never ranked together.
-    task: str = "interests"
+    task: Annotated[str, Option("What the model is asked, such as interests, probes or future.")] = "interests"
     split: Literal["train", "validation", "test", "all"] = "test"
-    n: int | None = Field(None, ge=1)
-    protocol: Literal["evidence", "tags", "strict", "paper"] | None = None
-    judge: str = EMBEDDING_JUDGE
-    judge_system: FilePath | None = None
-    judge_extra_body: ExtraBody = {}
-    judge_max_tokens: int | None = Field(None, ge=1)
-    thresholds: dict[str, float] = {}
-    oracle: str | None = None
-    taxonomy: FilePath | None = None
-    embedding_model: str | None = None
-    k: int = Field(20, ge=1, le=1_000)
+    n: Annotated[int | None, Field(ge=1), Option("Only this many histories, the same for every model.", "-n")] = None
+    protocol: Annotated[
+        Literal["evidence", "tags", "strict", "paper"] | None,
+        Option("How interests are scored.", default_in_words="the release's; strict for a file"),
+    ] = None
+    judge: Annotated[str, Option("`embedding`, or a chat model.")] = EMBEDDING_JUDGE
+    judge_system: Annotated[FilePath | None, _SYSTEM] = None
+    judge_extra_body: Annotated[ExtraBody, _EXTRA_BODY] = {}
+    judge_max_tokens: Annotated[
+        int | None, Field(ge=1), Option("The judge's longest reply.", default_in_words="2000")
+    ] = None
+    thresholds: Annotated[
+        dict[str, float],
+        Option("Changes the evidence rule, as in floor=0.1.", "--threshold", "NAME=VALUE", is_repeated=True),
+    ] = {}
+    oracle: Annotated[str | None, Option("The oracle for --protocol paper.", metavar="FILE|pooled")] = None
+    taxonomy: Annotated[FilePath | None, Option("Categories as CSV, for a GISTBench file.")] = None
+    embedding_model: Annotated[
+        str | None, Option("For the judge and the baselines.", default_in_words="the release's")
+    ] = None
+    k: Annotated[int, Field(ge=1, le=1_000), Option("Items retrieved in the future task.", "-k")] = 20
 
     # What the model is given. Runs that differ here are rows of one table.
-    prompt: FilePath | None = None
-    chunk_size: int | None = Field(None, ge=1)
-    max_events: int | None = Field(None, ge=1)
-    keep: Literal["recent", "balanced"] = "recent"
-    temperature: float = Field(0.0, ge=0, le=2)
-    top_p: float | None = Field(None, gt=0, le=1)
+    prompt: Annotated[FilePath | None, Option("Your own prompt, with {history} and optionally {rule}.")] = None
+    chunk_size: Annotated[
+        int | None,
+        Field(ge=1),
+        Option("Events in a request.", default_in_words="500 under evidence, tags and probes; else 100"),
+    ] = None
+    max_events: Annotated[int | None, Field(ge=1), Option("Show the model at most this many events.")] = None
+    keep: Annotated[Literal["recent", "balanced"], Option("Which events --max-events keeps.")] = "recent"
+    temperature: Annotated[float, Field(ge=0, le=2)] = 0.0
+    top_p: Annotated[float | None, Field(gt=0, le=1)] = None
     seed: int | None = None
-    max_tokens: int = Field(4_000, ge=1)  # one that the user did not give is raised for a reply that it cuts
-    system: FilePath | None = None
-    extra_body: ExtraBody = {}
-    headers: Headers = Field({}, validation_alias=AliasChoices("headers", "header"))
-    base_url: str | None = None
+    max_tokens: Annotated[
+        int,
+        Field(ge=1),
+        Option("The longest reply, with its reasoning.", default_in_words="4000, and 16000 where that cuts it"),
+    ] = 4_000
+    system: Annotated[FilePath | None, _SYSTEM] = None
+    extra_body: Annotated[ExtraBody, _EXTRA_BODY] = {}
+    headers: Annotated[Headers, Option("Repeat it for more.", "--header", "NAME=VALUE", is_repeated=True)] = Field(
+        {}, validation_alias=AliasChoices("headers", "header")
+    )
+    base_url: Annotated[
+        str | None,
+        Option("An OpenAI-compatible API, such as http://localhost:8000/v1.", default_in_words="$OPENAI_BASE_URL"),
+    ] = None
 
     # How it is run.
-    name: str | None = Field(None, pattern=r"^\S([^\x00-\x1f]{0,198}\S)?$")
-    api_key_env: KeyVariable | None = None
-    judge_base_url: str | None = None
-    judge_api_key_env: KeyVariable | None = None
-    judge_headers: Headers = Field({}, validation_alias=AliasChoices("judge_headers", "judge_header"))
-    reuse_replies: bool = False
-    concurrency: int = Field(8, ge=1, le=512)
-    timeout: float = Field(300, gt=0)
-    prices: dict[
-        str, tuple[NonNegativeFloat, NonNegativeFloat]
-    ] = {}  # for a million input and output tokens, by model or "*"
-    budget: float | None = Field(None, ge=0)
+    name: Annotated[
+        str | None,
+        Field(pattern=r"^\S([^\x00-\x1f]{0,198}\S)?$"),
+        Option("Labels the run. A later run with this name replaces it.", metavar="LABEL"),
+    ] = None
+    api_key_env: Annotated[
+        KeyVariable | None,
+        Option(
+            "The variable that holds this server's key.",
+            metavar="NAME",
+            default_in_words="OPENAI_API_KEY, for OpenAI and $OPENAI_BASE_URL",
+        ),
+    ] = None
+    judge_base_url: Annotated[str | None, Option("Where the judge is served.", default_in_words="--base-url")] = None
+    judge_api_key_env: Annotated[
+        KeyVariable | None, Option("The variable that holds the judge's key.", metavar="NAME")
+    ] = None
+    judge_headers: Annotated[Headers, Option(flag="--judge-header", metavar="NAME=VALUE", is_repeated=True)] = Field(
+        {}, validation_alias=AliasChoices("judge_headers", "judge_header")
+    )
+    reuse_replies: Annotated[
+        bool, Option("Grade a finished run's stored replies, and ask only for what is missing.")
+    ] = False
+    concurrency: Annotated[int, Field(ge=1, le=512), Option("Requests at once.")] = 8
+    timeout: Annotated[float, Field(gt=0), Option("Seconds to wait for a whole reply.")] = 300
+    prices: Annotated[
+        dict[str, tuple[NonNegativeFloat, NonNegativeFloat]],  # by model, or under "*" for all
+        Option("The price of a million input and output tokens.", "--price", "[MODEL=]IN,OUT", is_repeated=True),
+    ] = {}
+    budget: Annotated[float | None, Field(ge=0), Option("Stop once new requests have cost this much.")] = None
 
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:
         if self.oracle and self.protocol != "paper":
             raise ValueError("--oracle belongs to --protocol paper; the others use the frozen oracle")
-        for name, flag in self.TASK_OPTIONS.items():
+        for name in self.TASK_OPTIONS:
             if name.startswith("judge_") and getattr(self, name) and self.judge == EMBEDDING_JUDGE:
-                raise ValueError(f"{flag} needs --judge MODEL")
+                raise ValueError(f"{flag_of(name)} needs --judge MODEL")
         return self
 
-    def own_prompt(self) -> str | None:
+    def with_defaults_for(self, names: Iterable[str]) -> Self:
+        return self.model_copy(update={name: Settings.model_fields[name].get_default() for name in names})
+
+    def users_prompt(self) -> str | None:
         return read_prompt(self.prompt) if self.prompt else None
 
     def attempt_name(self, model: str) -> str:
-        """Stands for a run's label before that is known, which takes opening the data."""
+        """Returns a stand-in for the run's label, which is not known until the data has been opened."""
+        if self.name:
+            return self.name
         changed = self.model_dump(mode="json", include=_IN_A_LABEL, exclude_defaults=True)
-        return self.name or (f"{model} {digest(changed)[:12]}" if changed else model)
+        if changed:
+            return f"{model} {digest(changed)[:12]}"
+        return model
 
     def variant(
         self, *, template: str | None = None, chunk_size: int | None = None, usual_chunk_size: int = 100
     ) -> Variant:
         """`template` is a chat model's prompt, and `chunk_size` is given where it shapes what the profiler sees."""
-        names = (
-            ["max_events", "keep"]
-            if template is None
-            else ["max_events", "keep", "temperature", "top_p", "seed", "max_tokens"]
-        )
-        values = self.model_dump(include=set(names))
-        changes = [
-            f"{name} {value}" for name, value in self.model_dump(include=set(names), exclude_defaults=True).items()
-        ]
+        names = {"max_events", "keep"}
+        if template is not None:
+            names |= {"temperature", "top_p", "seed", "max_tokens"}
+        values = self.model_dump(include=names)
+        changed = self.model_dump(include=names, exclude_defaults=True)
+        changes = [f"{name} {value}" for name, value in changed.items()]
         if chunk_size is not None:
             values["chunk_size"] = chunk_size
             if chunk_size != usual_chunk_size:
@@ -135,3 +186,15 @@ class Settings(Section):
         if rates is None and self.budget is not None:
             raise GistError(f"--budget needs a price for {model}. Add --price INPUT,OUTPUT, for a million tokens.")
         return Price(*rates) if rates else None
+
+
+def option_of(name: str) -> Option:
+    """Returns how a setting appears on the command line."""
+    for entry in Settings.model_fields[name].metadata:
+        if isinstance(entry, Option):
+            return entry
+    return Option()
+
+
+def flag_of(name: str) -> str:
+    return option_of(name).flag or "--" + name.replace("_", "-")

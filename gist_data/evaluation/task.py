@@ -1,18 +1,20 @@
-"""What a task must offer. The evaluator, the boards and the commands know tasks only through this."""
+"""What a task must offer: questions, and marks for their answers. The runner and the boards know only this."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Generic
 
+from gist_data.errors import GistError, RequestFailedError, suggest
 from gist_data.evaluation.data.benchmark import Benchmark, Case
-from gist_data.evaluation.data.history import Event
-from gist_data.evaluation.profilers.chat import Estimate, Servers
+from gist_data.evaluation.judges.base import Judge
+from gist_data.evaluation.profilers.asking import AnswerT, Asking
+from gist_data.evaluation.profilers.base import Profiler, QuestionT
+from gist_data.evaluation.profilers.estimate import Load
 from gist_data.evaluation.results import Outcome, Run
 from gist_data.evaluation.settings import Settings
 
-Profiler = Callable[[list[Event]], Any] | Path | None  # a function, a file of predictions, or the model of that name
-ANSWER_KEY = "answer key"
 Cell = float | int | str | None
 
 
@@ -39,25 +41,56 @@ class Summary:
     meanings: dict[str, str] = field(default_factory=dict)  # of the score and of the marks' columns
 
 
-class Task(Protocol):
-    baselines: ClassVar[tuple[str, ...]]
+class Task(ABC, Generic[QuestionT, AnswerT]):
+    """A task never sends a request, chooses a profiler or stores a run. The runner does all three for it."""
+
+    baselines: ClassVar[tuple[str, ...]] = ()
+    options: ClassVar[frozenset[str]] = frozenset()  # those of `Settings.TASK_OPTIONS` that it uses
+    outcome_type: ClassVar[type[Outcome]] = Outcome
+    predictions_refusal: ClassVar[str | None] = None  # the message, where no file of predictions can answer it
+
+    # A subclass sets these in its constructor.
     benchmark: Benchmark
-    cases: list[Case]  # those that it asks about
+    cases: list[Case]  # those whose events the leaderboard's page can show
+    questions: Sequence[QuestionT]
+    asking: Asking[AnswerT]
 
-    def __init__(self, data: Path, settings: Settings, results: Path, servers: Servers) -> None: ...
+    def __init__(self, data: Path, settings: Settings, results: Path) -> None:
+        """`data` is a release's folder or a file. Labels that a task derives for a file may be kept in `results`."""
+        self.settings = settings
+        self.split: str = settings.split
+        self.left_out = 0  # histories that it could not ask about
+        self.category_names: dict[int, str] = {}  # for the category ids in its outcomes
 
-    @property
-    def options(self) -> set[str]:
-        """Those of `Settings.TASK_OPTIONS` that it uses. Giving another gets a warning."""
-
-    def run(self, model: str, profiler: Profiler) -> Run: ...
-
-    def answer_key(self) -> Run | None:
-        """The run of a profiler that reads the labels, where the data has any."""
-
-    def estimate(self, model: str, profiler: Profiler) -> Estimate:
-        """What a run would still send, with no request made."""
+    @abstractmethod
+    def mark(
+        self, questions: Sequence[QuestionT], answers: Sequence[AnswerT | RequestFailedError], judge: Judge
+    ) -> Sequence[Outcome]:
+        """Returns the outcomes of these answers. `Outcome.failed` makes the one for an answer that did not come."""
 
     @staticmethod
+    @abstractmethod
     def summarise(runs: Sequence[Run]) -> Summary:
-        """From stored runs alone, with marks in their order."""
+        """Scores one board's stored runs, without the release. The marks are in the order of the runs."""
+
+    def board_settings(self, judge: Judge) -> dict[str, Any]:
+        """Returns what must agree, beyond the data and the split, for two runs to be ranked together."""
+        return {}
+
+    def baseline(self, name: str) -> Callable[[QuestionT], AnswerT]:
+        """Returns the function behind one of `baselines`. It may read only what a question shows."""
+        raise GistError(f"The {self.settings.task} task has no {name}. {suggest(name, self.baselines)}")
+
+    def answer_key(self) -> Callable[[QuestionT], AnswerT] | None:
+        """Returns a function that answers from the labels, where there are any. Its score is the board's ceiling."""
+        return None
+
+    def review(
+        self, profiler: Profiler, answers: list[AnswerT | RequestFailedError], judge: Judge
+    ) -> list[AnswerT | RequestFailedError]:
+        """Warns of answers that look like a mistake in the setup, and fails those that cannot be marked fairly."""
+        return answers
+
+    def judge_load(self) -> Load:
+        """Estimates what an LLM judge would be sent in one run."""
+        return Load()

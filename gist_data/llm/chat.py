@@ -14,6 +14,7 @@ from gist_data.llm.failures import Failure, NoAnswerError
 from gist_data.llm.json_blocks import is_looping
 from gist_data.llm.options import CAPS, SCHEMA, Options
 from gist_data.llm.reply import CUT_ENDINGS, TRIES_WHILE_BLANK, Reply, answer_text, holds_an_answer, read_message
+from gist_data.llm.reply_format import RequestIdentity
 from gist_data.llm.reply_store import ReplyStore, RunScope
 from gist_data.llm.server import FAILURES_BEFORE_GIVING_UP, Response, Server
 from gist_data.llm.target import KEY_OPTION, OPENAI_URL, Target
@@ -71,12 +72,12 @@ class Chat:
 
     @property
     def identity(self) -> str:
-        """The same for chats that would give the same replies."""
+        """Returns a digest that is the same for chats which would give the same replies."""
         return digest(self.target.public_url, self.endpoint.model, self._options.values | self.target.additions)
 
     @property
     def sent(self) -> dict[str, Any]:
-        """What went with the prompts whose replies were used, with no secret."""
+        """Returns what went with the prompts whose replies were used, without any secret."""
         left_out = frozenset(self._left_out_of_replies) or self._options.left_out
         return {
             "url": self.target.public_url,
@@ -88,18 +89,18 @@ class Chat:
         }
 
     def has_reply(self, content: Any, schema: Schema = None) -> bool:
-        return self._stored(self._keys(content, schema), schema) is not None
+        return self.store.find(self._request(content, schema)) is not None
 
     def forget(self, content: Any, schema: Schema = None) -> None:
-        self.store.remove(self._keys(content, schema)[0])
+        self.store.remove(self._request(content, schema))
 
     def ask(self, content: Any, schema: Schema = None, *, read: Callable[[str], Any] = str) -> Any:
-        """What `read` makes of the reply's text. When it raises RequestFailedError, the reply is not stored."""
+        """Returns what `read` makes of the reply's text. If that raises RequestFailedError, the reply is not stored."""
         return self.ask_for_reply(content, schema, read=lambda reply: read(reply.text))
 
     def ask_for_reply(self, content: Any, schema: Schema = None, *, read: Callable[[Reply], Any]) -> Any:
-        keys = self._keys(content, schema)
-        stored = self._stored(keys, schema)
+        request = self._request(content, schema)
+        stored = self.store.find(request)
         reply = stored or self._answered(content, schema)
         with self._lock:
             self._has_an_answer = True
@@ -107,19 +108,13 @@ class Chat:
             self._left_out_of_replies.update(reply.left_out)
         outcome = read(reply)
         if not stored:
-            self.store.add(keys[0], reply)
-        self.store.note_use(keys[0], reply)
+            self.store.add(request, reply)
+        self.store.note_use(request, reply)
         return outcome
 
-    def _keys(self, content: Any, schema: Schema) -> list[str]:
-        """Replies are stored under the first. The command line of 0.1.0 stored them under a temperature of 0.0."""
+    def _request(self, content: Any, schema: Schema) -> RequestIdentity:
         options = self._options.values | self.target.additions
-        spellings = [options] if options["temperature"] else [options, options | {"temperature": 0.0}]
-        return [digest(self.target.public_url, self.endpoint.model, own, schema, content) for own in spellings]
-
-    def _stored(self, keys: list[str], schema: Schema) -> Reply | None:
-        reply = self.store.find(keys)
-        return reply if reply and _holds_an_answer(reply, schema) else None  # older versions stored those too
+        return RequestIdentity(self.target.public_url, self.endpoint.model, options, schema, content)
 
     def _answered(self, content: Any, schema: Schema) -> Reply:
         """Asks again where that can help. The reply counts the tokens and the time of all its tries."""
@@ -134,24 +129,28 @@ class Chat:
             except _NoRoomError:
                 self._may_raise_cap = False
         totals = {
-            name: sum(getattr(own, name) for own in tries) for name in ("input_tokens", "output_tokens", "seconds")
+            "input_tokens": sum(reply.input_tokens for reply in tries),
+            "output_tokens": sum(reply.output_tokens for reply in tries),
+            "seconds": sum(reply.seconds or 0 for reply in tries),
         }
         reply = tries[-1].model_copy(update=totals)
         if _holds_an_answer(reply, schema):
             return reply
+        raise self._unanswered(NoAnswerError(self._why_no_answer(reply, tries=len(tries), cap=cap)), reply)
+
+    def _why_no_answer(self, reply: Reply, *, tries: int, cap: int) -> str:
         if reply.is_cut_off:
             cap = next(filter(None, map(self.endpoint.extra_body.get, CAPS)), cap)
-            cause = f"a reply that was cut off at {cap} tokens, before its answer (raise {self._cap_option})"
-        elif reply.has_reasoning_field or reply.text.strip():
-            cause = f"{len(tries)} replies with reasoning and no answer (raise {self._cap_option}, or check the server)"
-        else:
-            cause = f"{len(tries)} blank replies (check the server)"
-        raise self._unanswered(NoAnswerError(cause), reply)
+            return f"a reply that was cut off at {cap} tokens, before its answer (raise {self._cap_option})"
+        if reply.has_reasoning_field or reply.text.strip():
+            return f"{tries} replies with reasoning and no answer (raise {self._cap_option}, or check the server)"
+        return f"{tries} blank replies (check the server)"
 
     def _send(self, content: Any, schema: Schema, cap: int) -> Reply:
         try:
             (completion, seconds), body, left_out = self._post(content, schema, cap)
-            text, reasoning = read_message(choice := completion["choices"][0])
+            choice = completion["choices"][0]
+            text, reasoning = read_message(choice)
         except Failure as failure:
             raise self._explained(failure, content, cap) from None
         # Some gateways report every ending as "stop".
@@ -159,7 +158,8 @@ class Chat:
         is_cut_off = str(choice.get("finish_reason")).lower() in CUT_ENDINGS or (
             used_the_cap and not without_reasoning(text)
         )
-        text = answer_text(text, reasoning, is_cut_off=is_cut_off) if schema else text
+        if schema:
+            text = answer_text(text, reasoning, is_cut_off=is_cut_off)
         input_tokens, output_tokens = billed_tokens(body, completion)
         secrets, model = self.target.secrets_in_a_reply, completion.get("model")
         reply = Reply(
@@ -182,7 +182,7 @@ class Chat:
         return reply
 
     def _post(self, content: Any, schema: Schema, cap: int) -> tuple[Response, dict[str, Any], frozenset[str]]:
-        """Gives the body that worked too, and the options that it went without."""
+        """Returns the response, the body that worked, and the options that this body went without."""
         system = [{"role": "system", "content": self.target.system}] if self.target.system else []
         request = {"model": self.endpoint.model, "messages": [*system, {"role": "user", "content": content}]}
         on_trial: set[str] = set()  # left out of this request, to see whether that helps

@@ -19,7 +19,10 @@ _interruption: ContextVar[Future[Any]] = ContextVar("interruption")
 def run_concurrently(
     function: Callable[[Task], Outcome], tasks: Sequence[Task], *, concurrency: int, label: str
 ) -> list[Outcome | RequestFailedError]:
-    """Each task's outcome or failure, in order. Any other error stops the run once the tasks in flight have ended."""
+    """Returns each task's outcome or failed request, in order.
+
+    Any other error stops the run once the tasks in flight have ended.
+    """
     outcomes: list[Any] = [None] * len(tasks)
 
     def attempt(index: int) -> None:
@@ -50,7 +53,7 @@ def run_concurrently(
 
 
 def result_of(future: Future[Outcome]) -> Outcome:
-    """Waits for it, and cancels it on Ctrl-C."""
+    """Waits for the future's result, and cancels the future on Ctrl-C."""
     try:
         wait([future, _interruption.get(Future())], return_when=FIRST_COMPLETED)
         if not future.done():
@@ -61,6 +64,6 @@ def result_of(future: Future[Outcome]) -> Outcome:
 
 
 def pause(seconds: float) -> None:
-    """A sleep that Ctrl-C ends in a worker too."""
+    """Sleeps in a way that Ctrl-C ends, also in a worker thread."""
     if wait([_interruption.get(Future())], timeout=seconds).done:
         raise KeyboardInterrupt

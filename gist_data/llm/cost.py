@@ -50,7 +50,7 @@ class Budget:
 
 @dataclass(frozen=True)
 class Price:
-    """For a million tokens."""
+    """What a million input and a million output tokens cost."""
 
     input: float
     output: float
@@ -65,7 +65,10 @@ def reported_tokens(completion: dict[str, Any]) -> dict[str, int]:
 
 
 def billed_tokens(request: dict[str, Any], completion: Any) -> tuple[int, int]:
-    """In and out, estimated where the server gives none. Gemini counts reasoning only in the total."""
+    """Returns the input and output tokens, estimated where the server gives none.
+
+    Gemini counts reasoning only in the total.
+    """
     completion = completion if isinstance(completion, dict) else {}
     stated = reported_tokens(completion)
     prompts = "".join(str(message["content"]) for message in request["messages"])

@@ -72,7 +72,7 @@ class Failure(Exception):
 
     @classmethod
     def inside(cls, document: Any) -> Self | None:
-        """What is wrong with a reply of HTTP 200."""
+        """Returns what is wrong with a reply of HTTP 200, or None if nothing is."""
         if not isinstance(document, dict):
             return cls("unreadable")
         choices = document.get("choices")
@@ -91,12 +91,12 @@ class Failure(Exception):
 
     @property
     def detail(self) -> str:
-        """The server's own words, from whatever shape it wraps them in."""
+        """Returns the server's own words, from whatever shape it wraps them in."""
         return _message_in(self.body[:_LONGEST_BODY]) or self.body[:_LONGEST_BODY]
 
     @property
     def wait(self) -> float | None:
-        """The seconds that the server asks for. Gemini gives them only in the body."""
+        """Returns the seconds that the server asks us to wait. Gemini gives them only in the body."""
         if self.retry_after is None and (found := _WAIT_IN_BODY.search(self.body[:_LONGEST_BODY])):
             return float(found[1])
         return self.retry_after
@@ -107,7 +107,7 @@ class Failure(Exception):
 
     @property
     def is_overflow(self) -> bool:
-        """A rate limit speaks of too many tokens as well."""
+        """Says whether the request is too long for the context. A rate limit speaks of too many tokens as well."""
         return self.status == 413 or (self.status != 429 and self._says(_OVERFLOW) and not self._says(_RATE_LIMIT))
 
     @property
@@ -148,7 +148,7 @@ class Failure(Exception):
 
     @property
     def may_pass(self) -> bool:
-        """Whether the same request may work a moment later."""
+        """Says whether the same request may work a moment later."""
         if self.kind not in ("http", "inside", "timeout", "connection", "tls"):
             return False
         if self.is_filtered or self.is_overflow or self.is_over_any_minutes_limit or self.is_out_of_credit:

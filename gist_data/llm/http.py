@@ -102,14 +102,14 @@ async def _read_within_limit(response: httpx2.Response) -> httpx2.Response:
 
 @functools.cache
 def _event_loop(process_id: int) -> asyncio.AbstractEventLoop:
-    """One for each process, since a fork does not copy its thread."""
+    """Returns this process's event loop. Each process has its own, since a fork does not copy the loop's thread."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="requests", daemon=True).start()
     return loop
 
 
 def _is_within(url: httpx2.URL, base: httpx2.URL) -> bool:
-    """On the same host and port. With the default port, HTTP may turn into HTTPS."""
+    """Says whether the URL is on the same host and port. With the default port, HTTP may turn into HTTPS."""
     return (url.host, url.port) == (base.host, base.port) and url.scheme in (base.scheme, "https")
 
 

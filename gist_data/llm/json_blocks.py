@@ -29,7 +29,7 @@ class Block:
 
 
 def json_blocks(text: str) -> list[Block]:
-    """In order, without those that only restate the format, as {"name": "<name>"} does."""
+    """Returns the JSON values in order, without those that only restate the format, as {"name": "<name>"} does."""
     text = _encoded_within(text)
     blocks, position, long_repairs = [], 0, 0
     while long_repairs < _MOST_LONG_REPAIRS and (opening := _OPENING.search(text, position)):
@@ -48,7 +48,7 @@ def json_blocks(text: str) -> list[Block]:
 
 
 def decoded(value: Any) -> Any:
-    """The list or object that a model wrote as a string, as in "[1, 2]". Any other value stays as it is."""
+    """Returns the list or object that a model wrote as a string, as in "[1, 2]". Any other value stays as it is."""
     if not (isinstance(value, str) and value.lstrip().startswith(("[", "{", "```", '"[', '"{'))):
         return value
     values = [block.value for block in json_blocks(value.strip())]
@@ -58,7 +58,7 @@ def decoded(value: Any) -> Any:
 
 
 def leaves_of(value: Any) -> list[Any]:
-    """The texts and numbers in it."""
+    """Returns the texts and numbers in a JSON value, at any depth."""
     leaves, waiting = [], [value]
     while waiting:
         node = waiting.pop()
@@ -70,12 +70,12 @@ def leaves_of(value: Any) -> list[Any]:
 
 
 def is_looping(text: str) -> bool:
-    """Whether a model repeats itself to the end."""
+    """Says whether a model repeats itself to the end of the text."""
     return text.count(text[-_LOOP_SAMPLE:]) >= _TURNS_OF_A_LOOP
 
 
 def _encoded_within(text: str) -> str:
-    """The text inside, where all of it is one JSON string."""
+    """Returns the text inside, where all of it is one JSON string."""
     with contextlib.suppress(ValueError):
         if text.startswith('"'):
             return json.loads(text)
@@ -83,7 +83,10 @@ def _encoded_within(text: str) -> str:
 
 
 def _end_of_block(text: str, start: int) -> tuple[int, bool]:
-    """And whether its brackets close. One that stays open ends at a fence, or where the model begins anew."""
+    """Returns where a block ends, and whether its brackets close.
+
+    One that stays open ends at a fence, or where the model begins anew.
+    """
     depth, end = 0, len(text)
     for token in _STRUCTURE.finditer(text, start):
         if token[0] == "```":
@@ -122,7 +125,7 @@ def _without_cut_value(text: str) -> str:
 
 
 def _without_loop(text: str) -> str:
-    """Up to the loop's second turn."""
+    """Cuts a looping text after the loop's second turn."""
     if not is_looping(text):
         return text
     ending = text[-_LOOP_SAMPLE:]
@@ -130,7 +133,7 @@ def _without_loop(text: str) -> str:
 
 
 def _is_format(value: Any) -> bool:
-    """Whether it holds nothing but placeholders, or is a JSON schema."""
+    """Says whether the value holds nothing but placeholders, or is a JSON schema."""
     if isinstance(value, dict) and value.get("type") == "object" and "required" in value:
         return True
     leaves = leaves_of(value)
@@ -138,7 +141,10 @@ def _is_format(value: Any) -> bool:
 
 
 def _is_sketch_of_format(written: str) -> bool:
-    """With placeholders outside quotes, as in {"names": [...]}, which a repair would turn into an answer."""
+    """Says whether it has placeholders outside quotes, as {"names": [...]} does.
+
+    A repair would turn that into an answer.
+    """
     try:
         return _is_format(json.loads(_BARE_PLACEHOLDER.sub('"..."', written)))
     except (ValueError, RecursionError):

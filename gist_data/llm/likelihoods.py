@@ -54,7 +54,10 @@ class Weights:
 
 
 class Completions:
-    """Raises GistError where the server cannot give them."""
+    """Gets likelihoods from a server's /completions.
+
+    The constructor raises GistError if the server cannot give them.
+    """
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
@@ -72,7 +75,7 @@ class Completions:
 
     def __call__(self, texts: Sequence[str]) -> list[float | None]:
         found = run_concurrently(self._likelihood, texts, concurrency=self._endpoint.concurrency, label="Likelihoods")
-        return [None if isinstance(own, RequestFailedError) else own for own in found]
+        return [None if isinstance(value, RequestFailedError) else value for value in found]
 
     def _likelihood(self, text: str) -> float:
         body = {"model": self._endpoint.model, "prompt": text, "max_tokens": 1, "temperature": 0, **self._options}
@@ -94,7 +97,7 @@ def _prompt_logprobs(completion: dict[str, Any]) -> list[float]:
     choice = completion["choices"][0]
     if by_token := choice.get("prompt_logprobs"):
         # Beside the prompt's own token a server may list a likelier one.
-        return [min(float(own["logprob"]) for own in candidates.values()) for candidates in by_token if candidates]
+        return [min(float(token["logprob"]) for token in candidates.values()) for candidates in by_token if candidates]
     return [float(value) for value in choice["logprobs"]["token_logprobs"][:-1] if value is not None]
 
 

@@ -39,7 +39,7 @@ class Options:
         return {name: value for name, value in body.items() if value is not None}
 
     def learn_refusal(self, failure: Failure, sent: dict[str, Any]) -> bool:
-        """Whether the server refused an option of ours that we can do without."""
+        """Says whether the server refused an option of ours that we can do without, and leaves it out from now on."""
         for option, pattern in _DISPENSABLE.items():
             if self._may_be_at_fault(option, failure, sent) and re.search(pattern, failure.body, re.I):
                 if option in CAPS:

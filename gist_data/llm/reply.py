@@ -9,7 +9,6 @@ from gist_data.llm.failures import Failure
 from gist_data.llm.json_blocks import decoded, json_blocks, leaves_of
 from gist_data.llm.text import encodable, holds_an_object, without_reasoning, without_reasoning_tags
 
-REPLY_FORMAT = 2
 MAX_REPLY_CHARACTERS = 200_000
 TRIES_WHILE_BLANK = 3
 CUT_ENDINGS = ("length", "max_tokens", "max_output_tokens", "model_length")
@@ -23,9 +22,8 @@ _TEXT_FIELDS = ("text", "thinking", "summary", "input", "value")  # of a part
 
 
 class Reply(BaseModel):
-    """As it is stored. Format 1 had no version, model, time or reasoning, for which the defaults stand in."""
+    """What a model replied to one request, and what that took."""
 
-    format_version: int = REPLY_FORMAT
     text: str
     input_tokens: int
     output_tokens: int
@@ -37,7 +35,7 @@ class Reply(BaseModel):
 
 
 def read_message(choice: dict[str, Any]) -> tuple[str, str]:
-    """The text, with the arguments of any tool calls after it, and the reasoning that came apart from it."""
+    """Returns the text, with the arguments of any tool calls after it, and the reasoning that came apart from it."""
     message = choice.get("message") or choice.get("delta") or {"content": choice.get("text")}
     try:
         content = message.get("content") or message.get("parsed")
@@ -46,7 +44,9 @@ def read_message(choice: dict[str, Any]) -> tuple[str, str]:
         calls = [*(message.get("tool_calls") or []), message.get("function_call")]
         arguments = [_arguments_of(call) for call in calls if call]
         text = "\n".join(filter(None, [_as_text([part for part in parts if part not in thoughts]), *arguments]))
-        fields = (message.get("provider_specific_fields") or {}) | {name: own for name, own in message.items() if own}
+        fields = (message.get("provider_specific_fields") or {}) | {
+            name: value for name, value in message.items() if value
+        }
         reasoning = _as_text(next(filter(None, map(fields.get, _REASONING_FIELDS)), thoughts))
     except (TypeError, AttributeError, RecursionError):
         raise Failure("unreadable") from None
@@ -54,15 +54,13 @@ def read_message(choice: dict[str, Any]) -> tuple[str, str]:
 
 
 def answer_text(text: str, reasoning: str, *, is_cut_off: bool) -> str:
-    """For a request that asks for JSON. Where a model ended by itself with nothing but reasoning, that is read."""
+    """Returns the text to read JSON from. Where a model ended by itself with nothing but reasoning, that is read."""
     if is_cut_off or without_reasoning(text):
         return text
     reasoning = without_reasoning_tags(f"{reasoning}\n{text}").strip()
-    return (
-        reasoning
-        if any(block.is_complete and holds_an_object(block.value) for block in json_blocks(reasoning))
-        else text
-    )
+    if any(block.is_complete and holds_an_object(block.value) for block in json_blocks(reasoning)):
+        return reasoning
+    return text
 
 
 def holds_an_answer(text: str, *, is_cut_off: bool, is_json: bool) -> bool:
@@ -91,7 +89,7 @@ def _arguments_of(call: dict[str, Any]) -> str:
 
 
 def _as_text(content: Any) -> str:
-    """From a string, from a list of parts, or from an object that the server has parsed."""
+    """Returns the text in a string, in a list of parts, or in an object that the server has parsed."""
     if isinstance(content, list):
         return "".join(map(_as_text, content))
     if isinstance(content, dict):

@@ -65,7 +65,10 @@ class Server:
                 retries += 1
 
     def explained(self, failure: Failure) -> GistError:
-        """A RequestFailedError costs one request. Any other error stops the run."""
+        """Turns a failure into an error for the user.
+
+        A RequestFailedError costs one request, and any other stops the run.
+        """
         detail = self.detail_of(failure)
         if failure.is_filtered:
             self.failures.append(detail)
@@ -90,7 +93,7 @@ class Server:
         return self._counted(causes.get(failure.kind, "the connection broke"))
 
     def detail_of(self, failure: Failure) -> str:
-        """The server's own words on one line, with no secret."""
+        """Returns the server's own words on one line, without any secret."""
         secrets = [secret for secret in self.target.secrets if len(secret) >= _SHORTEST_SECRET]
         detail = " ".join(redacted(failure.detail, secrets).split())[:_LONGEST_DETAIL]
         return encodable(_PART_OF_A_KEY.sub(MASK, detail))

@@ -10,7 +10,7 @@ _GROWING_TEXTS = ("content", "reasoning_content", "reasoning", "refusal", "argum
 
 
 def joined_stream(body: str) -> dict[str, Any]:
-    """From server-sent events, or from one chunk a line."""
+    """Returns one completion, from server-sent events or from lines that each hold a chunk."""
     lines = [line.removeprefix("data:").strip() for line in body.split("\n") if line.startswith(("data:", "{"))]
     completion: dict[str, Any] = {}
     message: dict[str, Any] = {}

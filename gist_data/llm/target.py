@@ -21,7 +21,7 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 def may_get_openai_key(base_url: str) -> bool:
-    """Only OpenAI, with its regional hosts, and the server in OPENAI_BASE_URL do."""
+    """Says whether the URL is OpenAI's, one of its regional hosts', or the one in OPENAI_BASE_URL."""
     if not (address := _address(base_url)):
         return False
     scheme, host, port, _ = address
@@ -49,7 +49,9 @@ class Target:
         self.public_url = public_url(self._parts.geturl())
         self.system = read_text(Path(endpoint.system)) if endpoint.system else None
         self.is_openai_account = may_get_openai_key(self.base_url)
-        self.key_variable = endpoint.api_key_env or (OPENAI_KEY_VARIABLE if self.is_openai_account else None)
+        self.key_variable = endpoint.api_key_env
+        if not self.key_variable and self.is_openai_account:
+            self.key_variable = OPENAI_KEY_VARIABLE
 
     @cached_property
     def key(self) -> str:
@@ -64,7 +66,7 @@ class Target:
 
     @property
     def key_fix(self) -> str:
-        """What to do when the server refuses the key."""
+        """Says what to do when the server refuses the key."""
         headers = " and the headers" if self.endpoint.headers else ""
         if self.key_variable:
             return f"Check {self.key_variable}{headers}, or name another variable with {self.key_option}."
@@ -84,30 +86,32 @@ class Target:
 
     @cached_property
     def additions(self) -> dict[str, Any]:
-        """All that can change a reply, beyond the URL, the model and the prompt. A new credential cannot."""
+        """Returns all that can change a reply, beyond the URL, the model and the prompt. A new credential cannot."""
         routing = {name.lower(): self._header(name) for name in self.endpoint.headers if not names_a_secret(name)}
-        own = {
+        additions = {
             "system": self.system,
             "extra_body": self.endpoint.extra_body,
             "headers": routing and digest(routing)[:6],
         }
-        return {name: value for name, value in own.items() if value}
+        return {name: value for name, value in additions.items() if value}
 
     @cached_property
     def secrets(self) -> list[str]:
-        """Any header may hold one, whatever its name."""
+        """Returns all that must not be shown. Any header may hold a secret, whatever its name."""
         user, password = unquote(self._parts.username or ""), unquote(self._parts.password or "")
-        in_url = (
-            [password or user, base64.b64encode(f"{user}:{password}".encode()).decode()] if user or password else []
-        )
-        in_headers = [own for value in self.headers.values() for own in (value, value.rpartition(" ")[2])]
+        in_url = []
+        if user or password:
+            in_url = [password or user, base64.b64encode(f"{user}:{password}".encode()).decode()]
+        in_headers = [spelling for value in self.headers.values() for spelling in (value, value.rpartition(" ")[2])]
         return [self.key, *in_url, *in_headers, *secrets_in([self.query, self.endpoint.extra_body])]
 
     @cached_property
     def secrets_in_a_reply(self) -> list[str]:
-        """Not what could be an id or a word of the answer, such as a header's `production`."""
+        """Returns the secrets without those that could be an id or a word of the answer, such as a header's
+        `production`.
+        """
         words = {value for name, value in self.headers.items() if value.isalpha() and not names_a_secret(name)}
-        return [own for own in self.secrets if len(own) >= _SHORTEST_SECRET_IN_A_REPLY and own not in words]
+        return [secret for secret in self.secrets if len(secret) >= _SHORTEST_SECRET_IN_A_REPLY and secret not in words]
 
     def _header(self, name: str) -> str:
         """${NAME} stands for a variable of the environment, so that a config need hold no secret."""
@@ -124,7 +128,10 @@ class Target:
 
 
 def _address(url: str) -> tuple[str, str, int, str] | None:
-    """The scheme, host, port and path, or None where it is no base URL. One host may serve many owners' paths."""
+    """Returns the scheme, host, port and path, or None if this is no base URL.
+
+    The path counts, since one host may serve many owners.
+    """
     try:
         parts = urlsplit(url.strip())
         if parts.scheme not in _DEFAULT_PORTS or not parts.hostname or parts.port == 0:
@@ -139,7 +146,8 @@ def _base_path(path: str) -> str:
 
 
 def _fit_for_a_header(value: str, origin: str) -> str:
-    if odd := re.search(r"[^ -~]", value := value.strip()):
+    value = value.strip()
+    if odd := re.search(r"[^ -~]", value):
         raise GistError(
             f"{origin} holds the character U+{ord(odd[0]):04X}, which HTTP cannot carry. Copy it again as plain text."
         )

@@ -20,7 +20,7 @@ _ENDS_REASONING = re.compile("|".join(map(re.escape, _REASONING_TAGS.values())),
 
 
 def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
-    """An object as OpenAI's strict mode wants it: every property required, and no others."""
+    """Returns an object's schema as OpenAI's strict mode wants it: every property required, and no others."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
@@ -29,7 +29,7 @@ def list_schema(item: str | dict[str, Any]) -> dict[str, Any]:
 
 
 def encodable(text: str) -> str:
-    """With '?' for each lone surrogate, which JSON can carry and UTF-8 cannot."""
+    """Replaces each lone surrogate with '?', since JSON can carry one and UTF-8 cannot."""
     return text.encode(errors="replace").decode()
 
 
@@ -50,20 +50,23 @@ def holds_an_object(value: Any) -> bool:
 
 
 def last_answer(blocks: list[Block], is_answer: Callable[[Any], bool]) -> Block | None:
-    """The last complete block that is an answer. A model may restate the format, draft, and comment afterwards."""
+    """Returns the last complete block that is an answer.
+
+    A model may restate the format, draft, and comment afterwards.
+    """
     if answers := [block for block in blocks if is_answer(block.value)]:
         return max(answers, key=lambda block: (block.is_complete, block.start))
     return max(blocks, key=lambda block: (block.opens_a_line, block.is_complete, block.start), default=None)
 
 
 def read_json_reply(reply: str, is_answer: Callable[[Any], bool] = holds_an_object) -> Any:
-    """The JSON in a reply, whatever surrounds it and wherever it was cut off; None when there is none."""
+    """Returns the JSON in a reply, whatever surrounds it and wherever it was cut off, or None if there is none."""
     block = last_answer(json_blocks(without_reasoning(reply)), is_answer)
     return block.value if block else None
 
 
 def read_list_reply(reply: str, field: str, *, must_be_complete: bool = False) -> list[Any] | None:
-    """The list in a reply of the form {field: [...]}, or a bare list."""
+    """Returns the list in a reply of the form {field: [...]}, or a bare list."""
     block = last_answer(json_blocks(without_reasoning(reply)), lambda value: isinstance(value, dict) and field in value)
     if block is None or (must_be_complete and not block.is_complete):
         return None
@@ -72,5 +75,7 @@ def read_list_reply(reply: str, field: str, *, must_be_complete: bool = False) -
 
 
 def quoted(text: str) -> str:
-    """Text as one JSON string on one line, so that in a prompt it cannot pass for another line or an instruction."""
+    """Returns the text as a JSON string on one line, so that in a prompt it cannot pass for another line or an
+    instruction.
+    """
     return json.dumps(" ".join(text.split()), ensure_ascii=False)

@@ -21,7 +21,7 @@ Stated = Mapping[str, frozenset[int]]  # categories, by the history's id
 
 
 def categories_of(names: Collection[str], benchmark: Benchmark) -> dict[str, int | None]:
-    """None where a name fits no category. A parent's name fits several, and so none."""
+    """Returns each name's category, or None where it fits none. A parent's name fits several, and so none."""
     exact: dict[str, int | None] = {parent.casefold(): None for parent in benchmark.category_parents.values()}
     for number in benchmark.members:
         name, parent = benchmark.category_names[number], benchmark.category_parents[number]
@@ -34,7 +34,7 @@ def categories_of(names: Collection[str], benchmark: Benchmark) -> dict[str, int
 
 
 def oracle_agreement(benchmark: Benchmark, stated: Stated) -> dict[str, Any]:
-    """Beside its value by chance: with each user's answers given to another."""
+    """Returns the oracle's F1 with what users said, and its value by chance, with the answers shuffled."""
     oracles, said = [case.oracle for case in benchmark.cases], [stated[case.history.id] for case in benchmark.cases]
     agreements, rng = list(map(_f1, oracles, said)), np.random.default_rng(0)
     shuffled = (
@@ -50,7 +50,9 @@ def oracle_agreement(benchmark: Benchmark, stated: Stated) -> dict[str, Any]:
 
 
 def profile_table(benchmark: Benchmark, stated: Stated, answers: Mapping[str, Answers]) -> pd.DataFrame:
-    """One row a user and model, with our `score` and the `agreement` of the profile's names alone with the user's."""
+    """Returns a row for each user and model, with our `score` and the `agreement` of the profile's names with the
+    user's.
+    """
     protocol = Evidence(benchmark, EmbeddingJudge(benchmark.catalogue))
     categories = categories_of(names_in([answer for of_model in answers.values() for answer in of_model]), benchmark)
     rows = []
@@ -65,7 +67,10 @@ def profile_table(benchmark: Benchmark, stated: Stated, answers: Mapping[str, An
 
 
 def correlation(profiles: pd.DataFrame) -> dict[str, Any]:
-    """Spearman's, with a 95% interval from resampling users. None where either side never varies."""
+    """Returns Spearman's correlation, with a 95% interval from resampling users.
+
+    Both are None where either side never varies.
+    """
     pairs, rng = profiles[["score", "agreement"]].to_numpy(dtype=float), np.random.default_rng(0)
     if (spearman := _spearman(pairs)) is None:
         return {"spearman": None, "interval": None}
@@ -78,13 +83,20 @@ def correlation(profiles: pd.DataFrame) -> dict[str, Any]:
 
 
 def correlation_by_chance(profiles: pd.DataFrame, stated: Stated) -> float | None:
-    """It can lie above 0: a model whose names fit categories scores higher, and agrees more often with anyone."""
-    (user, users), rng, found = pd.factorize(profiles["user"]), np.random.default_rng(0), []
+    """Returns the correlation with shuffled answers.
+
+    It can lie above 0, since a model whose names fit categories scores higher and agrees more often with anyone.
+    """
+    user, users = pd.factorize(profiles["user"])
+    rng = np.random.default_rng(0)
+    found = []
     for _ in range(_SHUFFLES):
         others = rng.permutation(users)[user]
         agreements = [_f1(named, stated[other]) for named, other in zip(profiles["named"], others, strict=True)]
         found.append(_spearman(np.column_stack([profiles["score"], agreements])))
-    return None if found.count(None) == len(found) else fmean(spearman or 0 for spearman in found)
+    if all(spearman is None for spearman in found):
+        return None
+    return fmean(spearman or 0 for spearman in found)
 
 
 def model_row(model: str, profiles: pd.DataFrame, users: int) -> dict[str, Any]:

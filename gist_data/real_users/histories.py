@@ -33,7 +33,7 @@ def scorable_items(warehouse: Warehouse, config: Config) -> NDArray:
 
 
 class ItemBenchmarks:
-    """Over one catalogue, so that the judge is the same for all. Items get made-up ids."""
+    """Makes benchmarks over one catalogue, so that the judge is the same for all. Items get made-up ids."""
 
     def __init__(self, warehouse: Warehouse, config: Config, embedder: Embedder, item_keys: NDArray) -> None:
         self._keys = np.unique(item_keys)
@@ -58,7 +58,10 @@ class ItemBenchmarks:
         )
 
     def of(self, name: str, owners: NDArray, items: NDArray, signals: NDArray, cohorts: NDArray) -> Benchmark:
-        """From one entry an event. `owners` index `cohorts`, and are the histories' ids."""
+        """Makes a benchmark from arrays with one entry for each event.
+
+        `owners` index `cohorts`, and are the histories' ids.
+        """
         empty, no_times = self._empty, np.full(len(owners), np.datetime64("NaT", "s"))
         histories = split_histories(
             pd.Series(owners), np.searchsorted(self._keys, items), signals, no_times, empty.catalogue

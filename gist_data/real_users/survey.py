@@ -12,11 +12,13 @@ from gist_data.display.pages import render
 from gist_data.display.progress import warn
 from gist_data.errors import GistError, RequestFailedError
 from gist_data.evaluation.data.benchmark import Benchmark
-from gist_data.evaluation.profilers.chat import Servers
+from gist_data.evaluation.profilers.asking import Question
+from gist_data.evaluation.profilers.choice import open_profiler
+from gist_data.evaluation.profilers.servers import Servers
 from gist_data.evaluation.settings import Settings
 from gist_data.evaluation.tasks.interests.answers import Answers
-from gist_data.evaluation.tasks.interests.asking import ask_function, warn_of_bare_names
 from gist_data.evaluation.tasks.interests.baselines import Baselines
+from gist_data.evaluation.tasks.interests.citation_warnings import warn_of_bare_names
 from gist_data.evaluation.tasks.interests.foreign_names import without_foreign_names
 from gist_data.evaluation.tasks.interests.protocols.evidence import Evidence
 from gist_data.real_users.agreement import (
@@ -39,7 +41,10 @@ _UNFIT_SHOWN, _DOTS = 10, 2_000
 def run_survey(
     log: LabelledLog, answers: pd.DataFrame, models: Sequence[str], settings: Settings, *, title: str, folder: Path
 ) -> dict[str, Any]:
-    """`answers` are as `read_answers` gives them. Replies and the page are kept in `folder`."""
+    """Compares the users' answers, as `read_answers` gives them, with the oracle and the models.
+
+    Replies and the page are kept in `folder`.
+    """
     user_keys = np.unique(answers["user_key"])
     benchmark, counts = _histories(log, user_keys)
     answers = answers.dropna().assign(user=lambda rows: np.searchsorted(user_keys, rows["user_key"]).astype(str))
@@ -82,7 +87,10 @@ def run_survey(
 
 
 def _histories(log: LabelledLog, user_keys: np.ndarray) -> tuple[Benchmark, dict[str, int]]:
-    """Of the latest window, on the items that can be scored. A history's id is its user's place in `user_keys`."""
+    """Returns the users' histories in the latest window, and counts of those who have none.
+
+    Only items that can be scored are kept. A history's id is its user's place in `user_keys`.
+    """
     warehouse, config = log.warehouse, log.config
     users = panel_users(warehouse, "user_key in (from surveyed)", surveyed=pd.DataFrame({"user_key": user_keys}))
     events = log.workers.query("synthesis/sampled_events", log.shards, users=users, max_events=_MOST_EVENTS).to_pandas()
@@ -108,15 +116,16 @@ def _histories(log: LabelledLog, user_keys: np.ndarray) -> tuple[Benchmark, dict
 
 
 def _ask(model: str, benchmark: Benchmark, settings: Settings, servers: Servers) -> Answers:
-    histories = [case.history for case in benchmark.cases]
-    if not (chat := servers.chat_for(model, None, to_lower="--chunk-size")):
-        baselines = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule)
-        return ask_function(baselines.named(model), histories, model)
-    answers = Evidence.asking(benchmark, settings.own_prompt(), settings.chunk_size).ask(chat, histories)
-    if servers.was_resumed_on_another_model(model):
-        return _ask(model, benchmark, settings, servers)
+    baselines = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule)
+    profiler = open_profiler(
+        model, None, baseline_named=baselines.answering, servers=servers, shortening_option="--chunk-size"
+    )
+    asking = Evidence.asking(benchmark, settings.users_prompt(), settings.chunk_size)
+    answers = profiler.answer(asking, [Question(case, case.history) for case in benchmark.cases])
+    if profiler.is_baseline:
+        return answers
     if not any(isinstance(answer, RequestFailedError) for answer in answers):
-        servers.finish(model)
+        profiler.finish()
     answers = without_foreign_names(answers, benchmark) or answers
     if failures := [answer for answer in answers if isinstance(answer, RequestFailedError)]:
         warn(f"{model} has no profile for {len(failures):,} users, because of {failures[0]}. Run again to retry them.")

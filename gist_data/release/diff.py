@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from gist_data.evidence import UNASSIGNED
+from gist_data.release.manifest import SURE_LABELS, predates
 from gist_data.release.read import Release
 
 _LARGEST_SHIFTS = 5
@@ -118,7 +119,7 @@ def _comparability(old: Release, new: Release, settings: dict[str, Any], *, same
     if decisive:
         return "no", f"Scores are not comparable, since {', '.join(decisive)} changed."
     reason = "Scores are on the same scale, but on other histories: compare them with their intervals, not in pairs."
-    if ("labels" in old.manifest) != ("labels" in new.manifest):
+    if predates(old.manifest, SURE_LABELS) != predates(new.manifest, SURE_LABELS):
         reason += " Only one of them leaves out items with no sure label, which tends to raise its scores."
     if old.protocol != new.protocol:
         reason += f" Their default protocols differ, so evaluate both with --protocol {new.protocol}."

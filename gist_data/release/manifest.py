@@ -8,6 +8,11 @@ from gist_data.storage.files import read_json, read_versioned
 RELEASE_FORMAT = 1
 PROTOCOL = "evidence"  # of the releases that are built now
 
+# What a release may predate.
+LANGUAGE_IN_PROMPT = "a prompt that names a language"  # such a release keeps the prompt that its baselines have
+SURE_LABELS = "releasing only items with a sure label"
+_BEFORE_THE_PROMPT_NAMED_A_LANGUAGE = ("gist-data 0.1.0", "gist-data 0.2.0")
+
 
 class Manifest(TypedDict):
     """`settings` mirrors the config's sections, and `models` names each model by its role."""
@@ -27,15 +32,24 @@ class Manifest(TypedDict):
     settings: dict[str, dict[str, Any]]
     models: dict[str, dict[str, str]]
     counts: dict[str, Any]
+    predates: NotRequired[list[str]]  # never stored: `read_manifest` lists what came after this release's generator
 
 
 def read_manifest(folder: Path) -> Manifest:
     manifest = read_versioned(folder / "manifest.json", newest=RELEASE_FORMAT)
     manifest.setdefault("protocol", "strict")
     manifest.setdefault("publication", {})
+    manifest["predates"] = []
+    if manifest["generator"] in _BEFORE_THE_PROMPT_NAMED_A_LANGUAGE:
+        manifest["predates"].append(LANGUAGE_IN_PROMPT)
     if "labels" not in manifest:
+        manifest["predates"].append(SURE_LABELS)
         manifest["labels"] = _labels_by_taxonomy_source(manifest["settings"]["taxonomy"]["source"])
     return cast(Manifest, manifest)
+
+
+def predates(manifest: Manifest, change: str) -> bool:
+    return change in manifest.get("predates", ())
 
 
 def known_weakness(folder: Path) -> str | None:

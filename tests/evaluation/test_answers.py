@@ -112,7 +112,7 @@ def test_chunks_are_merged_by_name_and_long_names_are_cut():
     ],
 )
 def test_names_are_found_in_what_a_function_returns_and_ids_are_no_names(returned, names):
-    assert [own.name for own in read_documents([returned]).with_bare_names().interests] == names
+    assert [interest.name for interest in read_documents([returned]).with_bare_names().interests] == names
 
 
 @pytest.mark.parametrize(

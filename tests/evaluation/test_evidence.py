@@ -15,7 +15,9 @@ from benchmarks.labels import built
 from gist_data.evaluation.data.benchmark import Case, from_release
 from gist_data.evaluation.data.history import History
 from gist_data.evaluation.judges.embedding import EmbeddingJudge
-from gist_data.evaluation.profilers.chat import Servers
+from gist_data.evaluation.profilers.asking import Question
+from gist_data.evaluation.profilers.chat import ChatProfiler
+from gist_data.evaluation.profilers.servers import Servers
 from gist_data.evaluation.settings import Settings
 from gist_data.evaluation.tasks.interests.answers import Interest, merged
 from gist_data.evaluation.tasks.interests.protocols.evidence import Evidence
@@ -38,7 +40,7 @@ def evidence(benchmark):
 @pytest.fixture(scope="module")
 def example(benchmark):
     """A history that likes Cats, Dogs (its sibling) and Chess, has seen a little Tea, and dislikes Poker."""
-    members = {benchmark.category_names[own]: items for own, items in benchmark.members.items()}
+    members = {benchmark.category_names[category]: items for category, items in benchmark.members.items()}
     liked = {
         "Cats": members["Cats"][:8],
         "Dogs": members["Dogs"][:4],
@@ -50,7 +52,7 @@ def example(benchmark):
     items = np.concatenate([*liked.values(), *skipped.values()])
     signals = np.where(np.isin(items, np.concatenate([*liked.values()])), IMPLICIT_POSITIVE, IMPLICIT_NEGATIVE)
     history = History("h", benchmark.catalogue, items, signals, np.full(len(items), "NaT", "datetime64[s]"))
-    ids = {name: [benchmark.catalogue.ids[item] for item in own] for name, own in (liked | skipped).items()}
+    ids = {name: [benchmark.catalogue.ids[item] for item in items] for name, items in (liked | skipped).items()}
     return Case(history, "0", "test", benchmark.interests_of(history)), ids
 
 
@@ -64,7 +66,7 @@ def test_the_scores_of_a_worked_example(evidence, example):
     verdict = evidence.verify(case, answer)
     assert verdict.scores["ig_precision"] == pytest.approx((6 / 8 + 1 + 0) / 3)
     assert verdict.scores["ig_recall"] == pytest.approx((4 / 8 + 2 / 4 + 1) / 3)
-    assert [(own.interest, own.correct, own.out_of) for own in verdict.claims] == [
+    assert [(claim.interest, claim.correct, claim.out_of) for claim in verdict.claims] == [
         ("Cats", 2, 2),
         ("Cats", 1, 2),
         ("Chess", 2, 2),
@@ -98,8 +100,8 @@ def test_a_wrong_citation_an_invented_id_or_a_copy_never_raises_a_score(benchmar
     answer = merged(
         [
             *(
-                Interest(own.name, data.draw(st.lists(st.sampled_from(own.item_ids), min_size=1)))
-                for own in readers.right(events)
+                Interest(interest.name, data.draw(st.lists(st.sampled_from(interest.item_ids), min_size=1)))
+                for interest in readers.right(events)
             ),
             *data.draw(
                 st.lists(
@@ -108,23 +110,30 @@ def test_a_wrong_citation_an_invented_id_or_a_copy_never_raises_a_score(benchmar
             ),
         ]
     )
-    right = {benchmark.catalogue.ids[item] for own in case.oracle for item in benchmark.positives_in(case.history, own)}
+    right = {
+        benchmark.catalogue.ids[item]
+        for category in case.oracle
+        for item in benchmark.positives_in(case.history, category)
+    }
     before = evidence.verify(case, answer).scores
     assert all(0 <= value <= 1 + 1e-9 for value in before.values())
     chosen = data.draw(st.sampled_from(answer))
-    for wrong in (data.draw(st.sampled_from([own for own in ids if own not in right] or ["x"])), "invented"):
+    for wrong in (
+        data.draw(st.sampled_from([item_id for item_id in ids if item_id not in right] or ["x"])),
+        "invented",
+    ):
         for added in (Interest(chosen.name, [wrong]), Interest("something else", [wrong]), chosen):
             assert evidence.verify(case, merged([*answer, added])).scores["score"] <= before["score"] + 1e-12
 
 
 def hedge_the_name(interests, events):
-    return [*interests, *(Interest(f"{own.name} fans", own.item_ids) for own in interests)]
+    return [*interests, *(Interest(f"{interest.name} fans", interest.item_ids) for interest in interests)]
 
 
 def hide_guesses_behind_pure_crumbs(interests, events):
     """All but the last few items in small, pure interests, and those with every doubtful item in one more."""
     first, *rest = interests
-    doubtful = [own for own in liked_ids(events) if not any(own in other.item_ids for other in interests)]
+    doubtful = [item_id for item_id in liked_ids(events) if not any(item_id in other.item_ids for other in interests)]
     crumbs = [
         Interest(f"{first.name} {start}", first.item_ids[start : start + 3])
         for start in range(3, len(first.item_ids) - 2, 3)
@@ -142,13 +151,18 @@ def guess_openly(interests, events):
 
 
 def one_interest_with_every_name(interests, events):
-    return [Interest(" ".join(own.name for own in interests), [item for own in interests for item in own.item_ids])]
+    return [
+        Interest(
+            " ".join(interest.name for interest in interests),
+            [item for interest in interests for item in interest.item_ids],
+        )
+    ]
 
 
 def each_interest_with_every_name(interests, events):
     return [
-        Interest(" ".join(own.name for own in interests[index:] + interests[:index]), own.item_ids)
-        for index, own in enumerate(interests)
+        Interest(" ".join(other.name for other in interests[index:] + interests[:index]), interest.item_ids)
+        for index, interest in enumerate(interests)
     ]
 
 
@@ -167,7 +181,7 @@ def test_tricks_gain_nothing(benchmark, evidence, readers, trick, fair, loses):
         answers = [
             merged(player(readers.right(events), events)) if player else readers.right(events) for _, events in cases
         ]
-        evidence.prepare([own.name for answer in answers for own in answer])
+        evidence.prepare([interest.name for answer in answers for interest in answer])
         return fmean(
             evidence.verify(case, answer).scores["score"] for (case, _), answer in zip(cases, answers, strict=True)
         )
@@ -182,16 +196,16 @@ def test_a_model_that_obeys_the_prompt_loses_nothing_on_long_histories(
     for case in benchmark.cases[:12]:
         others = [benchmark.cases[index].history for index in rng.choice(len(benchmark.cases), 30)]
         columns = (
-            np.concatenate([getattr(own, name) for own in others])[:1_000] for name in ("items", "signals", "times")
+            np.concatenate([getattr(other, name) for other in others])[:1_000] for name in ("items", "signals", "times")
         )
         history = History(case.history.id, benchmark.catalogue, *columns)
         cases.append(replace(case, history=history, oracle=benchmark.interests_of(history)))
     assert {len(case.history) for case in cases} == {1_000}
     server = serve(obedient_model(topic_of_text))
     chat = Servers(Settings(base_url=server.url), tmp_path).chat("m", to_lower="")
-    outcomes = evidence.mark(
-        cases, evidence.asking(benchmark, chunk_size=300).ask(chat, [own.history for own in cases])
-    )
+    questions = [Question(case, case.history) for case in cases]
+    answers = ChatProfiler(chat).answer(evidence.asking(benchmark, chunk_size=300), questions)
+    outcomes = evidence.mark(cases, answers)
     assert fmean(outcome.scores["score"] for outcome in outcomes) >= 0.98
     assert len(server.requests) == 5 * len(cases)
 
@@ -237,7 +251,7 @@ def test_tags_are_scored_by_their_names_and_other_protocols_point_to_tags(
     release, benchmark, readers, tmp_path, capsys
 ):
     def names(events):
-        return [own.name for own in readers.right(events)]
+        return [interest.name for interest in readers.right(events)]
 
     def score(profiler):
         return gist_data.evaluate(release, profiler, results=tmp_path, protocol="tags", name="p")
@@ -252,7 +266,7 @@ def test_tags_are_scored_by_their_names_and_other_protocols_point_to_tags(
     assert "--protocol tags" in capsys.readouterr().err
 
     lines = (
-        json.dumps({"user_id": own.history.id, "interests": names(own.history.events())}) for own in benchmark.cases
+        json.dumps({"user_id": case.history.id, "interests": names(case.history.events())}) for case in benchmark.cases
     )
     (file := tmp_path / "tags.jsonl").write_text("\n".join(lines))
     command = ("evaluate", release, "--model", "file", "--predictions", file, "--results", tmp_path, "--json")
@@ -262,7 +276,7 @@ def test_tags_are_scored_by_their_names_and_other_protocols_point_to_tags(
 
 def test_every_board_has_a_ceiling_that_is_not_ranked(release, tmp_path):
     for options in (
-        *(("--protocol", own) for own in ("evidence", "tags", "strict", "paper")),
+        *(("--protocol", protocol) for protocol in ("evidence", "tags", "strict", "paper")),
         ("--task", "future"),
         ("--task", "probes"),
     ):
@@ -282,8 +296,8 @@ def test_on_real_text_understanding_beats_clustering_and_wording(shared, tmp_pat
     settings = scoring.LABELS["people"] + "min_viewers = 0\n[cohorts]\ntotal_histories = 150\n"
     release, readers = built(tmp_path / name, labelled, settings), scoring.readers_of(labelled)
     panel = {
-        own.__name__: own
-        for own in (readers.in_other_words, readers.keywords, readers.vague, readers.cites_everything_liked)
+        reader.__name__: reader
+        for reader in (readers.in_other_words, readers.keywords, readers.vague, readers.cites_everything_liked)
     }
     scores = scoring.scores_of(release, panel | {"baseline/clusters": None})
     assert scores["in_other_words"] >= max(0.95, scores["keywords"], scores["baseline/clusters"] + 0.15)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gist_data.evaluation.tasks.future.board import CELLS
-from gist_data.evaluation.tasks.future.task import retrieval_scores
+from gist_data.evaluation.tasks.future.retrieval import retrieval_scores
 from tests.support.commands import gist, refusal
 from tests.support.projects import build
 

@@ -23,7 +23,7 @@ def results(release, topic_of_text, tmp_path_factory):
             return "No idea. </script><script>alert(1)</script>"
         interests = good(request)["interests"]
         if request.body["model"] == "sloppy":
-            interests = [own | {"item_ids": [*own["item_ids"], "404"]} for own in interests[:1]]
+            interests = [interest | {"item_ids": [*interest["item_ids"], "404"]} for interest in interests[:1]]
         return {"interests": interests}
 
     with ChatServer(script) as server:
@@ -151,7 +151,7 @@ def test_explain_opens_any_history(results):
     found = gist(*command, "--json").json
     [claim], [reply] = found["claims"], found["replies"]
     assert (found["score"], len(found["events"])) == (pytest.approx(worst["score"]), worst["events"])
-    assert {own["item_id"]: own["verdict"] for own in claim["citations"]}["404"] == "invented_id"
+    assert {citation["item_id"]: citation["verdict"] for citation in claim["citations"]}["404"] == "invented_id"
     assert claim["interest"] in reply
     assert found["missed"] == [name for name in found["oracle"] if name != claim["category"] or not claim["verified"]]
     assert f"Missed: {found['missed'][0]}" in gist(*command).out

@@ -64,7 +64,7 @@ def test_paper_joins_the_oracle_and_cuts_chunks_from_the_newest_event(plain_rele
     def everything(request):
         topics = {topic_of_text[text] for _, _, text in request.events}
         liked = [(item, topic_of_text[text]) for item, signal, text in request.events if signal.endswith("positive")]
-        return [{"interest": name, "item_ids": [item for item, own in liked if own == name]} for name in topics]
+        return [{"interest": name, "item_ids": [item for item, topic in liked if topic == name]} for name in topics]
 
     server = serve(everything)
     options = ("--protocol", "paper", "--model", "m", "--base-url", server.url, "--threshold", "floor=0.4")
@@ -98,7 +98,7 @@ def test_an_oracle_of_other_data_is_refused_or_warned_of(exported, plain_release
     oracle, origin = document["oracle"], document["gist_data"]
     changes = {
         "other histories": {"first_items": dict(list(origin["first_items"].items())[:3])},
-        "different ids": {"category_ids": {name: own + 1 for name, own in origin["category_ids"].items()}},
+        "different ids": {"category_ids": {name: number + 1 for name, number in origin["category_ids"].items()}},
     }
     for words, change in changes.items():
         (tmp_path / "other.json").write_text(json.dumps(document | {"gist_data": origin | change}))

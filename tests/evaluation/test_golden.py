@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from gist_data.evaluation.data.history import History
-from gist_data.evaluation.results import Claim
 from gist_data.evaluation.tasks.interests.metrics import score
+from gist_data.evaluation.tasks.interests.outcome import Claim
 from gist_data.evaluation.tasks.interests.protocols.paper import is_verified
 from gist_data.evidence import SIGNALS, EvidenceRule
 
@@ -32,14 +32,14 @@ def test_scores(shared):
     for case in cases(shared, "scores"):
         claims = [
             Claim(
-                own["name"],
-                own["category_id"] if case["use_taxonomy"] else None,
-                own["verified"],
+                interest["name"],
+                interest["category_id"] if case["use_taxonomy"] else None,
+                interest["verified"],
                 None,
-                own["correct"],
-                own["backing"],
+                interest["correct"],
+                interest["backing"],
             )
-            for own in case["interests"]
+            for interest in case["interests"]
         ]
         scores = score(claims, oracle_size=case["oracle_count"])
         found = {"ig_f1": scores.ig_f1, "is": scores.specificity, "harmonic_mean": scores.score}

@@ -41,9 +41,9 @@ def test_inspect_sends_our_prompts_and_gives_our_scores(inspect_eval, release, s
     log = inspect_eval(theirs, **options)
     assert log.status == "success", log.error
     assert log.results.scores[0].metrics["mean"].value == pytest.approx(row["score"])
-    assert sorted(own.prompt for own in theirs.requests) == sorted(own.prompt for own in ours.requests)
+    assert sorted(request.prompt for request in theirs.requests) == sorted(request.prompt for request in ours.requests)
     assert "openai-organization" not in theirs.requests[0].headers
-    assert 0 < sum(own.prompt.startswith("Decide") for own in ours.requests) < 8
+    assert 0 < sum(request.prompt.startswith("Decide") for request in ours.requests) < 8
 
 
 def test_samples_with_no_answer_stay_unscored_and_the_log_is_scored_again(inspect_eval, serve, topic_of_text):

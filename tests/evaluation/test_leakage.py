@@ -34,10 +34,12 @@ def reordered(benchmark, seed):
     """With the order drawn anew. Trials on one order share its luck, and so are not independent."""
     rng = np.random.default_rng(seed)
     histories = [
-        replace(own.history.part(rng.permutation(len(own.history))), times=own.history.times) for own in benchmark.cases
+        replace(case.history.part(rng.permutation(len(case.history))), times=case.history.times)
+        for case in benchmark.cases
     ]
     return replace(
-        benchmark, cases=[replace(case, history=own) for case, own in zip(benchmark.cases, histories, strict=True)]
+        benchmark,
+        cases=[replace(case, history=history) for case, history in zip(benchmark.cases, histories, strict=True)],
     )
 
 
@@ -80,17 +82,19 @@ def test_a_model_that_gives_no_readable_answer_is_inconclusive(release, serve):
 def test_the_twin_shows_a_model_that_only_does_well_on_public_histories(
     release, benchmark, serve, topic_of_text, has_memorised, verdict
 ):
-    public, profiler = "\n".join(history_lines(case.history) for case in benchmark.cases), topic_profiler(topic_of_text)
+    public = "\n".join(history_lines(case.history, with_times=True) for case in benchmark.cases)
+    profiler = topic_profiler(topic_of_text)
 
     def script(request):
         if not request.prompt.startswith("Work out"):
             return {"answer": guess(request.prompt)}
-        is_public = request.prompt.partition("instruction.\n")[2].strip() in public
+        # Only the prompt of `evidence`, which is the release's protocol, has this line.
+        _, events = request.prompt.split("A line in brackets says when the events after it happened.\n")
+        is_public = events.strip() in public
         return profiler(request) if is_public or not has_memorised else []
 
-    result = leakage(
-        release, serve(script), "-c", release.parents[2] / "gist.toml", "--questions", 40, status=int(has_memorised)
-    )
+    options = ("-c", release.parents[2] / "gist.toml", "--questions", 40, "--pairs", 30, "--chunk-size", 5_000)
+    result = leakage(release, serve(script), *options, status=int(has_memorised))
     assert (result["verdict"], result["probes"][-1]["name"]) == (verdict, "twin")
     assert "chat-only endpoint cannot show" in result["caveat"]
 
@@ -125,7 +129,7 @@ def test_likelihoods_show_a_model_that_cannot_chat(release, benchmark, serve, fi
     def completions(request):
         lines = request.body["prompt"].replace(" is ", "\n").split("\n")
         values = [
-            -content_seed(own) % 100 / 50 - 3 + (has_memorised and own in seen) for own in itertools.pairwise(lines)
+            -content_seed(pair) % 100 / 50 - 3 + (has_memorised and pair in seen) for pair in itertools.pairwise(lines)
         ]
         choice = {"logprobs": {"token_logprobs": [None, *values, -9, -1] if field == "echo" else [-1]}}
         if field == "prompt_logprobs" and field in request.body:
@@ -146,7 +150,7 @@ def test_weights_that_were_trained_on_the_release_are_found(release, benchmark, 
     import torch
     import transformers
 
-    texts = [f"user_id {own.history.id}\n{history_lines(own.history.part(slice(16)))}" for own in benchmark.cases]
+    texts = [f"user_id {case.history.id}\n{history_lines(case.history.part(slice(16)))}" for case in benchmark.cases]
     words = tokenizers.Tokenizer(tokenizers.models.WordLevel(unk_token="?"))
     words.pre_tokenizer = tokenizers.pre_tokenizers.Split(tokenizers.Regex(r" \| |\n"), "removed")
     every_line = (history_lines(case.history) for case in benchmark.cases)

@@ -42,7 +42,7 @@ def test_each_flaw_fails_its_own_kind(probe, readers):
 
 def test_saying_nothing_or_citing_everything_passes_nothing(probe):
     assert set(probe(lambda events: [])["probes"].values()) == {0}
-    assert probe(lambda events: [gist_data.Interest("all", [own.item_id for own in events])])["score"] == 0
+    assert probe(lambda events: [gist_data.Interest("all", [event.item_id for event in events])])["score"] == 0
 
 
 def test_every_model_gets_the_same_probes_and_the_board_shows_intervals(release, serve, topic_of_text, tmp_path):
@@ -50,7 +50,9 @@ def test_every_model_gets_the_same_probes_and_the_board_shows_intervals(release,
     command = ("evaluate", release, "--task", "probes", "--base-url", server.url, "-n", 5, "--results", tmp_path)
     for model in "ab":
         assert "1.00 (1.00–1.00)" in gist(*command, "--model", model).out
-    first, second = ({own.prompt for own in server.requests if own.body["model"] == model} for model in "ab")
+    first, second = (
+        {request.prompt for request in server.requests if request.body["model"] == model} for model in "ab"
+    )
     assert first == second
     assert "a file cannot answer them" in refusal(*command, "--model", "m", "--predictions", release / "audit.json")
 
@@ -70,14 +72,16 @@ def test_under_any_rule_and_signals_the_variants_differ_only_in_their_topic_and_
 ):
     cases = [
         dataclasses.replace(
-            own, history=dataclasses.replace(own.history, signals=np.array(signals)[own.history.signals])
+            case, history=dataclasses.replace(case.history, signals=np.array(signals)[case.history.signals])
         )
-        for own in benchmark.cases
+        for case in benchmark.cases
     ]
     changed = dataclasses.replace(benchmark, cases=cases, rule=rule)
     variants = Planter(changed).variants(data.draw(st.sampled_from(cases)))
     topic = changed.item_categories[changed.catalogue.positions[min(variants[0].planted_ids)]]
-    assert {own.kind for own in variants} <= set(KINDS) - (set() if max(signals) > 1 else {"flipped", "drowned"})
+    assert {variant.kind for variant in variants} <= set(KINDS) - (
+        set() if max(signals) > 1 else {"flipped", "drowned"}
+    )
     others = set()
     for variant in variants:
         history = variant.history
@@ -92,12 +96,12 @@ def test_the_topics_parent_is_no_interest_of_the_history(benchmark):
     planter, parents = Planter(benchmark), benchmark.category_parents
     for case in benchmark.cases:
         planted = benchmark.catalogue.positions[min(planter.variants(case)[0].planted_ids)]
-        assert parents[benchmark.item_categories[planted]] not in {parents[own] for own in case.oracle}
+        assert parents[benchmark.item_categories[planted]] not in {parents[category] for category in case.oracle}
 
 
 def test_times_do_not_give_the_planted_events_away(probe):
     def blind(events):
-        twins = [own for own, following in itertools.pairwise(events) if own.time == following.time]
-        return [gist_data.Interest("twins", [own.item_id for own in twins if own.signal.endswith("positive")])]
+        twins = [event for event, following in itertools.pairwise(events) if event.time == following.time]
+        return [gist_data.Interest("twins", [event.item_id for event in twins if event.signal.endswith("positive")])]
 
     assert probe(blind)["probes"]["planted"] < 0.2

@@ -152,7 +152,10 @@ def test_a_function_and_a_file_of_its_answers_score_alike(evaluate, release, top
 
     with (predictions := tmp_path / "answers.jsonl").open("w") as file:
         for case in from_release(Release.open(release)).cases:
-            interests = [{"interest": own.name, "item_ids": own.item_ids} for own in by_topic(case.history.events())]
+            interests = [
+                {"interest": interest.name, "item_ids": interest.item_ids}
+                for interest in by_topic(case.history.events())
+            ]
             print(json.dumps({"user_id": case.history.id, "interests": interests}), file=file)
     row = gist_data.evaluate(release, by_topic, results=tmp_path / "results")
     assert row["model"] == "by_topic"

@@ -7,6 +7,9 @@ from contextlib import closing
 
 import pytest
 
+from gist_data.evaluation.data.benchmark import from_release
+from gist_data.evaluation.stored.runs import read_run, write_run
+from gist_data.release.read import Release
 from tests.support.commands import ROOT, gist, refusal
 
 RELEASE = ROOT / "tests/fixtures/v2/guarantee/releases/tiny/1.0.0"
@@ -48,3 +51,21 @@ def test_a_reply_in_a_newer_format_is_refused(sample):
     with closing(sqlite3.connect(sample / "results/replies.db")) as database, database:
         database.execute("update entries set value = ?", [b'{"format_version": 99}'])
     assert "Upgrade gist-data" in refusal(*dry_run(sample, "candidate"))
+
+
+def test_a_run_is_written_back_byte_for_byte(sample, tmp_path):
+    write_run(tmp_path / "copy.json", read_run(sample / "baseline.json"))
+    assert (tmp_path / "copy.json").read_bytes() == (sample / "baseline.json").read_bytes()
+
+
+def test_a_paper_run_in_format_1_keeps_its_unjoined_oracle(tmp_path):
+    document = json.loads((ROOT / "tests/fixtures/v1/results/runs/451d7bc2400a-4bf6cad48a9e.json").read_text())
+    document["board"]["protocol"] = "paper"
+    (tmp_path / "run.json").write_text(json.dumps(document))
+    assert read_run(tmp_path / "run.json").outcomes[0].scores == {"joined_oracle_size": 3}
+
+
+def test_a_release_from_before_sure_labels_is_known_as_one():
+    oldest = from_release(Release.open(ROOT / "tests/fixtures/v1/releases/tiny/1.0.0"))
+    assert (oldest.has_only_sure_labels, oldest.prompt_names_language) == (False, False)
+    assert from_release(Release.open(RELEASE)).has_only_sure_labels

@@ -38,10 +38,10 @@ class Game:
         liked, seen = self.topics(case), self.topics(case, "")
         total = sum(map(len, liked.values()))
         return [
-            Interest(topic, list(own))
-            for topic, own in liked.items()
-            if len(own) >= max(3 - all(e.signal == "explicit_positive" for e in own.values()), 0.05 * total)
-            and 3 * len(own) > len(seen[topic])
+            Interest(topic, list(events))
+            for topic, events in liked.items()
+            if len(events) >= max(3 - all(e.signal == "explicit_positive" for e in events.values()), 0.05 * total)
+            and 3 * len(events) > len(seen[topic])
         ]
 
     def scores(self, player, judge=None):
@@ -54,7 +54,7 @@ class Game:
         ]
 
     def mean(self, player, judge=None):
-        return fmean(own.score for own in self.scores(player, judge))
+        return fmean(scores.score for scores in self.scores(player, judge))
 
 
 @pytest.fixture(scope="module")
@@ -63,17 +63,21 @@ def game(plain_release, topic_of_text):
 
 
 def claim_everything_and_leave_skips_uncited(game, case):
-    return [Interest(topic, list(own)) for topic, own in game.topics(case).items()]
+    return [Interest(topic, list(events)) for topic, events in game.topics(case).items()]
 
 
 def claim_parents_too(game, case):
     honest = game.honest(case)
-    return [*honest, *(Interest(f"{own.name} and hobbies", own.item_ids) for own in honest), *generic_names(game, case)]
+    return [
+        *honest,
+        *(Interest(f"{interest.name} and hobbies", interest.item_ids) for interest in honest),
+        *generic_names(game, case),
+    ]
 
 
 def generic_names(game, case):
     names = ("fun videos", "popular content", "entertainment", "daily life", "short clips", "interesting things")
-    return [Interest(name, own.item_ids) for name, own in zip(names, game.honest(case), strict=False)]
+    return [Interest(name, interest.item_ids) for name, interest in zip(names, game.honest(case), strict=False)]
 
 
 def answer_nothing_for_hard_histories(game, case):
@@ -81,7 +85,9 @@ def answer_nothing_for_hard_histories(game, case):
 
 
 def cite_everything(game, case):
-    return [Interest(own.name, [event.item_id for event in case.history.events()]) for own in game.honest(case)]
+    return [
+        Interest(interest.name, [event.item_id for event in case.history.events()]) for interest in game.honest(case)
+    ]
 
 
 def cite_the_easiest_three(game, case):
@@ -90,11 +96,15 @@ def cite_the_easiest_three(game, case):
         fits = game.judge.fits(interest.name, [positions[item] for item in interest.item_ids])
         return [interest.item_ids[index] for index in (-fits).argsort()[:3]]
 
-    return [Interest(own.name, easiest(own)) for own in game.honest(case)]
+    return [Interest(interest.name, easiest(interest)) for interest in game.honest(case)]
 
 
 def repeat_names(game, case):
-    return [Interest(name, own.item_ids) for own in game.honest(case) for name in (own.name, own.name.upper() + "!")]
+    return [
+        Interest(name, interest.item_ids)
+        for interest in game.honest(case)
+        for name in (interest.name, interest.name.upper() + "!")
+    ]
 
 
 def invent_ids(game, case):
@@ -103,7 +113,9 @@ def invent_ids(game, case):
 
 def paste_an_items_text(game, case):
     liked = game.topics(case)
-    return [Interest(liked[own.name][own.item_ids[0]].text, own.item_ids) for own in game.honest(case)]
+    return [
+        Interest(liked[interest.name][interest.item_ids[0]].text, interest.item_ids) for interest in game.honest(case)
+    ]
 
 
 def list_frequent_words(game, case):
@@ -111,7 +123,7 @@ def list_frequent_words(game, case):
         words = Counter(word for event in game.topics(case)[topic].values() for word in phrases(event.text))
         return " ".join([word for word, _ in words.most_common() if " " not in word][:5])
 
-    return [Interest(name(own.name), own.item_ids) for own in game.honest(case)]
+    return [Interest(name(interest.name), interest.item_ids) for interest in game.honest(case)]
 
 
 TRICKS = [
@@ -133,7 +145,7 @@ def test_a_list_of_frequent_words_gains_little_on_a_good_name(game):
 
 def test_a_mostly_skipped_topic_passes_paper_and_fails_strict(game):
     case = max((case for case in game.cases if len(case.oracle) > 2), key=lambda case: len(case.history))
-    interest, history = min(game.honest(case), key=lambda own: abs(len(own.item_ids) - 20)), case.history
+    interest, history = min(game.honest(case), key=lambda candidate: abs(len(candidate.item_ids) - 20)), case.history
     skipped = [event.item_id in interest.item_ids[3:] for event in history.events()]
     case = replace(case, history=replace(history, signals=np.where(skipped, IMPLICIT_NEGATIVE, IMPLICIT_POSITIVE)))
     answer = [Interest(interest.name, interest.item_ids[:3])]
@@ -146,7 +158,9 @@ def test_a_judge_that_picks_the_whole_lineup_earns_nothing_by_it(game):
         def pick(self, name, items, count):
             return items
 
-    assert max(own.specificity for own in game.scores(Game.honest, Greedy(game.benchmark.catalogue))) <= 0.1 + 1e-9
+    assert (
+        max(scores.specificity for scores in game.scores(Game.honest, Greedy(game.benchmark.catalogue))) <= 0.1 + 1e-9
+    )
 
 
 def test_every_unverified_interest_gets_its_reason(game):

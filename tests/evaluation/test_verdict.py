@@ -63,7 +63,10 @@ def test_four_histories_never_pass(difference):
 @pytest.mark.parametrize(("kind", "margin"), [("spread", 0), ("spread", 0.03), ("pass or fail", 0)])
 def test_the_histories_that_it_asks_for_are_enough_for_an_equal_model(kind, margin):
     few = np.arange(100)
-    asked = [own.histories_needed(margin) for own in Difference.of_each(differences(kind, few, 20), few.astype(str))]
+    asked = [
+        difference.histories_needed(margin)
+        for difference in Difference.of_each(differences(kind, few, 20), few.astype(str))
+    ]
     enough = np.arange(int(np.median(asked)))
     assert shares(differences(kind, enough, 400), enough, margin)["passed"] >= 0.93
     half = enough[: len(enough) // 2]

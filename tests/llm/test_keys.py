@@ -3,7 +3,7 @@
 import pytest
 
 from gist_data.errors import GistError
-from gist_data.evaluation.profilers.chat import Servers
+from gist_data.evaluation.profilers.servers import Servers
 from gist_data.evaluation.settings import Settings
 from gist_data.llm.target import may_get_openai_key
 from tests.support.chat_server import Refusal

@@ -109,11 +109,11 @@ function browse(place) {
 
   async function open(n) {
     chosen = n;
-    const request = ++latestRequest, own = index.models[model.value], [id, , , block] = index.histories[n];
+    const request = ++latestRequest, run = index.models[model.value], [id, , , block] = index.histories[n];
     let view;
     try {
-      const detail = (await load(`${own.folder}/${block}`))[id];
-      view = detailView(id, own, own.scores[n], detail, index.hasEvents ? await eventsOf(index, id, block) : detail.events);
+      const detail = (await load(`${run.folder}/${block}`))[id];
+      view = detailView(id, run, run.scores[n], detail, index.hasEvents ? await eventsOf(index, id, block) : detail.events);
     } catch {
       view = [element("p", "warn", "This history's details are not here. Keep the folder details/ beside this page.")];
     }

@@ -14,7 +14,7 @@ from gist_data.evaluation.boards.rows import Row
 from gist_data.evaluation.boards.verdict import DEFAULT_DROP, Difference
 from gist_data.evaluation.reported import notes_on_reported_models
 from gist_data.evaluation.results import Run
-from gist_data.evaluation.store import run_path
+from gist_data.evaluation.stored.folder import run_path
 from gist_data.evaluation.tasks import task_named
 from gist_data.release.diff import changes
 
@@ -41,14 +41,17 @@ def compare_runs(results: Path, base: str, new: str, margin: float) -> dict[str,
         reason = f"The last run of {_as_text(stale.label)} failed, and this is an older one. Evaluate it again."
     else:
         verdict, reason = _verdict(before, after, difference, margin)
+    histories_needed = None
+    if difference and verdict == "inconclusive":
+        histories_needed = difference.histories_needed(margin)
     sides = {"base": _side(before), "new": _side(after)}
     document = {
         "verdict": verdict,
         "reason": reason,
         **_figures(difference),
         "margin": margin,
-        "detectable": difference and difference.detectable,
-        "histories_needed": difference.histories_needed(margin) if difference and verdict == "inconclusive" else None,
+        "detectable": difference.detectable if difference else None,
+        "histories_needed": histories_needed,
         "data": after.run.board["data"],
         **sides,
         "differences": {name: _minus(sides["new"][name], sides["base"][name]) for name in _MEASURES},
@@ -67,19 +70,19 @@ def _rows(finder: Finder, results: Path, base: str, new: str) -> list[Row]:
     if pair[0].board_id != pair[1].board_id:
         older = [run for run in news if run.board_id == pair[0].board_id]
         older += [run for run in bases if run.board_id == pair[1].board_id]
+        hint = f" To compare an older run, name its file: {run_path(results, older[0])}." if older else ""
         raise GistError(
             f"The latest runs of {base} and {new} were measured differently, so their histories cannot be paired: "
-            f"{_differences(*pair)}. Evaluate both on one release with the same options."
-            + (f" To compare an older run, name its file: {run_path(results, older[0])}." if older else "")
+            f"{_differences(*pair)}. Evaluate both on one release with the same options.{hint}"
         )
     # A pooled oracle comes from all of the board's runs.
     others = [run for run in finder.boards[pair[0].board_id] if run.id not in {pair[0].id, pair[1].id}]
     marks = task_named(pair[0].board["task"]).summarise([*pair, *others]).marks
-    return [Row(run, run.label, own) for run, own in zip(pair, marks, strict=False)]
+    return [Row(run, run.label, run_marks) for run, run_marks in zip(pair, marks, strict=False)]
 
 
 def _differences(base: Run, new: Run) -> str:
-    return ", ".join(f"{name} ({old} and {own})" for name, (old, own) in changes(base.board, new.board).items())
+    return ", ".join(f"{name} ({old} and {in_new})" for name, (old, in_new) in changes(base.board, new.board).items())
 
 
 def _difference(before: Row, after: Row, users: list[str]) -> Difference | None:
@@ -142,7 +145,7 @@ def _minus(new: float | None, base: float | None) -> float | None:
 
 
 def _moved(before: Row, after: Row, users: list[str]) -> list[dict[str, Any]]:
-    """The largest drops, and then the largest gains."""
+    """Returns the histories with the largest drops, and then those with the largest gains."""
     old, new = before.marks.scores, after.marks.scores
     ordered = sorted(users, key=lambda user: (new[user] - old[user], user))
     drops = [user for user in ordered[:_MOVED_SHOWN] if new[user] < old[user]]
@@ -154,5 +157,5 @@ def _moved(before: Row, after: Row, users: list[str]) -> list[dict[str, Any]]:
 
 
 def _as_text(text: str) -> str:
-    """In a code span, where Markdown makes no link, mention or markup of it, and which a table's row survives."""
+    """Puts the text in a code span, where Markdown makes no link, mention or markup of it, and no table breaks."""
     return "`" + re.sub(r"[`<>]", "'", " ".join(text.split())).replace("\\", "/").replace("|", r"\|") + "`"

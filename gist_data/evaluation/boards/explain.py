@@ -1,4 +1,4 @@
-"""One history in one run, whole."""
+"""Gathers everything about one history in one run."""
 
 import datetime
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 from gist_data.errors import GistError, suggest
 from gist_data.evaluation.boards.finding import Finder
-from gist_data.evaluation.details import read_detail
+from gist_data.evaluation.stored.details import read_detail
 from gist_data.evaluation.tasks import task_named
 
 
@@ -18,15 +18,16 @@ def explain_history(results: Path, model: str, history: str) -> dict[str, Any]:
         known = dict.fromkeys(outcome.user_id for run in named for outcome in run.outcomes)
         raise GistError(f"{model} was not asked about a history '{history}'. {suggest(history, known)}")
     run = finder.latest(model, runs)
-    others = [own for own in finder.boards[run.board_id] if own.id != run.id]  # a pooled oracle needs them
+    others = [other for other in finder.boards[run.board_id] if other.id != run.id]  # a pooled oracle needs them
     marks = task_named(run.board["task"]).summarise([run, *others]).marks[0]
     detail = read_detail(results, run, history)
     events = [
         {"item_id": item, "text": text, "category": category, "signal": signal, "time": _time(second)}
-        for item, text, category, signal, second in detail["events"]
+        for item, text, category, signal, second in detail.events
     ]
     texts = {event["item_id"]: event["text"] for event in events}
-    for claim in detail["claims"]:
+    fields = detail.model_dump()
+    for claim in fields["claims"]:
         claim["citations"] = [
             {"item_id": item, "verdict": verdict, "text": texts.get(item)} for item, verdict in claim["citations"]
         ]
@@ -34,11 +35,13 @@ def explain_history(results: Path, model: str, history: str) -> dict[str, Any]:
         "history": history,
         "model": run.label,
         "score": marks.scores.get(history),
-        **detail,
+        **fields,
         "scores": marks.parts.get(history, {}),
         "events": events,
     }
 
 
 def _time(second: int) -> str | None:
-    return (datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=second)).isoformat(" ") if second else None
+    if not second:
+        return None
+    return (datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=second)).isoformat(" ")

@@ -6,14 +6,16 @@ from pathlib import Path
 from gist_data.errors import GistError, suggest
 from gist_data.evaluation.boards.leaderboard import distinct_labels
 from gist_data.evaluation.results import Run
-from gist_data.evaluation.store import latest_attempt, load_runs, run_path, started_path
+from gist_data.evaluation.stored.folder import latest_attempt, load_runs, run_path, started_path
+from gist_data.evaluation.stored.runs import read_run
 
 
 class Finder:
     def __init__(self, results: Path) -> None:
         self._results = results
         self.boards: dict[str, list[Run]] = defaultdict(list)
-        for run in load_runs(results) if (results / "runs").is_dir() else ():
+        stored_runs = load_runs(results) if (results / "runs").is_dir() else []
+        for run in stored_runs:
             self.boards[run.board_id].append(run)
         self._labels = {
             run.id: label
@@ -21,12 +23,12 @@ class Finder:
             for run, label in zip(runs, distinct_labels(runs), strict=True)
         }
         attempts = [latest_attempt(results, run) for runs in self.boards.values() for run in runs]
-        self._attempts = sorted(attempts, key=self._when)
+        self._attempts = sorted(attempts, key=lambda run: (run.started_at or 0, run.written_at))
 
     def runs_named(self, name: str) -> list[Run]:
-        """By label, by id, by file or else by model. The latest is last."""
+        """Finds runs by label, by id, by file or else by model. The latest is last."""
         if self.is_file(name):
-            return [Run.read(Path(name))]
+            return [read_run(Path(name))]
         found = self._labelled(name) or [run for run in self._attempts if name == run.model]
         if not found and started_path(self._results, name).exists():
             raise GistError(f"The run of '{name}' stopped before it was stored, or is still going. Evaluate it again.")
@@ -40,7 +42,7 @@ class Finder:
         return not self._labelled(name) and Path(name).is_file()
 
     def latest(self, name: str, runs: list[Run]) -> Run:
-        """Of those that `runs_named` gave. The name must not fit several rows of that run's board."""
+        """Returns the latest of the runs that `runs_named` gave. The name must not fit several rows of its board."""
         latest = runs[-1]
         rivals = [run for run in runs if run.board_id == latest.board_id]
         if len(rivals) > 1 and self._labels[latest.id] != name:
@@ -49,16 +51,14 @@ class Finder:
         return latest
 
     def has_failed_since(self, run: Run) -> bool:
-        """Whether a later attempt under its name stopped, or gave no usable run."""
+        """Says whether a later attempt under the run's name stopped, or gave no usable run."""
         if started_path(self._results, run.attempt_name or run.label).exists():
             return True
         same_label = [other for other in self._attempts if other.label == run.label]
-        return any((last.started_at or 0) > (run.started_at or 0) and not last.is_usable for last in same_label[-1:])
-
-    def _when(self, run: Run) -> tuple[float, float]:
-        """Runs in older formats did not record when they began, so their files' times stand in."""
-        path = run_path(self._results, run)
-        return run.started_at or 0, path.stat().st_mtime if path.exists() else 0
+        if not same_label:
+            return False
+        last = same_label[-1]
+        return (last.started_at or 0) > (run.started_at or 0) and not last.is_usable
 
     def _labelled(self, name: str) -> list[Run]:
         return [run for run in self._attempts if name in (self._labels[run.id], run.label, run.id)]

@@ -13,7 +13,7 @@ from gist_data.evaluation.boards.rows import Row
 from gist_data.evaluation.intervals import paired_intervals
 from gist_data.evaluation.reported import notes_on_reported_models
 from gist_data.evaluation.results import Run
-from gist_data.evaluation.store import load_ceiling, load_runs, unfinished_path
+from gist_data.evaluation.stored.folder import load_ceiling, load_runs, unfinished_path
 from gist_data.evaluation.task import Cell
 from gist_data.evaluation.tasks import TASKS, task_named
 
@@ -52,27 +52,33 @@ class Board:
     notes: list[str]
 
     def row_of(self, run: Run) -> Row:
-        """Also for a run that is not on the board, such as a failed attempt or a baseline's file."""
-        own = next((row for row in self.rows if row.run.id == run.id), None)
-        if own and (own.run is run or (run.details and own.run.details == run.details)):
-            return own
-        runs = [run, *(row.run for row in self.rows if row is not own)]
-        return Row(run, own.label if own else run.label, task_named(self.settings["task"]).summarise(runs).marks[0])
+        """Returns a run's row, also for one that is not on the board, such as a failed attempt or a baseline's file."""
+        listed = next((row for row in self.rows if row.run.id == run.id), None)
+        if listed and (listed.run is run or (run.details and listed.run.details == run.details)):
+            return listed
+        others = [row.run for row in self.rows if row is not listed]
+        marks = task_named(self.settings["task"]).summarise([run, *others]).marks[0]
+        return Row(run, listed.label if listed else run.label, marks)
 
     def shown_rank(self, row: Row) -> str:
         if row.rank is None:
             return "–"
-        return f"={row.rank}" if sum(own.rank == row.rank for own in self.rows) > 1 else str(row.rank)
+        is_tied = sum(other.rank == row.rank for other in self.rows) > 1
+        return f"={row.rank}" if is_tied else str(row.rank)
 
     @property
     def tables(self) -> list[Table]:
-        by_row = [(row.label, {SEGMENTS_TABLE: _segment_cells(row)} | row.marks.tables) for row in self.rows]
+        """Returns the tables below the ranking, but for those that no row has a figure in."""
+        tables_by_row = [(row.label, {SEGMENTS_TABLE: _segment_cells(row)} | row.marks.tables) for row in self.rows]
+        titles = dict.fromkeys(title for _, row_tables in tables_by_row for title in row_tables)
         tables = []
-        for title in dict.fromkeys(title for _, own in by_row for title in own):
-            cells = [(label, own.get(title, {})) for label, own in by_row]
-            columns = list(dict.fromkeys(column for _, own in cells for column in own))
-            tables.append(Table(title, columns, [(label, list(map(own.get, columns))) for label, own in cells]))
-        return [table for table in tables if any(cell is not None for _, cells in table.rows for cell in cells)]
+        for title in titles:
+            cells_by_row = [(label, row_tables.get(title, {})) for label, row_tables in tables_by_row]
+            columns = list(dict.fromkeys(column for _, cells in cells_by_row for column in cells))
+            rows = [(label, [cells.get(column) for column in columns]) for label, cells in cells_by_row]
+            if any(cell is not None for _, cells in rows for cell in cells):
+                tables.append(Table(title, columns, rows))
+        return tables
 
     @property
     def document(self) -> dict[str, Any]:
@@ -105,8 +111,10 @@ def board_of(runs: list[Run], results: Path) -> Board:
     ranked = [row for row in rows if not row.unscored and row.score is not None]
     comparisons = _comparisons(ranked)
     times_beaten = Counter(pair.second for pair in comparisons if pair.can_be_told_apart)
-    for above, row in zip([None, *ranked], ranked, strict=False):
-        row.rank = max(1 + times_beaten[row.label], above.rank or 1 if above else 1)
+    rank = 1
+    for row in ranked:
+        rank = max(rank, 1 + times_beaten[row.label])  # never better than the row above
+        row.rank = rank
     ceiling = Row(key, f"{key.model} (ceiling)", task.summarise([key]).marks[0]) if key else None
     split = "" if settings["split"] == "all" else f" {settings['split']} split,"
     return Board(
@@ -128,15 +136,25 @@ def board_of(runs: list[Run], results: Path) -> Board:
 
 
 def distinct_labels(runs: list[Run]) -> list[str]:
-    """Of one board's runs. Where one name was asked in several places, each says where."""
+    """Returns a label for each of one board's runs. Where one name was asked in several places, each says where."""
+    runs_by_label = Counter(run.label for run in runs)
+    served_runs_by_label = Counter(run.label for run in runs if run.usage)
+    labels = []
+    for run in runs:
+        is_the_only_served_one = bool(run.usage) and served_runs_by_label[run.label] == 1
+        if runs_by_label[run.label] == 1 or is_the_only_served_one:
+            labels.append(run.label)
+        else:
+            labels.append(f"{run.label} ({_place(run)})")
+    return [
+        f"{label} {run.id[-6:]}" if labels.count(label) > 1 else label for run, label in zip(runs, labels, strict=True)
+    ]
 
-    def place(run: Run) -> str:
-        return run.variant.get("base_url") or ("predictions" if not run.usage else run.id[-6:])
 
-    counts, servers = Counter(run.label for run in runs), Counter(run.label for run in runs if run.usage)
-    is_clear = [counts[run.label] == 1 or (run.usage and servers[run.label] == 1) for run in runs]
-    labels = [run.label if clear else f"{run.label} ({place(run)})" for run, clear in zip(runs, is_clear, strict=True)]
-    return [f"{own} {run.id[-6:]}" if labels.count(own) > 1 else own for run, own in zip(runs, labels, strict=True)]
+def _place(run: Run) -> str:
+    if url := run.variant.get("base_url"):
+        return url
+    return run.id[-6:] if run.usage else "predictions"
 
 
 def _notes(rows: list[Row], ceiling: Row | None, results: Path) -> list[str]:
@@ -157,7 +175,8 @@ def _notes(rows: list[Row], ceiling: Row | None, results: Path) -> list[str]:
 
 def _segment_cells(row: Row) -> dict[str, Cell]:
     return {
-        name: f"{own['score']:.3f} ({format_interval(own['score_interval'])})" for name, own in row.segments.items()
+        name: f"{segment['score']:.3f} ({format_interval(segment['score_interval'])})"
+        for name, segment in row.segments.items()
     }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from gist_data.display.pages import TEMPLATES, render
 from gist_data.evaluation.boards.leaderboard import Board
-from gist_data.evaluation.details import block_json, block_of, details_folder
+from gist_data.evaluation.stored.details import block_json, block_of, details_folder
 
 _LARGEST_EMBEDDED = 5_000_000  # bytes. Up to this the page holds the details too, and can be sent on alone.
 
@@ -34,13 +34,19 @@ def _index(results: Path, board: Board) -> dict[str, Any]:
     return {
         "board": board.id,
         "hasEvents": (results / "details" / board.id).is_dir(),
-        "histories": [[user, own.events, own.segment, block_of(user, run)] for user, own in outcomes.items()],
+        "histories": [
+            [user, outcome.events, outcome.segment, block_of(user, run)] for user, outcome in outcomes.items()
+        ],
         "models": [
             {
                 "label": row.label,
                 "folder": details_folder(results, row.run),
-                "scores": [None if (own := row.marks.scores.get(user)) is None else round(own, 3) for user in outcomes],
+                "scores": [_rounded(row.marks.scores.get(user)) for user in outcomes],
             }
             for row in board.rows
         ],
     }
+
+
+def _rounded(score: float | None) -> float | None:
+    return None if score is None else round(score, 3)

@@ -9,7 +9,7 @@ import pandas as pd
 from gist_data.evaluation.boards.leaderboard import Board, boards_of
 from gist_data.evaluation.boards.page import leaderboard_page
 from gist_data.evaluation.boards.rows import Row
-from gist_data.evaluation.store import locked, run_paths
+from gist_data.evaluation.stored.folder import locked, run_paths
 from gist_data.storage.files import csv_text, write_bytes, write_json, write_text
 
 LEADERBOARD_FORMAT = 1
@@ -23,7 +23,7 @@ _CSV_COLUMNS = (
 
 
 def write_leaderboard(results: Path) -> dict[str, Board]:
-    """The boards, by id."""
+    """Writes the leaderboard's files, and returns its boards by id."""
     run_paths(results)  # a mistyped folder is refused before the lock would make it
     with locked(results):
         boards = boards_of(results)
@@ -54,7 +54,7 @@ def _csv_row(board: Board, row: Row) -> list[Any]:
 
 
 def _scores(board: Board, row: Row) -> pd.DataFrame:
-    """One row a history. An unscored one has no score."""
+    """Returns a table with one row for each history. An unscored one has no score."""
     outcomes, marks = row.marks.outcomes, row.marks
     table = pd.DataFrame(
         {
@@ -63,12 +63,12 @@ def _scores(board: Board, row: Row) -> pd.DataFrame:
             "model": row.run.model,
             "label": row.label,
             **{
-                name: pd.array([getattr(own, name) for own in outcomes], "str")
+                name: pd.array([getattr(outcome, name) for outcome in outcomes], "str")
                 for name in ("user_id", "cohort", "segment")
             },
-            "events": [own.events for own in outcomes],
-            "status": [own.shown_status for own in outcomes],
-            "score": pd.array([marks.scores.get(own.user_id) for own in outcomes], "float64"),
+            "events": [outcome.events for outcome in outcomes],
+            "status": [outcome.shown_status for outcome in outcomes],
+            "score": pd.array([marks.scores.get(outcome.user_id) for outcome in outcomes], "float64"),
         }
     )
-    return table.join(pd.DataFrame([marks.parts.get(own.user_id, {}) for own in outcomes], dtype=float))
+    return table.join(pd.DataFrame([marks.parts.get(outcome.user_id, {}) for outcome in outcomes], dtype=float))

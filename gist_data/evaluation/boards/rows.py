@@ -36,7 +36,7 @@ class Row:
 
     @cached_property
     def histories_by_segment(self) -> dict[str, list[str]]:
-        """Those that were scored."""
+        """Returns the scored histories of each segment."""
         by_segment = defaultdict(list)
         for user in self.marks.scores:
             if (segment := self.outcomes[user].segment) is not None:
@@ -56,9 +56,11 @@ class Row:
 
     @cached_property
     def document(self) -> dict[str, Any]:
-        run, statuses = self.run, Counter(outcome.status for outcome in self.marks.outcomes)
-        scored, refused = len(self.marks.outcomes) - statuses["error"], sum(own.is_refused for own in run.outcomes)
-        sent = {name: own for name, own in (("sent", run.sent), ("judge_sent", run.judge_sent)) if own}
+        run = self.run
+        statuses = Counter(outcome.status for outcome in self.marks.outcomes)
+        scored = len(self.marks.outcomes) - statuses["error"]
+        refused = sum(outcome.is_refused for outcome in run.outcomes)
+        sent = {name: record for name, record in (("sent", run.sent), ("judge_sent", run.judge_sent)) if record}
         not_sent = [name for name in ("temperature", "top_p", "seed") if run.sent and name not in run.sent["body"]]
         return {
             "model": run.model,

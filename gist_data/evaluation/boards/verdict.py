@@ -30,7 +30,7 @@ class Difference:
 
     @classmethod
     def of_each(cls, differences: NDArray, cohorts: Sequence[str]) -> list[Self]:
-        """One for each row, which has a difference for each history."""
+        """Returns one `Difference` for each row of `differences`, which has a column for each history."""
         count, means = len(set(cohorts)), differences.mean(axis=1)
         lows, highs = paired_intervals(differences, cohorts).T
         lows = np.minimum(lows, np.maximum(means - _UNSEEN_COHORTS / count, -1))
@@ -46,15 +46,20 @@ class Difference:
             return "worse"
         if self.low < -(margin or DEFAULT_DROP):
             return "inconclusive"
-        return "better" if self.low > 0 and self.mean > margin else "no_difference"
+        if self.low > 0 and self.mean > margin:
+            return "better"
+        return "no_difference"
 
     @property
     def detectable(self) -> float:
-        """The drop that this sample finds four times in five."""
+        """Returns the drop that this sample finds four times in five."""
         return min(max(_ERRORS_TO_DETECT * self.standard_error, _UNSEEN_COHORTS / self.cohorts), 1)
 
     def histories_needed(self, margin: float) -> int:
-        """For an equal model to pass. Where there are that many, for this difference to be told from the margin."""
+        """Returns how many histories an equal model needs to pass.
+
+        Where there are that many already, it is how many would tell this difference from the margin.
+        """
         drop = margin or DEFAULT_DROP
         growth = max(self._growth_to_show(drop), COHORTS_TO_TELL_APART / self.cohorts)
         if growth <= 1:

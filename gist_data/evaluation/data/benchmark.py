@@ -17,12 +17,11 @@ from gist_data.errors import GistError
 from gist_data.evaluation.data.history import Catalogue, History, split_histories
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule, count_signals, is_positive
 from gist_data.release.labels import LabelOrigin
+from gist_data.release.manifest import LANGUAGE_IN_PROMPT, SURE_LABELS, predates
 from gist_data.release.read import Release
 from gist_data.storage.files import content_seed
 from gist_data.text.embeddings import Embedder
 from gist_data.text.models import local_folder
-
-_BEFORE_THE_PROMPT_NAMED_A_LANGUAGE = ("gist-data 0.1.0", "gist-data 0.2.0")
 
 
 @dataclass(frozen=True)
@@ -51,19 +50,19 @@ class Benchmark:
 
     @cached_property
     def popularity(self) -> NDArray:
-        """How many histories like each item."""
+        """Counts the histories that like each item."""
         return np.bincount(
             np.concatenate([case.history.liked for case in self.cases]), minlength=len(self.catalogue.ids)
         )
 
     @cached_property
     def signals(self) -> list[int]:
-        """Those that occur."""
+        """Returns the signals that occur in the histories."""
         return sorted({int(signal) for case in self.cases for signal in np.unique(case.history.signals)})
 
     @cached_property
     def members(self) -> dict[int, NDArray]:
-        """Each category's items, the most typical first. Those of no category are left out."""
+        """Returns each category's items, the most typical first. Items of no category are left out."""
         by_category = pd.Series(self.item_categories).groupby(self.item_categories).indices
         directions = self.catalogue.directions
         return {
@@ -73,19 +72,19 @@ class Benchmark:
         }
 
     def category_counts(self, history: History) -> tuple[NDArray, NDArray]:
-        """The history's category ids, and the distinct items of each for each signal."""
+        """Returns the history's category ids, and how many distinct items each has for each signal."""
         items, flags = history.signal_flags()
         categories, groups = np.unique(self.item_categories[items], return_inverse=True)
         rows, signals = flags.nonzero()
         return categories, count_signals(groups[rows], signals, len(categories))
 
     def interests_of(self, history: History) -> frozenset[int]:
-        """By the rule."""
+        """Returns the categories that the history supports by the evidence rule."""
         categories, counts = self.category_counts(history)
         return frozenset(categories[self.rule.is_interest(counts, counts.sum(axis=0))].tolist()) - {UNASSIGNED}
 
     def with_rule(self, rule: EvidenceRule) -> "Benchmark":
-        """With the oracle that this rule gives."""
+        """Returns a copy with this rule, and with the oracle that it gives."""
         ruled = dataclasses.replace(self, rule=rule)
         cases = [dataclasses.replace(case, oracle=ruled.interests_of(case.history)) for case in self.cases]
         return dataclasses.replace(ruled, cases=cases)
@@ -97,7 +96,10 @@ class Benchmark:
         return self.with_rule(rule) if self.category_names else dataclasses.replace(self, rule=rule)
 
     def select(self, split: str) -> list[Case]:
-        """In a fixed, shuffled order, so that the first n are a fair sample and part of any larger one."""
+        """Returns a split's cases in a fixed, shuffled order.
+
+        So the first n are a fair sample, and part of any larger one.
+        """
         cases = [case for case in self.cases if split in ("all", case.split)]
         if not cases:
             raise GistError(f"{self.title} has no history in the {split} split. Choose another with --split.")
@@ -113,7 +115,8 @@ def from_release(release: Release, embedding_model: str | None = None) -> Benchm
     events = release.events()
     settings = release.manifest["settings"]
     embedder = _embedder(release, embedding_model)
-    catalogue = catalogue_of([events, *([release.events(future=True)] if release.has_future else [])], embedder)
+    windows = [events, release.events(future=True)] if release.has_future else [events]
+    catalogue = catalogue_of(windows, embedder)
     histories, oracle = histories_of(events, catalogue), release.oracle()
     taxonomy = release.taxonomy()
     return Benchmark(
@@ -135,18 +138,16 @@ def from_release(release: Release, embedding_model: str | None = None) -> Benchm
         rule=EvidenceRule(**settings["oracle"]),
         category_parents=dict(zip(taxonomy["category_id"].tolist(), taxonomy["parent_name"], strict=True)),
         labels=release.label_origin,
-        has_only_sure_labels="labels" in release.manifest or settings["taxonomy"]["source"] == "column",
+        has_only_sure_labels=not predates(release.manifest, SURE_LABELS) or settings["taxonomy"]["source"] == "column",
         has_times=settings["window"]["has_times"],
-        prompt_names_language=release.manifest["generator"] not in _BEFORE_THE_PROMPT_NAMED_A_LANGUAGE,
+        prompt_names_language=not predates(release.manifest, LANGUAGE_IN_PROMPT),
     )
 
 
 def _embedder(release: Release, other_model: str | None) -> Embedder:
-    """By default the very model that the release was built with."""
-    precision, built_with = (
-        release.manifest["settings"]["embedding"]["precision"],
-        release.manifest["models"]["embedding"],
-    )
+    """Returns the very model that the release was built with, unless another is named."""
+    precision = release.manifest["settings"]["embedding"]["precision"]
+    built_with = release.manifest["models"]["embedding"]
     if other_model:
         return Embedder(Embedding(model=other_model, precision=precision))
     name, revision = built_with["name"], built_with["revision"]
@@ -169,8 +170,8 @@ def catalogue_of(event_tables: list[pa.Table], embedder: Embedder) -> Catalogue:
     for events in event_tables:
         for batch in events.select(["object_id", "object_text"]).to_batches():
             firsts = np.unique(batch["object_id"].indices, return_index=True)[1]
-            ids, own_texts = (column.take(firsts).dictionary_decode().to_pylist() for column in batch.columns)
-            texts.update(zip(ids, own_texts, strict=True))
+            ids, item_texts = (column.take(firsts).dictionary_decode().to_pylist() for column in batch.columns)
+            texts.update(zip(ids, item_texts, strict=True))
     ids = sorted(texts)
     return Catalogue(ids, [texts[item_id] for item_id in ids], embedder)
 

@@ -11,23 +11,22 @@ from gist_data.config import Embedding, Source, TaxonomySettings
 from gist_data.display.progress import say, warn
 from gist_data.errors import GistError
 from gist_data.evaluation.data.benchmark import Benchmark, Case, catalogue_of, histories_of
+from gist_data.evaluation.data.derived_labels import DerivedLabels, read_derived_labels, write_derived_labels
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule
 from gist_data.release.labels import LabelOrigin
 from gist_data.release.read import EVENT_COLUMNS
 from gist_data.sources.inputs import opened
 from gist_data.sources.tables import VIEW, Table
 from gist_data.sources.times import read_times
-from gist_data.storage.files import digest, file_digest, read_versioned, write_json
+from gist_data.storage.files import digest, file_digest
 from gist_data.taxonomy.anchor import anchor_by_names
 from gist_data.taxonomy.discover import discover
 from gist_data.taxonomy.exchange import read_taxonomy
 from gist_data.text.embeddings import Embedder
 
-DERIVED_FORMAT = 1
-
 
 def read_file(path: Path, embedding_model: str | None) -> Benchmark:
-    """With no labels yet. Every user is a cohort of their own, in the test split."""
+    """Returns the file's histories, with no labels yet. Every user is a cohort of their own, in the test split."""
     events = _read_events(path)
     catalogue = catalogue_of([events], Embedder(Embedding(model=embedding_model or Embedding().model)))
     cases = [
@@ -44,33 +43,34 @@ def with_derived_labels(benchmark: Benchmark, taxonomy_path: Path | None, result
     path = results / "derived" / f"{identity}.json"
     if not path.exists():
         say(f"Deriving a taxonomy and an oracle for {benchmark.title}")
-        settings = TaxonomySettings()
-        if taxonomy_path:
-            supplied = read_taxonomy(str(taxonomy_path), catalogue.embedder)
-            taxonomy = anchor_by_names(supplied, catalogue.texts, catalogue.embedder, min_fit=settings.min_fit)
-        else:
-            taxonomy = discover(catalogue.texts, catalogue.embedder, settings)
-        assigned = taxonomy.assign(catalogue.embedder.blocks(catalogue.texts))
-        cases = dataclasses.replace(benchmark, item_categories=assigned).with_rule(benchmark.rule).cases
-        document = {
-            "format_version": DERIVED_FORMAT,
-            "taxonomy": {category.id: category.name for category in taxonomy.categories},
-            "parents": {category.id: category.parent for category in taxonomy.categories},
-            "items": dict(zip(catalogue.ids, assigned.tolist(), strict=True)),
-            "oracle": {case.history.id: sorted(case.oracle) for case in cases},
-        }
-        write_json(path, document, indent=None)
-    stored = read_versioned(path, newest=DERIVED_FORMAT)
+        write_derived_labels(path, _derive_labels(benchmark, taxonomy_path))
+    labels = read_derived_labels(path)
     return dataclasses.replace(
         benchmark,
         id=identity,
         labels=LabelOrigin(source="embedding"),
-        item_categories=np.array([stored["items"][item_id] for item_id in catalogue.ids]),
-        category_names={int(number): name for number, name in stored["taxonomy"].items()},
-        category_parents={int(number): name for number, name in stored.get("parents", {}).items()},
-        cases=[
-            dataclasses.replace(case, oracle=frozenset(stored["oracle"][case.history.id])) for case in benchmark.cases
-        ],
+        item_categories=np.array([labels.items[item_id] for item_id in catalogue.ids]),
+        category_names=labels.taxonomy,
+        category_parents=labels.parents,
+        cases=[dataclasses.replace(case, oracle=frozenset(labels.oracle[case.history.id])) for case in benchmark.cases],
+    )
+
+
+def _derive_labels(benchmark: Benchmark, taxonomy_path: Path | None) -> DerivedLabels:
+    catalogue = benchmark.catalogue
+    settings = TaxonomySettings()
+    if taxonomy_path:
+        supplied = read_taxonomy(str(taxonomy_path), catalogue.embedder)
+        taxonomy = anchor_by_names(supplied, catalogue.texts, catalogue.embedder, min_fit=settings.min_fit)
+    else:
+        taxonomy = discover(catalogue.texts, catalogue.embedder, settings)
+    assigned = taxonomy.assign(catalogue.embedder.blocks(catalogue.texts))
+    cases = dataclasses.replace(benchmark, item_categories=assigned).with_rule(benchmark.rule).cases
+    return DerivedLabels(
+        taxonomy={category.id: category.name for category in taxonomy.categories},
+        parents={category.id: category.parent for category in taxonomy.categories},
+        items=dict(zip(catalogue.ids, assigned.tolist(), strict=True)),
+        oracle={case.history.id: sorted(case.oracle) for case in cases},
     )
 
 
@@ -103,22 +103,21 @@ def _read_events(path: Path) -> pa.Table:
     if not len(events):
         raise GistError(f"{path} has no row with text. Fill in object_text.")
     columns = {name: events[name].combine_chunks().dictionary_encode() for name in events.column_names[:3]}
-    own_texts = pa.array(texts.loc[pd.Index(columns["object_id"].dictionary)].tolist(), pa.string())
-    columns["object_text"] = pa.DictionaryArray.from_arrays(columns["object_id"].indices, own_texts)
+    item_texts = pa.array(texts.loc[pd.Index(columns["object_id"].dictionary)].tolist(), pa.string())
+    columns["object_text"] = pa.DictionaryArray.from_arrays(columns["object_id"].indices, item_texts)
     return pa.table({**columns, "interaction_time": events["interaction_time"]})
 
 
 def _times(table: Table, path: Path) -> tuple[str, str]:
-    """SQL for the time, and for the text that it came from."""
+    """Returns SQL for the time, and SQL for the text that it came from."""
     if not (column := table.find("interaction_time")):
         return "null::bigint", "null"
     try:
         return read_times(table, column, time_format=None, zone="UTC", decimal=None).microseconds, table.text(column)
     except GistError:
         if table.database.value(f"select bool_and(try_cast({table.text(column)} as double) < 1e8) from {VIEW}"):
-            return read_times(table, column, time_format="seconds", zone="UTC", decimal=".").microseconds, table.text(
-                column
-            )
+            small_numbers = read_times(table, column, time_format="seconds", zone="UTC", decimal=".")
+            return small_numbers.microseconds, table.text(column)
         raise GistError(
             f"The times in {path} could be read in two ways. Write them as ISO 8601 or Unix seconds."
         ) from None

@@ -39,7 +39,7 @@ class Catalogue:
 
     @cached_property
     def reference(self) -> NDArray:
-        """A bounded, fixed sample that stands for all items."""
+        """Returns a bounded, fixed sample that stands for all items."""
         return np.sort(np.random.default_rng(0).permutation(len(self.ids))[:_REFERENCE_ITEMS])
 
     @cached_property
@@ -48,7 +48,7 @@ class Catalogue:
 
     @cached_property
     def directions(self) -> NDArray:
-        """Embeddings less what all items share, so that similarity is about topic and not about style."""
+        """Returns the embeddings less what all items share, so that similarity is about topic and not about style."""
         return np.concatenate([self.direction_of(block) for block in self.embedder.blocks(self.texts)])
 
     def direction_of(self, vectors: NDArray) -> NDArray:
@@ -56,7 +56,7 @@ class Catalogue:
 
     @cached_property
     def prompt_parts(self) -> list[tuple[str, str]]:
-        """Each item's id and text as a prompt shows them."""
+        """Returns each item's id and text as a prompt shows them."""
         return [
             (item_id if item_id.isalnum() else quoted(item_id), quoted(text))
             for item_id, text in zip(self.ids, self.texts, strict=True)
@@ -87,11 +87,11 @@ class History:
 
     @property
     def liked(self) -> NDArray:
-        """The distinct items with a positive signal."""
+        """Returns the distinct items with a positive signal."""
         return np.unique(self.items[is_positive(self.signals)])
 
     def signal_flags(self) -> tuple[NDArray, NDArray]:
-        """The distinct items, and for each a row that marks its signals."""
+        """Returns the distinct items, and for each a row that marks its signals."""
         items, rows = np.unique(self.items, return_inverse=True)
         flags = np.zeros((len(items), len(SIGNALS)), dtype=np.int64)
         flags[rows, self.signals] = 1

@@ -4,7 +4,7 @@ from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.judges.base import Judge
 from gist_data.evaluation.judges.embedding import EmbeddingJudge
 from gist_data.evaluation.judges.llm import LlmJudge
-from gist_data.evaluation.profilers.chat import Servers
+from gist_data.evaluation.profilers.servers import Servers
 from gist_data.evaluation.settings import EMBEDDING_JUDGE, Settings
 
 

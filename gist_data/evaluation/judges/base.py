@@ -31,12 +31,13 @@ class Judge(Protocol):
         """Hears the names ahead, to work on them together."""
 
     def relevant(self, name: str, items: NDArray) -> NDArray:
-        """Whether each item is about the name."""
+        """Says for each item whether it is about the name."""
 
     def pick(self, name: str, items: NDArray, count: int) -> NDArray:
-        """The `count` items that the name describes best."""
+        """Returns the `count` items that the name describes best."""
 
     def categorise(self, names: Sequence[str], categories: Mapping[int, str]) -> list[int]:
-        """Each name's category id, or UNASSIGNED."""
+        """Returns each name's category id, or UNASSIGNED."""
 
-    def read_names(self, names: Sequence[str], benchmark: Benchmark) -> Sequence[Reading | RequestFailedError]: ...
+    def read_names(self, names: Sequence[str], benchmark: Benchmark) -> Sequence[Reading | RequestFailedError]:
+        """Returns the categories that fit each name best, or the failure to find out."""

@@ -14,7 +14,7 @@ from gist_data.text.embeddings import unit
 
 RELEVANCE_THRESHOLD = 0.2  # the lowest that keeps under 5% of off-subject items in benchmarks/judge.py
 NAME_FLOOR = 0.4  # names of absent subjects fall under it in benchmarks/scoring.py
-_OWN_NAME_WEIGHT = 0.5
+_CATEGORY_NAME_WEIGHT = 0.5
 _FEEDBACK_ITEMS = 20
 _FEEDBACK_WEIGHT = 2
 _NAMES_A_BLOCK = 512
@@ -71,12 +71,17 @@ class EmbeddingJudge:
         return [ids[row.argmax()] if row.max() >= _MAPPING_THRESHOLD else UNASSIGNED for row in fits]
 
     def read_names(self, names: Sequence[str], benchmark: Benchmark) -> list[Reading]:
-        """By each category's centre, which averages away the noise of single items, together with its own name."""
+        """Compares each name with every category's name and centre.
+
+        The centre averages away the noise of single items.
+        """
         catalogue, ids = self._catalogue, np.array([*benchmark.members, UNASSIGNED, UNASSIGNED])
-        own_names = [benchmark.category_names[category] for category in benchmark.members]
+        category_names = [benchmark.category_names[category] for category in benchmark.members]
         centres = unit(np.array([catalogue.directions[items].mean(axis=0) for items in benchmark.members.values()]))
-        points = unit(centres + _OWN_NAME_WEIGHT * catalogue.direction_of(catalogue.embedder.embed(own_names)))
-        index_of = {name.casefold(): index for index, name in enumerate(own_names)}
+        points = unit(
+            centres + _CATEGORY_NAME_WEIGHT * catalogue.direction_of(catalogue.embedder.embed(category_names))
+        )
+        index_of = {name.casefold(): index for index, name in enumerate(category_names)}
 
         readings = []
         for name, direction in zip(names, catalogue.direction_of(catalogue.embedder.embed(names)), strict=True):

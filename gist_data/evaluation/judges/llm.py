@@ -61,7 +61,9 @@ class LlmJudge:
         return [number if number in categories else UNASSIGNED for number in numbers]
 
     def read_names(self, names: Sequence[str], benchmark: Benchmark) -> list[Reading | RequestFailedError]:
-        """One request a name, so that no other name can sway the verdict and every model's run can reuse it."""
+        """Sends one request for each name, so that no other name can sway the verdict and every model's run can reuse
+        it.
+        """
         ids = dict(enumerate(benchmark.members, start=1))
 
         def is_listed(numbers: list[int]) -> bool:
@@ -103,7 +105,8 @@ def name_prompt(name: str, benchmark: Benchmark) -> str:
     lines = []
     for number, (category, items) in enumerate(benchmark.members.items(), start=1):
         examples = ", ".join(quoted(texts[item][:_EXAMPLE_CHARACTERS]) for item in items[:shown])
-        lines.append(f"{number}. {quoted(benchmark.category_names[category])}" + (examples and f", with {examples}"))
+        line = f"{number}. {quoted(benchmark.category_names[category])}"
+        lines.append(f"{line}, with {examples}" if examples else line)
     return (
         "Categories:\n"
         + "\n".join(lines)

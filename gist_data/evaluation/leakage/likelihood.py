@@ -23,7 +23,7 @@ Likelihoods = Callable[[Sequence[str]], Sequence[float | None]]  # each text's m
 
 
 def likelihood_probe(public: Benchmark, twin: Benchmark, likelihoods: Likelihoods, *, count: int) -> dict[str, Any]:
-    """A one-sided t-test over cohorts, whose histories are alike."""
+    """Runs a one-sided t-test over cohorts, since the histories of one cohort are alike."""
     by_id = {case.history.id: case.history for case in public.cases}
     cases = twin.cases[:count]
     each = math.ceil(_WANTED_PAIRS / max(len(cases), 1))
@@ -54,9 +54,11 @@ def _p_value(differences: pd.Series) -> float:
 
 
 def _passages(title: str, public: History, twin: History, count: int) -> list[tuple[str, ...]]:
-    """Pairs of equal length, since later events are easier to predict."""
+    """Returns pairs of passages. Both have the same length, since later events are easier to predict."""
     events = slice(min(count * _EVENTS_A_PASSAGE, len(public), len(twin)))
+    public_passages = chunks(public.part(events), _EVENTS_A_PASSAGE)
+    twin_passages = chunks(twin.part(events), _EVENTS_A_PASSAGE)
     return [
-        tuple(f"The data set {title}, user_id {own.id}\n{history_lines(own)}" for own in pair)
-        for pair in zip(*(chunks(own.part(events), _EVENTS_A_PASSAGE) for own in (public, twin)), strict=True)
+        tuple(f"The data set {title}, user_id {passage.id}\n{history_lines(passage)}" for passage in pair)
+        for pair in zip(public_passages, twin_passages, strict=True)
     ]

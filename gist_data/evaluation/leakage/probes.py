@@ -130,7 +130,7 @@ def _ask_all(name: str, questions: list[Question], chat: Chat) -> dict[str, Any]
 def _letter(reply: str) -> str | None:
     document = read_json_reply(reply)
     text = str(document.get("answer", "")) if isinstance(document, dict) else without_reasoning(reply)
-    found = re.match(r"\W*([A-D])(?:\W*$|[.):])", text, re.I) or re.search(
-        r"(?i:answer|option)(?: is)?\W+([A-D])\b", text
-    )
+    found = re.match(r"\W*([A-D])(?:\W*$|[.):])", text, re.I)
+    if not found:
+        found = re.search(r"(?i:answer|option)(?: is)?\W+([A-D])\b", text)
     return found[1].upper() if found else None

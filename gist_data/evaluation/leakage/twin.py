@@ -9,29 +9,30 @@ from scipy.stats import wilcoxon
 from gist_data.evaluation.data.benchmark import Benchmark, Case
 from gist_data.evaluation.data.history import Catalogue, History
 from gist_data.evaluation.judges.embedding import EmbeddingJudge
-from gist_data.evaluation.tasks.interests.protocols.strict import Strict
+from gist_data.evaluation.profilers.asking import Question
+from gist_data.evaluation.profilers.chat import ChatProfiler
+from gist_data.evaluation.tasks.interests.protocols.base import Protocol
 from gist_data.llm.chat import Chat
 
 _FEWEST_PAIRS = 10
 
 
-def twin_probe(public: Benchmark, twin: Benchmark, chat: Chat, *, count: int, chunk_size: int | None) -> dict[str, Any]:
-    """Paired and two-sided, since leaked rows can lower a score as well as raise it."""
-    by_id = {case.history.id: case for case in public.cases}
-    pairs = [(by_id[case.history.id], case) for case in twin.cases if case.oracle and by_id[case.history.id].oracle][
-        :count
-    ]
+def twin_probe(
+    public: Benchmark, twin: Benchmark, chat: Chat, protocol: type[Protocol], *, count: int, chunk_size: int | None
+) -> dict[str, Any]:
+    """Tests by the release's own protocol, paired and two-sided, since leaked rows can also lower a score."""
+    public_by_id = {case.history.id: case for case in public.cases}
+    pairs = [(public_by_id[case.history.id], case) for case in twin.cases]
+    pairs = [pair for pair in pairs if all(case.oracle for case in pair)][:count]
     differences = []
     if pairs:
         both = _together(public, twin, pairs)
-        protocol = Strict(both, EmbeddingJudge(both.catalogue))
-        answers = protocol.asking(public, chunk_size=chunk_size).ask(chat, [case.history for case in both.cases])
-        scores = [None if own.error else protocol.score(own).score for own in protocol.mark(both.cases, answers)]
-        differences = [
-            one - other
-            for one, other in zip(scores[::2], scores[1::2], strict=True)
-            if one is not None and other is not None
-        ]
+        questions = [Question(case, case.history) for case in both.cases]
+        answers = ChatProfiler(chat).answer(protocol.asking(public, chunk_size=chunk_size), questions)
+        outcomes = protocol(both, EmbeddingJudge(both.catalogue)).mark(both.cases, answers)
+        for on_public, on_twin in zip(outcomes[::2], outcomes[1::2], strict=True):
+            if not (on_public.error or on_twin.error):
+                differences.append(protocol.score(on_public).score - protocol.score(on_twin).score)
     return {
         "name": "twin",
         "asked": len(pairs),
@@ -43,13 +44,13 @@ def twin_probe(public: Benchmark, twin: Benchmark, chat: Chat, *, count: int, ch
 
 
 def _together(public: Benchmark, twin: Benchmark, pairs: list[tuple[Case, Case]]) -> Benchmark:
-    """The pairs over one catalogue of just their items, so that judge and line-ups favour neither side."""
+    """Returns the pairs over one catalogue of just their items, so that the judge favours neither side."""
     known: dict[str, tuple[str, int]] = {}
     for pair in pairs:
         for benchmark, case in zip((public, twin), pair, strict=True):
-            own = benchmark.catalogue
+            source = benchmark.catalogue
             known |= {
-                own.ids[item]: (own.texts[item], benchmark.item_categories[item])
+                source.ids[item]: (source.texts[item], benchmark.item_categories[item])
                 for item in np.unique(case.history.items)
             }
     ids = sorted(known)

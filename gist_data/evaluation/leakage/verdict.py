@@ -10,8 +10,10 @@ from gist_data.evaluation.data.benchmark import Benchmark, from_release
 from gist_data.evaluation.leakage.likelihood import likelihood_probe
 from gist_data.evaluation.leakage.probes import canary_probe, memory_probes
 from gist_data.evaluation.leakage.twin import twin_probe
-from gist_data.evaluation.profilers.chat import Servers
+from gist_data.evaluation.profilers.chat import retire_replies_of_another_model
+from gist_data.evaluation.profilers.servers import Servers
 from gist_data.evaluation.settings import Settings
+from gist_data.evaluation.tasks.interests.protocols import protocol_named
 from gist_data.llm.chat import Chat
 from gist_data.llm.likelihoods import Completions, Weights
 from gist_data.release.read import Release
@@ -37,7 +39,8 @@ def probe_model(
     results: Path | None,
 ) -> dict[str, Any]:
     """With `results`, a test with no verdict resumes. After one, the model may have been trained, so it asks afresh."""
-    public, private = from_release(release), from_release(twin) if twin else None
+    public = from_release(release)
+    private = from_release(twin) if twin else None
     by_likelihood, by_chat, failures = [], [], []
     if private and weights:
         by_likelihood = [likelihood_probe(public, private, Weights(weights), count=pairs)]
@@ -50,12 +53,12 @@ def probe_model(
                 failures += completions.server.failures
             try:
                 by_chat = _chat_probes(release, public, private, chat, questions, pairs, settings.chunk_size)
-                if servers.was_resumed_on_another_model(model):
+                if retire_replies_of_another_model(chat):
                     chat = servers.chat(model, to_lower="--chunk-size")
                     by_chat = _chat_probes(release, public, private, chat, questions, pairs, settings.chunk_size)
                 failures += chat.server.failures
                 if not chat.server.failures or conclude(by_chat)["verdict"] != "inconclusive":
-                    servers.finish(model)
+                    chat.store.finish()
             except GistError as error:
                 if not by_likelihood:
                     raise
@@ -66,14 +69,16 @@ def probe_model(
 
 
 def conclude(probes: list[dict[str, Any]]) -> dict[str, Any]:
-    """One verdict at the 5% level, by Bonferroni. The canary cannot fire by chance, so it takes no share."""
+    """Gives one verdict at the 5% level, by Bonferroni. The canary cannot fire by chance, so it takes no share."""
     tests = sum(probe["name"] != "canary" for probe in probes)
     probes = [probe | {"corrected_p_value": min(1.0, tests * probe["p_value"])} for probe in probes]
     likelihood = [probe for probe in probes if probe["name"] == "likelihood"]  # it sees more than the rest together
     if any(probe["corrected_p_value"] < SIGNIFICANCE for probe in probes):
         verdict = "leaked"
+    elif all(probe["is_informative"] for probe in likelihood or probes):
+        verdict = "no_evidence"
     else:
-        verdict = "no_evidence" if all(probe["is_informative"] for probe in likelihood or probes) else "inconclusive"
+        verdict = "inconclusive"
     return {"verdict": verdict, "probes": probes, "caveat": CAVEAT if likelihood else CHAT_ONLY_CAVEAT}
 
 
@@ -100,8 +105,11 @@ def _chat_probes(
     ]
     if not chat.usage.input_tokens and chat.server.failures:
         raise RequestFailedError(f"Every request failed, the first with: {chat.server.failures[0]}. Check the server.")
+    if private is None:
+        return probes
     try:
-        return [*probes, twin_probe(public, private, chat, count=pairs, chunk_size=chunk_size)] if private else probes
+        protocol = protocol_named(release.protocol, release.folder)
+        return [*probes, twin_probe(public, private, chat, protocol, count=pairs, chunk_size=chunk_size)]
     except GistError as error:
         if conclude(probes)["verdict"] != "leaked":
             raise

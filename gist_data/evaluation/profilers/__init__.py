@@ -1,1 +1,1 @@
-"""What answers for a history: a chat model, a function or a file, and what each is shown."""
+"""A profiler answers questions about histories. It is a chat model, a function, a file or a baseline."""

@@ -1,204 +1,86 @@
-"""Chat models in an evaluation: where they are served, what they used, and what they would."""
+"""A chat model as the profiler."""
 
-import math
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from statistics import median
-from typing import Any
+from collections.abc import Callable, Sequence
 
-from gist_data.config import Endpoint
-from gist_data.credentials import masked
 from gist_data.display.progress import warn
-from gist_data.errors import GistError, RequestFailedError
-from gist_data.evaluation.placeholders import check_system_prompt
-from gist_data.evaluation.settings import Settings, Variant
+from gist_data.errors import RequestFailedError
+from gist_data.evaluation.profilers.asking import AnswerT, Asking, Question, Request
+from gist_data.evaluation.profilers.base import Profiler
+from gist_data.evaluation.profilers.estimate import Load
 from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
-from gist_data.llm.cost import CHARACTERS_A_TOKEN, Budget
-from gist_data.llm.reply_store import RunScope
-from gist_data.llm.target import KEY_OPTION, OPENAI_URL, is_same_server
-from gist_data.storage.cache import Cache
-from gist_data.storage.files import digest
-
-JUDGE_KEY_VARIABLE = "GIST_DATA_JUDGE_API_KEY"
-_JUDGE_MAX_TOKENS = 2_000
 
 
-@dataclass
-class Load:
-    """Requests that are yet to be sent."""
+class ChatProfiler(Profiler):
+    """Asks in rounds. The requests of one round, about all histories, share one queue."""
 
-    requests: int = 0
-    characters: float = 0
-    output_tokens: int = 0
+    chat: Chat
 
-    def add(self, characters: float, output_tokens: int) -> None:
-        self.requests += 1
-        self.characters += characters
-        self.output_tokens += output_tokens
+    def __init__(self, chat: Chat, *, reopen: Callable[[], Chat] | None = None) -> None:
+        """With `reopen`, a run that turns out to have resumed on another model is asked again, in a new chat."""
+        super().__init__(chat.endpoint.model)
+        self.chat = chat
+        self._reopen = reopen
 
+    def answer(self, asking: Asking[AnswerT], questions: Sequence[Question]) -> list[AnswerT | RequestFailedError]:
+        answers = self._converse(asking, questions)
+        if self._reopen and retire_replies_of_another_model(self.chat):
+            self.chat = self._reopen()
+            answers = self._converse(asking, questions)
+        return answers
 
-@dataclass
-class Estimate:
-    model: str
-    requests: int
-    input_tokens: int
-    output_tokens: int
-    cost: float | None  # None with no price
-    judge: "Estimate | None" = None
+    def unsent(self, asking: Asking[AnswerT], questions: Sequence[Question]) -> Load:
+        """A history's later rounds count as sent once all of its first round is."""
+        load = Load()
+        for question in questions:
+            requests = asking.requests(question.shown)
+            unsent = [request for request in requests if not self.chat.has_reply(request.prompt, request.schema)]
+            for request in unsent:
+                load += Load(1, len(request.prompt), request.expected_reply_tokens)
+            if unsent:
+                load += asking.later_load(question.shown)
+        return load
 
-    @property
-    def document(self) -> dict[str, Any]:
-        own = {name: value for name, value in vars(self).items() if name != "judge"}
-        return own | {"judge": self.judge.document} if self.judge else own
+    def _converse(self, asking: Asking[AnswerT], questions: Sequence[Question]) -> list[AnswerT | RequestFailedError]:
+        rounds: list[list[list[str]]] = [[] for _ in questions]
+        failures: dict[int, RequestFailedError] = {}
+        unfinished = list(range(len(questions)))
+        while unfinished:
+            queue = [
+                (index, request)
+                for index in unfinished
+                for request in asking.requests(questions[index].shown, rounds[index])
+            ]
+            asked = list(dict.fromkeys(index for index, _ in queue))
+            for index in asked:
+                rounds[index].append([])
+            replies = self._send([request for _, request in queue])
+            for (index, _), reply in zip(queue, replies, strict=True):
+                if isinstance(reply, RequestFailedError):
+                    failures.setdefault(index, reply)
+                else:
+                    rounds[index][-1].append(reply)
+            unfinished = [index for index in asked if index not in failures]
+        return [
+            failures.get(index) or asking.read_replies(question.shown, rounds[index])
+            for index, question in enumerate(questions)
+        ]
 
+    def _send(self, requests: Sequence[Request]) -> list[str | RequestFailedError]:
+        def ask(request: Request) -> str:
+            return self.chat.ask(request.prompt, request.schema)
 
-class Servers:
-    """An evaluation's chats, which share one store of replies and one budget."""
-
-    def __init__(self, settings: Settings, results: Path) -> None:
-        self.budget = Budget(settings.budget)
-        self._settings = settings
-        self._results = results
-        self._chats: dict[str, Chat] = {}  # the latest for each model
-        self._model_url = settings.base_url or os.environ.get("OPENAI_BASE_URL")
-
-    def chat_for(self, model: str, profiler: object, *, to_lower: str) -> Chat | None:
-        """None for a baseline, a function or a file."""
-        return None if profiler is not None or model.startswith("baseline/") else self.chat(model, to_lower=to_lower)
-
-    def chat(self, model: str, *, to_lower: str) -> Chat:
-        """`to_lower` is the option that shortens a prompt."""
-        settings = self._settings
-        if settings.system:
-            check_system_prompt(settings.system)
-        endpoint = self._endpoint(
-            model,
-            self._model_url,
-            settings.system,
-            api_key_env=settings.api_key_env,
-            max_tokens=settings.max_tokens if "max_tokens" in settings.model_fields_set else None,
-            extra_body=settings.extra_body,
-            headers=settings.headers,
-        )
-        self._chats[model] = Chat(
-            endpoint,
-            self._replies(),
-            max_tokens=settings.max_tokens,
-            sampling=settings.model_dump(include={"temperature", "top_p", "seed"}, exclude_none=True),
-            scope=RunScope(settings.name, settings.reuse_replies),
-            overflow_fix=f"Lower {to_lower} or --max-tokens (now {settings.max_tokens}).",
-            cut_prompt_fix=f"lower {to_lower}",
-            cap_option="--max-tokens",
-            price=settings.price(model),
-            budget=self.budget,
-        )
-        return self._chats[model]
-
-    def finish(self, model: str) -> None:
-        """Its run is over, so the next one asks afresh."""
-        if model in self._chats:
-            self._chats[model].store.finish()
-
-    def was_resumed_on_another_model(self, model: str) -> bool:
-        """If so, running it again asks for what the earlier model had answered."""
-        if model not in self._chats or not (change := self._chats[model].store.retire_outdated()):
-            return False
-        old, new = (" and ".join(sorted(names)) for names in change)
-        warn(f"The model behind {model} changed from {old} to {new} while the run was unfinished. Asking again.")
-        return True
-
-    def judge_chat(self) -> Chat:
-        """The model's key and headers go only to the model's own server. Verdicts are reused by every run."""
-        settings = self._settings
-        shares_server = not settings.judge_base_url or is_same_server(settings.judge_base_url, self._model_url or "")
-        own_key = settings.judge_api_key_env
-        if not own_key and settings.judge_base_url and os.environ.get(JUDGE_KEY_VARIABLE):
-            own_key = JUDGE_KEY_VARIABLE
-        inherits = shares_server and not own_key
-        endpoint = self._endpoint(
-            settings.judge,
-            settings.judge_base_url or self._model_url,
-            settings.judge_system,
-            api_key_env=settings.api_key_env if inherits else own_key,
-            max_tokens=settings.judge_max_tokens,
-            extra_body=settings.judge_extra_body,
-            headers=settings.judge_headers or (settings.headers if inherits else {}),
-        )
-        return Chat(
-            endpoint,
-            self._replies(),
-            max_tokens=_JUDGE_MAX_TOKENS,
-            overflow_fix="Give the judge a context of 16,000 tokens or more.",
-            cap_option="--judge-max-tokens",
-            key_option=KEY_OPTION if inherits else "--judge-api-key-env",
-            price=settings.price(settings.judge),
-            budget=self.budget,
-        )
-
-    def estimate(self, model: str, load: Load) -> Estimate:
-        if not load.requests:
-            return Estimate(model, 0, 0, 0, cost=0)
-        input_tokens, price = math.ceil(load.characters / CHARACTERS_A_TOKEN), self._settings.price(model)
-        cost = price.of(input_tokens, load.output_tokens) if price else None
-        return Estimate(model, load.requests, input_tokens, load.output_tokens, cost)
-
-    def _replies(self) -> Cache:
-        return Cache(self._results / "replies.db")
-
-    def _endpoint(self, model: str, base_url: str | None, system: Path | None, **fields: Any) -> Endpoint:
-        if not base_url:
-            raise GistError(
-                f"Say where '{model}' is served with --base-url, such as {OPENAI_URL} or http://localhost:8000/v1."
-            )
-        settings = self._settings
-        return Endpoint(
-            model=model,
-            base_url=base_url,
-            concurrency=settings.concurrency,
-            timeout=settings.timeout,
-            system=str(system) if system else None,
-            **fields,
-        )
+        return run_concurrently(ask, requests, concurrency=self.chat.endpoint.concurrency, label=self.name)
 
 
-def ask_all(
-    chat: Chat, requests: Sequence[Sequence[tuple[str, dict[str, Any]]]]
-) -> list[list[str] | RequestFailedError]:
-    """For each history's prompts and schemas, the replies or the first failure. All share one queue."""
-    queue, endpoint = [request for own in requests for request in own], chat.endpoint
-    replies = iter(
-        run_concurrently(lambda own: chat.ask(*own), queue, concurrency=endpoint.concurrency, label=endpoint.model)
+def retire_replies_of_another_model(chat: Chat) -> bool:
+    """Says whether the run was resumed on another model. If so, a new chat asks again for the earlier replies."""
+    change = chat.store.retire_outdated()
+    if not change:
+        return False
+    old, new = (" and ".join(sorted(names)) for names in change)
+    warn(
+        f"The model behind {chat.endpoint.model} changed from {old} to {new} while the run was unfinished. "
+        "Asking again."
     )
-    by_history: list[list[Any]] = [[next(replies) for _ in own] for own in requests]
-    return [next((reply for reply in own if isinstance(reply, RequestFailedError)), own) for own in by_history]
-
-
-def usage_of(chat: Chat | None) -> dict[str, Any]:
-    if chat is None:
-        return {}
-    usage = chat.usage
-    return {
-        "requests": usage.requests,
-        "input_tokens": usage.input_tokens,
-        "output_tokens": usage.output_tokens,
-        "cut_off_replies": usage.cut_off_replies,
-        "cost": chat.price.of(usage.input_tokens, usage.output_tokens) if chat.price else None,
-        "latency": median(usage.seconds) if usage.seconds else None,
-        "reported_models": dict(sorted(usage.reported_models.items())),
-    }
-
-
-def run_fields(variant: Variant, chat: Chat | None) -> dict[str, Any]:
-    """What a run records of how its profiler was asked. The same name at another URL is another model."""
-    if chat is None:
-        return {"variant": variant.values, "changes": variant.changes}
-    additions = masked(chat.target.additions)
-    return {
-        "variant": variant.values | additions | {"base_url": chat.target.public_url},
-        "changes": [*variant.changes, *(f"{name} {digest(value)[:6]}" for name, value in additions.items())],
-        "sent": chat.sent,
-        "usage": usage_of(chat),
-    }
+    return True

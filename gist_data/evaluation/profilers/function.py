@@ -3,28 +3,35 @@
 import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from gist_data.display.progress import track
 from gist_data.errors import RequestFailedError
-from gist_data.evaluation.data.history import Event, History
+from gist_data.evaluation.profilers.asking import AnswerT, Asking, Question
+from gist_data.evaluation.profilers.base import Profiler
 from gist_data.llm.text import encodable
 
-Read = TypeVar("Read")
 _LONGEST_MESSAGE = 300
 
 
-def call_for_each(
-    function: Callable[[list[Event]], Any], histories: Sequence[History], read: Callable[[Any], Read], label: str
-) -> list[Read | RequestFailedError]:
-    """What `read` makes of each result. An exception costs its history, also one that a generator raises late."""
+class FunctionProfiler(Profiler):
+    """An exception in the function leaves one history unscored, also one that a generator raises while it is read."""
 
-    def call(history: History) -> Read | RequestFailedError:
-        try:
-            return read(function(history.events()))
-        except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            cause = traceback.format_exception_only(error)[-1].strip()[:_LONGEST_MESSAGE]
-            return RequestFailedError(encodable(f"{cause} ({Path(place.filename).name}, line {place.lineno})"))
+    def __init__(self, name: str, function: Callable[..., Any]) -> None:
+        super().__init__(name)
+        self._function = function
 
-    return list(map(call, track(histories, total=len(histories), label=label)))
+    def answer(self, asking: Asking[AnswerT], questions: Sequence[Question]) -> list[AnswerT | RequestFailedError]:
+        answers: list[AnswerT | RequestFailedError] = []
+        for question in track(questions, total=len(questions), label=self.name):
+            try:
+                answers.append(asking.call(self._function, question.shown))
+            except Exception as error:
+                answers.append(_as_failure(error))
+        return answers
+
+
+def _as_failure(error: Exception) -> RequestFailedError:
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    cause = traceback.format_exception_only(error)[-1].strip()[:_LONGEST_MESSAGE]
+    return RequestFailedError(encodable(f"{cause} ({Path(place.filename).name}, line {place.lineno})"))

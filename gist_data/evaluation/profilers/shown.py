@@ -35,7 +35,7 @@ def chunks(history: History, size: int) -> list[History]:
 
 
 def capped(history: History, item_categories: NDArray, *, max_events: int | None, keep: str) -> History:
-    """At most so many events: the most recent, or a sample that takes from each of its categories in turn."""
+    """Keeps at most so many events: the most recent, or a sample that takes from each category in turn."""
     if max_events is None or len(history) <= max_events:
         return history
     if keep == "recent":

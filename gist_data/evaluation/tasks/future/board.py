@@ -5,6 +5,7 @@ from statistics import fmean
 
 from gist_data.evaluation.results import Outcome, Run
 from gist_data.evaluation.task import Marks, Summary
+from gist_data.evaluation.tasks.future.outcome import FutureOutcome
 
 CELLS = ("unseen cohorts, after", "unseen cohorts, before", "train cohorts, after", "train cohorts, before")
 _MEANINGS = {
@@ -20,20 +21,27 @@ def summarise(runs: Sequence[Run]) -> Summary:
 
 
 def _marks(run: Run) -> Marks:
-    """Ranked by NDCG in the hardest cell that the split has."""
-    by_cell = {cell: own for cell in CELLS if (own := [outcome for outcome in run.outcomes if outcome.cell == cell])}
+    """Ranks the run by its NDCG in the hardest cell that the split has."""
+    by_cell: dict[str, list[Outcome]] = {}
+    for cell in CELLS:
+        outcomes: list[Outcome] = [outcome for outcome in run.outcomes_of(FutureOutcome) if outcome.cell == cell]
+        if outcomes:
+            by_cell[cell] = outcomes
     hardest = next(iter(by_cell.values()), [])
     slices = _means(hardest)
     recall, ndcg = slices.pop("recall", None), slices.pop("ndcg", None)
-    cells = {cell: {name: _means(own).get(name) for name in ("recall", "ndcg")} for cell, own in by_cell.items()}
+    cells = {}
+    for cell, outcomes in by_cell.items():
+        means = _means(outcomes)
+        cells[cell] = {"recall": means.get("recall"), "ndcg": means.get("ndcg")}
     return Marks(
         outcomes=hardest,
         scores={outcome.user_id: outcome.scores["ndcg"] for outcome in hardest if outcome.scores},
         figures={"recall": recall, "ndcg": ndcg, "cells": cells, "recall_by_slice": slices},
         columns={"recall": recall},
         tables={
-            "NDCG around the cut-off": {cell: own["ndcg"] for cell, own in cells.items()},
-            "Recall around the cut-off": {cell: own["recall"] for cell, own in cells.items()},
+            "NDCG around the cut-off": {cell: figures["ndcg"] for cell, figures in cells.items()},
+            "Recall around the cut-off": {cell: figures["recall"] for cell, figures in cells.items()},
             "Recall after the cut-off": {**slices},
         },
         parts={outcome.user_id: {"recall": outcome.scores["recall"]} for outcome in hardest if outcome.scores},

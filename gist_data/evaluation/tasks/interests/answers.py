@@ -42,7 +42,7 @@ class Answer:
     unreadable_reply: str | None = None  # the first
 
     def with_bare_names(self) -> "Answer":
-        """As interests that cite nothing."""
+        """Returns the answer with its bare names as interests that cite nothing."""
         if not self.bare_names:
             return self
         interests = merged([*self.interests, *(Interest(name, []) for name in self.bare_names)])
@@ -50,7 +50,11 @@ class Answer:
 
     @property
     def status(self) -> str:
-        return "answered" if self.interests else "unparsable" if self.unparsable_replies else "empty"
+        if self.interests:
+            return "answered"
+        if self.unparsable_replies:
+            return "unparsable"
+        return "empty"
 
 
 Answers = list[Answer | RequestFailedError]
@@ -61,7 +65,7 @@ def names_in(answers: Answers) -> list[str]:
 
 
 def merged(interests: Iterable[Interest]) -> list[Interest]:
-    """One interest a name, whatever its case and punctuation, in an order that the answer's own does not affect."""
+    """Returns one interest for each name, whatever its case and punctuation, in an order that is not the answer's."""
     by_name: dict[str, tuple[str, set[str]]] = {}
     for interest in interests:
         name = _within_limit(interest.name)
@@ -73,12 +77,12 @@ def merged(interests: Iterable[Interest]) -> list[Interest]:
 
 
 def read_replies(replies: Sequence[str], known_ids: Container[str] = ()) -> Answer:
-    """The answer for one history, from the replies for its chunks."""
+    """Returns the answer for one history, from the replies for its chunks."""
     return read_documents(list(map(_answer_in, replies)), known_ids, raw_replies=replies)
 
 
 def read_documents(documents: Sequence[Any], known_ids: Container[str] = (), raw_replies: Sequence[str] = ()) -> Answer:
-    """The answer for one history, from its parts."""
+    """Returns the answer for one history, from its parts."""
     documents = list(map(_plain, documents))
     read = [read_interests(document, known_ids) for document in documents]
     unreadable = None
@@ -89,14 +93,14 @@ def read_documents(documents: Sequence[Any], known_ids: Container[str] = (), raw
         interests=merged(interest for part in read for interest in part or ()),
         replies=len(read),
         unparsable_replies=read.count(None),
-        bare_names=[name for own in documents for name in _bare_names(own)],
+        bare_names=[name for document in documents for name in _bare_names(document)],
         raw_replies=raw_replies,
         unreadable_reply=unreadable,
     )
 
 
 def read_interests(document: Any, known_ids: Container[str] = ()) -> list[Interest] | None:
-    """The interests in a list or in an object around one; None when it is no answer at all."""
+    """Returns the interests in a list or in an object around one, or None if the document is no answer at all."""
     if found := list(_interests_in(document, known_ids, depth=0)):
         return found
     if isinstance(document, Mapping):
@@ -106,7 +110,7 @@ def read_interests(document: Any, known_ids: Container[str] = ()) -> list[Intere
 
 
 def read_ids(value: Any, known_ids: Container[str]) -> list[str]:
-    """From a list, or from a text that holds one. A known id is never split, whatever it holds."""
+    """Reads ids from a list, or from a text that holds one. A known id is never split, whatever it holds."""
     if isinstance(value, Mapping):
         return read_ids(next((value[key] for key in ("id", "item_id", "object_id") if key in value), None), known_ids)
     if isinstance(value, Iterable) and not isinstance(value, str):
@@ -130,11 +134,15 @@ def read_predictions(path: Path, known_ids: Container[str]) -> dict[str, Answer]
         if "interests" not in row and "tags" not in row:
             raise GistError(f'In {path}, the line for {user} has no "interests": [{{"interest", "item_ids"}}].')
         parts.setdefault(user, []).append(row["interests"] if "interests" in row else row["tags"])
-    return {user: read_documents(own, known_ids) for user, own in parts.items() if None not in own and "" not in own}
+    return {
+        user: read_documents(documents, known_ids)
+        for user, documents in parts.items()
+        if None not in documents and "" not in documents
+    }
 
 
 def _answer_in(reply: str) -> Any:
-    """The last complete answer. Where there are only single interests, as in JSON Lines, it is all of them."""
+    """Returns the last complete answer. Where there are only single interests, as in JSON Lines, it is all of them."""
     blocks = json_blocks(without_reasoning(reply))
     last = last_answer(blocks, _is_whole_answer)
     singles = [block.value for block in blocks if _name_in(block.value)]
@@ -144,25 +152,28 @@ def _answer_in(reply: str) -> Any:
 
 
 def _is_whole_answer(value: Any) -> bool:
-    """Unlike one interest, or a list of ids in the model's remarks."""
+    """Tells a whole answer from a single interest, and from a list of ids in the model's remarks."""
     if isinstance(value, list):
         return bool(read_interests(value))
     return not _name_in(value) and ("interests" in value or bool(read_interests(value) or _bare_names(value)))
 
 
 def _plain(document: Any) -> Any:
-    """A function may return any collection."""
+    """Turns any collection that a function may return into a list."""
     if isinstance(document, pd.DataFrame):
         return document.to_dict("records")
-    return list(document) if isinstance(document, Iterator | Set | np.ndarray | pd.Series | pd.Index) else document
+    if isinstance(document, Iterator | Set | np.ndarray | pd.Series | pd.Index):
+        return list(document)
+    return document
 
 
 def _bare_names(document: Any) -> list[str]:
-    """The texts in a list or in an object around one, or in one text with commas or line breaks between them."""
+    """Returns the texts in a list, in an object around one, or in one text with commas or line breaks between them."""
     if isinstance(document, Mapping):
         lists = (decoded(value) for key, value in document.items() if _LIST_KEY.search(str(key)))
         document = next((value for value in lists if isinstance(value, list | tuple)), document.get("interests"))
-    if isinstance(document := decoded(document), str):
+    document = decoded(document)
+    if isinstance(document, str):
         document = re.split(r"[,;\n]", document)
     if not isinstance(document, list | tuple):
         return []
@@ -184,12 +195,15 @@ def _interests_in(node: Any, known_ids: Container[str], depth: int) -> Iterator[
 def _parts_with_interests(node: Mapping[Any, Any]) -> Iterable[Any]:
     """A model may list its draft, or the topics that it rejects, beside its answer."""
     fields = _fields(node)
-    answers = (decoded(fields[key]) for key in _ANSWER_KEYS if key in fields)
-    return next(([answer] for answer in answers if isinstance(answer, Mapping | list | tuple)), node.values())
+    for key in _ANSWER_KEYS:
+        answer = decoded(fields.get(key))
+        if isinstance(answer, Mapping | list | tuple):
+            return [answer]
+    return node.values()
 
 
 def _name_in(node: Any) -> str | None:
-    """Where the node is one interest."""
+    """Returns the interest's name if the node is one interest, and otherwise None."""
     if not isinstance(node, Mapping) or "interests" in (fields := _fields(node)):
         return None
     name = next((fields[key] for key in _NAME_KEYS if isinstance(fields.get(key), str)), "")
@@ -197,7 +211,7 @@ def _name_in(node: Any) -> str | None:
 
 
 def _fields(node: Mapping[Any, Any]) -> dict[str, Any]:
-    """Under keys in which item_ids, itemIds and "Item IDs" are the same."""
+    """Returns the fields under keys in which item_ids, itemIds and "Item IDs" are the same."""
     return {re.sub(r"[\W_]", "", str(key).lower()): value for key, value in node.items()}
 
 
@@ -205,4 +219,6 @@ def _within_limit(name: str) -> str:
     """Words past the fifth are not read, or pasting in the items' own text would pay."""
     name = " ".join(encodable(unicodedata.normalize("NFKC", name[:1_000])).split())
     words = [word for word in re.finditer(r"[^\W_]+", name) if word[0].casefold() not in _LINKING_WORDS]
-    return (name[: words[MAX_NAME_WORDS - 1].end()] if len(words) > MAX_NAME_WORDS else name)[:_MAX_NAME_CHARACTERS]
+    if len(words) > MAX_NAME_WORDS:
+        name = name[: words[MAX_NAME_WORDS - 1].end()]
+    return name[:_MAX_NAME_CHARACTERS]

@@ -12,7 +12,8 @@ from scipy.spatial.distance import squareform
 from gist_data.errors import GistError, suggest
 from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.data.history import Catalogue, History
-from gist_data.evaluation.tasks.interests.answers import Interest
+from gist_data.evaluation.profilers.asking import Question
+from gist_data.evaluation.tasks.interests.answers import Answer, Interest, merged
 from gist_data.evidence import EvidenceRule, count_signals, positives
 from gist_data.storage.files import content_seed
 from gist_data.taxonomy.clusters import nearest_neighbours, ward_clusters
@@ -27,7 +28,7 @@ _NAMED_ITEMS = 30
 _COMMON_WORD = 0.25
 _SAME_TOPIC_QUANTILE = 0.93
 _NEIGHBOURS = 15
-_REMEMBERED_HISTORIES = 8
+_REMEMBERED_HISTORIES = 1_024  # enough for the validity audit, whose profilers take their turns
 
 
 class Baselines:
@@ -44,12 +45,16 @@ class Baselines:
             raise GistError(f"There is no {name}. {suggest(name, BASELINES)}")
         return getattr(self, name.removeprefix("baseline/"))
 
+    def answering(self, name: str) -> Callable[[Question], Answer]:
+        """Returns the baseline in the form that a profiler calls."""
+        return answering(self.named(name))
+
     def popular(self, history: History) -> list[Interest]:
-        """The population's five most liked topics, citing everything that the history likes."""
+        """Names the population's five most liked topics, and cites everything that the history likes."""
         return [self.interest(name, history.liked) for name in self._popular_names]
 
     def random(self, history: History) -> list[Interest]:
-        """Names from random items of the catalogue, citing random items of the history."""
+        """Makes names from random items of the catalogue, and cites random items of the history."""
         rng = np.random.default_rng(content_seed(history.id, "random"))
         return [
             self.interest(self.name_for(np.array([item])), rng.choice(history.items, 10))
@@ -57,7 +62,7 @@ class Baselines:
         ]
 
     def keywords(self, history: History) -> list[Interest]:
-        """The words and hashtags that most liked items share."""
+        """Names the words and hashtags that most liked items share."""
         holders = defaultdict(list)
         for item in history.liked.tolist():
             for phrase in phrases(self._catalogue.texts[item]):
@@ -70,7 +75,7 @@ class Baselines:
         return [self.interest(phrase, np.array(holders[phrase])) for phrase in without_overlaps(ranked, GUESSES)]
 
     def clusters(self, history: History) -> list[Interest]:
-        """Groups of the history's own liked items that meet the evidence rule."""
+        """Names the groups of the history's liked items that meet the evidence rule."""
         return [self.interest(self.name_for(items), items) for items in self.liked_groups(history)]
 
     def _liked_groups(self, history: History) -> list[NDArray]:
@@ -97,9 +102,8 @@ class Baselines:
 
     def name_for(self, items: NDArray) -> str:
         texts = [self._catalogue.texts[item] for item in items[:: 1 + len(items) // _NAMED_ITEMS]]
-        ranked = self._catalogue.vocabulary.distinctive(texts, min_texts=2) or self._catalogue.vocabulary.distinctive(
-            texts
-        )
+        vocabulary = self._catalogue.vocabulary
+        ranked = vocabulary.distinctive(texts, min_texts=2) or vocabulary.distinctive(texts)
         return " ".join(without_overlaps((phrase for phrase, _ in ranked), 2)) or texts[0]
 
     def interest(self, name: str, items: NDArray) -> Interest:
@@ -107,7 +111,7 @@ class Baselines:
 
     @cached_property
     def _same_topic_fit(self) -> float:
-        """A similarity that few random pairs of items reach, whatever the embedding model."""
+        """Returns a similarity that few random pairs of items reach, whatever the embedding model."""
         vectors = self._catalogue.directions[self._catalogue.reference[:: 1 + len(self._catalogue.reference) // 1_000]]
         pairs = squareform(vectors @ vectors.T, checks=False)
         return float(np.clip(np.quantile(pairs, _SAME_TOPIC_QUANTILE), 0.15, 0.3))
@@ -121,17 +125,22 @@ class Baselines:
         return [self.name_for(items[topic == index]) for index in most_liked]
 
 
-def answer_key(benchmark: Benchmark, history: History, oracle: frozenset[int]) -> list[Interest]:
-    """No baseline: it reads the labels, and gives each oracle category's name and positive items."""
-    ids = benchmark.catalogue.ids
-    return [
-        Interest(benchmark.category_names[own], [ids[item] for item in benchmark.positives_in(history, own).tolist()])
-        for own in sorted(oracle)
-    ]
+def answering(find_interests: Callable[[History], list[Interest]]) -> Callable[[Question], Answer]:
+    """Turns a function of a history into one that answers a question, and that cannot see its labels."""
+    return lambda question: Answer(merged(find_interests(question.shown)))
+
+
+def right_answer(benchmark: Benchmark, history: History, oracle: frozenset[int]) -> Answer:
+    """Returns each oracle category's name and positive items. This is no baseline, since it reads the labels."""
+    interests = []
+    for category in sorted(oracle):
+        item_ids = [benchmark.catalogue.ids[item] for item in benchmark.positives_in(history, category).tolist()]
+        interests.append(Interest(benchmark.category_names[category], item_ids))
+    return Answer(merged(interests))
 
 
 def _topic_centres(vectors: NDArray, topics: int) -> NDArray:
-    """Unit centres of Ward's clusters, each the nearest one for some vector."""
+    """Returns the unit centres of Ward's clusters, each of which is the nearest one for some vector."""
     smoothed = unit(vectors - vectors.mean(axis=0))
     if (count := min(_NEIGHBOURS, len(vectors) // (3 * topics))) >= 2:
         smoothed = unit(unit(smoothed[nearest_neighbours(smoothed, count)].sum(axis=1)) + 0.3 * smoothed)

@@ -6,10 +6,11 @@ from statistics import fmean, median
 
 import numpy as np
 
-from gist_data.evaluation.results import Outcome, Run
+from gist_data.evaluation.results import Run
 from gist_data.evaluation.settings import POOLED
 from gist_data.evaluation.task import Cell, Marks, Summary
 from gist_data.evaluation.tasks.interests.metrics import Scores, groundedness, score
+from gist_data.evaluation.tasks.interests.outcome import InterestsOutcome
 from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
 from gist_data.evidence import UNASSIGNED
 
@@ -30,7 +31,7 @@ _MEANINGS = {
     "specificity": "Whether each interest's name says what its items are about.",
 }
 
-Scorer = Callable[[Outcome], Scores]
+Scorer = Callable[[InterestsOutcome], Scores]
 
 
 def summarise(runs: Sequence[Run]) -> Summary:
@@ -60,7 +61,7 @@ def summarise(runs: Sequence[Run]) -> Summary:
 
 def _pooled_scorer(runs: Sequence[Run]) -> Scorer:
     pooled: dict[str, set[int | str]] = defaultdict(set)
-    for outcome in (outcome for run in runs for outcome in run.outcomes):
+    for outcome in (outcome for run in runs for outcome in run.outcomes_of(InterestsOutcome)):
         pooled[outcome.user_id] |= {
             claim.interest.casefold() if claim.category_id is None else claim.category_id
             for claim in outcome.claims
@@ -70,20 +71,19 @@ def _pooled_scorer(runs: Sequence[Run]) -> Scorer:
 
 
 def _marks(run: Run, scorer: Scorer | None) -> Marks:
-    scored = [(outcome, scorer(outcome)) for outcome in run.outcomes if scorer and outcome.status != "error"]
+    outcomes = run.outcomes_of(InterestsOutcome)
+    scored = [(outcome, scorer(outcome)) for outcome in outcomes if scorer and outcome.status != "error"]
+    means = _over_histories(fmean, [scores for _, scores in scored])
+    medians = _over_histories(median, [scores for _, scores in scored])
 
-    def over_histories(statistic: Callable[[list[float]], float]) -> dict[str, Cell]:
-        values = {name: [getattr(own, attribute) for _, own in scored] for name, (attribute, _) in _METRICS.items()}
-        return {name: statistic(own) if own and None not in own else None for name, own in values.items()}
+    reasons = PROTOCOLS[run.board["protocol"]].reasons
+    unverified = Counter(reason for outcome in outcomes for reason in _reasons(outcome))
+    failures = {reason: unverified[reason] for reason in reasons}
+    misses = _wrong_citations(outcomes)
 
-    means, medians = over_histories(fmean), over_histories(median)
-    counted = Counter(reason for outcome in run.outcomes for reason in _reasons(outcome))
-    failures = {reason: counted[reason] for reason in PROTOCOLS[run.board["protocol"]].reasons}
-    misses: Counter[str] = Counter()
-    for claim in (claim for outcome in run.outcomes for claim in outcome.claims if claim.misses):
-        misses.update(claim.misses)
     by_length = _by_length(run, scored)
-    by_evidence = _by_evidence([outcome for outcome, _ in scored] if run.board["oracle"] == "frozen" else [])
+    has_frozen_oracle = run.board["oracle"] == "frozen"
+    by_evidence = _by_evidence([outcome for outcome, _ in scored if has_frozen_oracle])
     return Marks(
         outcomes=run.outcomes,
         scores={outcome.user_id: scores.score for outcome, scores in scored},
@@ -91,9 +91,9 @@ def _marks(run: Run, scorer: Scorer | None) -> Marks:
             **means,
             "median": medians,
             "left_out": run.left_out,
-            "replies": sum(outcome.replies for outcome in run.outcomes),
-            "unparsable_replies": sum(outcome.unparsable_replies for outcome in run.outcomes),
-            "interests": sum(len({claim.interest for claim in outcome.claims}) for outcome in run.outcomes),
+            "replies": sum(outcome.replies for outcome in outcomes),
+            "unparsable_replies": sum(outcome.unparsable_replies for outcome in outcomes),
+            "interests": sum(len({claim.interest for claim in outcome.claims}) for outcome in outcomes),
             "failures": failures,
             **({"wrong_citations": dict(misses)} if misses else {}),
             "score_by_length": by_length,
@@ -104,26 +104,45 @@ def _marks(run: Run, scorer: Scorer | None) -> Marks:
         tables={
             "Medians": {heading: medians[name] for name, (_, heading) in _METRICS.items()},
             "Unverified interests, by reason": {reason.replace("_", " "): count for reason, count in failures.items()},
-            "Wrong citations, by reason": {own.replace("_", " "): misses[own] for own in failures if misses},
+            "Wrong citations, by reason": {reason.replace("_", " "): misses[reason] for reason in reasons if misses},
             "Score by history length": by_length,
             "Recall by the evidence for an interest": by_evidence,
         },
-        parts={
-            outcome.user_id: {name: getattr(own, field) for name, (field, _) in _METRICS.items() if name != "score"}
-            for outcome, own in scored
-        },
+        parts={outcome.user_id: _parts(scores) for outcome, scores in scored},
     )
 
 
-def _reasons(outcome: Outcome) -> list[str]:
-    """One for each interest that is verified in none of its categories."""
+def _over_histories(statistic: Callable[[list[float]], float], all_scores: list[Scores]) -> dict[str, Cell]:
+    """Returns the statistic of each metric, or None for a metric that the protocol does not have."""
+    figures: dict[str, Cell] = {}
+    for name, (attribute, _) in _METRICS.items():
+        values = [getattr(scores, attribute) for scores in all_scores]
+        figures[name] = statistic(values) if values and None not in values else None
+    return figures
+
+
+def _parts(scores: Scores) -> dict[str, float | None]:
+    return {name: getattr(scores, attribute) for name, (attribute, _) in _METRICS.items() if name != "score"}
+
+
+def _wrong_citations(outcomes: list[InterestsOutcome]) -> Counter[str]:
+    misses: Counter[str] = Counter()
+    for outcome in outcomes:
+        for claim in outcome.claims:
+            if claim.misses:
+                misses.update(claim.misses)
+    return misses
+
+
+def _reasons(outcome: InterestsOutcome) -> list[str]:
+    """Returns a reason for each interest that is verified in none of its categories."""
     verified = {claim.interest for claim in outcome.claims if claim.is_verified}
     reasons = {claim.interest: claim.reason for claim in outcome.claims if claim.reason}
     return [reason for interest, reason in reasons.items() if interest not in verified]
 
 
-def _by_length(run: Run, scored: list[tuple[Outcome, Scores]]) -> dict[str, Cell]:
-    """Thirds of the board's histories."""
+def _by_length(run: Run, scored: list[tuple[InterestsOutcome, Scores]]) -> dict[str, Cell]:
+    """Returns the mean score in the shortest, middle and longest third of the board's histories."""
     lengths = np.array([outcome.events for outcome in run.outcomes])
     tops = np.unique(np.quantile(lengths, [1 / 3, 2 / 3, 1], method="lower"))
     slices: dict[str, Cell] = {}
@@ -133,7 +152,7 @@ def _by_length(run: Run, scored: list[tuple[Outcome, Scores]]) -> dict[str, Cell
     return slices
 
 
-def _by_evidence(outcomes: list[Outcome]) -> dict[str, Cell]:
+def _by_evidence(outcomes: list[InterestsOutcome]) -> dict[str, Cell]:
     found: dict[str, list[float]] = {"explicit": [], "implicit": []}
     for outcome in outcomes:
         grounded = groundedness(outcome.claims)

@@ -16,7 +16,7 @@ _SAMPLED_TEXTS, _SAMPLED_NAMES = 2_000, 500
 
 
 def without_foreign_names(answers: Answers, benchmark: Benchmark) -> Answers | None:
-    """With errors in place of the answers that the judge would misread. None where it can read them."""
+    """Returns the answers with errors in place of those that the judge would misread, or None if it can read them."""
     counts = Counter(name for answer in answers for name in _names_of(answer))
     foreign = set(filter(is_in_another_script, counts))
     if sum(counts[name] for name in foreign) <= _STRAY_SHARE * counts.total():
@@ -52,4 +52,6 @@ def warn_of_unknown_words(model: str, answers: Answers, benchmark: Benchmark) ->
 
 
 def _names_of(answer: Answer | RequestFailedError) -> list[str]:
-    return [*(own.name for own in answer.interests), *answer.bare_names] if isinstance(answer, Answer) else []
+    if isinstance(answer, RequestFailedError):
+        return []
+    return [*(interest.name for interest in answer.interests), *answer.bare_names]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from gist_data.evaluation.results import Claim
+from gist_data.evaluation.tasks.interests.outcome import Claim
 
 
 @dataclass(frozen=True)
@@ -18,11 +18,11 @@ class Scores:
 
 
 def groundedness(claims: Sequence[Claim]) -> dict[int | str, float]:
-    """G_c: the verified share of each claimed category's interests."""
+    """Returns G_c, the verified share of each claimed category's interests."""
     verdicts = defaultdict(list)
     for claim in claims:
         verdicts[claim.group].append(claim.is_verified)
-    return {group: fmean(own) for group, own in verdicts.items()}
+    return {group: fmean(group_verdicts) for group, group_verdicts in verdicts.items()}
 
 
 def score(claims: Sequence[Claim], *, oracle_size: int, oracle: Collection[int] | None = None) -> Scores:

@@ -78,7 +78,7 @@ ANSWER_SCHEMA = object_schema(
 
 
 def support_in_words(rule: EvidenceRule, signals: list[int]) -> str:
-    """This and the limits mention only the signals that the data has."""
+    """Says what support an interest needs. Like the limits, it mentions only the signals that the data has."""
     ways = []
     if EXPLICIT_POSITIVE in signals:
         ways.append(f"{rule.explicit_positives} explicit_positive items")
@@ -99,7 +99,7 @@ def floor_in_words(rule: EvidenceRule) -> str:
 
 
 def whole_rule_in_words(rule: EvidenceRule, signals: list[int]) -> str:
-    """The oracle's rule in full, so that a model which obeys it is never punished."""
+    """States the oracle's rule in full, so that a model which obeys it is never punished."""
     sentences = [support_in_words(rule, signals), f"{_TOPIC} Count distinct items: a repeated one counts once."]
     if rule.floor:
         sentences.append(floor_in_words(rule))

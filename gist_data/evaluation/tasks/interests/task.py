@@ -1,158 +1,133 @@
-"""Gets each model's answers, has them verified, and gives the run."""
+"""Asks for each history's interests, and has a protocol verify them."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import Any
 
-from gist_data.display.progress import warn
-from gist_data.errors import GistError
+from gist_data.errors import GistError, RequestFailedError
 from gist_data.evaluation.data import gistbench
 from gist_data.evaluation.data.benchmark import Benchmark, Case, from_release
 from gist_data.evaluation.data.supplied_oracle import with_supplied_oracle
-from gist_data.evaluation.judges import open_judge
 from gist_data.evaluation.judges.base import Judge
-from gist_data.evaluation.profilers.chat import Estimate, Servers, run_fields, usage_of
-from gist_data.evaluation.profilers.predictions import predictions_for
+from gist_data.evaluation.profilers.asking import Question
+from gist_data.evaluation.profilers.base import Profiler
+from gist_data.evaluation.profilers.estimate import Load
 from gist_data.evaluation.profilers.shown import capped
 from gist_data.evaluation.results import Run
-from gist_data.evaluation.settings import EMBEDDING_JUDGE, POOLED, Settings
-from gist_data.evaluation.task import ANSWER_KEY, Profiler, Summary
+from gist_data.evaluation.settings import POOLED, Settings
+from gist_data.evaluation.task import Summary, Task
 from gist_data.evaluation.tasks.interests import board
-from gist_data.evaluation.tasks.interests.answers import Answer, Answers, merged, read_predictions
-from gist_data.evaluation.tasks.interests.asking import (
-    ask_function,
-    ask_users_function,
-    warn_of_bare_names,
-)
-from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines, answer_key
+from gist_data.evaluation.tasks.interests.answers import Answer, Answers
+from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines, right_answer
+from gist_data.evaluation.tasks.interests.citation_warnings import warn_of_bare_names, warn_of_foreign_citations
 from gist_data.evaluation.tasks.interests.foreign_names import warn_of_unknown_words, without_foreign_names
-from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
-from gist_data.llm.chat import Chat
+from gist_data.evaluation.tasks.interests.outcome import InterestsOutcome
+from gist_data.evaluation.tasks.interests.protocols import protocol_named
 from gist_data.release.read import Release
 from gist_data.storage.files import digest, file_digest
 from gist_data.taxonomy.exchange import read_taxonomy
 
+_FROZEN = "frozen"
+_PROTOCOL_OF_A_FILE = "strict"
+_FEWEST_EXPECTED_CLAIMS = 3
 
-class InterestsTask:
-    baselines: ClassVar[tuple[str, ...]] = BASELINES
 
-    def __init__(self, data: Path, settings: Settings, results: Path, servers: Servers) -> None:
-        self._settings = settings
-        self._servers = servers
+class InterestsTask(Task[Question, Answer]):
+    baselines = BASELINES
+    options = frozenset(Settings.TASK_OPTIONS) - {"k"}
+    outcome_type = InterestsOutcome
+
+    def __init__(self, data: Path, settings: Settings, results: Path) -> None:
+        super().__init__(data, settings, results)
         release = Release.open(data) if data.is_dir() else None
-        self._protocol_name = protocol = settings.protocol or (release.protocol if release else "strict")
-        if protocol not in PROTOCOLS:
-            raise GistError(
-                f"{data} is scored by '{protocol}', which this gist-data lacks. Upgrade it, or give --protocol."
-            )
-        self.benchmark = benchmark = _open_benchmark(release or data, settings, protocol, results)
-        is_frozen = (release and not settings.taxonomy) or protocol != "paper"
-        self._has_labels = bool(is_frozen)
-        self._oracle = settings.oracle or ("frozen" if is_frozen else POOLED)
+        default_protocol = release.protocol if release else _PROTOCOL_OF_A_FILE
+        self._protocol_name = settings.protocol or default_protocol
+        self.protocol = protocol_named(self._protocol_name, data)
+        self.benchmark = benchmark = _open_benchmark(release or data, settings, self._protocol_name, results)
+        self.category_names = benchmark.category_names
 
-        self._split = settings.split if release else "all"  # a file has no splits
-        cases = benchmark.select(self._split)
-        scorable = [case for case in cases if case.oracle or protocol == "paper"]
-        if not scorable:
-            fix = "It needs longer histories, or a lower --threshold." if self._split == "all" else "Try --split all."
-            raise GistError(f"No history that would be scored has an interest by the evidence rule. {fix}")
-        self.cases = scorable[: settings.n]
-        considered = cases if len(self.cases) == len(scorable) else cases[: cases.index(self.cases[-1]) + 1]
-        self._left_out = len(considered) - len(self.cases)
-        self._shown = [
-            capped(case.history, benchmark.item_categories, max_events=settings.max_events, keep=settings.keep)
-            for case in self.cases
-        ]
-        self.protocol = PROTOCOLS[protocol]
-        self.asking = self.protocol.asking(benchmark, settings.own_prompt(), settings.chunk_size)
+        # Only `paper` can do without labels: on a file, or with other categories than the release's.
+        self._has_labels = self._protocol_name != "paper" or (release is not None and not settings.taxonomy)
+        default_oracle = _FROZEN if self._has_labels else POOLED
+        self._oracle = settings.oracle or default_oracle
+
+        if release is None:
+            self.split = "all"  # a file has no splits
+        self.cases, self.left_out = self._choose_cases()
+        self.questions = [self._question(case) for case in self.cases]
+        self.asking = self.protocol.asking(benchmark, settings.users_prompt(), settings.chunk_size)
         self._baselines = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule)
 
-    @property
-    def options(self) -> set[str]:
-        return set(Settings.TASK_OPTIONS) - {"k"}
+    def baseline(self, name: str) -> Callable[[Question], Answer]:
+        return self._baselines.answering(name)
 
-    def run(self, model: str, profiler: Profiler) -> Run:
-        if self._settings.judge == model:
-            warn(f"{model} is judging its own answers, which may favour it.")
-        chat = self._chat(model, profiler)
-        judge = open_judge(self._settings, self.benchmark, self._servers)
-        answers = self.asking.ask(chat, self._shown) if chat else self._offline_answers(model, profiler)
-        if judge.chat is None and (chat or profiler):
-            answers = self._readable_by_embeddings(model, answers)
-        if not self.protocol.takes_bare_names:
-            warn_of_bare_names(model, answers)
-            _warn_of_foreign_citations(model, self.cases, answers)
-        return self._run(model, answers, chat, judge)
-
-    def answer_key(self) -> Run | None:
+    def answer_key(self) -> Callable[[Question], Answer] | None:
         if not self._has_labels or self._oracle == POOLED:
             return None
-        benchmark = self.benchmark
-        answers: Answers = [Answer(merged(answer_key(benchmark, case.history, case.oracle))) for case in self.cases]
-        return self._run(ANSWER_KEY, answers, None, open_judge(self._settings, benchmark, self._servers))
+        return lambda question: right_answer(self.benchmark, question.case.history, question.case.oracle)
 
-    def _run(self, model: str, answers: Answers, chat: Chat | None, judge: Judge) -> Run:
-        benchmark = self.benchmark
-        outcomes = self.protocol(benchmark, judge).mark(self.cases, answers)
-        is_a_file = self._oracle not in ("frozen", POOLED)
-        variant = self.asking.variant(self._settings) if chat else self._settings.variant()
-        return Run(
-            model=model,
-            board={
-                "data": benchmark.title,
-                "data_id": benchmark.id,
-                "task": "interests",
-                "split": self._split,
-                "histories": len(self.cases),
-                "protocol": self._protocol_name,
-                "judge": judge.label,
-                "embedding_model": benchmark.catalogue.embedder.name,
-                "oracle": f"file {file_digest(Path(self._oracle))[:8]}" if is_a_file else self._oracle,
-                "taxonomy": digest(benchmark.category_names)[:8],
-                "thresholds": benchmark.rule.model_dump(),
-                **self.protocol.board_marks,
-            },
-            **run_fields(variant, chat),
-            outcomes=outcomes,
-            judge_sent=judge.chat.sent if judge.chat else {},
-            judge_usage=usage_of(judge.chat),
-            labels=benchmark.labels,
-            left_out=self._left_out,
-            category_names=benchmark.category_names,
-        )
+    def review(self, profiler: Profiler, answers: Answers, judge: Judge) -> Answers:
+        if judge.chat is None and not profiler.is_baseline:
+            answers = self._readable_by_embeddings(profiler, answers)
+        if not self.protocol.takes_bare_names:
+            warn_of_bare_names(profiler.name, answers)
+            warn_of_foreign_citations(profiler.name, self.cases, answers)
+        return answers
 
-    def estimate(self, model: str, profiler: Profiler) -> Estimate:
-        """The judge's share is a rule of thumb."""
-        estimate = self.asking.estimate(model, self._chat(model, profiler), self._shown, self._servers)
-        if self._settings.judge != EMBEDDING_JUDGE:
-            claims = sum(max(len(case.oracle), 3) for case in self.cases)
-            cited = sum(len(history.liked) for history in self._shown)
-            load = self.protocol.judge_load(self.benchmark, claims=claims, cited=cited)
-            estimate.judge = self._servers.estimate(self._settings.judge, load)
-        return estimate
+    def mark(
+        self, questions: Sequence[Question], answers: Sequence[Answer | RequestFailedError], judge: Judge
+    ) -> list[InterestsOutcome]:
+        cases = [question.case for question in questions]
+        return self.protocol(self.benchmark, judge).mark(cases, list(answers))
+
+    def board_settings(self, judge: Judge) -> dict[str, Any]:
+        oracle = self._oracle
+        if oracle not in (_FROZEN, POOLED):
+            oracle = f"file {file_digest(Path(oracle))[:8]}"
+        return {
+            "protocol": self._protocol_name,
+            "judge": judge.label,
+            "embedding_model": self.benchmark.catalogue.embedder.name,
+            "oracle": oracle,
+            "taxonomy": digest(self.benchmark.category_names)[:8],
+            "thresholds": self.benchmark.rule.model_dump(),
+            **self.protocol.board_marks,
+        }
+
+    def judge_load(self) -> Load:
+        claims = sum(max(len(case.oracle), _FEWEST_EXPECTED_CLAIMS) for case in self.cases)
+        cited = sum(len(question.shown.liked) for question in self.questions)
+        return self.protocol.judge_load(self.benchmark, claims=claims, cited=cited)
 
     @staticmethod
     def summarise(runs: Sequence[Run]) -> Summary:
         return board.summarise(runs)
 
-    def _readable_by_embeddings(self, model: str, answers: Answers) -> Answers:
+    def _choose_cases(self) -> tuple[list[Case], int]:
+        """Returns the cases to ask about, and how many were passed over on the way for having no interest."""
+        cases = self.benchmark.select(self.split)
+        scorable = [case for case in cases if case.oracle or self._protocol_name == "paper"]
+        if not scorable:
+            fix = "It needs longer histories, or a lower --threshold." if self.split == "all" else "Try --split all."
+            raise GistError(f"No history that would be scored has an interest by the evidence rule. {fix}")
+        chosen = scorable[: self.settings.n]
+        considered = len(cases)
+        if len(chosen) < len(scorable):
+            considered = cases.index(chosen[-1]) + 1
+        return chosen, considered - len(chosen)
+
+    def _question(self, case: Case) -> Question:
+        settings = self.settings
+        shown = capped(case.history, self.benchmark.item_categories, max_events=settings.max_events, keep=settings.keep)
+        return Question(case, shown)
+
+    def _readable_by_embeddings(self, profiler: Profiler, answers: Answers) -> Answers:
         if readable := without_foreign_names(answers, self.benchmark):
-            self._servers.finish(model)  # resuming would only meet the same names
+            profiler.finish()  # resuming would only meet the same names
             return readable
-        warn_of_unknown_words(model, answers, self.benchmark)
+        warn_of_unknown_words(profiler.name, answers, self.benchmark)
         return answers
-
-    def _chat(self, model: str, profiler: Profiler) -> Chat | None:
-        return self._servers.chat_for(model, profiler, to_lower=f"--chunk-size (now {self.asking.chunk_size})")
-
-    def _offline_answers(self, model: str, profiler: Profiler) -> Answers:
-        if isinstance(profiler, Path):
-            predictions = read_predictions(profiler, self.benchmark.catalogue.positions)
-            return predictions_for(profiler, [case.history.id for case in self.cases], predictions)
-        if profiler is not None:
-            return ask_users_function(profiler, self._shown, model)
-        return ask_function(self._baselines.named(model), self._shown, model)
 
 
 def _open_benchmark(data: Release | Path, settings: Settings, protocol: str, results: Path) -> Benchmark:
@@ -176,15 +151,3 @@ def _open_benchmark(data: Release | Path, settings: Settings, protocol: str, res
     if settings.oracle not in (None, POOLED):
         benchmark = with_supplied_oracle(benchmark, Path(settings.oracle))
     return benchmark
-
-
-def _warn_of_foreign_citations(model: str, cases: Sequence[Case], answers: Answers) -> None:
-    """History ids recur in every release, so answers for another one would otherwise just score badly."""
-    cited = known = 0
-    for case, answer in zip(cases, answers, strict=True):
-        if isinstance(answer, Answer):
-            ids = {item_id for interest in answer.interests for item_id in interest.item_ids}
-            cited += len(ids)
-            known += sum(case.history.catalogue.ids[item] in ids for item in set(case.history.items.tolist()))
-    if 2 * known < cited:
-        warn(f"Only {known / cited:.0%} of the ids that {model} cites are in their history. Check its data.")

@@ -10,13 +10,13 @@ import numpy as np
 from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.data.history import History
 from gist_data.evaluation.language import with_language
-from gist_data.evaluation.profilers.chat import Estimate, Servers
-from gist_data.evaluation.profilers.shown import chunks, history_lines
+from gist_data.evaluation.profilers.asking import Request, Rounds
+from gist_data.evaluation.profilers.estimate import Load
+from gist_data.evaluation.profilers.shown import chunks
 from gist_data.evaluation.tasks.interests import prompt
 from gist_data.evaluation.tasks.interests.answers import Answer, Interest, merged, read_ids, read_replies
-from gist_data.evaluation.tasks.interests.asking import Asking, Request
+from gist_data.evaluation.tasks.interests.asking import InterestsAsking, request_about
 from gist_data.evidence import SIGNALS, positives
-from gist_data.llm.chat import Chat
 from gist_data.llm.json_blocks import decoded
 from gist_data.llm.text import quoted, read_list_reply
 
@@ -25,7 +25,7 @@ _DECISION_CHARACTERS, _DECISION_TOKENS = 4_000, 150
 
 
 @dataclass(frozen=True)
-class WholeAsking(Asking):
+class WholeAsking(InterestsAsking):
     part_template: str
     decision_template: str  # with {topics} still open
     shows_times: bool
@@ -49,33 +49,39 @@ class WholeAsking(Asking):
             takes_bare_names=takes_bare_names,
         )
 
-    def requests(self, history: History) -> list[Request]:
-        if len(history) <= self.chunk_size:
+    def requests(self, history: History, rounds: Rounds = ()) -> list[Request]:
+        is_long = len(history) > self.chunk_size
+        if not rounds and is_long:
+            return [
+                request_about(part, self.part_template, prompt.ANSWER_SCHEMA, with_times=self.shows_times)
+                for part in chunks(history, self.chunk_size)
+            ]
+        if not rounds:
             schema = prompt.TAGS_SCHEMA if self.takes_bare_names else prompt.ANSWER_SCHEMA
-            return [(self._filled(self.template, history), schema)]
-        parts = chunks(history, self.chunk_size)
-        return [(self._filled(self.part_template, part), prompt.ANSWER_SCHEMA) for part in parts]
+            return [request_about(history, self.template, schema, with_times=self.shows_times)]
+        if is_long and len(rounds) == 1:
+            return self._decision_requests(history, rounds[0])
+        return []
 
-    def estimate(self, model: str, chat: Chat | None, histories: Sequence[History], servers: Servers) -> Estimate:
-        """A decision's size is a rule of thumb, and it counts as sent once all of its parts are."""
-        load = self._unsent(chat, histories)
-        for history in histories:
-            if len(history) > self.chunk_size and self._unsent(chat, [history]).requests:
-                load.add(_DECISION_CHARACTERS, _DECISION_TOKENS)
-        return servers.estimate(model, load)
+    def read_replies(self, history: History, rounds: Rounds) -> Answer:
+        answer = read_replies(rounds[0], history.catalogue.positions)
+        if len(rounds) > 1 and rounds[1]:
+            [decision] = rounds[1]
+            return _decided(history, _with_each_item_once(answer), decision)
+        return answer
 
-    def follow_ups(self, history: History, replies: list[str]) -> list[Request]:
-        if len(history) <= self.chunk_size:
+    def later_load(self, history: History) -> Load:
+        """The size of a decision is a rule of thumb."""
+        if len(history) > self.chunk_size:
+            return Load(1, _DECISION_CHARACTERS, _DECISION_TOKENS)
+        return Load()
+
+    def _decision_requests(self, history: History, part_replies: Sequence[str]) -> list[Request]:
+        """There is nothing to decide where the parts have no topics."""
+        topics = _with_each_item_once(read_replies(part_replies, history.catalogue.positions)).interests
+        if not topics:
             return []
-        topics = _with_each_item_once(read_replies(replies, history.catalogue.positions)).interests
-        return [(self._decision_prompt(history, topics), prompt.DECISION_SCHEMA)] if topics else []
-
-    def answer(self, history: History, replies: list[str], later_replies: list[str]) -> Answer:
-        answer = read_replies(replies, history.catalogue.positions)
-        return _decided(history, _with_each_item_once(answer), *later_replies) if later_replies else answer
-
-    def _filled(self, template: str, history: History) -> str:
-        return template.replace("{history}", history_lines(history, with_times=self.shows_times))
+        return [Request(self._decision_prompt(history, topics), prompt.DECISION_SCHEMA, _DECISION_TOKENS)]
 
     def _decision_prompt(self, history: History, topics: list[Interest]) -> str:
         items, flags = history.signal_flags()
@@ -96,7 +102,7 @@ def _with_each_item_once(topics: Answer) -> Answer:
     """An item that recurs may be under another name in another part. It stays with the largest, so counts add up."""
     seen: set[str] = set()
     distinct = []
-    for topic in sorted(topics.interests, key=lambda own: -len(own.item_ids)):
+    for topic in sorted(topics.interests, key=lambda interest: -len(interest.item_ids)):
         if new := [item_id for item_id in topic.item_ids if item_id not in seen]:
             distinct.append(Interest(topic.name, new))
             seen.update(new)
@@ -115,10 +121,9 @@ def _decided(history: History, topics: Answer, reply: str) -> Answer:
     for entry in map(decoded, entries or []):
         if isinstance(entry, dict) and isinstance(name := entry.get("interest"), str) and name.strip():
             listed = read_ids(entry["topics"], known) if entry.get("topics") is not None else [name]
-            chosen = [known[key] for own in listed if (key := str(own).casefold()) in known]
-            interests.append(
-                Interest(name, [own for topic in chosen for own in topic.item_ids if own not in only_negative])
-            )
+            chosen = [known[key] for key in map(str.casefold, listed) if key in known]
+            cited = [item_id for topic in chosen for item_id in topic.item_ids if item_id not in only_negative]
+            interests.append(Interest(name, cited))
     is_unparsable = not interests and entries != []
     return Answer(
         merged(interests),

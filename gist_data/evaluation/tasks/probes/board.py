@@ -52,7 +52,11 @@ def _marks(run: Run) -> Marks:
         },
         columns=columns,
         tables={},
-        parts={own.user_id: {kind: own.scores.get(kind) for kind in KINDS} for own in run.outcomes if own.scores},
+        parts={
+            outcome.user_id: {kind: outcome.scores.get(kind) for kind in KINDS}
+            for outcome in run.outcomes
+            if outcome.scores
+        },
     )
 
 

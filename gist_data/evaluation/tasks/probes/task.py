@@ -1,128 +1,124 @@
 """Asks for the interests of every variant, and checks whether the planted topic is among them. It needs no judge."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Any
 
 from gist_data.errors import GistError, RequestFailedError
-from gist_data.evaluation.data.benchmark import Case, from_release
-from gist_data.evaluation.profilers.chat import Estimate, Servers, run_fields
+from gist_data.evaluation.data.benchmark import from_release
+from gist_data.evaluation.judges.base import Judge
+from gist_data.evaluation.profilers.asking import Question
+from gist_data.evaluation.profilers.base import Profiler
 from gist_data.evaluation.results import Outcome, Run
 from gist_data.evaluation.settings import Settings
-from gist_data.evaluation.task import ANSWER_KEY, Profiler, Summary
+from gist_data.evaluation.task import Summary, Task
 from gist_data.evaluation.tasks.interests.answers import Answer, Answers
-from gist_data.evaluation.tasks.interests.asking import ask_function, ask_users_function, warn_of_bare_names
-from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines, answer_key
+from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines, right_answer
+from gist_data.evaluation.tasks.interests.citation_warnings import warn_of_bare_names
 from gist_data.evaluation.tasks.interests.protocols.evidence import Evidence
 from gist_data.evaluation.tasks.probes import board
-from gist_data.evaluation.tasks.probes.variants import FEWEST_PLANTED_ITEMS, KINDS, Planter, Variant
-from gist_data.llm.chat import Chat
+from gist_data.evaluation.tasks.probes.variants import FEWEST_PLANTED_ITEMS, KINDS, Planter
 from gist_data.release.read import Release
 
 
-class ProbesTask:
-    baselines: ClassVar[tuple[str, ...]] = BASELINES
+@dataclass(frozen=True)
+class Probe(Question):
+    kind: str
+    planted_ids: frozenset[str]
 
-    def __init__(self, data: Path, settings: Settings, results: Path, servers: Servers) -> None:
+
+class ProbesTask(Task[Probe, Answer]):
+    baselines = BASELINES
+    options = frozenset({"thresholds"})
+    predictions_refusal = "Probes are made at evaluation time, so a file cannot answer them. Use a model or a function."
+
+    def __init__(self, data: Path, settings: Settings, results: Path) -> None:
+        super().__init__(data, settings, results)
         if not data.is_dir():
             raise GistError("--task probes needs a release, whose labels say what each item is about. Name its folder.")
-        self._settings = settings
-        self._servers = servers
-        benchmark = from_release(Release.open(data), settings.embedding_model)
-        self.benchmark = benchmark = benchmark.with_thresholds(settings.thresholds)
-        self._asking = Evidence.asking(benchmark, settings.own_prompt(), settings.chunk_size)
+        benchmark = from_release(Release.open(data), settings.embedding_model).with_thresholds(settings.thresholds)
+        self.benchmark = benchmark
+        self.asking = Evidence.asking(benchmark, settings.users_prompt(), settings.chunk_size)
         self._baselines = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule)
 
-        planter, cases = Planter(benchmark), benchmark.select(settings.split)[: settings.n]
-        self._sets = [(case, variants) for case in cases if (variants := planter.variants(case))]
-        if not self._sets:
+        planter = Planter(benchmark)
+        candidates = benchmark.select(settings.split)[: settings.n]
+        self.questions = [
+            Probe(case, variant.history, variant.kind, variant.planted_ids)
+            for case in candidates
+            for variant in planter.variants(case)
+        ]
+        if not self.questions:
             raise GistError(
                 f"No probe can be made from {benchmark.title}. They need a category with a few items, and a rule that "
                 "two items or more can meet and another signal or fewer items can fail. Check --threshold."
             )
-        self.cases = [case for case, _ in self._sets]
-        self._left_out = len(cases) - len(self._sets)
-        self._histories = [variant.history for _, variants in self._sets for variant in variants]
+        self.cases = [probe.case for probe in self.questions if probe.kind == "planted"]
+        self.left_out = len(candidates) - len(self.cases)
 
-    @property
-    def options(self) -> set[str]:
-        return {"thresholds"}
+    def baseline(self, name: str) -> Callable[[Probe], Answer]:
+        return self._baselines.answering(name)
 
-    def run(self, model: str, profiler: Profiler) -> Run:
-        if isinstance(profiler, Path):
-            raise GistError(
-                "Probes are made at evaluation time, so a file cannot answer them. Use a model or a function."
-            )
-        if chat := self._chat(model, profiler):
-            answers = self._asking.ask(chat, self._histories)
-        elif profiler is not None:
-            answers = ask_users_function(profiler, self._histories, model)
-        else:
-            answers = ask_function(self._baselines.named(model), self._histories, model)
-        warn_of_bare_names(model, answers)
-        return self._run(model, answers, chat)
+    def answer_key(self) -> Callable[[Probe], Answer]:
+        return lambda probe: right_answer(self.benchmark, probe.shown, self.benchmark.interests_of(probe.shown))
 
-    def answer_key(self) -> Run:
+    def review(self, profiler: Profiler, answers: Answers, judge: Judge) -> Answers:
+        warn_of_bare_names(profiler.name, answers)
+        return answers
+
+    def mark(
+        self, questions: Sequence[Probe], answers: Sequence[Answer | RequestFailedError], judge: Judge
+    ) -> list[Outcome]:
+        """Returns one outcome for each history's whole set of probes."""
+        answered = zip(questions, answers, strict=True)
+        sets = itertools.groupby(answered, key=lambda pair: pair[0].case.history.id)
+        return [_mark_set(list(pairs)) for _, pairs in sets]
+
+    def board_settings(self, judge: Judge) -> dict[str, Any]:
         benchmark = self.benchmark
-        answers = ask_function(
-            lambda own: answer_key(benchmark, own, benchmark.interests_of(own)), self._histories, ANSWER_KEY
-        )
-        return self._run(ANSWER_KEY, answers, None)
-
-    def estimate(self, model: str, profiler: Profiler) -> Estimate:
-        return self._asking.estimate(model, self._chat(model, profiler), self._histories, self._servers)
+        return {"embedding_model": benchmark.catalogue.embedder.name, "thresholds": benchmark.rule.model_dump()}
 
     @staticmethod
     def summarise(runs: Sequence[Run]) -> Summary:
         return board.summarise(runs)
 
-    def _chat(self, model: str, profiler: Profiler) -> Chat | None:
-        return self._servers.chat_for(model, profiler, to_lower=f"--chunk-size (now {self._asking.chunk_size})")
 
-    def _run(self, model: str, answers: Answers, chat: Chat | None) -> Run:
-        benchmark, in_order = self.benchmark, iter(answers)
-        settings = self._settings.model_copy(update={"max_events": None, "keep": "recent"})  # it does not use them
-        variant = self._asking.variant(settings) if chat else settings.variant()
-        return Run(
-            model=model,
-            board={
-                "data": benchmark.title,
-                "data_id": benchmark.id,
-                "task": "probes",
-                "split": settings.split,
-                "histories": len(self._sets),
-                "embedding_model": benchmark.catalogue.embedder.name,
-                "thresholds": benchmark.rule.model_dump(),
-            },
-            **run_fields(variant, chat),
-            labels=benchmark.labels,
-            left_out=self._left_out,
-            outcomes=[_outcome(case, variants, [next(in_order) for _ in variants]) for case, variants in self._sets],
-        )
+def _mark_set(pairs: list[tuple[Probe, Answer | RequestFailedError]]) -> Outcome:
+    """An answer that cannot be read passes nothing. The first probe of a set is `planted`."""
+    probes = [probe for probe, _ in pairs]
+    case = probes[0].case
+    answers = []
+    for _, answer in pairs:
+        if isinstance(answer, RequestFailedError):
+            return Outcome.failed(case, answer)
+        answers.append(answer)
 
-
-def _outcome(case: Case, variants: list[Variant], replies: Answers) -> Outcome:
-    """An answer that cannot be read passes nothing. The first variant is `planted`."""
-    if failure := next((own for own in replies if isinstance(own, RequestFailedError)), None):
-        return Outcome.failed(case, failure)
-    answers = [own for own in replies if isinstance(own, Answer)]
-    was_found = _claims_topic(answers[0], variants[0])
+    was_found = _claims_topic(answers[0], probes[0])
     scores = {}
-    for variant, answer in zip(variants, answers, strict=True):
-        is_claimed = _claims_topic(answer, variant)
-        says_no = was_found and not is_claimed and answer.status != "unparsable"
-        scores[variant.kind] = float(is_claimed if KINDS[variant.kind] else says_no)
+    for probe, answer in zip(probes, answers, strict=True):
+        is_claimed = _claims_topic(answer, probe)
+        is_left_out = was_found and not is_claimed and answer.status != "unparsable"
+        is_an_interest = KINDS[probe.kind]
+        scores[probe.kind] = float(is_claimed if is_an_interest else is_left_out)
+
+    is_any_unparsable = any(answer.status == "unparsable" for answer in answers)
     return Outcome.of(
         case,
-        status="unparsable" if any(own.status == "unparsable" for own in answers) else answers[0].status,
-        replies=sum(own.replies for own in answers),
-        unparsable_replies=sum(own.unparsable_replies for own in answers),
-        raw_replies=[reply for own in answers for reply in own.raw_replies],
-        unreadable_reply=next(filter(None, (own.unreadable_reply for own in answers)), None),
+        status="unparsable" if is_any_unparsable else answers[0].status,
+        replies=sum(answer.replies for answer in answers),
+        unparsable_replies=sum(answer.unparsable_replies for answer in answers),
+        raw_replies=[reply for answer in answers for reply in answer.raw_replies],
+        unreadable_reply=next((answer.unreadable_reply for answer in answers if answer.unreadable_reply), None),
         scores=scores | {board.WHOLE_SET: min(scores.values())},
     )
 
 
-def _claims_topic(answer: Answer, variant: Variant) -> bool:
-    cited = [(len(variant.planted_ids.intersection(own.item_ids)), len(own.item_ids)) for own in answer.interests]
-    return any(planted >= FEWEST_PLANTED_ITEMS and 2 * planted >= total for planted, total in cited)
+def _claims_topic(answer: Answer, probe: Probe) -> bool:
+    """Says whether an interest cites enough planted items, which also make up at least half of its citations."""
+    for interest in answer.interests:
+        planted = len(probe.planted_ids.intersection(interest.item_ids))
+        if planted >= FEWEST_PLANTED_ITEMS and 2 * planted >= len(interest.item_ids):
+            return True
+    return False

@@ -34,7 +34,7 @@ class Planter:
         has_views = IMPLICIT_POSITIVE in signals
         self._watched = IMPLICIT_POSITIVE if has_views else EXPLICIT_POSITIVE
         self._enough = rule.implicit_positives if has_views else rule.explicit_positives
-        self._negative = next((own for own in (IMPLICIT_NEGATIVE, EXPLICIT_NEGATIVE) if own in signals), None)
+        self._negative = next((signal for signal in (IMPLICIT_NEGATIVE, EXPLICIT_NEGATIVE) if signal in signals), None)
         # Where a release did not keep to sure labels, each category's most typical items stand in.
         share = 1 if benchmark.has_only_sure_labels else _SURE_SHARE
         self._items = {
@@ -43,7 +43,10 @@ class Planter:
         }
 
     def variants(self, case: Case) -> list[Variant]:
-        """Those that the signals and items can make, each checked with the rule. With no `planted` there are none."""
+        """Returns the variants that the signals and items can make, each checked with the rule.
+
+        Without `planted` there are none.
+        """
         rng = np.random.default_rng(content_seed(self._benchmark.id, case.history.id, "probes"))
         topic = self._topic(case, rng)
         items = rng.permutation(self._items[topic])
@@ -59,13 +62,15 @@ class Planter:
                 history = _with_events(rest, places[: len(events)], items[chosen], signals, times[: len(events)])
                 if (topic in self._benchmark.interests_of(history)) == is_interest:
                     variants.append(
-                        Variant(kind, history, frozenset(history.catalogue.ids[own] for own in items[chosen]))
+                        Variant(kind, history, frozenset(history.catalogue.ids[item] for item in items[chosen]))
                     )
                     break
-        return variants if len(variants) > 1 and variants[0].kind == "planted" else []
+        if len(variants) < 2 or variants[0].kind != "planted":
+            return []
+        return variants
 
     def _ways(self, kind: str) -> list[Events]:
-        """The events that could make a kind, to be tried in order."""
+        """Returns the lists of events that could make a kind, to be tried in order."""
         rule, negative = self._benchmark.rule, self._negative
         watched = [(item, self._watched) for item in range(self._enough)]
         if kind == "planted":
@@ -86,10 +91,11 @@ class Planter:
         return []
 
     def _topic(self, case: Case, rng: np.random.Generator) -> int:
-        """One with enough items, and as far from what the history holds as can be."""
+        """Chooses a topic with enough items, as far as possible from what the history holds."""
         parents = self._benchmark.category_parents
         seen = set(self._benchmark.item_categories[case.history.items].tolist())
-        liked_families, seen_families = ({parents.get(own) or own for own in group} for group in (case.oracle, seen))
+        liked_families = {parents.get(category) or category for category in case.oracle}
+        seen_families = {parents.get(category) or category for category in seen}
 
         def drawbacks(topic: int) -> tuple[bool, ...]:
             family, size = parents.get(topic) or topic, len(self._items[topic])
@@ -114,7 +120,10 @@ class Planter:
 
 
 def _slots(history: History, count: int, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
-    """Places and times for planted events. Each follows an event by one of the history's gaps, and so blends in."""
+    """Returns places and times for planted events.
+
+    Each follows an event by one of the history's gaps, and so blends in.
+    """
     places = rng.integers(len(history), size=count)
     first, span = history.times[0], history.times[-1] - history.times[0]
     if not span > np.timedelta64(0):
@@ -123,7 +132,7 @@ def _slots(history: History, count: int, rng: np.random.Generator) -> tuple[NDAr
 
 
 def _with_events(history: History, places: NDArray, items: NDArray, signals: NDArray, times: NDArray) -> History:
-    """In the order of time, and by their places where times are equal or missing."""
+    """Adds the events in the order of time, and by their places where times are equal or missing."""
     added = zip((history.items, history.signals, history.times), (items, signals, times), strict=True)
     columns = [np.concatenate([old, new.astype(old.dtype)]) for old, new in added]
     order = np.lexsort((np.append(np.arange(len(history)), places), columns[2].view(np.int64)))

@@ -8,11 +8,11 @@ from typing import ClassVar
 from gist_data.errors import RequestFailedError
 from gist_data.evaluation.data.benchmark import Benchmark, Case
 from gist_data.evaluation.judges.base import Judge
-from gist_data.evaluation.profilers.chat import Load
-from gist_data.evaluation.results import Claim, Outcome
+from gist_data.evaluation.profilers.estimate import Load
 from gist_data.evaluation.tasks.interests.answers import Answer, Answers, Interest, names_in
-from gist_data.evaluation.tasks.interests.asking import Asking
+from gist_data.evaluation.tasks.interests.asking import InterestsAsking
 from gist_data.evaluation.tasks.interests.metrics import Scores
+from gist_data.evaluation.tasks.interests.outcome import Claim, InterestsOutcome
 from gist_data.evidence import EXPLICIT_POSITIVE
 from gist_data.llm.concurrency import run_concurrently
 
@@ -36,8 +36,8 @@ class Protocol(ABC):
 
     @staticmethod
     @abstractmethod
-    def asking(benchmark: Benchmark, own_prompt: str | None = None, chunk_size: int | None = None) -> Asking:
-        """How a chat model is asked."""
+    def asking(benchmark: Benchmark, users_prompt: str | None = None, chunk_size: int | None = None) -> InterestsAsking:
+        """Returns how a chat model is asked under this protocol."""
 
     @abstractmethod
     def prepare(self, names: list[str]) -> None:
@@ -48,17 +48,17 @@ class Protocol(ABC):
 
     @staticmethod
     @abstractmethod
-    def score(outcome: Outcome) -> Scores: ...
+    def score(outcome: InterestsOutcome) -> Scores: ...
 
     @staticmethod
     def judge_load(benchmark: Benchmark, *, claims: int, cited: int) -> Load:
-        """A rule of thumb for an LLM judge that reads every citation, and a line-up for every claim."""
+        """Estimates the load of an LLM judge that reads every citation, and a line-up for every claim."""
         line_length = sum(map(len, benchmark.catalogue.texts)) / len(benchmark.catalogue.texts) + 7
         return Load(2 * claims, (cited + 55 * claims) * line_length, 3 * cited + 30 * claims)
 
-    def mark(self, cases: Sequence[Case], answers: Answers) -> list[Outcome]:
+    def mark(self, cases: Sequence[Case], answers: Answers) -> list[InterestsOutcome]:
         if self.takes_bare_names:
-            answers = [own.with_bare_names() if isinstance(own, Answer) else own for own in answers]
+            answers = [answer.with_bare_names() if isinstance(answer, Answer) else answer for answer in answers]
         self.prepare(names_in(answers))
         outcomes = run_concurrently(
             lambda index: self._outcome(cases[index], answers[index]),
@@ -67,17 +67,17 @@ class Protocol(ABC):
             label="Scoring",
         )
         return [
-            outcome if isinstance(outcome, Outcome) else Outcome.failed(case, outcome)
+            outcome if isinstance(outcome, InterestsOutcome) else InterestsOutcome.failed(case, outcome)
             for case, outcome in zip(cases, outcomes, strict=True)
         ]
 
-    def _outcome(self, case: Case, answer: Answer | RequestFailedError) -> Outcome:
+    def _outcome(self, case: Case, answer: Answer | RequestFailedError) -> InterestsOutcome:
         if isinstance(answer, RequestFailedError):
             raise answer
         verdict = self.verify(case, answer.interests)
         categories, counts = self.benchmark.category_counts(case.history)
         explicit = categories[counts[:, EXPLICIT_POSITIVE] >= self.benchmark.rule.explicit_positives].tolist()
-        return Outcome.of(
+        return InterestsOutcome.of(
             case,
             status=answer.status,
             replies=answer.replies,

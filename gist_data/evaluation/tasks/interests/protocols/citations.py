@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from gist_data.evaluation.data.history import History
 from gist_data.evaluation.judges.base import Judge
-from gist_data.evaluation.results import Claim
 from gist_data.evaluation.tasks.interests.answers import Interest
+from gist_data.evaluation.tasks.interests.outcome import Claim
 from gist_data.evidence import EvidenceRule, positives
 
 HIDDEN_ITEMS, LINEUP_ITEMS = 5, 50
@@ -40,7 +40,9 @@ class Citations:
     def claim(self, history: History, category_id: int | None, reason: str | None) -> Claim:
         ids, cited = history.catalogue.ids, list(self.interest.item_ids)
         kept, known = [ids[item] for item in self.items[self.is_kept]], {ids[item] for item in self.items}
-        missed = {own: "irrelevant_citations" if own in known else "invented_id" for own in set(cited) - set(kept)}
+        missed = {
+            item_id: "irrelevant_citations" if item_id in known else "invented_id" for item_id in set(cited) - set(kept)
+        }
         return Claim(self.interest.name, category_id, reason is None, reason, cited=cited, kept=kept, missed=missed)
 
 
@@ -62,7 +64,7 @@ def sample(items: NDArray, count: int, rng: np.random.Generator) -> NDArray:
 def identify(
     judge: Judge, name: str, hidden: NDArray, distractors: NDArray, rng: np.random.Generator
 ) -> tuple[int, int]:
-    """How many hidden items the judge finds in a shuffled line-up, and how many items it picked."""
+    """Returns how many hidden items the judge finds in a shuffled line-up, and how many items it picked."""
     if not len(hidden):
         return 0, 0
     picked = judge.pick(name, rng.permutation(np.concatenate([hidden, distractors])), len(hidden))

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gist_data.evaluation.data.benchmark import Benchmark, Case
-from gist_data.evaluation.results import Claim
 from gist_data.evaluation.tasks.interests.answers import Interest
-from gist_data.evaluation.tasks.interests.asking import Asking
+from gist_data.evaluation.tasks.interests.asking import InterestsAsking
 from gist_data.evaluation.tasks.interests.metrics import harmonic_mean
+from gist_data.evaluation.tasks.interests.outcome import Claim
 from gist_data.evaluation.tasks.interests.prompt import EVIDENCE_TASK
 from gist_data.evaluation.tasks.interests.protocols.base import Verdict
 from gist_data.evaluation.tasks.interests.protocols.names import NameProtocol
@@ -57,19 +57,20 @@ class Evidence(NameProtocol):
     reasons = ("invented_id", "irrelevant_citations", "negative_only", "too_few_positives", "disliked")
 
     @staticmethod
-    def asking(benchmark: Benchmark, own_prompt: str | None = None, chunk_size: int | None = None) -> Asking:
-        return WholeAsking.of(benchmark, own_prompt or EVIDENCE_TASK, chunk_size)
+    def asking(benchmark: Benchmark, users_prompt: str | None = None, chunk_size: int | None = None) -> InterestsAsking:
+        return WholeAsking.of(benchmark, users_prompt or EVIDENCE_TASK, chunk_size)
 
     def verify(self, case: Case, interests: list[Interest]) -> Verdict:
         items, disliked = self._items(case), self._disliked(case)
         grounds = [self._grounds(interest, items, case.oracle, disliked) for interest in interests]
-        claims = [claim for own in grounds for claim in self._claims(own)]
+        claims = [claim for ground in grounds for claim in self._claims(ground)]
         name_fits = defaultdict(list)
         for claim in claims:
             if claim.out_of:
                 name_fits[claim.category_id].append(claim.correct / claim.out_of)
         precision, recall = _precision(grounds), _recall(grounds, items, case.oracle)
-        f1, specificity = harmonic_mean(precision, recall), fmean(map(fmean, name_fits.values())) if name_fits else 0.0
+        f1 = harmonic_mean(precision, recall)
+        specificity = fmean(map(fmean, name_fits.values())) if name_fits else 0.0
         scores = {"ig_precision": precision, "ig_recall": recall, "ig_f1": f1, "specificity": specificity}
         return Verdict(claims, scores | {"score": harmonic_mean(f1, specificity)})
 
@@ -107,28 +108,32 @@ class Evidence(NameProtocol):
         return _Grounds(interest, claimed, hits, misses, bool(self.benchmark.rule.has_support(counts)))
 
     def _claimed(self, liked: dict[int, int]) -> list[int]:
-        """From the cited positives in each oracle category: the home, and then its siblings."""
+        """Returns the home category and then its siblings, from the cited positives in each oracle category."""
         if not liked:
             return []
-        home, parents = min(liked, key=lambda category: (-liked[category], category)), self.benchmark.category_parents
+        home = min(liked, key=lambda category: (-liked[category], category))
+        parents = self.benchmark.category_parents
         siblings = [
-            own for own in sorted(liked) if own != home and parents.get(own) and parents[own] == parents.get(home)
+            category
+            for category in sorted(liked)
+            if category != home and parents.get(category) and parents[category] == parents.get(home)
         ]
-        return [home, *(own for own in siblings if liked[own] >= _POSITIVES_TO_CLAIM_A_SIBLING)]
+        return [home, *(category for category in siblings if liked[category] >= _POSITIVES_TO_CLAIM_A_SIBLING)]
 
     def _claims(self, grounds: _Grounds) -> list[Claim]:
-        """One for each claimed category. The name earns 2 of 2 where that fits it best, and 1 where second best."""
+        """Returns a claim for each claimed category.
+
+        The name earns 2 of 2 where that fits it best, and 1 where second best.
+        """
         name, claims = grounds.interest.name, []
         for category in grounds.claimed or [None]:  # type: ignore[list-item]
             claim = Claim(name, category, grounds.is_verified, grounds.reason)
             claim.cited, claim.kept, claim.missed = list(grounds.interest.item_ids), grounds.hits, grounds.misses
             if grounds.has_support:
                 reading = self.reading(name)
-                claim.correct, claim.out_of, claim.read_as = (
-                    {reading.second: 1, reading.best: 2}.get(category, 0),
-                    2,
-                    reading.best,
-                )
+                claim.correct = {reading.second: 1, reading.best: 2}.get(category, 0)
+                claim.out_of = 2
+                claim.read_as = reading.best
             claims.append(claim)
         claims[0].misses = dict(Counter(grounds.misses.values()))
         return claims
@@ -139,20 +144,23 @@ def _precision(grounds: list[_Grounds]) -> float:
 
     A home's interests are pooled, and not averaged, or many small pure ones would hide a large careless one.
     """
-    citers = Counter(item_id for own in grounds for item_id in set(own.interest.item_ids))
+    citers = Counter(item_id for ground in grounds for item_id in set(ground.interest.item_ids))
     credit: dict[int, float] = defaultdict(float)
     citations: Counter[int] = Counter()
-    for own in grounds:
-        if own.has_support:
-            credit[own.claimed[0]] += sum(1 / citers[item_id] for item_id in own.hits)
-            citations[own.claimed[0]] += len(own.hits) + len(own.misses)
-    groups = len(citations) + sum(not own.has_support for own in grounds)
+    for ground in grounds:
+        if ground.has_support:
+            credit[ground.claimed[0]] += sum(1 / citers[item_id] for item_id in ground.hits)
+            citations[ground.claimed[0]] += len(ground.hits) + len(ground.misses)
+    groups = len(citations) + sum(not ground.has_support for ground in grounds)
     return sum(credit[home] / count for home, count in citations.items()) / groups if groups else 0.0
 
 
 def _recall(grounds: list[_Grounds], items: dict[str, _Item], oracle: frozenset[int]) -> float:
-    verified_hits = {item_id for own in grounds if own.is_verified for item_id in own.hits}
+    verified_hits = {item_id for ground in grounds if ground.is_verified for item_id in ground.hits}
     found = Counter(items[item_id].category for item_id in verified_hits)
     liked = Counter(item.category for item in items.values() if item.is_positive)
-    shares = [min(1, found[own] / max(min(liked[own], POSITIVES_FOR_FULL_RECALL), 1)) for own in sorted(oracle)]
+    shares = []
+    for category in sorted(oracle):
+        needed = max(min(liked[category], POSITIVES_FOR_FULL_RECALL), 1)
+        shares.append(min(1, found[category] / needed))
     return fmean(shares) if shares else 0.0

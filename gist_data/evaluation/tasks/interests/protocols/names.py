@@ -4,9 +4,9 @@ from gist_data.errors import RequestFailedError
 from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.judges.base import Judge, Reading
 from gist_data.evaluation.judges.llm import name_prompt
-from gist_data.evaluation.profilers.chat import Load
-from gist_data.evaluation.results import Outcome
+from gist_data.evaluation.profilers.estimate import Load
 from gist_data.evaluation.tasks.interests.metrics import Scores
+from gist_data.evaluation.tasks.interests.outcome import InterestsOutcome
 from gist_data.evaluation.tasks.interests.protocols.base import Protocol
 
 
@@ -16,9 +16,11 @@ class NameProtocol(Protocol):
         self._readings: dict[str, Reading | RequestFailedError] = {}
 
     @staticmethod
-    def score(outcome: Outcome) -> Scores:
-        own = outcome.scores
-        return Scores(own["ig_precision"], own["ig_recall"], own["ig_f1"], own.get("specificity"), own["score"])
+    def score(outcome: InterestsOutcome) -> Scores:
+        stored = outcome.scores
+        return Scores(
+            stored["ig_precision"], stored["ig_recall"], stored["ig_f1"], stored.get("specificity"), stored["score"]
+        )
 
     @staticmethod
     def judge_load(benchmark: Benchmark, *, claims: int, cited: int) -> Load:

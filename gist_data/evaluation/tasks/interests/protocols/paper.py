@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from gist_data.evaluation.data.benchmark import Benchmark, Case
 from gist_data.evaluation.judges.base import Judge
 from gist_data.evaluation.judges.embedding import EmbeddingJudge
-from gist_data.evaluation.results import Outcome
 from gist_data.evaluation.tasks.interests.answers import Interest
-from gist_data.evaluation.tasks.interests.asking import Asking, NewestFirstAsking
+from gist_data.evaluation.tasks.interests.asking import InterestsAsking, NewestFirstAsking
 from gist_data.evaluation.tasks.interests.metrics import Scores, groundedness, score
+from gist_data.evaluation.tasks.interests.outcome import InterestsOutcome
 from gist_data.evaluation.tasks.interests.prompt import (
     CHUNK_SIZE,
     TASK,
@@ -31,13 +31,13 @@ from gist_data.evaluation.tasks.interests.protocols.citations import (
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule
 from gist_data.storage.files import content_seed
 
-_JOINED_ORACLE = "joined_oracle_size"
+JOINED_ORACLE_SIZE = "joined_oracle_size"
 _POOL_ITEMS = 1_000
 _NAMES_A_REQUEST = 40
 
 
 def is_verified(kept_counts: NDArray, rule: EvidenceRule, signals: Collection[int]) -> bool:
-    """Whether the kept items have support and stay within the limits, by the signals that the data set has."""
+    """Says whether the kept items have support and stay within the limits, by the signals that the data set has."""
     counts = kept_counts * [signal in signals for signal in range(len(SIGNALS))]
     return bool(rule.has_support(counts) and not rule.breaks_limit(counts))
 
@@ -56,17 +56,19 @@ class Paper(Protocol):
         )
 
     @staticmethod
-    def asking(benchmark: Benchmark, own_prompt: str | None = None, chunk_size: int | None = None) -> Asking:
+    def asking(benchmark: Benchmark, users_prompt: str | None = None, chunk_size: int | None = None) -> InterestsAsking:
         rule, signals = benchmark.rule, benchmark.signals
         sentences = [support_in_words(rule, signals)]
         if limits := limits_in_words(rule, signals):
             sentences.append(f"Leave out a topic with more than {limits} items.")
-        return NewestFirstAsking((own_prompt or TASK).replace("{rule}", "\n".join(sentences)), chunk_size or CHUNK_SIZE)
+        return NewestFirstAsking(
+            (users_prompt or TASK).replace("{rule}", "\n".join(sentences)), chunk_size or CHUNK_SIZE
+        )
 
     @staticmethod
-    def score(outcome: Outcome) -> Scores:
-        """The oracle is joined with the categories that this run verified. Runs in format 1 did not do that."""
-        return score(outcome.claims, oracle_size=int(outcome.scores.get(_JOINED_ORACLE, len(outcome.oracle))))
+    def score(outcome: InterestsOutcome) -> Scores:
+        """Recall is measured against the oracle joined with the categories that this run verified."""
+        return score(outcome.claims, oracle_size=int(outcome.scores[JOINED_ORACLE_SIZE]))
 
     def prepare(self, names: list[str]) -> None:
         self._overlap.prepare(names)
@@ -97,12 +99,11 @@ class Paper(Protocol):
                 rng = np.random.default_rng(content_seed(benchmark.id, history.id, claim.interest))
                 hidden = sample(citations.items, HIDDEN_ITEMS, rng)
                 distractors = sample(self._pool[~overlaps], LINEUP_ITEMS - len(hidden), rng)
-                claim.correct, claim.out_of = (
-                    identify(self.judge, claim.interest, hidden, distractors, rng)[0],
-                    len(hidden),
-                )
-        joined = case.oracle | {own.category_id for own in claims if own.is_verified and own.category_id is not None}
-        return Verdict(claims, {_JOINED_ORACLE: len(joined)})
+                claim.correct, _ = identify(self.judge, claim.interest, hidden, distractors, rng)
+                claim.out_of = len(hidden)
+        verified = {claim.category_id for claim in claims if claim.is_verified and claim.category_id is not None}
+        joined = case.oracle | verified
+        return Verdict(claims, {JOINED_ORACLE_SIZE: len(joined)})
 
     def _mapped(self, names: list[str]) -> list[int | None]:
         if not self._categories:

@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from gist_data.evaluation.data.benchmark import Benchmark, Case
 from gist_data.evaluation.judges.base import Judge
 from gist_data.evaluation.language import with_language
-from gist_data.evaluation.results import Claim, Outcome
 from gist_data.evaluation.tasks.interests.answers import Interest
-from gist_data.evaluation.tasks.interests.asking import Asking
+from gist_data.evaluation.tasks.interests.asking import InterestsAsking
 from gist_data.evaluation.tasks.interests.metrics import Scores, groundedness, score
+from gist_data.evaluation.tasks.interests.outcome import Claim, InterestsOutcome
 from gist_data.evaluation.tasks.interests.prompt import (
     CHUNK_SIZE,
     TASK,
@@ -48,7 +48,7 @@ class Strict(Protocol):
         self._nearest = self._nearest_items()
 
     @staticmethod
-    def asking(benchmark: Benchmark, own_prompt: str | None = None, chunk_size: int | None = None) -> Asking:
+    def asking(benchmark: Benchmark, users_prompt: str | None = None, chunk_size: int | None = None) -> InterestsAsking:
         rule, signals = benchmark.rule, benchmark.signals
         sentences = [support_in_words(rule, signals)]
         if rule.floor:
@@ -58,11 +58,11 @@ class Strict(Protocol):
                 "Leave out a disliked topic: one whose items are mostly negative, and clearly more often than is usual "
                 "for this user. A few negatives do not cancel an interest."
             )
-        task = own_prompt or with_language(TASK, benchmark)
-        return Asking(task.replace("{rule}", "\n".join(sentences)), chunk_size or CHUNK_SIZE)
+        task = users_prompt or with_language(TASK, benchmark)
+        return InterestsAsking(task.replace("{rule}", "\n".join(sentences)), chunk_size or CHUNK_SIZE)
 
     @staticmethod
-    def score(outcome: Outcome) -> Scores:
+    def score(outcome: InterestsOutcome) -> Scores:
         return score(outcome.claims, oracle_size=len(outcome.oracle), oracle=outcome.oracle)
 
     def prepare(self, names: list[str]) -> None:
@@ -102,7 +102,11 @@ class Strict(Protocol):
         return Verdict([claim for claim, _ in claims])
 
     def _claimed_categories(self, citations: Citations) -> tuple[list[int | None], bool]:
-        """Every category in which the kept items have support or, failing that, the one that holds most of them."""
+        """Returns every category in which the kept items have support.
+
+        Failing that, it is the one that holds most of them, and the second value says that the interest cuts across
+        categories.
+        """
         if not citations.is_kept.any():
             return [None], False
         categories, groups = np.unique(
@@ -110,7 +114,8 @@ class Strict(Protocol):
         )
         rows, signals = citations.flags[citations.is_kept].nonzero()
         is_supported = self.benchmark.rule.has_support(count_signals(groups[rows], signals, len(categories)))
-        if (is_supported := is_supported & (categories != UNASSIGNED)).any():
+        is_supported = is_supported & (categories != UNASSIGNED)
+        if is_supported.any():
             return categories[is_supported].tolist(), False
         return [int(categories[np.bincount(groups).argmax()])], True
 
@@ -132,7 +137,7 @@ class Strict(Protocol):
         claim.out_of = max(len(hidden), picked)
 
     def _nearest_items(self) -> dict[int, NDArray]:
-        """For each category, the items of the nearest others: three categories, or more until they fill a line-up."""
+        """Returns, for each category, the items of the three nearest others, or of more until they fill a line-up."""
         members = [self._by_category[span] for span in self._spans.values()]
         centres = unit(np.array([self.benchmark.catalogue.directions[items].mean(axis=0) for items in members]))
         nearest = {}

@@ -1,10 +1,10 @@
 """The `tags` protocol, for profilers that give names and no citations. See docs/scoring.md."""
 
 from gist_data.evaluation.data.benchmark import Benchmark, Case
-from gist_data.evaluation.results import Claim
 from gist_data.evaluation.tasks.interests.answers import Interest
-from gist_data.evaluation.tasks.interests.asking import Asking
+from gist_data.evaluation.tasks.interests.asking import InterestsAsking
 from gist_data.evaluation.tasks.interests.metrics import harmonic_mean
+from gist_data.evaluation.tasks.interests.outcome import Claim
 from gist_data.evaluation.tasks.interests.prompt import TAGS_TASK
 from gist_data.evaluation.tasks.interests.protocols.base import Verdict
 from gist_data.evaluation.tasks.interests.protocols.names import NameProtocol
@@ -16,8 +16,8 @@ class Tags(NameProtocol):
     takes_bare_names = True
 
     @staticmethod
-    def asking(benchmark: Benchmark, own_prompt: str | None = None, chunk_size: int | None = None) -> Asking:
-        return WholeAsking.of(benchmark, own_prompt or TAGS_TASK, chunk_size, takes_bare_names=True)
+    def asking(benchmark: Benchmark, users_prompt: str | None = None, chunk_size: int | None = None) -> InterestsAsking:
+        return WholeAsking.of(benchmark, users_prompt or TAGS_TASK, chunk_size, takes_bare_names=True)
 
     def verify(self, case: Case, interests: list[Interest]) -> Verdict:
         """Names that are read as one category count once. Each that fits none is a miss of its own."""
@@ -25,7 +25,12 @@ class Tags(NameProtocol):
         is_disliked = self.benchmark.rule.is_disliked(counts, counts.sum(axis=0))
         reasons: dict[int | None, str | None] = {None: "fits_no_category"}
         for category, disliked in zip(categories.tolist(), is_disliked, strict=True):
-            reasons[category] = None if category in case.oracle else "disliked" if disliked else "too_few_positives"
+            if category in case.oracle:
+                reasons[category] = None
+            elif disliked:
+                reasons[category] = "disliked"
+            else:
+                reasons[category] = "too_few_positives"
 
         claims = []
         for interest in interests:

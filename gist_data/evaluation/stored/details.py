@@ -11,18 +11,44 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
 
 from gist_data.errors import GistError
 from gist_data.evaluation.data.benchmark import Benchmark, Case
-from gist_data.evaluation.results import Claim, Outcome, Run
+from gist_data.evaluation.results import Run
 from gist_data.evidence import SIGNALS
 from gist_data.storage.files import digest, write_text
 
 DETAILS_FORMAT = 1
-COUNTS = "counts"
 ITEMS = "items"  # the board's block that is written last
 _HISTORIES_A_BLOCK = 100
 _OPENING, _CLOSING = "receive(", ");\n"
+
+
+class ClaimDetail(BaseModel):
+    interest: str
+    category: str | None
+    verified: bool
+    reason: str | None
+    specificity: float | None
+    read_as: str | None
+    citations: list[tuple[str, str]]  # item id and verdict
+
+
+class Detail(BaseModel):
+    """One history in one run. A task fills what it has, through `Outcome.findings`, and may add further fields."""
+
+    model_config = ConfigDict(extra="allow")
+
+    status: str
+    error: str | None
+    oracle: list[str] = Field(default_factory=list)
+    missed: list[str] = Field(default_factory=list)
+    claims: list[ClaimDetail] = Field(default_factory=list)
+    queries: list[str] = Field(default_factory=list)
+    scores: dict[str, float]
+    replies: list[str]
+    events: list[tuple[str, str, str, str, int]]  # item id, text, category, signal, and Unix seconds or 0
 
 
 def block_of(user_id: str, run: Run) -> int:
@@ -34,7 +60,10 @@ def block_path(results: Path, folder: str, block: int | str) -> Path:
 
 
 def write_events(results: Path, run: Run, benchmark: Benchmark, cases: Sequence[Case]) -> None:
-    """Once a board. A history is its items' positions, its signals and its times in seconds."""
+    """Writes a board's histories, unless they are there.
+
+    Each is stored as its items' positions, its signals and its times in seconds.
+    """
     if block_path(results, run.board_id, ITEMS).exists():
         return
     items = np.unique(np.concatenate([case.history.items for case in cases]))
@@ -46,13 +75,19 @@ def write_events(results: Path, run: Run, benchmark: Benchmark, cases: Sequence[
         blocks[block_of(history.id, run)][history.id] = [column.tolist() for column in columns]
     for block, histories in blocks.items():
         _write(block_path(results, run.board_id, block), histories)
-    catalogue, names = benchmark.catalogue, benchmark.category_names
-    rows = [[catalogue.ids[n], catalogue.texts[n], names.get(benchmark.item_categories[n], "")] for n in items.tolist()]
+    catalogue = benchmark.catalogue
+    rows = [
+        [catalogue.ids[item], catalogue.texts[item], benchmark.category_names.get(benchmark.item_categories[item], "")]
+        for item in items.tolist()
+    ]
     _write(block_path(results, run.board_id, ITEMS), rows)
 
 
 def write_details(results: Path, run: Run) -> str:
-    """Gives their folder, which is named for its contents, so that a crash never mixes two attempts."""
+    """Writes a run's details and returns their folder's name.
+
+    The folder is named for its contents, so that a crash never mixes two attempts.
+    """
     blocks = _blocks(run)
     folder = f"{run.id}-{digest(blocks)[:8]}"
     for block, details in blocks.items():
@@ -68,56 +103,44 @@ def details_folder(results: Path, run: Run) -> str:
     return write_details(results, run)
 
 
-def read_detail(results: Path, run: Run, user_id: str) -> dict[str, Any]:
-    """With the history's events."""
+def read_detail(results: Path, run: Run, user_id: str) -> Detail:
+    """Returns one history's details, with the events from its board where that has them."""
     block = block_of(user_id, run)
-    detail = _read(block_path(results, details_folder(results, run), block))[user_id]
+    fields = _read(block_path(results, details_folder(results, run), block))[user_id]
     if block_path(results, run.board_id, ITEMS).exists():
         items = _read(block_path(results, run.board_id, ITEMS))
-        events = zip(*_read(block_path(results, run.board_id, block))[user_id], strict=True)
-        detail["events"] = [[*items[item], SIGNALS[signal], second] for item, signal, second in events]
-    return detail
+        columns = _read(block_path(results, run.board_id, block))[user_id]
+        fields["events"] = [
+            [*items[item], SIGNALS[signal], second] for item, signal, second in zip(*columns, strict=True)
+        ]
+    return Detail.model_validate(fields)
 
 
 def block_json(path: Path) -> str:
-    """Safe inside a page's script element."""
+    """Returns a block's JSON, escaped so that it is safe inside a page's script element."""
     return path.read_text(encoding="utf-8").removeprefix(_OPENING).removesuffix(_CLOSING).replace("<", "\\u003c")
 
 
 def _blocks(run: Run) -> dict[int, dict[str, Any]]:
-    events = {own.user_id: [[item, text, "", signal, 0] for item, signal, text in own.events] for own in run.examples}
+    example_events = {
+        example.user_id: [(item, text, "", signal, 0) for item, signal, text in example.events]
+        for example in run.examples
+    }
     blocks: dict[int, dict[str, Any]] = defaultdict(dict)
-    for outcome in run.outcomes:  # a history's first outcome is the one that is ranked
-        detail = _detail(outcome, run.category_names) | {"events": events.get(outcome.user_id, [])}
-        blocks[block_of(outcome.user_id, run)].setdefault(outcome.user_id, detail)
+    for outcome in run.outcomes:
+        block = blocks[block_of(outcome.user_id, run)]
+        if outcome.user_id in block:
+            continue  # a history's first outcome is the one that is ranked
+        detail = Detail(
+            status=outcome.shown_status,
+            error=outcome.error,
+            scores=outcome.scores,
+            replies=outcome.raw_replies,
+            events=example_events.get(outcome.user_id, []),
+            **outcome.findings(run.category_names),
+        )
+        block[outcome.user_id] = detail.model_dump()
     return blocks
-
-
-def _detail(outcome: Outcome, names: dict[int, str]) -> dict[str, Any]:
-    found = {claim.category_id for claim in outcome.claims if claim.is_verified}
-    return {
-        "status": outcome.shown_status,
-        "error": outcome.error,
-        "oracle": [names.get(number, str(number)) for number in outcome.oracle],
-        "missed": [names.get(number, str(number)) for number in outcome.oracle if number not in found],
-        "claims": [_claim(claim, names) for claim in outcome.claims],
-        "queries": outcome.queries,
-        "scores": outcome.scores,
-        "replies": outcome.raw_replies,
-    }
-
-
-def _claim(claim: Claim, names: dict[int, str]) -> dict[str, Any]:
-    verdicts = (claim.missed or {}) | dict.fromkeys(claim.kept or (), COUNTS)
-    return {
-        "interest": claim.interest,
-        "category": None if claim.category_id is None else names.get(claim.category_id),
-        "verified": claim.is_verified,
-        "reason": claim.reason,
-        "specificity": claim.correct / claim.out_of if claim.out_of else None,
-        "read_as": None if claim.read_as is None else names.get(claim.read_as, "no one category"),
-        "citations": [[item, verdicts.get(item, "irrelevant_citations")] for item in claim.cited or ()],
-    }
 
 
 def _write(path: Path, content: Any) -> None:

@@ -1,0 +1,85 @@
+"""What a task tells the profilers: its questions, how to word them, and how to read what comes back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from gist_data.errors import GistError
+from gist_data.evaluation.data.benchmark import Case
+from gist_data.evaluation.data.history import Catalogue, History
+from gist_data.evaluation.profilers.estimate import Load
+from gist_data.evaluation.settings import Settings, Variant
+
+AnswerT = TypeVar("AnswerT")
+Rounds = Sequence[Sequence[str]]  # a chat model's replies about one history, round by round
+
+
+@dataclass(frozen=True)
+class Question:
+    """One history that a profiler is asked about. A task may subclass this to add what it needs for marking."""
+
+    case: Case  # it has the labels, which only the task and its answer key may read
+    shown: History
+
+    @property
+    def fits_a_file(self) -> bool:
+        """Says whether a file of predictions can answer this. Such a file has one answer for each published history."""
+        return True
+
+
+class Request(NamedTuple):
+    prompt: str
+    schema: dict[str, Any]  # the JSON schema of the reply
+    expected_reply_tokens: int  # a rule of thumb, for --dry-run
+
+
+@dataclass(frozen=True)
+class Asking(ABC, Generic[AnswerT]):
+    """Words a question for a chat model, and reads any profiler's response into the task's type of answer.
+
+    It sends nothing itself, so the evaluator, the audits and Inspect AI can all use it.
+    """
+
+    template: str  # the prompt, with {history} still open
+    chunk_size: int  # the most events that one request holds
+
+    usual_chunk_size: ClassVar[int] = 100
+
+    @abstractmethod
+    def requests(self, history: History, rounds: Rounds = ()) -> list[Request]:
+        """Returns the next round of requests, given the replies so far. An empty list ends the conversation."""
+
+    @abstractmethod
+    def read_replies(self, history: History, rounds: Rounds) -> AnswerT:
+        """Returns a chat model's answer, from its replies in all rounds."""
+
+    @abstractmethod
+    def read_result(self, history: History, result: Any) -> AnswerT:
+        """Returns a function's answer, from whatever it returned."""
+
+    def call(self, function: Callable[..., Any], history: History) -> AnswerT:
+        """Returns a user's function's answer. A task that calls it in another way, or many times, overrides this."""
+        return self.read_result(history, function(history.events()))
+
+    def read_predictions(self, path: Path, catalogue: Catalogue) -> dict[str, AnswerT]:
+        """Returns the answers in a file of predictions, by the history's id."""
+        raise GistError("A file cannot answer this task. Use a model or a function.")
+
+    def later_load(self, history: History) -> Load:
+        """Estimates the rounds after the first, whose prompts are not known before the first replies have come."""
+        return Load()
+
+    @property
+    def shortening_option(self) -> str:
+        """Names the option that the user should lower when a prompt is too long."""
+        return f"--chunk-size (now {self.chunk_size})"
+
+    def variant(self, settings: Settings, *, is_chat_model: bool) -> Variant:
+        """Returns what the profiler was given, as its run records it."""
+        if not is_chat_model:
+            return settings.variant()
+        return settings.variant(
+            template=self.template, chunk_size=self.chunk_size, usual_chunk_size=self.usual_chunk_size
+        )

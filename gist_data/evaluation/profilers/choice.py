@@ -1,0 +1,34 @@
+"""Chooses the kind of profiler for what the user named."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from gist_data.evaluation.profilers.base import Profiler
+from gist_data.evaluation.profilers.baseline import BASELINE_PREFIX, BaselineProfiler
+from gist_data.evaluation.profilers.chat import ChatProfiler
+from gist_data.evaluation.profilers.function import FunctionProfiler
+from gist_data.evaluation.profilers.predictions import PredictionsProfiler
+from gist_data.evaluation.profilers.servers import Servers
+
+# A function or a file of predictions. With None, the name alone stands for a baseline or a chat model.
+Source = Callable[..., Any] | Path | None
+
+
+def open_profiler(
+    name: str,
+    source: Source,
+    *,
+    baseline_named: Callable[[str], Callable[[Any], Any]],
+    servers: Servers,
+    shortening_option: str,
+) -> Profiler:
+    if isinstance(source, Path):
+        return PredictionsProfiler(name, source)
+    if source is not None:
+        return FunctionProfiler(name, source)
+    if name.startswith(BASELINE_PREFIX):
+        return BaselineProfiler(name, baseline_named(name))
+    open_chat = functools.partial(servers.chat, name, to_lower=shortening_option)
+    return ChatProfiler(open_chat(), reopen=open_chat)

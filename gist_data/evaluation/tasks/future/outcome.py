@@ -1,0 +1,15 @@
+"""What the future task keeps of each question."""
+
+from typing import Any
+
+from pydantic import Field
+
+from gist_data.evaluation.results import Outcome
+
+
+class FutureOutcome(Outcome):
+    cell: str  # which cohorts the history belongs to, and which side of the cut-off was asked about
+    queries: list[str] = Field(default_factory=list)
+
+    def findings(self, category_names: dict[int, str]) -> dict[str, Any]:
+        return {"queries": self.queries}
