@@ -72,6 +72,11 @@ def built(folder: Path, texts: pd.DataFrame, settings: str = "", *, users: int =
     return build(folder / "gist.toml")
 
 
+def built_from_public_texts(folder: Path, texts: pd.DataFrame, settings: str = "", *, users: int = 2_000) -> Path:
+    """Any of these texts may be released, so that labels are measured apart from the threshold on viewers."""
+    return built(folder, texts, f"min_viewers = 0\n{settings}[cohorts]\ntotal_histories = 300\n", users=users)
+
+
 def llm_settings(model: str, url: str, items: int, *, path: Path | None = None) -> str:
     path_line = f"path = {json.dumps(str(path))}\n" if path else ""
     return f'[taxonomy]\nlabel_items = {items}\n{path_line}[taxonomy.llm]\nmodel = "{model}"\nbase_url = "{url}"\n'
@@ -96,7 +101,7 @@ def from_embeddings(folder: Path) -> None:
     }
     print_table(
         ("From embeddings", *HEADER),
-        ((name, *agreement(built(folder, texts), texts).cells) for name, texts in sets.items()),
+        ((name, *agreement(built_from_public_texts(folder, texts), texts).cells) for name, texts in sets.items()),
     )
 
 
@@ -107,7 +112,7 @@ def from_scripted_llm(folder: Path) -> None:
     rows = []
     for name, texts, users in (("Reddit", forums, 2_000), ("Its titles in seven parts", repeated, 8_000)):
         with scripted_labeller(texts) as server:
-            release = built(folder, texts, llm_settings("scripted", server.url, 20_000), users=users)
+            release = built_from_public_texts(folder, texts, llm_settings("scripted", server.url, 20_000), users=users)
             estimate = gist("preview", "-c", folder / "gist.toml", "--json").json["labelling"]
             tokens = sum(len(request.prompt) for request in server.requests) / 3.3
             figures = (estimate["items"], len(server.requests), estimate["requests"], estimate["input_tokens"] / tokens)
@@ -127,7 +132,7 @@ def from_real_llm(folder: Path, model: str, url: str) -> None:
     rows = []
     for name, path in (("The forums' names", forum_names), ("Its own", None)):
         settings = llm_settings(model, url, len(texts), path=path) + "concurrency = 1\ntimeout = 1800\n"
-        release = built(folder / "build", texts, settings, users=300)
+        release = built_from_public_texts(folder / "build", texts, settings, users=300)
         items = released_items(release).merge(texts, left_on="object_text", right_on="text")
         accuracy = (items["category_name"] == items["topic"]).mean() if path else "–"
         self_agreement = Release.open(release).manifest["labels"].get("agreement")
@@ -136,12 +141,11 @@ def from_real_llm(folder: Path, model: str, url: str) -> None:
 
 
 def f_over_keys(folder: Path, texts: pd.DataFrame, settings: str) -> str:
-    """The key decides which items pass the noisy counts, and clusters shift with them."""
+    """The key decides the items' noisy weights, and clusters shift with them."""
     scores = []
-    settings += "[cohorts]\nmin_events = 1\n"  # the audit of a few dozen light users can fail by chance
     for key in range(5):
         with mock.patch.dict(os.environ, GIST_DATA_KEY=benchmark_key(key)):
-            scores.append(agreement(built(folder, texts, settings), texts).f)
+            scores.append(agreement(built_from_public_texts(folder, texts, settings), texts).f)
     return f"{np.mean(scores):.3f} ({min(scores):.2f} to {max(scores):.2f})"
 
 
@@ -174,14 +178,13 @@ def texts_a_second(texts: list[str], embedding: Embedding) -> float:
         return embedder.prepare(texts) / (time.perf_counter() - started)
 
 
-def unedited_movietweetings(folder: Path, precision: str = "fp32") -> tuple[int, float]:
+def unedited_movietweetings(folder: Path) -> tuple[int, float]:
     """Returns the number of categories in use, and the share of histories that have the commonest."""
     shutil.rmtree(folder, ignore_errors=True)
     files = DATA / "movietweetings"
     gist("init", files / "ratings.dat", "--items", files / "movies.dat", "-c", folder / "gist.toml")
-    (folder / "gist.toml").write_text((folder / "gist.toml").read_text().replace('"fp32"', f'"{precision}"'))
     release = Release.open(build_by_command(folder / "gist.toml"))
-    gist("evaluate", release.folder, "--model", "baseline/all", "--results", folder / "results")
+    gist("evaluate", release.folder, "--model", "baseline/all", "-n", 100, "--results", folder / "results")
     holders = release.labels("oracle")["category_id"].value_counts()
     return len(holders), holders.max() / release.manifest["counts"]["histories"]
 

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 from benchmarks.common import benchmark_key, parser, print_table
-from benchmarks.labels import built
+from benchmarks.labels import built_from_public_texts
 from benchmarks.texts import mind, reddit
 from gist_data import Interest
 from gist_data.evaluation.boards.leaderboard import Board, boards_of
@@ -107,7 +107,10 @@ def main() -> None:
     others = []
     for name, texts in (("Reddit", reddit()), ("MIND", mind())):
         readers = readers_of(texts)
-        releases = {labels: built(folder / name / labels, texts, settings) for labels, settings in LABELS.items()}
+        releases = {
+            labels: built_from_public_texts(folder / name / labels, texts, settings)
+            for labels, settings in LABELS.items()
+        }
         for labels, release in releases.items():
             scores[f"{name}, {labels}"] = scores_of(release, panel(readers, release))
         release = releases["people"]

@@ -93,7 +93,7 @@ def test_two_logs_with_one_stored_fit_give_the_same_bytes(configure, log, serve,
         path.unlink()
     monkeypatch.setenv("GIST_DATA_CACHE", str(tmp_path / "cache"))
     videos = log["video_id"].unique()
-    other = log[log["ts"] < "2026-04-20"].sample(frac=0.5, random_state=0)
+    other = log[log["ts"] < "2026-04-27"].sample(frac=0.5, random_state=0)
     other = other.assign(
         uid="x" + other["uid"], video_id=other["video_id"].map(dict(zip(videos, videos[::-1], strict=True)))
     )

@@ -33,7 +33,7 @@ def categories(config):
 @pytest.mark.parametrize("name", ["reddit", "mind"])
 def test_labels_from_embeddings_agree_with_peoples(shared, tmp_path, name):
     labelled = getattr(texts, name)()
-    release = benchmark.built(tmp_path / name, labelled)
+    release = benchmark.built_from_public_texts(tmp_path / name, labelled)
     found = benchmark.agreement(release, labelled)
     assert found.f >= 0.7
     assert found.released >= 0.3
