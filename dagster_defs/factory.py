@@ -50,5 +50,5 @@ def named_definitions(config: Config | None, config_path: Path) -> dg.Definition
         jobs=[build, build_and_score],  # type: ignore[list-item]
         schedules=[monthly_schedule(names, config_path, build_and_score)],
         sensors=[raw_files_sensor(names, config_path), killed_builds_sensor(names, config_path)],
-        resources={names.resource: BuildResource(config_path=str(config_path))},
+        resources={names.resource: BuildResource.configure_at_launch(config_path=str(config_path))},
     )

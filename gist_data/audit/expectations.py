@@ -72,6 +72,7 @@ class Validator:
         """It takes the place of the suite of that name, and of its results."""
         import great_expectations as gx
         from great_expectations.exceptions import GreatExpectationsError
+        from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 
         context = self._context
         for store in (context.validation_results_store, context.expectations_store):
@@ -81,8 +82,11 @@ class Validator:
         if not (isinstance(definition, dict) and definition.get("expectations")):
             raise GistError(f'{path} has no "expectations". Write it as a suite\'s to_json_dict() gives it.')
         try:
-            # An id from the team's own context is unknown to ours.
-            expectations = [expectation | {"id": None} for expectation in definition["expectations"]]
+            # A suite would pass over an expectation that it cannot read, so each is read first. Its id is not ours.
+            expectations = [
+                ExpectationConfiguration(**expectation | {"id": None}).to_domain_obj()
+                for expectation in definition["expectations"]
+            ]
             return context.suites.add(gx.ExpectationSuite(name=name, expectations=expectations))
         except (GreatExpectationsError, LookupError, TypeError, ValueError) as error:
             raise GistError(f"Great Expectations cannot read {path}: {' '.join(str(error).split())}") from None
