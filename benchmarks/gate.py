@@ -45,7 +45,7 @@ def erring(readers: Readers, wrong_share: float, lost_share: float, seed: int) -
 
 
 def differences_in(results: Path) -> NDArray:
-    """Between the first two runs, for each history."""
+    """Returns each history's difference in score between the first two runs."""
     first, second, *_ = (row.marks.scores for row in boards_of(results)[0].rows)
     return np.array([first[history] - second[history] for history in first])
 

@@ -93,7 +93,11 @@ def test_an_id_with_a_comma_or_a_space_is_not_split():
 
 @given(st.text() | st.text('[]{}":,interst_d1 '))
 def test_no_reply_raises(reply):
-    assert read_replies([reply, "[" * 5_000]).replies == 2
+    assert read_replies([reply, "[["]).replies == 2
+
+
+def test_a_deeply_nested_reply_does_not_raise():
+    assert read_replies(["[]", "[" * 5_000]).replies == 2
 
 
 def test_chunks_are_merged_by_name_and_long_names_are_cut():

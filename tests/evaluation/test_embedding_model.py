@@ -5,12 +5,19 @@ import shutil
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from huggingface_hub import constants
 
 from gist_data.config import DEFAULT_EMBEDDING_MODEL
 from gist_data.release.verify import write_checksums
 from gist_data.text.models import find_model
-from tests.support.commands import gist
+from tests.support.commands import ROOT, gist
+
+
+@pytest.fixture
+def release():
+    """The stored sample has few items, and each test embeds them all again under another model's name."""
+    return ROOT / "tests/fixtures/v2/guarantee/releases/tiny/1.0.0"
 
 
 def built_with(release, folder, **model):

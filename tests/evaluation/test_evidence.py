@@ -289,6 +289,7 @@ def test_every_board_has_a_ceiling_that_is_not_ranked(release, tmp_path):
         assert board["ceiling"]["score"] > row["score"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["reddit", "mind"])
 def test_on_real_text_understanding_beats_clustering_and_wording(shared, tmp_path, name):
     labelled = getattr(texts, name)()

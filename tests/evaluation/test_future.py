@@ -34,6 +34,7 @@ def test_a_model_is_scored_in_four_cells_by_what_its_queries_retrieve(scored, tm
     assert "unseen cohorts, after" in gist("leaderboard", tmp_path).out
 
 
+@pytest.mark.slow
 def test_the_page_shows_the_cells(page, scored, tmp_path):
     page.goto((tmp_path / "leaderboard.html").as_uri())
     assert "train cohorts, before" in page.inner_text("body")
@@ -48,6 +49,7 @@ def test_runs_with_another_chunk_size_stand_side_by_side_and_unused_options_are_
     assert [row["label"] for row in board["models"]] == ["baseline/repeat", "baseline/repeat (chunk_size 5)"]
 
 
+@pytest.mark.slow
 def test_items_with_a_domain_are_sliced_by_it(configure, platform, tmp_path):
     platform.videos.assign(kind=np.where(platform.videos["topic"] % 2, "odd", "even")).to_parquet(
         tmp_path / "items.parquet"

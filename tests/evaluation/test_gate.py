@@ -67,6 +67,7 @@ def test_a_sample_too_small_for_the_margin_is_inconclusive(results):
     assert "About 400 histories would do" in small["markdown"]
 
 
+@pytest.mark.slow
 def test_one_file_is_a_baseline_and_only_for_the_same_histories(release, tmp_path):
     baseline, fresh = tmp_path / "baseline.json", tmp_path / "fresh"
     gist("evaluate", release, "--model", "baseline/keywords", "--results", tmp_path / "gone", "--out", baseline)
@@ -164,6 +165,7 @@ def test_ranks_tie_where_models_cannot_be_told_apart(results):
 
 
 @pytest.mark.parametrize("largest_embedded", [0, 10**9])
+@pytest.mark.slow
 def test_the_page_opens_the_worst_history_on_a_phone(page, results, monkeypatch, largest_embedded):
     monkeypatch.setattr("gist_data.evaluation.boards.page._LARGEST_EMBEDDED", largest_embedded)
     gist("leaderboard", results)

@@ -32,6 +32,7 @@ def test_an_export_scores_as_its_release_does_under_paper(plain_release, exporte
     assert from_file > 0.6
 
 
+@pytest.mark.slow
 def test_strict_derives_labels_alike_from_csv_json_and_json_lines(exported, tmp_path):
     rows = pd.read_csv(exported / "histories.csv", dtype=str)
     rows.to_json(tmp_path / "array.json", orient="records")
@@ -55,8 +56,8 @@ def test_an_export_holds_no_id_that_gistbench_would_take_for_its_own(exported, p
     names = pd.read_csv(exported / "taxonomy.csv").set_index("category_id")["category_name"]
     assert names.index.min() > 325
     release = Release.open(plain_release)
-    own_names = release.taxonomy().set_index("category_id")["category_name"]
-    assert all(list(names[oracle[user]]) == list(own_names[sorted(ids)]) for user, ids in release.oracle().items())
+    release_names = release.taxonomy().set_index("category_id")["category_name"]
+    assert all(list(names[oracle[user]]) == list(release_names[sorted(ids)]) for user, ids in release.oracle().items())
     compile((exported / "run_gistbench.py").read_text(), "run_gistbench.py", "exec")
 
 
@@ -141,6 +142,7 @@ def hostile_server(exported, serve, tmp_path):
     return server
 
 
+@pytest.mark.slow
 def test_hostile_text_stays_text_in_the_prompt_and_the_csv(hostile_server, tmp_path):
     server = hostile_server
     assert sum(len(request.events) for request in server.requests) == 600
@@ -150,6 +152,7 @@ def test_hostile_text_stays_text_in_the_prompt_and_the_csv(hostile_server, tmp_p
     assert json.loads((tmp_path / "r/leaderboard.json").read_text())["boards"][0]["models"][0]["model"] == HOSTILE
 
 
+@pytest.mark.slow
 def test_hostile_text_stays_text_in_the_page(page, hostile_server, tmp_path):
     page.goto((tmp_path / "r/leaderboard.html").as_uri())
     assert "<script>alert(1)</script>" in page.inner_text("body")

@@ -46,6 +46,7 @@ def test_inspect_sends_our_prompts_and_gives_our_scores(inspect_eval, release, s
     assert 0 < sum(request.prompt.startswith("Decide") for request in ours.requests) < 8
 
 
+@pytest.mark.slow
 def test_samples_with_no_answer_stay_unscored_and_the_log_is_scored_again(inspect_eval, serve, topic_of_text):
     profiler, numbers = topic_profiler(topic_of_text), itertools.count()
 

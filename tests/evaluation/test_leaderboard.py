@@ -36,6 +36,7 @@ def test_the_board_says_which_models_cannot_be_told_apart(results):
     assert "a and b cannot be told apart" in gist("leaderboard", results).out
 
 
+@pytest.mark.slow
 def test_the_page_shows_the_labels_source_the_slices_and_the_claims(page, results):
     page.goto((results / "leaderboard.html").as_uri())
     for words in ("Labels come from the platform's own", "Medians", "Score by history length", "Rank:"):

@@ -100,6 +100,7 @@ def test_the_twin_shows_a_model_that_only_does_well_on_public_histories(
 
 
 @pytest.mark.parametrize("kind", ["guesses", "always says A", "follows the history's topics"])
+@pytest.mark.slow
 def test_clean_models_are_flagged_at_most_16_times_in_200(benchmark, topic_of_text, kind):
     def reply(prompt):
         if kind != "follows the history's topics":
@@ -145,6 +146,7 @@ def test_likelihoods_show_a_model_that_cannot_chat(release, benchmark, serve, fi
     )
 
 
+@pytest.mark.slow
 def test_weights_that_were_trained_on_the_release_are_found(release, benchmark, tmp_path):
     import tokenizers
     import torch

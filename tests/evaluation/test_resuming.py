@@ -92,6 +92,7 @@ def test_a_model_that_changes_within_a_run_is_shown(release, serve, tmp_path):
     assert "The model changed within m (chunk_size 5000): old (2 of 3 replies) and new (1 of 3 replies)." in shown
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_a_run_while_requests_hang_and_keeps_what_has_arrived(release, serve, tmp_path):
     released, numbers = threading.Event(), iter(range(1_000))
 

@@ -48,6 +48,7 @@ def test_adding_a_model_changes_no_other_score(evaluate, good):
     assert evaluate("--model", "good", "--base-url", good.url, "--model", "baseline/keywords")[1] == alone
 
 
+@pytest.mark.slow
 def test_after_a_kill_only_requests_in_flight_are_repeated_under_any_hash_seed(
     evaluate, release, good, serve, tmp_path
 ):
