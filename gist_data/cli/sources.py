@@ -1,6 +1,7 @@
 """`init` and `preview`."""
 
-from typing import Annotated
+import dataclasses
+from typing import Annotated, Any
 
 import typer
 
@@ -41,10 +42,12 @@ def init(
     )
     add_guarantee(draft, config.absolute().parent)
     write_text(config, draft.text)
+    unused = [dataclasses.asdict(own) for own in draft.unused]
     if as_json:
-        return show_json({"config": config, "guesses": draft.guesses, "to_do": draft.to_do})
+        return show_json({"config": config, "guesses": draft.guesses, "to_do": draft.to_do, "unused": unused})
     show(f"Wrote {config}. It guessed:")
     show("\n".join(f"  {guess}" for guess in draft.guesses))
+    _show_unused(unused)
     for task in draft.to_do:
         warn(task)
     show(f"Check these, then run `gist-data preview{'' if config == DEFAULT_CONFIG else f' -c {config}'}`.")
@@ -86,7 +89,22 @@ def preview(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> Non
         if result["dropped"]:
             rows = ([reason, count, result["examples"].get(reason, "")] for reason, count in result["dropped"].items())
             show_table(("dropped as", "rows", "example"), rows, text_columns=(0, 2))
+        _show_unused(result["unused"])
     for message in result["warnings"]:
         warn(message)
     if result["refusal"]:
         raise GistError(result["refusal"])
+
+
+def _show_unused(unused: list[dict[str, Any]]) -> None:
+    rows = [
+        [
+            f"{own['kind']} {own['name']}",
+            f"{own['share']:.1%}",
+            ", ".join(own["values"]),
+            "yes" if own["concern"] else "",
+        ]
+        for own in unused
+    ]
+    if rows:
+        show_table(("not used", "of rows", "values", "needs a decision"), rows, text_columns=(0, 2, 3))

@@ -52,6 +52,13 @@ class Events(Source):
     timezone: str = "UTC"
     exclude_users: Location | None = None
     max_bad_share: float = Field(0.05, ge=0, le=1)
+    max_missing_share: float = Field(0.25, ge=0, le=1)
+    max_rows_per_user: int | None = Field(None, ge=1)
+    ignore: Names = []  # columns that only seem to matter
+    ignore_rows: str | None = None  # a SQL condition
+    action: str | None = None
+    undo: dict[str, Names] = Field({}, max_length=50)  # for an action, those that it takes back
+    view_gap: int | None = Field(None, ge=0, le=86_400)  # in seconds
     query_is_per_user: bool = False
 
     @field_validator("timezone")
@@ -60,6 +67,14 @@ class Events(Source):
         if zone != "UTC" and zone not in available_timezones():
             raise ValueError(f"'{zone}' is no time zone. Use a name such as 'Europe/Berlin'")
         return zone
+
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        if self.undo and not self.action:
+            raise ValueError("undo names actions. Set action to the column that holds them")
+        if self.view_gap and not self.time:
+            raise ValueError("view_gap needs a time column. Set time, or remove view_gap")
+        return self
 
 
 class Signals(Section):

@@ -28,11 +28,13 @@ def preview(project: Project) -> dict[str, Any]:
         summary = read_events(config, log, read.items, opt_outs, workers, user_secret=_SECRET, with_examples=True)
         warnings = [*inputs.notes(*RAW_FILES), *read.warnings(), *summary.warnings()]
         outlook = outlook_of(project, workers, inputs, read.items, summary, user_secret=_SECRET)
-    return {name: value for name, value in dataclasses.asdict(summary).items() if name not in ("shards", "notes")} | {
+    return {
+        name: value for name, value in dataclasses.asdict(summary).items() if name not in ("shards", "notes", "doubts")
+    } | {
         "catalogue": read.counts,
         "example_text": next(iter(read.items["item_text"].drop_null()[:1].to_pylist()), None),
         "files_outside_window": inputs.input("log_files").files_outside_span,
         **dataclasses.asdict(outlook),
         "warnings": [*warnings, *outlook.warnings],
-        "refusal": summary.refusal(config.events.max_bad_share) or outlook.refusal,
+        "refusal": summary.refusal(config.events) or outlook.refusal,
     }

@@ -1,41 +1,49 @@
-"""Turns one shard's rows into events: with keyed numbers for user ids, and with duplicates merged."""
+"""Turns one shard's rows into events: with keyed numbers for user ids, and with each view's final state."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import fsspec
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from gist_data.config import Engine
+from gist_data.config.sources import Events
 from gist_data.engine.shuffle import gather
-from gist_data.engine.warehouse import MICROSECONDS_A_DAY, scratch_database, statement
+from gist_data.engine.warehouse import MICROSECONDS_A_DAY, Warehouse, scratch_database, statement
 from gist_data.evidence import SIGNALS
+from gist_data.sources.crowds import BUSIEST_NEEDED
 from gist_data.sources.opt_outs import OptOuts, loose_ids
+from gist_data.sources.views import RowsOfOneView, final_events
 
-_ODD = 0x61C8864680B583EB  # spreads an item's number over 64 bits
+_SAMPLED_ROWS = 50_000  # in all shards together
 
 
 @dataclass(frozen=True)
 class Shard:
     engine: Engine
+    settings: Events
     scratch: Path | None
     parts: list[str]
     number: int
     count: int
     output: str
+    max_rows_per_user: int | None
     opt_outs: OptOuts = field(repr=False)
     user_secret: str = field(repr=False)
 
 
 @dataclass(frozen=True)
 class Cleaned:
-    outcomes: list[tuple[str | None, int, str | None]]  # drop reason, rows, example
+    dropped: Counter[str]
+    examples: dict[str, str] = field(repr=False)
     opted_out: list[str] = field(repr=False)  # their loose ids
+    busiest: dict[str, int] = field(repr=False)  # rows, by user id
+    one_view: RowsOfOneView
     users: int
     item_keys: NDArray
     signals: list[int]
@@ -45,59 +53,63 @@ class Cleaned:
 
 def clean_shard(shard: Shard) -> Cleaned:
     rows = gather(shard.parts, shard.number, shard.count)
-    rows, opted_out, rows_opted_out = _without_opt_outs(rows, shard.opt_outs)
+    dropped = Counter[str]({"excluded_user": len(rows)})
+    rows, opted_out = _without_opt_outs(rows, shard.opt_outs)
+    dropped["excluded_user"] -= len(rows)
     with scratch_database(shard.engine, within=shard.scratch) as (database, _):
-        outcomes = database.rows(
-            statement("sources/drop_reasons"), split_events=rows.select(["drop_reason", "example"])
-        )
-        events = rows.select(["user_id", "item_key", "time_us", "signal"])
-        if rows["drop_reason"].null_count < len(rows):
-            events = events.filter(rows["drop_reason"].is_null())
-        ids = pc.dictionary_encode(events["user_id"]).combine_chunks()
-        database.rows(statement("sources/user_key"))
-        keys = database.arrow(
-            "select user_key($secret, user_id) from users order by place",
-            users=pa.table({"user_id": ids.dictionary, "place": pa.arange(0, len(ids.dictionary))}),
-            secret=shard.user_secret,
-        )
-        events = events.set_column(0, "user_key", keys[0].take(ids.indices)).combine_chunks()
-        del rows
-        if (may_repeat := _may_repeat(events)).any():
-            merged = database.arrow(statement("sources/events"), repeats=events.filter(may_repeat))
-            events = pa.concat_tables([events.filter(~may_repeat), merged.cast(events.schema)])
+        reasons = database.rows(statement("sources/drop_reasons"), split_events=rows.select(["drop_reason", "example"]))
+        # A row with no signal stays for now, since it may end a view or take another back.
+        dropped.update({reason: count for reason, count, _ in reasons if reason not in (None, "no_signal")})
+        is_usable = pc.equal(rows["drop_reason"], "no_signal").fill_null(True)
+        rows = rows.select(["user_id", "item_key", "time_us", "signal", "undo_action"])
+        if not pc.all(is_usable).as_py():
+            rows = rows.filter(is_usable)
+
+        ids = pc.dictionary_encode(rows["user_id"]).combine_chunks()
+        row_counts, users = np.bincount(ids.indices), ids.indices.to_numpy()
+        busiest = {ids.dictionary[n].as_py(): int(row_counts[n]) for n in np.argsort(row_counts)[-BUSIEST_NEEDED:]}
+        keys = _user_keys(database, ids.dictionary, shard.user_secret)
+        rows = rows.set_column(0, "user_key", keys.take(ids.indices)).combine_chunks()
+        if shard.max_rows_per_user and (is_a_crowd := row_counts > shard.max_rows_per_user).any():
+            dropped["not_a_user"] = int(row_counts[is_a_crowd].sum())
+            rows = rows.filter(~is_a_crowd[users])
+        one_view = _rows_of_one_view(database, rows, _SAMPLED_ROWS // shard.count)
+        events, merged = final_events(database, rows, shard.settings)
     filesystem, path = fsspec.url_to_fs(shard.output)
     with filesystem.open(path, "wb") as file:
         pq.write_table(events, file, 250_000, use_dictionary=False, compression="none", write_statistics=False)
     times = events["time_us"].drop_null().to_numpy()
     return Cleaned(
-        outcomes=[*outcomes, ("excluded_user", rows_opted_out, "a user in events.exclude_users")]
-        if opted_out
-        else outcomes,
+        dropped=dropped + merged,
+        examples={reason: example for reason, _, example in reasons if reason and example},
         opted_out=opted_out,
-        users=len(keys),
+        busiest=busiest,
+        one_view=one_view,
+        users=pc.count_distinct(events["user_key"]).as_py(),
         item_keys=np.flatnonzero(np.bincount(events["item_key"])),
         signals=np.bincount(events["signal"], minlength=len(SIGNALS)).tolist(),
         first_and_last=list(pc.min_max(events["time_us"]).as_py().values()),
-        in_1970=int(np.count_nonzero((times > 0) & (times < 365 * MICROSECONDS_A_DAY))),
+        in_1970=int(np.count_nonzero(times < 365 * MICROSECONDS_A_DAY)),
     )
 
 
-def _without_opt_outs(rows: pa.Table, opt_outs: OptOuts) -> tuple[pa.Table, list[str], int]:
-    """The other users' rows, the loose ids that matched, and how many rows they had."""
+def _without_opt_outs(rows: pa.Table, opt_outs: OptOuts) -> tuple[pa.Table, list[str]]:
+    """The other users' rows, and the loose ids that matched."""
     if not len(opt_outs.cells):
-        return rows, [], 0
+        return rows, []
     users = pc.unique(rows["user_id"])
     leaving = users.filter(opt_outs.names(users))
-    others = rows.filter(pc.invert(pc.is_in(rows["user_id"], leaving)))
-    return others, loose_ids(leaving).to_pylist(), len(rows) - len(others)
+    return rows.filter(pc.invert(pc.is_in(rows["user_id"], leaving))), loose_ids(leaving).to_pylist()
 
 
-def _may_repeat(events: pa.Table) -> NDArray:
-    """The few rows whose hash another has. Grouping all rows would take longer than reading the log."""
-    user, item, time = (
-        events[name].fill_null(0).to_numpy().astype(np.int64, copy=False)
-        for name in ("user_key", "item_key", "time_us")
-    )
-    hashes = user + _ODD * item + time
-    ordered = np.sort(hashes)
-    return pd.Index(hashes).isin(ordered[1:][ordered[1:] == ordered[:-1]])
+def _user_keys(database: Warehouse, user_ids: pa.Array, secret: str) -> pa.ChunkedArray:
+    database.rows(statement("sources/user_key"))
+    users = pa.table({"user_id": user_ids, "place": pa.arange(0, len(user_ids))})
+    return database.arrow("select user_key($secret, user_id) from users order by place", users=users, secret=secret)[0]
+
+
+def _rows_of_one_view(database: Warehouse, rows: pa.Table, sample_size: int) -> RowsOfOneView:
+    """Of about that many rows. They are sampled by user and item, so that a view's rows stay together."""
+    if (one_in := 1 << (len(rows) // max(sample_size, 1)).bit_length() >> 1) > 1:
+        rows = rows.filter((rows["user_key"].to_numpy() + rows["item_key"].to_numpy()) & (one_in - 1) == 0)
+    return RowsOfOneView.count(database, rows.rename_columns({"user_key": "user_id", "item_key": "item_id"}))

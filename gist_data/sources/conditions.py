@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import duckdb
 
@@ -21,14 +21,21 @@ def names_in(conditions: Iterable[str | None]) -> list[str]:
     return list({name.lower(): name for name in names}.values())
 
 
-def readings_for(table: Table, conditions: Iterable[str | None], decimal: str | None) -> dict[str, tuple[str, Reading]]:
-    """The column behind each name that the conditions use, and how to read it."""
+def readings_for(
+    table: Table, conditions: Iterable[str | None], decimal: str | None, *, ids: Collection[str] = ()
+) -> dict[str, tuple[str, Reading]]:
+    """The column behind each name that the conditions use, and how to read it. `ids` are columns of ids."""
     joined = " ; ".join(filter(None, conditions))
     readings = {}
     for name in names_in([joined]):
-        if column := table.find(name):
-            as_text = rf"""\b{re.escape(name)}"?\)?\s*(=|!=|<>|(not\s+)?(i?like|in\s*\())\s*'(?![\d.]+')"""
-            is_text = bool(re.search(as_text, joined, re.I))
+        if not (column := table.find(name)):
+            continue
+        compared = rf"""\b{re.escape(name)}"?\)?\s*"""
+        with_text = rf"{compared}(=|!=|<>|(not\s+)?(i?like|in\s*\())\s*'"
+        if column in ids and re.search(rf"{with_text}|{compared}is\s", joined, re.I):
+            readings[name] = column, Reading(table.id(column))
+        else:
+            is_text = bool(re.search(rf"{with_text}(?![\d.]+')", joined, re.I))
             readings[name] = column, read_column(table, column, decimal, is_compared_to_text=is_text)
     return readings
 

@@ -4,14 +4,11 @@ Step one splits batches of files by user. Step two cleans each shard and replace
 """
 
 import datetime
-import functools
 import math
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -21,73 +18,25 @@ from gist_data.engine.shards import Workers
 from gist_data.engine.shuffle import scatter
 from gist_data.engine.warehouse import scratch_database, statement
 from gist_data.errors import GistError
-from gist_data.evidence import SIGNALS
 from gist_data.sources.cleaning import Cleaned, Shard, clean_shard
-from gist_data.sources.locate import File
-from gist_data.sources.mapping import map_log, wanted_columns
+from gist_data.sources.conditions import names_in
+from gist_data.sources.crowds import most_rows_of_a_person
+from gist_data.sources.locate import File, named
+from gist_data.sources.mapping import Mapped, map_log, wanted_columns
 from gist_data.sources.opt_outs import OptOuts
+from gist_data.sources.profiles import show_json_fields
+from gist_data.sources.summary import LogSummary, summarise
 from gist_data.sources.tables import open_table, reading
 from gist_data.sources.times import UNITS
+from gist_data.sources.unused import ActionTally, Unused, unused_actions, unused_columns
+from gist_data.sources.views import RowsOfOneView
 from gist_data.storage.folders import empty_folder
 
 _PACKED_BYTES_A_SHARD, _TEXT_BYTES_A_SHARD = 56 << 20, 256 << 20
 _BYTES_A_BATCH = 1 << 30
 _MAX_SHARDS = 4_096
-_BAD_ROW_FIXES = {
-    "malformed_row": "Check events.separator and events.quote, and events.user and events.item.",
-    "missing_user": "Check events.user, and that the ids were not rounded (1.2E+17) as floats or in a spreadsheet.",
-    "missing_item": "Check events.item, and that the ids were not rounded (1.2E+17) as floats or in a spreadsheet.",
-    "bad_time": "Check events.time and events.time_format, and events.timezone for a zone such as BST, CST or IST.",
-    "unreadable_value": "Check the columns in [signals], and events.decimal.",
-}
-
-
-@dataclass
-class LogSummary:
-    events_read: int
-    events_kept: int
-    dropped: dict[str, int]
-    users: int
-    items: int
-    signals: dict[str, int]
-    first_time: str | None
-    last_time: str | None
-    join_rate: float | None
-    shards: int
-    opt_outs: dict[str, int] | None = None  # how many ids are listed, and how many matched
-    examples: dict[str, str] = field(default_factory=dict)  # values from the log: for the terminal only
-    notes: list[str] = field(default_factory=list)
-
-    def refusal(self, max_bad_share: float) -> str | None:
-        """Why no release can be built from this log, if so."""
-        bad = {reason: count for reason, count in self.dropped.items() if reason in _BAD_ROW_FIXES}
-        if not self.events_read:
-            return "The log is empty. Point events.path at files with rows."
-        if sum(bad.values()) > max_bad_share * self.events_read:
-            worst = max(bad, key=bad.__getitem__)
-            return (
-                f"{sum(bad.values()):,} of the log's {self.events_read:,} rows cannot be read, mostly as {worst}. "
-                f"{_BAD_ROW_FIXES[worst]} `gist-data preview` shows an example; events.max_bad_share is the limit."
-            )
-        if self.join_rate == 0:
-            return "Events and items do not join. Check that events.item and items.id hold the same ids."
-        if not self.events_kept and "no_signal" in self.dropped:
-            return "No event meets any condition in [signals]. Check the conditions against the log's values."
-        if not self.events_kept:
-            commonest = max(self.dropped, key=self.dropped.__getitem__)
-            return f"Every event was dropped, mostly as {commonest}. See `gist-data preview`."
-        if not self.signals["explicit_positive"] + self.signals["implicit_positive"]:
-            return "No event is positive, so nobody has an interest. Check the positive conditions in [signals]."
-        return None
-
-    def warnings(self) -> list[str]:
-        if self.join_rate and self.join_rate < 0.9:
-            return [
-                f"Only {self.join_rate:.1%} of the events join to an item; the rest are dropped. "
-                "Check that the items cover the log, and that events.item and items.id hold the same ids.",
-                *self.notes,
-            ]
-        return self.notes
+_ROWS_THAT_MAY_GO_ON = 0.1
+_FEWEST_EVENTS_A_USER, _SHORTEST_LOG = 5, datetime.timedelta(minutes=10)
 
 
 def read_events(
@@ -100,72 +49,52 @@ def read_events(
     user_secret: str,
     with_examples: bool = False,
 ) -> LogSummary:
-    shard_count = _shard_count(files)
-    known_items = items.select(["item_key", "item_id", "is_private"]).append_column(
-        "has_text", pc.is_valid(items["item_text"])
-    )
+    events, shard_count = config.events, _shard_count(files)
+    known_items = items.select(["item_key", "item_id", "is_private"])
+    known_items = known_items.append_column("has_text", pc.is_valid(items["item_text"]))
     batches = [
         _Batch(
-            config,
-            workers.scratch,
-            batch,
-            f"{workers.folder}/split/{index}.arrow",
-            shard_count,
-            known_items,
-            with_examples,
+            config, workers.scratch, own, f"{workers.folder}/split/{n}.arrow", shard_count, known_items, with_examples
         )
-        for index, batch in enumerate(_batches(files, config))
+        for n, own in enumerate(_batches(files, config))
     ]
     try:
         empty_folder(f"{workers.folder}/split")
-        splits = list(track(workers.map(_split_batch, batches), total=len(batches), label="Reading the log"))
-        if len(orders := {split.time_format for split in splits} - {None, "iso"}) > 1:
+        results = list(track(workers.map(_split_batch, batches), total=len(batches), label="Reading the log"))
+        splits = [split for split in results if split]
+        if len(orders := {split.mapped.time_format for split in splits} - {None, "iso"}) > 1:
             raise GistError(
                 f"The log's files write times differently ({', '.join(sorted(map(str, orders)))}). "
                 "Set events.time_format."
             )
         empty_folder(f"{workers.folder}/events")
-        parts = [batch.output for batch, split in zip(batches, splits, strict=True) if split.has_rows]
         shards = [
             Shard(
-                config.engine,
-                workers.scratch,
-                parts,
-                shard,
-                shard_count,
-                workers.shard_path(shard),
-                opt_outs,
-                user_secret,
+                engine=config.engine,
+                settings=events,
+                scratch=workers.scratch,
+                parts=[split.output for split in splits],
+                number=number,
+                count=shard_count,
+                output=workers.shard_path(number),
+                max_rows_per_user=events.max_rows_per_user,
+                opt_outs=opt_outs,
+                user_secret=user_secret,
             )
-            for shard in range(shard_count if parts else 0)
+            for number in range(shard_count if splits else 0)
         ]
-        cleaned = list(track(workers.map_shards(clean_shard, shards), total=len(shards), label="Cleaning shards"))
+        cleaned, crowds = _clean(config, workers, shards)
     finally:
         empty_folder(f"{workers.folder}/split")  # it holds raw user ids
-    summary = _summarise([line for split in splits for line in split.malformed_lines], cleaned)
-    summary.notes += [note for split in splits for note in split.notes]
-    if config.events.exclude_users:
-        summary.opt_outs = counts = opt_outs.count({found for shard in cleaned for found in shard.opted_out})
-        if counts["matched"] < counts["listed"]:
-            summary.notes.append(
-                f"Of the {counts['listed']:,} ids in events.exclude_users, {counts['matched']:,} matched. Check that "
-                "the others have no row in what was read, and that they are the same kind of id as events.user."
-            )
-    in_1970 = sum(shard.in_1970 for shard in cleaned)
-    if in_1970 and str(summary.last_time) > "1980" and config.events.time_format in UNITS:
-        message = (
-            f"As {config.events.time_format}, {in_1970:,} of the log's times lie in 1970, and others up to "
-            f"{str(summary.last_time)[:4]}. Its files use different units: remove events.time_format, and each "
-            "number is read by its size."
-        )
-        if in_1970 > config.events.max_bad_share * summary.events_kept:
-            raise GistError(message)
-        summary.notes.append(message)
-    summary.notes += [
-        f"No event got signals.{signal}. Check its condition against the log's values, and against those before it."
-        for signal, condition in config.signals
-        if condition and summary.events_kept and not summary.signals[signal]
-    ]
+
+    summary = summarise([line for split in splits for line in split.malformed_lines], cleaned)
+    summary.unused = _unused(config, splits)
+    if events.exclude_users:
+        summary.opt_outs = opt_outs.count({found for shard in cleaned for found in shard.opted_out})
+    if crowds and with_examples:
+        summary.examples["not_a_user"] = f"user {named(crowds)}"
+    summary.notes = [*(note for split in splits for note in split.notes), *_notes(config, summary, len(crowds))]
+    summary.doubts = list(_doubts(config, summary, cleaned))
     return summary
 
 
@@ -182,65 +111,133 @@ class _Batch:
 
 @dataclass(frozen=True)
 class _Split:
-    has_rows: bool = False
-    time_format: str | None = None
-    malformed_lines: Sequence[str] = ()
-    notes: Sequence[str] = ()
+    output: str
+    mapped: Mapped
+    malformed_lines: Sequence[str]
+    notes: Sequence[str]
+    columns: list[Unused] = field(repr=False)
+    actions: ActionTally = field(repr=False)
 
 
-def _split_batch(batch: _Batch) -> _Split:
-    config = batch.config
+def _split_batch(batch: _Batch) -> _Split | None:
+    """None where its files are empty."""
+    config, events, actions = batch.config, batch.config.events, ActionTally()
+    # Under a guarantee, one user's values may not decide how everyone's are read.
+    decimal = events.decimal or ("." if config.privacy.epsilon else None)
     with scratch_database(config.engine, within=batch.scratch) as (database, scratch), reading("events"):
-        wanted = wanted_columns(config)
-        table = open_table(database, batch.files, config.events, section="events", wanted=wanted, scratch=scratch)
+        wanted = wanted_columns(events, config.signals)
+        table = open_table(database, batch.files, events, section="events", wanted=wanted, scratch=scratch)
         if table is None:
-            return _Split()
-        time_format = map_log(table, config)
+            return None
+        show_json_fields(table, wanted)
+        mapped = map_log(table, events, config.signals, decimal=decimal)
+        columns = unused_columns(table, events, config.signals, mapped, _columns_of_items(config))
         table.forget_malformed_lines()
         database.put("known_items", batch.items)
         with database.stream(
             statement("sources/split_events"),
             shard_count=batch.shard_count,
             with_examples=batch.with_examples,
-            has_times=bool(config.events.time),
+            has_times=bool(events.time),
         ) as rows:
-            scatter(rows, batch.output, batch.shard_count)
-        return _Split(True, time_format, table.malformed_lines(), table.notes)
+            scatter(_without_actions(rows, actions), batch.output, batch.shard_count)
+        return _Split(batch.output, mapped, table.malformed_lines(), table.notes, columns, actions)
 
 
-def _summarise(malformed_lines: list[str], shards: list[Cleaned]) -> LogSummary:
-    outcomes: Counter[str | None] = Counter({"malformed_row": len(malformed_lines)})
-    examples = {"malformed_row": malformed_lines[0]} if malformed_lines else {}
-    for reason, rows, example in (outcome for shard in shards for outcome in shard.outcomes):
-        outcomes[reason] += rows
-        if reason and example:
-            examples[reason] = min(examples.get(reason, example), example)
-    signals = {signal: sum(shard.signals[number] for shard in shards) for number, signal in enumerate(SIGNALS)}
-    read, kept = outcomes.total(), sum(signals.values())
-    joined = outcomes[None] + outcomes["private_item"] + outcomes["item_without_text"] + outcomes["no_signal"]
-    outcomes["duplicate"] = outcomes[None] - kept
-    if outcomes["duplicate"]:
-        examples["duplicate"] = "the same user, item and time as another row"
-    times = [time for shard in shards for time in shard.first_and_last if time is not None]
-    return LogSummary(
-        events_read=read,
-        events_kept=kept,
-        dropped=dict(sorted((reason, count) for reason, count in outcomes.items() if reason and count)),
-        users=sum(shard.users for shard in shards),
-        items=len(functools.reduce(np.union1d, (shard.item_keys for shard in shards), np.empty(0))),
-        signals=signals,
-        first_time=_iso(min(times)) if times else None,
-        last_time=_iso(max(times)) if times else None,
-        join_rate=joined / (joined + outcomes["unknown_item"]) if joined + outcomes["unknown_item"] else None,
-        shards=len(shards),
-        examples=examples,
+def _columns_of_items(config: Config) -> list[str]:
+    items = config.items
+    names = [*items.text, items.category, items.parent, items.domain, *items.ignore, *names_in([items.public])]
+    return [name for name in names if name] if config.log_holds_items or items.path == config.events.path else []
+
+
+def _without_actions(rows: pa.RecordBatchReader, tally: ActionTally) -> pa.RecordBatchReader:
+    """Their names are counted on the way, and are not written."""
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for batch in rows:
+            tally.add(pa.table(batch.select(["action", "signal"])))
+            yield batch.drop_columns("action")
+
+    return pa.RecordBatchReader.from_batches(rows.schema.remove(rows.schema.get_field_index("action")), batches())
+
+
+def _clean(config: Config, workers: Workers, shards: list[Shard]) -> tuple[list[Cleaned], list[str]]:
+    """Also gives the busiest ids that were taken for no user. Their shards are cleaned again, without them."""
+    cleaned = list(track(workers.map_shards(clean_shard, shards), total=len(shards), label="Cleaning shards"))
+    busiest = {user: rows for shard in cleaned for user, rows in shard.busiest.items()}
+    limit = config.events.max_rows_per_user
+    # Under a guarantee no user's rows may set a limit for others, and each id's weight is bounded anyway.
+    if not limit and not config.privacy.epsilon and (limit := most_rows_of_a_person(busiest.values())):
+        crowded = [shard for shard in shards if max(cleaned[shard.number].busiest.values(), default=0) > limit]
+        again = workers.map_shards(clean_shard, [replace(shard, max_rows_per_user=limit) for shard in crowded])
+        for shard, result in zip(crowded, again, strict=True):
+            cleaned[shard.number] = result
+    return cleaned, sorted(user for user, rows in busiest.items() if limit and rows > limit)
+
+
+def _unused(config: Config, splits: list[_Split]) -> list[Unused]:
+    columns: dict[str, Unused] = {}
+    for column in (column for split in splits for column in split.columns):
+        if column.name not in columns or column.concern:
+            columns[column.name] = column
+    action = next((split.mapped.action for split in splits if split.mapped.action), None)
+    tallies = [split.actions for split in splits]
+    return [*columns.values(), *(unused_actions(tallies, config.events, config.signals, action) if action else ())]
+
+
+def _notes(config: Config, summary: LogSummary, crowds: int) -> Iterator[str]:
+    if (counts := summary.opt_outs) and counts["matched"] < counts["listed"]:
+        yield (
+            f"Of the {counts['listed']:,} ids in events.exclude_users, {counts['matched']:,} matched. Check that "
+            "the others have no row in what was read, and that they are the same kind of id as events.user."
+        )
+    if crowds and not config.events.max_rows_per_user:
+        yield (
+            f"{'One id holds' if crowds == 1 else f'{crowds} ids hold'} far more rows than any person, as one that all "
+            f"guests share does, so {summary.dropped['not_a_user']:,} rows are dropped. If they are a person's, set "
+            "events.max_rows_per_user above that."
+        )
+    for signal, condition in config.signals:
+        if condition and summary.events_kept and not summary.signals[signal]:
+            yield (
+                f"No event got signals.{signal}. Check its condition against the log's values, and against those "
+                "before it."
+            )
+
+
+def _doubts(config: Config, summary: LogSummary, cleaned: list[Cleaned]) -> Iterator[str]:
+    """What the rows say against the config's reading of them."""
+    events = config.events
+    if not (summary.first_time and summary.last_time):
+        return
+    first, last = map(datetime.datetime.fromisoformat, (summary.first_time, summary.last_time))
+    in_1970 = sum(shard.in_1970 for shard in cleaned)
+    # A few lie outside any calendar window, but one of them could be a user's own.
+    allowed = events.max_bad_share * summary.events_kept if config.window.align == "calendar" else 0
+    if events.time_format in UNITS and last.year > 1980 and in_1970 > allowed:
+        yield (
+            f"As {events.time_format}, {in_1970:,} of the log's times lie in 1970, and others up to {last.year}. Its "
+            "files use different units, or some dates were lost: remove events.time_format, and each number is read "
+            "by its size."
+        )
+    if last - first < _SHORTEST_LOG and summary.events_kept >= _FEWEST_EVENTS_A_USER * max(summary.users, 5):
+        yield (
+            f"All of the log's times lie within minutes, so '{events.time}' seems to say when it was loaded. Set "
+            "events.time to the column that says when each event happened, or remove it."
+        )
+        return
+    sampled = RowsOfOneView(
+        sum(shard.one_view.view_rows for shard in cleaned),
+        sum(shard.one_view.rows_that_go_on for shard in cleaned),
+        None,
     )
-
-
-def _iso(microseconds: int) -> str:
-    return (
-        datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC) + datetime.timedelta(microseconds=microseconds)
-    ).isoformat()
+    if events.view_gap is None and sampled.are_more_than(_ROWS_THAT_MAY_GO_ON):
+        yield (
+            f"The log seems to have several rows for one view: {sampled.rows_that_go_on / sampled.view_rows:.0%} of its "
+            "rows are soon followed by another of the same user and item. Set events.view_gap = 1800 to count each "
+            "view once, by its final state, or to 0 if each row is a view. Rows that each hold only a part of the watch "
+            "time must first be added up in events.query."
+        )
 
 
 def _shard_count(files: list[File]) -> int:

@@ -6,17 +6,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeGuard
 
+import ftfy
 import pyarrow as pa
 
 from gist_data.config import Config, Source
 from gist_data.display.progress import track
 from gist_data.engine.warehouse import identifier, scratch_database, statement
 from gist_data.errors import GistError
-from gist_data.sources.conditions import check_condition, readings_for
-from gist_data.sources.locate import File
+from gist_data.sources.conditions import check_condition, names_in, readings_for
+from gist_data.sources.locate import File, named
 from gist_data.sources.log_text import Viewers, require_a_catalogue, shared_items, with_viewers
+from gist_data.sources.mapping import conditions_of
+from gist_data.sources.placeholders import placeholder_texts
 from gist_data.sources.screening import Screen
-from gist_data.sources.tables import NULL_MARKERS, VIEW, Table, as_relation, define_view, open_table, reading
+from gist_data.sources.tables import NULL_MARKERS, VIEW, Table, define_view, open_table, reading
 from gist_data.sources.visibility import require_decided
 
 MAX_TEXT_CHARACTERS = 100_000
@@ -38,6 +41,7 @@ class ReadItems:
             "malformed_rows": "item rows have the wrong number of columns and are left out",
             "rows_without_id": "item rows have no id, or a rounded one, and are left out",
             "without_text": "items have no text, so their events are dropped",
+            "encoded_twice": "item texts were encoded twice, as in 'cafÃ©', and are mended",
             "shortened": "item texts are cut to items.max_characters",
         }
         counted = [f"{self.counts[name]:,} {problem}." for name, problem in problems.items() if self.counts[name]]
@@ -51,7 +55,7 @@ def read_items(
     settings = config.items
     source, section = (config.events, "events") if config.log_holds_items else (settings, "items")
     id_column = "video_id" if config.captions else settings.id or config.events.item
-    wanted = [id_column, *settings.text]
+    wanted = _wanted_columns(config, id_column)
     if viewers and config.privacy.epsilon:
         raise GistError(
             "privacy.epsilon needs a catalogue, since items taken from the log would show what its users watched. "
@@ -75,11 +79,19 @@ def read_items(
             shared_items(table, config, viewers) if viewers else database.arrow(statement("sources/distinct_items"))
         )
 
+    fillers = {filler.casefold() for filler in (*settings.fillers, "[]")}
+    if placeholders := [text for text in placeholder_texts(distinct) if _is_stated(text, fillers)]:
+        shown = named([repr(text[:40]) for text in placeholders])
+        notes = [
+            *notes,
+            f"These stand in for a missing text, or unrelated items share them, so they are no text: {shown}.",
+        ]
+    fillers |= {text.casefold() for text in placeholders}
     screen, tally = Screen(settings.deny), Counter[str]()
     batches = distinct.to_batches(_ITEMS_A_BATCH)
     items = pa.Table.from_batches(
         [
-            _screened(batch, screen, config, tally)
+            _screened(batch, screen, fillers, settings.max_characters, tally)
             for batch in track(batches, total=len(batches), label="Screening text")
         ],
         _SCHEMA,
@@ -93,9 +105,17 @@ def read_items(
         "private": (private := items["is_private"].to_pylist().count(True)),
         "without_text": items["item_text"].null_count - private,
         "shortened": tally["shortened"],
+        "encoded_twice": tally["encoded_twice"],
         "screened": dict(sorted(screen.removed.items())),
     }
     return ReadItems(items, counts, notes)
+
+
+def _wanted_columns(config: Config, id_column: str) -> list[str]:
+    settings = config.items
+    conditions = names_in([settings.public, config.events.ignore_rows])
+    others = (settings.category, settings.parent, settings.domain, config.events.user, *conditions)
+    return [id_column, *settings.text, *(name for name in others if name and "." in name)]
 
 
 def _require_visibility_decided(table: Table, config: Config, source: Source, id_column: str) -> None:
@@ -103,12 +123,13 @@ def _require_visibility_decided(table: Table, config: Config, source: Source, id
     settings = config.items
     used = [id_column, *settings.text, settings.category, settings.parent, settings.domain, *settings.ignore]
     filters = re.split(r"(?i)\b(?:where|qualify|having|on)\b", source.query or "", maxsplit=1)[1:]
-    sql = [settings.public, *filters, *(dict(config.signals).values() if config.log_holds_items else ())]
+    of_the_log = conditions_of(config.events, config.signals).values() if config.log_holds_items else ()
+    sql = [settings.public, *filters, *of_the_log]
     require_decided(table, used=used, sql=sql)
     if table.query and re.search(r"(?i)\b(from|join)\s+source\b", table.query):
         before_the_query = replace(table, types=define_view(table.database, "source", []))
         require_decided(before_the_query, used=used, sql=sql)
-        define_view(table.database, as_relation(table.query), [id_column, *settings.text])
+        table.show_fields(_wanted_columns(config, id_column))
 
 
 def _make_item_rows(table: Table, config: Config, id_column: str, user: str | None) -> None:
@@ -121,11 +142,14 @@ def _make_item_rows(table: Table, config: Config, id_column: str, user: str | No
             f"The log has no column '{next(name for name in settings.text if not table.find(name))}' for item text. "
             "Set items.path to the file with the captions, or items.text to the log's own text columns."
         )
-    readings = readings_for(table, [settings.public], settings.decimal)
+    ignored = config.events.ignore_rows if table.section == "events" else None
+    item = table.column(id_column, "items.id")
+    decimal = config.events.decimal if table.section == "events" else settings.decimal
+    readings = readings_for(table, [settings.public, ignored], decimal, ids=(item, user or item))
     table.database.rows(
         f"""
         create view typed_items as select
-            {table.id(table.column(id_column, "items.id"))} as __item,
+            {table.id(item)} as __item,
             {table.id(user) if user else "null::varchar"} as __user,
             [{", ".join(optional(name, "items.text") for name in settings.text)}] as __parts,
             {optional(settings.category, "items.category")} as __category,
@@ -135,15 +159,16 @@ def _make_item_rows(table: Table, config: Config, id_column: str, user: str | No
         from {VIEW} where not {table.is_blank()}
         """
     )
-    if settings.public:
-        check_condition(table, "typed_items", "items.public", settings.public)
+    for setting, condition in (("items.public", settings.public), ("events.ignore_rows", ignored)):
+        if condition:
+            check_condition(table, "typed_items", setting, condition)
     table.forget_malformed_lines()
     table.database.rows(
         f"""
         create table item_rows as select {"distinct" if user else ""}
             __item as item_id, __user as user_id, __parts as parts, __category as source_category,
             __parent as source_parent, __domain as domain, ({settings.public or "true"}\n) is not true as is_private
-        from typed_items
+        from typed_items where ({ignored or "false"}\n) is not true
         """
     )
 
@@ -176,15 +201,20 @@ def _count_rows(table: Table, config: Config) -> tuple[int, int, int]:
     return rows, without_id, len(malformed)
 
 
-def _screened(batch: pa.RecordBatch, screen: Screen, config: Config, tally: Counter[str]) -> pa.RecordBatch:
-    fillers = {filler.casefold() for filler in config.items.fillers} | {"[]"}
-    limit = config.items.max_characters
+def _is_stated(text: str | None, fillers: set[str]) -> TypeGuard[str]:
+    return text is not None and text not in NULL_MARKERS and text.casefold() not in fillers
 
-    def is_stated(text: str | None) -> TypeGuard[str]:
-        return text is not None and text not in NULL_MARKERS and text.casefold() not in fillers
+
+def _screened(
+    batch: pa.RecordBatch, screen: Screen, fillers: set[str], limit: int, tally: Counter[str]
+) -> pa.RecordBatch:
+    def mended(text: str) -> str:
+        fixed = text if text.isascii() else ftfy.fix_encoding(text)
+        tally["encoded_twice"] += fixed != text
+        return fixed
 
     def joined(parts: list[str | None]) -> str | None:
-        screened = [screen(part) for part in parts if is_stated(part)]
+        screened = [screen(mended(part)) for part in parts if _is_stated(part, fillers)]
         text = " · ".join(dict.fromkeys(part for part in screened if any(map(str.isalnum, part))))
         if len(text) > limit:
             tally["shortened"] += 1
@@ -198,7 +228,7 @@ def _screened(batch: pa.RecordBatch, screen: Screen, config: Config, tally: Coun
         None if private else joined(parts) for parts, private in zip(columns.pop("parts"), is_private, strict=True)
     ]
     for label in _LABELS:
-        names = {text: screen.name(text) or None for text in set(columns[label]) if is_stated(text)}
+        names = {text: screen.name(mended(text)) or None for text in set(columns[label]) if _is_stated(text, fillers)}
         columns[label] = [
             None if private else names.get(text) for text, private in zip(columns[label], is_private, strict=True)
         ]

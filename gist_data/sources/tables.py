@@ -82,7 +82,7 @@ class Table:
     def id(self, column: str) -> str:
         """SQL for the column as an id: null for a null marker, and for a number that was rounded, which merges ids.
 
-        12.0 is 12, since tools turn whole numbers with gaps into floats.
+        12.0 is 12, since tools turn whole numbers with gaps into floats. Accents are composed, since macOS parts them.
         """
         name, kind = identifier(column), self.types[column]
         if "INT" in kind:
@@ -98,7 +98,7 @@ class Table:
         tidied = rf"""case
             when {text} in {_MARKERS_SQL} then null
             when regexp_full_match({text}, '-?\d([.,]\d+)?[eE]\+\d+') then null
-            when not regexp_full_match({text}, '-?(\d\.\d+[eE]\d+|\d+\.0+)') then {text}
+            when not regexp_full_match({text}, '-?(\d\.\d+[eE]\d+|\d+\.0+)') then nfc_normalize({text})
             when abs({text}::double) >= {_EXACT_BELOW["DOUBLE"]} then null
             when ends_with({text}, '.0') then {text}[:-3]
             else {text}::double::bigint::varchar
@@ -123,9 +123,13 @@ class Table:
     def rename(self, names: dict[str, str]) -> None:
         """Gives every column of a file without a header its new name."""
         columns = ", ".join(f"{identifier(old)} as {identifier(new)}" for old, new in names.items())
-        self.database.rows(f"create or replace view {VIEW} as select {columns} from source")
-        self.types = self.database.columns(VIEW)
+        self.query = f"select {columns} from source"
+        self.show_fields([])
         self.layout = self.layout and dataclasses.replace(self.layout, columns=tuple(names.values()))
+
+    def show_fields(self, wanted: Sequence[str]) -> None:
+        """Makes the view again, with these fields of its maps and JSON texts as columns."""
+        self.types = define_view(self.database, as_relation(self.query or "from source"), wanted)
 
     def malformed_lines(self) -> list[str]:
         """Where the last full scan could not split a line into the right columns."""
@@ -237,18 +241,22 @@ def _notes_on_columns(
 def _nested_fields(
     database: Warehouse, relation: str, wanted: Sequence[str], path: tuple[str, ...] = ()
 ) -> Iterator[str]:
-    """SQL that gives each field of a nested object a column of its own, named like `user.id`; a map's, where wanted."""
+    """SQL that gives each field of a nested object a column of its own, named like `user.id`; a map's or a JSON
+    text's, where wanted.
+    """
     columns = database.columns(relation)
     for name, kind in columns.items():
         value, title = ".".join(map(identifier, (*path, name))), ".".join((*path, name))
         if kind.startswith("STRUCT") and not kind.endswith("]"):
             inner = f"(select unnest({identifier(name)}) from {relation})"
             yield from _nested_fields(database, inner, wanted, (*path, name))
-        elif kind.startswith(("MAP", "JSON")) and not kind.endswith("]"):
-            for field in (own for own in wanted if own.startswith(f"{title}.") and own not in columns):
+            continue
+        if kind.startswith(("MAP", "JSON", "VARCHAR")) and not kind.endswith("]"):
+            as_json = f"try_cast({value} as json)" if kind == "VARCHAR" else f"to_json({value})"
+            for field in dict.fromkeys(own for own in wanted if own.startswith(f"{title}.") and own not in columns):
                 pointer = field.removeprefix(title).replace(".", "/")
-                yield f"(to_json({value}) ->> {literal(pointer)}) as {identifier(field)}"
-        elif path:
+                yield f"({as_json} ->> {literal(pointer)}) as {identifier(field)}"
+        if path and (kind.endswith("]") or not kind.startswith(("MAP", "JSON"))):
             yield f"{value} as {identifier(title)}"
 
 

@@ -10,7 +10,10 @@ from gist_data.sources.tables import VIEW, Table
 
 _SAMPLE_VALUES = 20_000
 _MISSING = ("na", "n/a", "nan", "null", "none", "\\n", "-", "#n/a")
-TRUE, FALSE = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
+_TRUE, _FALSE = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
+SET, UNSET = (*_TRUE, "1", "1.0"), (*_FALSE, "0", "0.0")
+_NUMERIC_TYPE = r"(U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\))$"
+_PERCENT, _CLOCK = r"\d+([.,]\d+)? ?%", r"(\d+:)?\d+:\d\d(\.\d+)?"
 _GROUPING = r"[ '’\x{a0}\x{202f}]"
 _NUMBER = re.compile(r"[+−-]?(\d[\d.,' ’\xa0\u202f]*|[.,]\d+)(e[+-]?\d+)?", re.I)
 
@@ -21,6 +24,7 @@ class Reading:
 
     value: str
     is_unreadable: str = "false"
+    is_a_number: bool = False
 
 
 def sample(table: Table, column: str) -> list[str]:
@@ -37,8 +41,13 @@ def is_number(value: str) -> bool:
     return bool(_NUMBER.fullmatch(value))
 
 
+def is_amount(value: str) -> bool:
+    """A number, a percentage, or a length of time such as 1:02:03."""
+    return is_number(value) or bool(re.fullmatch(f"{_PERCENT}|{_CLOCK}", value))
+
+
 def is_flag(value: str) -> bool:
-    return value.lower() in (*TRUE, *FALSE, "0", "1")
+    return value.lower() in (*SET, *UNSET)
 
 
 def mostly(values: Sequence[bool]) -> bool:
@@ -47,14 +56,14 @@ def mostly(values: Sequence[bool]) -> bool:
 
 def read_column(table: Table, column: str, decimal: str | None, *, is_compared_to_text: bool = False) -> Reading:
     if table.types[column] not in ("VARCHAR", "BLOB", "JSON"):
-        return Reading(identifier(column))
+        return Reading(identifier(column), is_a_number=bool(re.match(_NUMERIC_TYPE, table.types[column])))
     text, values = table.text(column), sample(table, column)
-    if is_compared_to_text or (values and not mostly([is_number(value) or is_flag(value) for value in values])):
+    if is_compared_to_text or (values and not mostly([is_amount(own) or is_flag(own) for own in values])):
         return Reading(f"({text} collate nocase)")
-    value = number(text, decimal or decimal_mark(table, column, values))
-    flag = f"case when lower({text}) in {_in(TRUE)} then 1 when lower({text}) in {_in(FALSE)} then 0 end"
-    value = f"coalesce({value}, {flag})"
-    return Reading(value, f"case when {value} is null then lower({text}) not in {_in(_MISSING)} end")
+    amount = number(text, decimal or decimal_mark(table, column, values))
+    flag = f"case when lower({text}) in {_in(_TRUE)} then 1 when lower({text}) in {_in(_FALSE)} then 0 end"
+    value = f"coalesce({amount}, {flag}, {_percent_or_clock(text)})"
+    return Reading(value, f"case when {value} is null then lower({text}) not in {_in(_MISSING)} end", is_a_number=True)
 
 
 def number(text: str, decimal: str) -> str:
@@ -64,6 +73,17 @@ def number(text: str, decimal: str) -> str:
     bare = f"regexp_replace({text}, {literal(f'{group}|{_GROUPING}')}, '', 'g')"
     slow = f"case when regexp_full_match({text}, {grouped}) then try_cast(translate({bare}, ',−', '.-') as double) end"
     return slow if decimal == "," else f"coalesce(nullif(try_cast({text} as double), 'nan'::double), {slow})"
+
+
+def _percent_or_clock(text: str) -> str:
+    """SQL for 97% as 97, and for 1:02:03 or 2:03 in seconds."""
+    parts = [
+        f"coalesce(try_cast(string_split({text}, ':')[-{place + 1}] as double), 0) * {60**place}" for place in range(3)
+    ]
+    return f"""case
+        when regexp_full_match({text}, '{_PERCENT}') then try_cast(translate({text}, ',% ', '.') as double)
+        when regexp_full_match({text}, '{_CLOCK}') then {" + ".join(parts)}
+    end"""
 
 
 def decimal_mark(table: Table, column: str, values: Sequence[str]) -> str:

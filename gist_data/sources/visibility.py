@@ -9,7 +9,7 @@ from gist_data.errors import GistError
 from gist_data.sources.conditions import column_in_sql, names_in
 from gist_data.sources.delimited import fold
 from gist_data.sources.tables import NULL_MARKERS, VIEW, Table
-from gist_data.sources.values import FALSE, TRUE
+from gist_data.sources.values import SET, UNSET, is_flag
 
 _PRIVATE = (
     "private|privat|privado|privé|hidden|unlisted|unpublished|deleted|removed|takendown|drafts?|secret|confidential|"
@@ -87,9 +87,8 @@ def _visibility(table: Table, column: str) -> Visibility | None:
         return None
     if re.fullmatch(r"(deleted|removed|hidden)(at|on)", name):
         return Visibility(column, f"{sql} is null") if None in values else Visibility(column, None)
-    flags = {re.sub(r"\.0+$", "", value) for value in stated}
-    if _is_named_so(column) and flags <= {*TRUE, *FALSE, "0", "1"}:
-        is_set, is_unset = (not flags.isdisjoint(own) for own in ((*TRUE, "1"), (*FALSE, "0")))
+    if _is_named_so(column) and all(map(is_flag, stated)):
+        is_set, is_unset = not stated.isdisjoint(SET), not stated.isdisjoint(UNSET)
         if re.fullmatch(rf"{_OF_AN_ITEM}({_PUBLIC})(flag|yn)?", name):
             return Visibility(column, sql) if is_unset or None in values else None
         if re.fullmatch(_SAYS_WHO_SEES, name):

@@ -6,21 +6,25 @@ with judged as (
         log_rows.item_id,
         log_rows.time_us,
         log_rows.raw_time,
+        log_rows.action,
+        log_rows.undo_action,
         log_rows.unreadable_value,
         log_rows.compared_values,
         log_rows.signal,
         known_items.item_key,
         case
+            when log_rows.is_ignored then 'ignored_row'
             when log_rows.user_id is null and log_rows.item_id is null then 'malformed_row'
             when log_rows.user_id is null then 'missing_user'
             when log_rows.item_id is null then 'missing_item'
+            when log_rows.is_undated then 'undated'
             -- From 1970 to 2100.
             when $has_times and not coalesce(log_rows.time_us between 0 and 4102444800000000, false) then 'bad_time'
             when log_rows.unreadable_value is not null then 'unreadable_value'
             when known_items.item_key is null then 'unknown_item'
             when known_items.is_private then 'private_item'
             when not known_items.has_text then 'item_without_text'
-            when log_rows.signal is null then 'no_signal'
+            when log_rows.signal is null then if(log_rows.has_impossible_value, 'impossible_value', 'no_signal')
         end as drop_reason
     from log_rows
     left join known_items on log_rows.item_id = known_items.item_id
@@ -32,12 +36,16 @@ select
     item_key,
     time_us,
     signal,
+    undo_action,
     drop_reason,
     case
         when drop_reason is null or not $with_examples then null
-        when drop_reason = 'bad_time' then coalesce('time ' || nullif(left(raw_time::varchar, 60), ''), 'no time')
-        when drop_reason = 'no_signal' then left(compared_values::varchar, 100)
+        when drop_reason = 'ignored_row' then 'a row that meets events.ignore_rows'
+        when drop_reason in ('bad_time', 'undated')
+            then coalesce('time ' || nullif(left(raw_time::varchar, 60), ''), 'no time')
+        when drop_reason in ('no_signal', 'impossible_value') then left(compared_values::varchar, 100)
         when drop_reason = 'unreadable_value' then 'value ' || left(unreadable_value, 60)
         else coalesce('item ' || left(item_id, 60), 'time ' || left(raw_time::varchar, 60), 'no readable field')
-    end as example
+    end as example,
+    if(drop_reason = 'ignored_row', null, action) as action
 from judged

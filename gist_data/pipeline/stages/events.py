@@ -1,6 +1,5 @@
 """Reads the log."""
 
-import dataclasses
 from typing import Any
 
 from gist_data.display.progress import say, warn
@@ -8,6 +7,7 @@ from gist_data.errors import GistError
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.stage import Facts, Stage, copied_from
 from gist_data.sources.events import read_events
+from gist_data.sources.times import UNITS
 
 
 def _settings(build: Build) -> Any:
@@ -17,6 +17,7 @@ def _settings(build: Build) -> Any:
         config.signals.model_dump(),
         config.engine.shared,
         bool(config.privacy.epsilon),
+        config.window.align if config.events.time_format in UNITS else None,
     )
 
 
@@ -26,7 +27,7 @@ def _compute(build: Build) -> Facts:
         say(f"  {outside:,} files lie in partitions outside the window, and are not read")
     files, opt_outs = inputs.files("log_files"), inputs.opt_outs()
     summary = read_events(build.config, files, items, opt_outs, build.workers, user_secret=build.user_secret)
-    if refusal := summary.refusal(build.config.events.max_bad_share):
+    if refusal := summary.refusal(build.config.events):
         raise GistError(" ".join([refusal, *summary.notes]))
     dropped = ", ".join(f"{count:,} {reason}" for reason, count in summary.dropped.items())
     say(f"  kept {summary.events_kept:,} of {summary.events_read:,} rows" + (f"; dropped {dropped}" if dropped else ""))
@@ -34,7 +35,7 @@ def _compute(build: Build) -> Facts:
         say(f"  opt-outs: {opted_out['listed']:,} ids listed, {opted_out['matched']:,} matched")
     for message in summary.warnings():
         warn(message)
-    return {name: value for name, value in dataclasses.asdict(summary).items() if name not in ("examples", "notes")}
+    return summary.facts()
 
 
 STAGE = Stage(

@@ -1,0 +1,86 @@
+"""Guesses the settings of [events], [signals] and [window], and then reads a sample by them, as a build would."""
+
+from gist_data.config.sources import Events, Signals
+from gist_data.errors import GistError
+from gist_data.sources.guessing.columns import candidates, is_unnamed, joining_column, name_columns, unnamed_roles
+from gist_data.sources.guessing.findings import Draft, Settings
+from gist_data.sources.guessing.rows import guess_guests, guess_view_gap
+from gist_data.sources.guessing.sampling import Sample, draw_sample, sample_of
+from gist_data.sources.guessing.signals import Guess, guess_signals
+from gist_data.sources.guessing.times import guess_time
+from gist_data.sources.guessing.window import guess_window
+from gist_data.sources.mapping import map_log
+from gist_data.sources.meanings import Meaning, meaning_of
+from gist_data.sources.profiles import show_json_fields
+from gist_data.sources.tables import Table
+from gist_data.sources.unused import ActionTally, Unused, unused_actions, unused_columns
+from gist_data.sources.values import sample as first_values
+
+
+def guess_log(table: Table, known: Settings, items: Settings, item_ids: set[str], draft: Draft) -> dict[str, Settings]:
+    """`known` holds the path, and what a preset or an option says."""
+    signals, events = known.get("signals"), {name: value for name, value in known.items() if name != "signals"}
+    if is_unnamed(table, events):
+        events |= name_columns(table, {column: role for role, column in unnamed_roles(table, item_ids).items()})
+    show_json_fields(table)
+    events |= _ids(table, events, items, item_ids, draft)
+    if unknown := [f"events.{role}" for role in ("user", "item") if events[role] == "?"]:
+        draft.to_do.append(
+            f"Set {' and '.join(unknown)} to the right one of: {', '.join(table.columns)}. Then write [signals]."
+        )
+        return {"events": events, "signals": signals or {"implicit_positive": "true"}}
+
+    user, item = table.column(events["user"], "events.user"), table.column(events["item"], "events.item")
+    draw_sample(table, user, item)
+    guests = guess_guests(table, user, draft.to_do)
+    with sample_of(table, user, item) as sample:
+        if time := events.get("time") or guess_time(sample, draft.to_do):
+            events["time"] = time
+        guess = Guess(signals) if signals else guess_signals(sample, draft.to_do, time=time)
+        guess.ignored_rows[:0] = guests
+    window = guess_window(table, events, draft)
+    with sample_of(table, user, item) as sample:
+        try:
+            events |= _tried(sample, events, guess, draft, is_a_preset=bool(signals))
+        except GistError as error:
+            events |= guess.settings()
+            if str(error) not in draft.to_do:
+                draft.to_do.append(str(error))
+    return {"events": events, "signals": guess.signals} | window
+
+
+def _ids(table: Table, known: Settings, items: Settings, item_ids: set[str], draft: Draft) -> Settings:
+    user = known.get("user") or draft.first_of(candidates(table, "user"), "events.user")
+    if item := known.get("item"):
+        return {"user": user or "?", "item": item}
+    namesake = table.find(items["id"]) if items.get("id", "id").lower() != "id" else None
+    named = [namesake] if namesake else candidates(table, "item")
+    joining = [column for column in named if not item_ids.isdisjoint(first_values(table, column))]
+    # Small numbers join by chance, so a column of them is taken only where none is named like an item.
+    if not joining and (column := joining_column(table, item_ids, user=user)):
+        is_by_chance = named and all(value.isdecimal() for value in first_values(table, column))
+        joining = [] if is_by_chance else [column]
+    return {"user": user or "?", "item": draft.first_of(joining or named, "events.item") or "?"}
+
+
+def _tried(sample: Sample, events: Settings, guess: Guess, draft: Draft, *, is_a_preset: bool) -> Settings:
+    """The guess's settings, with what reading the sample adds to them."""
+    unused = _read(sample, events, guess)
+    idle = (Meaning.VIEW, Meaning.PROGRESS)  # beside rows that say how the view went
+    guess.idle_actions += [
+        own.name for own in unused if own.kind == "action" and guess.action and meaning_of(own.name) in idle
+    ]
+    if is_a_preset:  # it knows its publisher's columns
+        guess.ignored_columns += [own.name for own in unused if own.kind == "column" and own.concern]
+    draft.unused = _read(sample, events, guess)
+    view_gap = guess_view_gap(sample, guess.watching, draft.to_do) if "time" in events else None
+    return guess.settings() | ({"view_gap": view_gap} if view_gap else {})
+
+
+def _read(sample: Sample, events: Settings, guess: Guess) -> list[Unused]:
+    table, tally = sample.table, ActionTally()
+    settings, signals = Events.model_validate(events | guess.settings()), Signals.model_validate(guess.signals)
+    mapped = map_log(table, settings, signals, decimal=None)
+    tally.add(table.database.arrow("select if(is_ignored, null, action) as action, signal from log_rows"))
+    actions = unused_actions([tally], settings, signals, mapped.action) if mapped.action else []
+    return [*unused_columns(table, settings, signals, mapped, others=()), *actions]

@@ -1,0 +1,160 @@
+"""Guesses the signals from flags, actions, a rating and watch times, with the rows and columns that give none."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from gist_data.engine.warehouse import literal
+from gist_data.sources.conditions import column_in_sql
+from gist_data.sources.guessing.amounts import Watching, guess_rating, guess_watching
+from gist_data.sources.guessing.sampling import WHOLE_LOG, Sample
+from gist_data.sources.meanings import Meaning, is_context, marks_no_choice, meaning_of, taken_back_by, words_of
+from gist_data.sources.profiles import MOST_ACTIONS
+
+_NAMED_LIKE_AN_ACTION = r"(action|event|interaction|behaviou?r|activity|feedback|reaction|signal)( (type|name))?|type"
+_ORDER = ("explicit_negative", "explicit_positive", "implicit_positive", "implicit_negative")
+
+
+@dataclass
+class Guess:
+    signals: dict[str, str] = field(default_factory=dict)
+    watching: Watching | None = None
+    action: str | None = None
+    undo: dict[str, list[str]] = field(default_factory=dict)
+    idle_actions: list[str] = field(default_factory=list)  # whose rows say nothing of an item
+    ignored_rows: list[str] = field(default_factory=list)  # conditions
+    ignored_columns: list[str] = field(default_factory=list)
+
+    def settings(self) -> dict[str, object]:
+        """Of [events]."""
+        rows = [*self.ignored_rows, *([self.is_any_of(self.idle_actions)] if self.idle_actions else [])]
+        found = {
+            "action": self.action,
+            "undo": self.undo,
+            "ignore_rows": " or ".join(rows),
+            "ignore": self.ignored_columns,
+        }
+        return {name: value for name, value in found.items() if value}
+
+    def is_any_of(self, actions: list[str]) -> str:
+        return f"{column_in_sql(str(self.action))} in ({', '.join(map(literal, sorted(actions)))})"
+
+
+def guess_signals(sample: Sample, to_do: list[str], *, time: str | None) -> Guess:
+    guess = Guess()
+    flags, actions = _flags(sample, guess, to_do, time), _actions(sample, guess)
+    conditions: dict[str, list[str]] = {signal: [] for signal in _ORDER}
+    conditions["explicit_negative"] += flags[Meaning.DISLIKE]
+    conditions["explicit_positive"] += flags[Meaning.LIKE]
+    conditions["implicit_positive"] += flags[Meaning.FINISH]
+    conditions["implicit_negative"] += flags[Meaning.SKIP]
+
+    rating = guess_rating(sample, to_do)
+    for signal, condition in rating[1].items() if rating else ():
+        conditions[signal].append(condition)
+    skips = [action for action in actions[Meaning.SKIP] if not re.search(r"impression|shown", action.lower())]
+    # Where the log itself names views and skips, or rates nearly every row, a cut-off of ours would say less.
+    if not (skips and actions[Meaning.VIEW]) and not (rating and sample.profiles[rating[0]].filled_share > 0.9):
+        guess.watching = guess_watching(sample)
+    if watching := guess.watching:
+        if watching.is_relative or not (flags[Meaning.FINISH] or actions[Meaning.FINISH]):
+            conditions["implicit_positive"].append(watching.positive)
+        conditions["implicit_negative"].append(watching.negative)
+
+    # That a view began says least, so it counts only where nothing says how the view went.
+    views = actions[Meaning.FINISH]
+    if watching and watching.is_relative:
+        views = [action for action in views if not re.search(r"\bend", words_of(action))]  # which any view does
+    if not (watching or views or flags[Meaning.FINISH]):
+        views = actions[Meaning.VIEW] or actions[Meaning.PROGRESS]
+        conditions["implicit_positive"] += flags[Meaning.VIEW]
+        guess.undo |= dict.fromkeys(skips if views else (), views)
+    else:
+        guess.ignored_columns += [column for column in sample.profiles if column_in_sql(column) in flags[Meaning.VIEW]]
+    named = (actions[Meaning.DISLIKE], actions[Meaning.LIKE], views, actions[Meaning.SKIP])
+    for signal, names in zip(_ORDER, named, strict=True):
+        conditions[signal] += [guess.is_any_of(names)] if names else []
+
+    guess.signals = {signal: " or ".join(own) for signal, own in conditions.items() if own}
+    overruling = [*flags[Meaning.SKIP], *([guess.is_any_of(skips)] if skips and watching else [])]
+    for signal, unless in (("explicit_positive", flags[Meaning.UNDO]), ("implicit_positive", overruling)):
+        if signal in guess.signals and unless:
+            guess.signals[signal] = f"{_grouped(guess.signals[signal])} and {_none_of(unless)}"
+    if not {"explicit_positive", "implicit_positive"} & guess.signals.keys():
+        guess.signals["implicit_positive"] = _none_of(list(guess.signals.values())) if guess.signals else "true"
+        to_do.append(
+            "No column looks like a like, a rating or a watch time, so plain events count as implicit positives. "
+            "Edit [signals]."
+        )
+    return guess
+
+
+def _flags(sample: Sample, guess: Guess, to_do: list[str], time: str | None) -> dict[Meaning | None, list[str]]:
+    """SQL for those that are signals, by what they mean. A time that only some rows have, as `liked_at`, is one."""
+    flags: dict[Meaning | None, list[str]] = defaultdict(list)
+    for column, profile in sample.profiles.items():
+        if profile.is_flag or sample.table.types[column] == "BOOLEAN":
+            is_set, set_share = column_in_sql(column), profile.set_share
+        elif column != time and profile.holds_dates and profile.filled_share < 0.9:
+            is_set, set_share = f"{column_in_sql(column)} is not null", profile.filled_share
+        else:
+            continue
+        meaning, is_no_choice = meaning_of(column.rpartition(".")[2]), marks_no_choice(column)
+        is_an_opinion = meaning in (Meaning.LIKE, Meaning.DISLIKE) or bool(re.search(r"like|fav|save", column.lower()))
+        if is_no_choice is not None and not is_an_opinion:
+            if set_share != is_no_choice:  # or no row would be left
+                guess.ignored_rows.append(is_set if is_no_choice else f"not {is_set}")
+        elif meaning in (None, Meaning.NOISE, Meaning.PROGRESS):
+            if not is_context(column) and profile.is_flag and (meaning or sample.describes_the_item(column)):
+                guess.ignored_columns.append(column)
+        elif is_context(column) or sample.describes_the_user(column):
+            to_do.append(f"'{column}' seems to describe the user or the purchase, so it is no signal.")
+            guess.ignored_columns += [] if is_context(column) else [column]
+        else:
+            flags[meaning].append(is_set)
+    return flags
+
+
+def _actions(sample: Sample, guess: Guess) -> dict[Meaning | None, list[str]]:
+    """The names in the column of actions, by what they mean. Also settles the column, and what undoes what."""
+    actions: dict[Meaning | None, list[str]] = defaultdict(list)
+    ranks = {}
+    for column, profile in sample.profiles.items():
+        is_named_so = bool(re.fullmatch(_NAMED_LIKE_AN_ACTION, words_of(column.rpartition(".")[2])))
+        known = (
+            {meaning_of(value) for value in profile.counts} - {None} if len(profile.counts) <= MOST_ACTIONS else set()
+        )
+        if not sample.table.types[column].endswith("]") and (
+            (is_named_so and known) or len(profile.meanings - {Meaning.NOISE}) > 1
+        ):
+            ranks[column] = is_named_so, len(known)
+    if not ranks:
+        return actions
+    guess.action, table = max(ranks, key=ranks.__getitem__), sample.table
+    name = table.text(guess.action)
+    counts = table.database.rows(
+        f"select min({name}), count({table.id(sample.item)}) from {WHOLE_LOG} where {name} is not null "
+        f"and not {table.is_blank()} group by lower({name}) order by count(*) desc, 1 limit {MOST_ACTIONS}"
+    )
+    for action, with_an_item in counts:
+        if not with_an_item or meaning_of(action) is Meaning.NOISE:
+            guess.idle_actions.append(action)
+        else:
+            actions[meaning_of(action)].append(action)
+    opinions = [*actions[Meaning.LIKE], *actions[Meaning.DISLIKE]]
+    for undoing in actions[Meaning.UNDO]:
+        if undone := taken_back_by(undoing, opinions):
+            guess.undo[undoing] = undone
+        elif not opinions:
+            guess.idle_actions.append(undoing)
+    return actions
+
+
+def _none_of(conditions: list[str]) -> str:
+    """Also where they are blank."""
+    joined = " or ".join(conditions)
+    return f"({joined}) is not true" if " " in joined else f"{joined} is not true"
+
+
+def _grouped(condition: str) -> str:
+    return f"({condition})" if " or " in condition else condition

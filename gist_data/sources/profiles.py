@@ -1,0 +1,133 @@
+"""What kind of values each column of a table holds, from its first rows."""
+
+import contextlib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from gist_data.engine.warehouse import identifier
+from gist_data.sources.meanings import Meaning, meaning_of
+from gist_data.sources.tables import NULL_MARKERS, VIEW, Table
+from gist_data.sources.values import SET, is_amount, is_flag
+
+_ROWS, _ROWS_OF_JSON, _MOST_FIELDS, _LONGEST_VALUE = 10_000, 1_000, 100, 80
+MOST_ACTIONS = 200
+_NEARLY_ALL = 0.9
+_A_DATE = re.compile(
+    r"\d{4}[-/]\d\d?[-/]\d\d?(\D.*)?|\d\d?[./-]\d\d?[./-]\d{2,4}\b.*|\d\d?[ -][A-Z][a-z]{2,8}[ -]\d{2,4}\b.*|"
+    r"[A-Z][a-z]{2,8} \d\d?,? \d{4}\b.*|[A-Z][a-z]{2},? [\w ]{6,12} \d\d?:\d\d.*"
+)
+_SINCE_1970 = re.compile(r"(1\d{9}|[89]\d{8})(\d{3}){0,3}(\.\d+)?|(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
+
+
+@dataclass(frozen=True)
+class Profile:
+    column: str
+    counts: Counter[str]  # of its values that are not missing
+    rows: int
+
+    @property
+    def filled_share(self) -> float:
+        return self.counts.total() / max(self.rows, 1)
+
+    @cached_property
+    def is_flag(self) -> bool:
+        return bool(self.counts) and all(map(is_flag, self.counts))
+
+    @property
+    def set_share(self) -> float:
+        """Of a flag."""
+        return sum(count for value, count in self.counts.items() if value.lower() in SET) / max(self.rows, 1)
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        """Sorted and rough, since only their size matters. Empty unless nearly all values are numbers."""
+        amounts = {value: _amount(value) for value in self.counts if is_amount(value)}
+        found = sorted(own for value, own in amounts.items() if own is not None for _ in range(self.counts[value]))
+        return found if len(found) >= _NEARLY_ALL * self.counts.total() else []
+
+    @cached_property
+    def holds_dates(self) -> bool:
+        return self._share(_A_DATE) > 0.5
+
+    @cached_property
+    def holds_times(self) -> bool:
+        """Dates, or numbers of the size of a time since 1970."""
+        return self.holds_dates or self._share(_SINCE_1970) > 0.5
+
+    @cached_property
+    def meanings(self) -> set[Meaning]:
+        """What its values say, if they are the names of actions."""
+        if len(self.counts) > MOST_ACTIONS:
+            return set()
+        known = {value: meaning for value in self.counts if len(value) <= 50 and (meaning := meaning_of(value))}
+        return set(known.values()) if 2 * sum(self.counts[value] for value in known) > self.counts.total() else set()
+
+    def examples(self, count: int = 3) -> list[str]:
+        return [value[:40] for value, _ in self.counts.most_common(count)]
+
+    def _share(self, pattern: re.Pattern[str]) -> float:
+        return sum(count for value, count in self.counts.items() if pattern.fullmatch(value)) / max(
+            self.counts.total(), 1
+        )
+
+
+def profiles_of(table: Table, columns: Sequence[str], *, rows: int = _ROWS) -> dict[str, Profile]:
+    if not columns:
+        return {}
+    cells = ", ".join(
+        f"left(try({_as_text(table, column)}), {_LONGEST_VALUE}) as cell_{place}"
+        for place, column in enumerate(columns)
+    )
+    first = table.database.arrow(f"select {cells} from {VIEW} where not {table.is_blank()} limit {rows}")
+    profiles = {}
+    for column, values in zip(columns, first.columns, strict=True):
+        counted = values.drop_null().value_counts()
+        counts = dict(zip(counted.field("values").to_pylist(), counted.field("counts").to_pylist(), strict=True))
+        stated = Counter({value: count for value, count in counts.items() if value not in NULL_MARKERS})
+        profiles[column] = Profile(column, stated, len(first))
+    return profiles
+
+
+def show_json_fields(table: Table, wanted: Sequence[str] = ()) -> None:
+    """Gives the commonest fields of each map and each column of JSON text a column, named like `properties.id`."""
+    columns = [name for name, kind in table.types.items() if re.fullmatch(r"VARCHAR|JSON|MAP\(.*\)", kind)]
+    if not columns:
+        return
+    texts = [
+        identifier(column) if table.types[column] == "VARCHAR" else f"to_json({identifier(column)})::varchar"
+        for column in columns
+    ]
+    cells = ", ".join(f"if(starts_with(ltrim({text}), '{{'), {text}, null)" for text in texts)
+    fields = Counter[str]()
+    for row in table.database.rows(f"select {cells} from {VIEW} limit {_ROWS_OF_JSON}"):
+        for column, text in zip(columns, row, strict=True):
+            with contextlib.suppress(ValueError, RecursionError):
+                fields.update(list(_fields(column, json.loads(text))) if text else ())
+    if fields:
+        table.show_fields([*wanted, *(field for field, _ in fields.most_common(_MOST_FIELDS))])
+
+
+def _fields(name: str, value: Any) -> Iterator[str]:
+    if not isinstance(value, dict):
+        yield name
+        return
+    for key, inner in value.items():
+        if re.fullmatch(r"[^./~]+", key):
+            yield from _fields(f"{name}.{key}", inner)
+
+
+def _as_text(table: Table, column: str) -> str:
+    return f"epoch({identifier(column)})::varchar" if table.types[column] == "INTERVAL" else table.text(column)
+
+
+def _amount(value: str) -> float | None:
+    try:
+        parts = [float(part) for part in value.rstrip("% ").replace(",", ".").replace("−", "-").split(":")]
+    except ValueError:
+        return None
+    return sum(part * 60**place for place, part in enumerate(reversed(parts)))

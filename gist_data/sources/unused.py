@@ -1,0 +1,144 @@
+"""Accounts for the columns and the actions of a log that nothing uses. One that could change the result stops a build."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from gist_data.config.sources import Events, Signals
+from gist_data.engine.warehouse import literal
+from gist_data.sources.conditions import column_in_sql, names_in
+from gist_data.sources.mapping import Mapped, conditions_of, undo_actions, wanted_columns
+from gist_data.sources.meanings import Meaning, is_context, meaning_of, words_of
+from gist_data.sources.measures import Measure, measure_of
+from gist_data.sources.profiles import MOST_ACTIONS, Profile, profiles_of
+from gist_data.sources.tables import VIEW, Table
+from gist_data.sources.values import SET, UNSET
+
+_RARE_SHARE = 0.001
+_NO_MEASURE = r"\b(score|prob\w*|pred\w*|rank\w*|position|index|weight|age|id|count|price|volume|battery|hour|minute)\b"
+_OPINIONS = {Meaning.LIKE, Meaning.DISLIKE, Meaning.SKIP, Meaning.FINISH, Meaning.UNDO}
+
+
+@dataclass(frozen=True)
+class Unused:
+    kind: str  # "column" or "action"
+    name: str
+    share: float  # of the rows in which the column is filled, or which have the action
+    values: list[str] = field(default_factory=list)
+    concern: str | None = None  # why it could change the result, and how to decide
+
+
+class ActionTally:
+    """Counts each action's rows, and those of them that got a signal, as they stream by."""
+
+    def __init__(self) -> None:
+        self.rows, self.with_signal, self.total = Counter[str](), Counter[str](), 0
+
+    def add(self, rows: pa.Table) -> None:
+        """With `action` and `signal`. An ignored row has no action."""
+        self.total += len(rows)
+        if rows["action"].null_count == len(rows) or len(self.rows) > MOST_ACTIONS:
+            return
+        for own in rows.group_by("action").aggregate([([], "count_all"), ("signal", "count")]).to_pylist():
+            if own["action"] is not None:
+                self.rows[own["action"].lower()] += own["count_all"]
+                self.with_signal[own["action"].lower()] += own["signal_count"]
+
+
+def unused_actions(tallies: Iterable[ActionTally], events: Events, signals: Signals, column: str) -> list[Unused]:
+    rows, with_signal, total = Counter[str](), Counter[str](), 0
+    for tally in tallies:
+        rows, with_signal, total = rows + tally.rows, with_signal + tally.with_signal, total + tally.total
+    conditions = " ".join(conditions_of(events, signals).values()).lower()
+    unused = []
+    for action, count in rows.most_common(MOST_ACTIONS):
+        meaning, share = meaning_of(action), count / total
+        is_named = literal(action) in conditions or action in undo_actions(events)
+        if is_named or (with_signal[action] and meaning is not Meaning.UNDO):
+            continue
+        shown = action if re.fullmatch(r"[^\W\d][\w .:/-]{0,49}", action) else "..."  # a build shows no other value
+        ignoring = f'events.ignore_rows = "{column_in_sql(column)} in ({literal(shown)})"'
+        concern = None
+        if meaning is Meaning.UNDO:
+            concern = (
+                f"The action '{shown}' seems to undo another, which would still count. Say which, as in "
+                f'events.action = "{column}" and events.undo = {{"{shown}" = "like"}}, or leave it out with {ignoring}.'
+            )
+        elif meaning in _OPINIONS or (meaning is not Meaning.NOISE and share >= _RARE_SHARE):
+            concern = f"No signal uses the action '{shown}'. Name it in [signals], or leave it out with {ignoring}."
+        unused.append(Unused("action", action, share, concern=concern))
+    return unused
+
+
+def unused_columns(
+    table: Table, events: Events, signals: Signals, mapped: Mapped, others: Iterable[str]
+) -> list[Unused]:
+    """`others` are the names that the rest of the config uses."""
+    names = [*wanted_columns(events, signals), *names_in([events.query]), *others]
+    used = set(filter(None, map(table.find, names)))
+    ignored = set(filter(None, map(table.find, events.ignore)))
+    has_fields = {column.rpartition(".")[0] for column in table.columns}
+    profiles = profiles_of(table, [column for column in table.columns if column not in used | has_fields])
+    in_signals = filter(None, map(table.find, names_in(dict(signals).values())))
+    tells_views_apart = bool(signals.implicit_negative) or any(map(measure_of, in_signals))
+    undecided = [profile for column, profile in profiles.items() if column not in ignored]
+    concerns = dict(_flag_concerns(table, undecided))
+    for profile in undecided:
+        if not tells_views_apart and (measure := _as_a_measure(profile)):
+            concerns[profile.column] = f"seems to hold {measure}, which no signal uses. Use it in [signals]"
+        elif not mapped.action and _names_actions(profile):
+            concerns[profile.column] = "seems to name actions, which no signal uses. Use it in [signals]"
+    return [
+        Unused(
+            "column",
+            column,
+            profile.filled_share,
+            profile.examples(),
+            f"The column '{column}' {concerns[column]}, or list it in events.ignore." if column in concerns else None,
+        )
+        for column, profile in profiles.items()
+    ]
+
+
+def _flag_concerns(table: Table, profiles: list[Profile]) -> Iterator[tuple[str, str]]:
+    """A flag that is alike in the first rows is looked at in all."""
+    flags = [
+        own for own in profiles if (own.is_flag or table.types[own.column] == "BOOLEAN") and not is_context(own.column)
+    ]
+    varies = {own.column: 0 < own.set_share < 1 for own in flags}
+    if alike := [column for column, is_varied in varies.items() if not is_varied]:
+        is_set = [f"coalesce(lower({table.text(column)}) in {SET}, false)" for column in alike]
+        is_other = [f"lower({table.text(column)}) not in {SET + UNSET}" for column in alike]
+        tests = [
+            f"bool_or({one}) and not bool_and({one}) and bool_or({other}) is not true"
+            for one, other in zip(is_set, is_other, strict=True)
+        ]
+        [found] = table.database.rows(f"select {', '.join(tests)} from {VIEW} where not {table.is_blank()}")
+        varies |= dict(zip(alike, found, strict=True))
+    for column in (column for column, is_varied in varies.items() if is_varied):
+        yield column, "is a flag on the rows that nothing uses. Use it in [signals] or in events.ignore_rows"
+
+
+def _names_actions(profile: Profile) -> bool:
+    """By its values, or by its name where they are codes."""
+    is_named_so = re.fullmatch(r"(action|event|interaction|behaviou?r)( (type|name|code))?", words_of(profile.column))
+    has_opinions = len(profile.meanings) > 1 and bool(profile.meanings & _OPINIONS)
+    return has_opinions or bool(is_named_so and not profile.meanings and 1 < len(profile.counts) <= MOST_ACTIONS)
+
+
+def _as_a_measure(profile: Profile) -> str | None:
+    """By its name, or by values that run up to a whole."""
+    numbers, measure = profile.numbers, measure_of(profile.column)
+    if len(set(numbers)) < 2 or profile.is_flag or profile.holds_times:
+        return None
+    if measure is Measure.RATING:
+        return "ratings" if len(set(numbers)) <= 21 else None
+    if measure in (Measure.SHARE, Measure.WATCHED):
+        return "how much was watched"
+    runs_to_a_whole = numbers[0] >= 0 and (0.9 <= numbers[-1] <= 1 or 90 <= numbers[-1] <= 100)
+    is_unnamed = not measure and not re.search(_NO_MEASURE, words_of(profile.column))
+    is_a_row_number = len(profile.counts) == profile.rows and all(number.is_integer() for number in numbers)
+    return "a share watched" if runs_to_a_whole and is_unnamed and not is_a_row_number else None

@@ -1,0 +1,76 @@
+"""One view is one event. Of a user's rows on an item, those that are repeated or taken back leave their final state."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from gist_data.config.sources import Events
+from gist_data.engine.warehouse import Warehouse, statement
+from gist_data.evidence import SIGNALS
+from gist_data.sources.mapping import undo_actions
+
+_COLUMNS = ["user_key", "item_key", "time_us", "signal"]
+_ODD = 0x61C8864680B583EB  # spreads an item's number over 64 bits
+_LONGEST_VIEW_SECONDS = 1_800  # where events.view_gap does not say
+_FEWEST_ROWS = 10
+
+
+@dataclass(frozen=True)
+class RowsOfOneView:
+    view_rows: int
+    rows_that_go_on: int
+    long_gap_seconds: float | None
+
+    @classmethod
+    def count(cls, database: Warehouse, sampled_rows: pa.Table) -> "RowsOfOneView":
+        """From all the rows of some users: `user_id`, `item_id`, `time_us` and `signal`."""
+        return cls(*database.rows(statement("sources/rows_of_one_view"), sampled_rows=sampled_rows)[0])
+
+    def are_more_than(self, share: float) -> bool:
+        return self.rows_that_go_on >= max(_FEWEST_ROWS, share * self.view_rows)
+
+
+def final_events(database: Warehouse, rows: pa.Table, settings: Events) -> tuple[pa.Table, Counter[str]]:
+    """The events, and how many rows were dropped for each reason. A row with no signal may be a view's last."""
+    dropped, events = Counter[str](), rows.select(_COLUMNS)
+    if (may_change := _may_change(rows, settings)).any():
+        actions = undo_actions(settings)
+        pairs = {(undoing.lower(), own.lower()) for undoing, undone in settings.undo.items() for own in undone}
+        undoings = pd.DataFrame(
+            [tuple(map(actions.index, pair)) for pair in pairs],
+            columns=["undoing_action", "undone_action"],
+            dtype="int16",
+        )
+        views = database.arrow(
+            statement("sources/events"),
+            repeats=rows.filter(may_change),
+            undoings=undoings,
+            view_gap_us=(settings.view_gap or 0) * 10**6,
+            longest_view_us=(settings.view_gap or _LONGEST_VIEW_SECONDS) * 10**6,
+            has_actions=bool(settings.action),
+        )
+        standing = pc.sum(views["row_count"], min_count=0).as_py()
+        dropped["taken_back"] = int(may_change.sum()) - standing
+        dropped["same_view" if settings.view_gap else "duplicate"] = standing - len(views)
+        events = pa.concat_tables([events.filter(~may_change), views.select(_COLUMNS).cast(events.schema)])
+    dropped["no_signal"] = events["signal"].null_count
+    return events.filter(events["signal"].is_valid()) if dropped["no_signal"] else events, dropped
+
+
+def _may_change(rows: pa.Table, settings: Events) -> NDArray:
+    """The rows that another could change, found by hashes. Grouping all rows would take longer than reading the log."""
+    user, item, time, signal, action = (rows[name].fill_null(-1).to_numpy() for name in (*_COLUMNS, "undo_action"))
+    pairs = user + _ODD * item.astype(np.int64)
+    keys = pairs if settings.view_gap else pairs + time
+    ordered = np.sort(keys)
+    may_change = pd.Index(keys).isin(ordered[1:][ordered[1:] == ordered[:-1]])
+
+    undoing = [undo_actions(settings).index(name.lower()) for name in settings.undo]
+    liked, disliked = (pairs[signal == SIGNALS.index(name)] for name in ("explicit_positive", "explicit_negative"))
+    contested = np.concatenate([liked[pd.Index(liked).isin(disliked)], pairs[np.isin(action, undoing)]])
+    return may_change | pd.Index(pairs).isin(contested) if len(contested) else may_change

@@ -1,0 +1,27 @@
+-- One row: how many rows could be views, and how many of those seem to go on in the user's next row on that item.
+with paired as (
+    select
+        signal,
+        lead(signal) over in_order as next_signal,
+        (lead(time_us) over in_order - time_us) / 1e6 as gap_seconds
+    from sampled_rows
+    window in_order as (partition by user_id, item_id order by time_us, signal)
+),
+
+judged as (
+    select
+        gap_seconds,
+        gap_seconds > 0 and (
+            (gap_seconds <= 120 and coalesce(next_signal, 1) in (1, 2))
+            -- The first row of a view looks like a skip, and its last may come hours later.
+            or (gap_seconds <= 3 * 3600 and signal = 2 and next_signal is distinct from 2)
+        ) as goes_on
+    from paired
+    where coalesce(signal, 1) in (1, 2)
+)
+
+select
+    count(*) as view_rows,
+    count(*) filter (where goes_on) as rows_that_go_on,
+    quantile_disc(gap_seconds, 0.95) filter (where goes_on) as long_gap_seconds
+from judged
