@@ -21,7 +21,8 @@ def public_url(url: str) -> str:
     scheme, separator, rest = url.partition("://")
     if not separator:
         return url
-    address, _, query = re.sub(r"^[^/]*@", "", rest).partition("?")
+    names_a_container = scheme in ("abfs", "abfss", "az") and re.match(r"[\w$-]+@", rest)  # Azure's container@account
+    address, _, query = (rest if names_a_container else re.sub(r"^[^/]*@", "", rest)).partition("?")
     public = "&".join(part for part in query.split("&") if not names_a_secret(part.partition("=")[0]))
     return f"{scheme}://{address}{'?' if public else ''}{public}"
 

@@ -70,9 +70,12 @@ class Warehouse:
 
     def reach(self, location: str) -> None:
         """Lets statements name files in this location's object store."""
-        protocol = fsspec.core.split_protocol(location)[0]
-        if protocol and not self.connection.filesystem_is_registered(protocol):
-            self.connection.register_filesystem(fsspec.filesystem(protocol, use_listings_cache=False))
+        if not fsspec.core.split_protocol(location)[0]:
+            return
+        filesystem = fsspec.url_to_fs(location, use_listings_cache=False)[0]  # the URL may name its account
+        name = filesystem.protocol if isinstance(filesystem.protocol, str) else filesystem.protocol[0]
+        if not self.connection.filesystem_is_registered(name):
+            self.connection.register_filesystem(filesystem)
 
     def rows(self, sql: str, **arguments: Any) -> list[tuple[Any, ...]]:
         with self._bound(sql, arguments) as values:

@@ -65,7 +65,7 @@ class RawInputs:
     ) -> None:
         self._project, self._folder, self.span = project, f"{folder}/fetched", span
         self._pinned = snapshots or {}
-        self._found: dict[str, tuple[Input, list[File]]] = {}  # with the other files that its query names
+        self._found: dict[str, tuple[Input, list[File]]] = {}  # with the other files that reading it opens
         self._hashed: dict[str, list[HashedFile]] = {}
 
     def input(self, name: str) -> Input:
@@ -151,7 +151,7 @@ class RawInputs:
             return found, []
         section, span = setting.partition(".")[0], self.span if name == "log_files" else None
         found = find_input(source, section, span=span, snapshot=self._pinned.get(name))
-        return found, list(files_in_query(source, section))
+        return found, [*found.beside, *files_in_query(source, section)]
 
     def _with_hashes(self, files: list[File]) -> list[HashedFile]:
         if not files:

@@ -8,6 +8,7 @@ from gist_data.errors import GistError
 from gist_data.storage.files import digest, file_digest, read_json
 
 CHECKSUMS = "SHA256SUMS"
+_OF_A_CLONE = re.compile(r"\.gitattributes|\.git/.*|\.cache/huggingface/.*")  # what the Hub and its clients add
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class Verification:
 
 def checksums(folder: Path) -> dict[str, str]:
     paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
-    return {name: file_digest(path) for name, path in sorted(paths.items()) if name != CHECKSUMS}
+    own = sorted(name for name in paths if name != CHECKSUMS and not _OF_A_CLONE.fullmatch(name))
+    return {name: file_digest(paths[name]) for name in own}
 
 
 def write_checksums(folder: Path) -> dict[str, str]:

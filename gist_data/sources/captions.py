@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -61,11 +62,12 @@ def find_videos(location: str) -> dict[str, File]:
     ]
     if not files:
         raise GistError(f"{location} holds no videos ({', '.join(sorted(_VIDEO_SUFFIXES))}). Check the path.")
-    stems = Counter(PurePosixPath(file.name).stem for file in files)
+    # macOS parts a name's accents from their letters, while a log has them composed.
+    names = [PurePosixPath(unicodedata.normalize("NFC", file.name)) for file in files]
+    stems = Counter(name.stem for name in names)
     videos: dict[str, File] = {}
-    for file in files:
-        stem = PurePosixPath(file.name).stem
-        if videos.setdefault(stem if stems[stem] == 1 else file.name, file) is not file:
+    for name, file in zip(names, files, strict=True):
+        if videos.setdefault(name.stem if stems[name.stem] == 1 else name.name, file) is not file:
             raise GistError(
                 f"Two videos under {location} are named {file.name}. A name is the video's id, so rename one."
             )

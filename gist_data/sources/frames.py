@@ -17,15 +17,24 @@ class BrokenVideoError(GistError):
 def sample_frames(file: File, count: int) -> list[bytes]:
     """Goes by the packets' own times, since webm and mkv may state neither a frame count nor a duration."""
     try:
-        with file.open() as content, av.open(content, "r") as container:
+        # Tags are not used, and old cameras write them in Latin-1.
+        with file.open() as content, av.open(content, "r", metadata_errors="replace") as container:
             if not container.streams.video:
                 raise BrokenVideoError("it has no video stream")
             stream = container.streams.video[0]
-            times = sorted(packet.pts for packet in container.demux(stream) if packet.pts is not None)
+            times, starts = [], {}
+            for packet in container.demux(stream):
+                if packet.pts is not None:
+                    times.append(packet.pts)
+                    if packet.is_keyframe:
+                        starts[packet.pts] = packet.pts if packet.dts is None else packet.dts
+            times.sort()
             wanted = sorted({times[int((index + 0.5) * len(times) / count)] for index in range(count)} if times else ())
             frames = []
             for time in wanted:
-                container.seek(time, stream=stream)
+                # A .ts file has no index, so a seek to the time itself lands after the keyframe that it needs.
+                start = max((start for shown, start in starts.items() if shown <= time), default=time)
+                container.seek(start, stream=stream)
                 frame = next((frame for frame in container.decode(stream) if (frame.pts or 0) >= time), None)
                 if frame is not None:
                     frames.append(_jpeg(frame))

@@ -1,11 +1,9 @@
 """What a source's path names, pinned: these files as they are now, or this snapshot of a table."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
-
-import fsspec
 
 from gist_data.config import Engine, Source
 from gist_data.credentials import public_url
@@ -14,17 +12,18 @@ from gist_data.errors import GistError
 from gist_data.queries import paths_in
 from gist_data.sources.connectors.base import Connector, Span, fetch
 from gist_data.sources.connectors.databases import Database, is_database_url
-from gist_data.sources.connectors.lakes import ICEBERG_METADATA, Delta, Iceberg, lake_format
+from gist_data.sources.connectors.lake_folders import ICEBERG_METADATA, current_metadata, lake_format, require_outside_lakes
+from gist_data.sources.connectors.lakes import Delta, Iceberg
 from gist_data.sources.locate import File, locate
 from gist_data.sources.partitions import is_needed
 from gist_data.sources.tables import Table, open_table, reading
 
-_FOLDERS_UP = 4
 
 
 @dataclass
 class Input:
     listed: list[File] = field(default_factory=list)
+    beside: list[File] = field(default_factory=list)  # what a listed file's reader opens by itself
     connector: Connector | None = None
     span: Span | None = None
     files_outside_span: int = 0
@@ -43,11 +42,18 @@ def find_input(source: Source, section: str, *, span: Span | None = None, snapsh
     if is_database_url(location):
         return Input(connector=Database(source, section), span=span)
     found = Input(span=span)
+    if (kind := lake_format(location, setting)) == "delta":
+        return Input(connector=Delta(location, setting, snapshot), span=span)
+    if kind == "iceberg":
+        metadata = current_metadata(location, setting, found.notes)
+        return replace(found, connector=Iceberg(location, setting, snapshot, metadata=metadata))
     files = locate(location, setting, found.notes)
     if location.endswith(ICEBERG_METADATA):
-        return Input(connector=Iceberg(location, setting, snapshot), span=span)
-    if lake := _lake_at(location, files, setting):
-        return Input(connector=(Delta if lake_format(lake) == "delta" else Iceberg)(lake, setting, snapshot), span=span)
+        require_outside_lakes(files, setting, but="iceberg")
+        return Input(connector=Iceberg(location, setting, snapshot, metadata=location), span=span)
+    require_outside_lakes(files, setting)
+    found.beside = _write_ahead_logs(files, setting)
+    files = [file for file in files if file not in found.beside]
     if len(files) == 1 and "://" not in location and files[0].format == "sqlite":
         return Input(connector=Database(source, section))
     found.listed = [file for file in files if not span or is_needed(file, span)] or files
@@ -58,8 +64,8 @@ def find_input(source: Source, section: str, *, span: Span | None = None, snapsh
 def files_in_query(source: Source, section: str) -> Iterator[File]:
     for path in paths_in(source.query or ""):
         files = locate(path, f"{section}.query")
-        _lake_at(path, files, f"A file in {section}.query")
-        yield from files
+        require_outside_lakes(files, f"A file in {section}.query")
+        yield from [*files, *_write_ahead_logs(files, f"{section}.query")]
 
 
 @contextmanager
@@ -74,23 +80,7 @@ def opened(source: Source, section: str, wanted: Sequence[str], found: Input | N
         yield table
 
 
-def _lake_at(location: str, files: list[File], setting: str) -> str | None:
-    """The table's folder, if the location is that. A part of a table is refused."""
-    first = next((file for file in files if file.name.endswith((".parquet", ".avro", ".json"))), None)
-    for folder in _folders_above(first) if first else ():
-        if not (kind := lake_format(folder)):
-            continue
-        if kind != "hudi" and fsspec.url_to_fs(folder)[1] == fsspec.url_to_fs(location)[1].rstrip("/"):
-            return folder
-        fix = (
-            "Export it as Parquet." if kind == "hudi" else f"Set the path to the table's folder, {public_url(folder)}."
-        )
-        raise GistError(f"{setting} is part of a {kind.title()} table, whose files also hold deleted rows. {fix}")
-    return None
-
-
-def _folders_above(file: File) -> list[str]:
-    """Those that could be a table's own, the nearest first."""
-    scheme, separator, path = file.url.rpartition("://")
-    folders = [own for own in PurePosixPath(path).parents if own.name and "=" not in own.name]
-    return [f"{scheme}{separator}{folder}" for folder in folders[:_FOLDERS_UP]]
+def _write_ahead_logs(files: list[File], setting: str) -> list[File]:
+    """DuckDB keeps its latest commits beside a database, whose own bytes do not change with them."""
+    found = [f"{file.url}.wal" for file in files if "://" not in file.url and os.path.isfile(f"{file.url}.wal")]
+    return [file for path in found for file in locate(path, setting)]

@@ -105,34 +105,60 @@ class File:
 def locate(location: str, setting: str, notes: list[str] | None = None) -> list[File]:
     """`notes` gets a message about the files in a folder that are passed over."""
     found, passed_over = {}, []
-    try:
+    with listing(location, setting):
         filesystem, path = fsspec.url_to_fs(location)
         filesystem.invalidate_cache()
-        if filesystem.isfile(path):
+        if filesystem.isfile(path) and (filesystem.size(path) or not _holds_files(filesystem, path)):
             found = {path: filesystem.info(path)}
-        top = path if filesystem.isdir(path) else re.sub(r"[^/]*[*?[].*", "", path)  # of a glob, the fixed folders
-        for match in [] if found else [path] if filesystem.isdir(path) else filesystem.glob(path):
-            for name, info in filesystem.find(match, detail=True).items():
+        is_folder = not found and (filesystem.isdir(path) or filesystem.isfile(path))
+        top = path if is_folder else re.sub(r"[^/]*[*?[].*", "", path)  # of a glob, the fixed folders
+        for match in [] if found else [path] if is_folder else filesystem.glob(path):
+            for name, info in _without_folder_markers(filesystem.find(match, detail=True)).items():
                 inner = name.removeprefix(top).lstrip("/") or PurePosixPath(name).name
                 if is_data(inner):
                     found[name] = filesystem.info(name) if info.get("islink") else info
                 elif info["size"]:
                     passed_over.append(inner)
-    except ImportError as error:
-        raise GistError(f"{setting} needs a package that is not installed: {error}") from None
-    except Exception as error:  # every object store has its own types
-        cause = str(error).replace(location, public_url(location))
-        raise GistError(f"{setting} cannot be listed ({cause}). Check the path and your credentials.") from None
     if not found:
         raise GistError(
             f"No file is at {public_url(location)}. Check {setting}; a relative path starts beside the config."
         )
     if notes is not None:
         notes += note_on_passed_over(passed_over, setting)
-    return [
-        File(filesystem.unstrip_protocol(name) if "://" in location else name, info["size"], _stamp(info))
-        for name, info in sorted(found.items())
-    ]
+    return [File(url_of(name, beside=location), info["size"], _stamp(info)) for name, info in sorted(found.items())]
+
+
+@contextmanager
+def listing(location: str, setting: str) -> Iterator[None]:
+    """Turns a store's complaints into ours."""
+    try:
+        yield
+    except ImportError as error:
+        raise GistError(f"{setting} needs a package that is not installed: {error}") from None
+    except Exception as error:  # every object store has its own types
+        cause = str(error).replace(location, public_url(location))
+        raise GistError(f"{setting} cannot be listed ({cause}). Check the path and your credentials.") from None
+
+
+def url_of(path: str, *, beside: str) -> str:
+    """For a path that was listed in the store of another URL. Azure's paths leave out the account, so it is put back."""
+    if azure := re.match(r"(?:abfss?|az)://(?:([^/@]+)@[^/]+|[^/]+\.windows\.net)", beside):
+        return f"{azure[0]}/{path.lstrip('/').removeprefix(f'{azure[1]}/')}"
+    return fsspec.url_to_fs(beside)[0].unstrip_protocol(path) if "://" in beside else path
+
+
+def _holds_files(filesystem: Any, path: str) -> bool:
+    return any(name.startswith(f"{path.rstrip('/')}/") for name in filesystem.find(path))
+
+
+def _without_folder_markers(listed: dict[str, Any]) -> dict[str, Any]:
+    """An object store has no folders, so consoles and Hadoop write an empty object to stand for each."""
+    folders = {name.rpartition("/")[0] for name in listed}
+    return {
+        name: info
+        for name, info in listed.items()
+        if info["size"] or not (name.endswith(("/", "_$folder$")) or name in folders or info["type"] == "directory")
+    }
 
 
 def is_data(inner_path: str) -> bool:

@@ -12,6 +12,7 @@ from gist_data.config import Source
 from gist_data.engine.warehouse import Warehouse, identifier, literal
 from gist_data.errors import GistError, suggest
 from gist_data.sources.delimited import Layout, find_layout, fold
+from gist_data.sources.int96 import int96_in_utc
 from gist_data.sources.locate import File
 from gist_data.sources.staging import MAX_LINE_BYTES
 
@@ -48,7 +49,7 @@ def parquet_scans(database: Warehouse, files: Sequence[File]) -> Scans:
     paths = _list([file.url for file in files])
     names = dict(database.rows(f"select file_name, list(name)[2:] from parquet_schema({paths}) group by 1 order by 1"))
     scans = Scans([], [(Path(path).name, set(map(fold, own))) for path, own in names.items()])
-    for columns, own in _by_spelling(names).items():
+    for columns, own in _by_spelling(names, int96_in_utc(database, paths)).items():
         hive = "" if _folders_add_columns(own[0], names[own[0]]) else ", hive_partitioning = false"
         scans.selects.append(f"select {columns} from read_parquet({_list(own)}, union_by_name = true{hive})")
     return scans
@@ -93,7 +94,7 @@ def json_scans(database: Warehouse, copies: list[Path], section: str) -> Scans:
                 )
             )
             scans.columns_by_file += [(Path(path).name, set(map(fold, own))) for path, own in keys.items()]
-        groups += [(shape, *group) for group in _by_spelling(keys).items()]
+        groups += [(shape, *group) for group in _by_spelling(keys, {}).items()]
     for shape, columns, own in groups:
         scan = f"read_json({_list(own)}, {shape}, records = true, {_JSON_LIMITS}"
         found = database.columns(
@@ -111,14 +112,14 @@ def json_scans(database: Warehouse, copies: list[Path], section: str) -> Scans:
     return scans
 
 
-def _by_spelling(names_by_path: Mapping[str, Collection[str]]) -> dict[str, list[str]]:
+def _by_spelling(names_by_path: Mapping[str, Collection[str]], replacing: Mapping[str, str]) -> dict[str, list[str]]:
     """The paths, by the SQL that gives their columns the spelling of the first file that has each."""
     first: dict[str, str] = {}
     groups = defaultdict(list)
     for path, names in names_by_path.items():
         others = sorted(name for name in names if first.setdefault(fold(name), name) not in names)
         renames = ", ".join(f"{identifier(name)} as {identifier(first[fold(name)])}" for name in others)
-        groups[f"* rename ({renames})" if renames else "*"].append(path)
+        groups["*" + replacing.get(path, "") + (f" rename ({renames})" if renames else "")].append(path)
     return groups
 
 

@@ -17,6 +17,7 @@ from gist_data.pipeline.project import Project
 from gist_data.pipeline.stages import STAGES
 from gist_data.release.verify import checksums
 from tests.support.commands import gist, refusal
+from tests.support.lakes import write_delta, write_iceberg
 from tests.support.logs import CLEAN, preview
 from tests.support.projects import build, data_and_labels
 
@@ -28,22 +29,6 @@ def with_extras(rows):
     extras = rows[:2].assign(user=["erased", "old"], when=[rows["when"][0], pd.Timestamp("2025-03-01")])
     both = pd.concat([rows, extras], ignore_index=True)
     return both.assign(when=both["when"].dt.as_unit("us"), dt=both["when"].dt.strftime("%Y-%m-%d"))
-
-
-def write_delta(folder, rows, **options):
-    deltalake = pytest.importorskip("deltalake")
-    deltalake.write_deltalake(folder, pa.table(rows), **options)
-    return deltalake.DeltaTable(folder)
-
-
-def write_iceberg(folder, rows, **_):
-    catalog = pytest.importorskip("pyiceberg.catalog.sql").SqlCatalog(
-        "c", uri="sqlite://", warehouse=str(folder.parent)
-    )
-    catalog.create_namespace("n")
-    table = catalog.create_table("n.t", pa.table(rows).schema, location=str(folder))
-    table.append(pa.table(rows))
-    return table
 
 
 @pytest.mark.parametrize(("write", "library"), [(write_delta, "deltalake"), (write_iceberg, "pyiceberg.table")])
@@ -139,6 +124,13 @@ def test_postgresql_by_table_or_query_and_never_shows_its_password(project, post
     monkeypatch.setenv("LOG_PASSWORD", "wrong/pass@word")
     message = refusal("preview", "-c", project(events={"path": postgres, "table": "Views"}))
     assert ("authentication failed" in message, "wrong" in message) == (True, False)
+
+
+def test_postgresqls_intervals_are_seconds_and_its_json_has_fields(project, postgres):
+    query = """select to_jsonb("user") as "user", "when", rating * interval '1 second' as rating,
+        array[interval '1 day'] as pauses, jsonb_build_object('id', item::int) as about from "Views"
+        where "when" > '2026-01-01'"""
+    assert preview(project(events={"path": postgres, "query": query, "item": "about.id"})) == CLEAN
 
 
 def test_a_build_from_postgresql_sees_a_deletion_and_stores_no_password(configure, log, postgres, release, tmp_path):

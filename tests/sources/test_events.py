@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from gist_data.sources.locate import locate
 from tests.support.commands import free_port, gist, refusal
 from tests.support.logs import CLEAN, ITEMS, LOG, preview, with_times
 
@@ -92,6 +93,11 @@ def test_an_object_store(project, rows, monkeypatch):
         store.mkdir("logs")
         store.pipe({"logs/a/1.parquet": rows[:2].to_parquet(), "logs/a/2.parquet": rows[2:].to_parquet()})
         store.pipe({"logs/a/_SUCCESS": b"", "logs/b/1.csv.gz": gzip.compress(LOG.encode())})
+        for marker in ("a", "a/", "a/empty/", "a/day_$folder$"):
+            store.call_s3("put_object", Bucket="logs", Key=marker)
+        for folder in ("s3://logs/a", "s3://logs/a/", "s3://logs/a/*"):
+            files = locate(folder, "events.path")
+            assert [(file.name, file.has_changed()) for file in files] == [("1.parquet", False), ("2.parquet", False)]
         assert preview(project(events={"path": "s3://logs/a"})) == CLEAN
         assert preview(project(events={"path": "s3://logs/b/*.gz"}, engine={"shared": "s3://logs/work"})) == CLEAN
     finally:

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from gist_data.errors import GistError
 from gist_data.sources.delimited import fold
-from gist_data.sources.locate import File
+from gist_data.sources.locate import File, url_of
 from gist_data.storage.folders import empty_folder
 
 _ROWS_A_GROUP, _GROUPS_A_FILE = 120_000, 100
@@ -64,15 +64,27 @@ def fetch(connector: Connector, span: Span | None, folder: str) -> list[File]:
     filesystem, root = fsspec.url_to_fs(folder)
     files = []
     with connector.read(span) as reader:
+        schema = pa.schema(map(_without_views, reader.schema))
         groups = _row_groups(reader)
         for number, first in enumerate(groups):
             path = f"{root}/{number:05}.parquet"
-            with filesystem.open(path, "wb") as file, pq.ParquetWriter(file, reader.schema) as writer:
+            with filesystem.open(path, "wb") as file, pq.ParquetWriter(file, schema) as writer:
                 for group in itertools.chain([first], itertools.islice(groups, _GROUPS_A_FILE - 1)):
-                    writer.write_table(group)
-            url = filesystem.unstrip_protocol(path) if "://" in folder else path
-            files.append(File(url, filesystem.size(path), is_query_result=connector.runs_query))
+                    writer.write_table(group.cast(schema))
+            files.append(File(url_of(path, beside=folder), filesystem.size(path), is_query_result=connector.runs_query))
     return files
+
+
+def _without_views(field: pa.Field) -> pa.Field:
+    """delta-rs gives text as views, which the Parquet writer cannot slice."""
+    kind = field.type
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct(map(_without_views, kind)))
+    if pa.types.is_map(kind):
+        return field.with_type(pa.map_(_without_views(kind.key_field), _without_views(kind.item_field)))
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return field.with_type(pa.large_list(_without_views(kind.value_field)))
+    return field.with_type({pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(kind, kind))
 
 
 def _row_groups(reader: pa.RecordBatchReader) -> Iterator[pa.Table]:

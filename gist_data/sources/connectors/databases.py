@@ -76,13 +76,21 @@ class Database:
         return f"select {', '.join(columns)} from {relation}{condition}"
 
     def _value(self, field: pa.Field) -> str:
-        """Types that Arrow lacks come as text. So does all of SQLite, whose driver types a column by its first rows."""
+        """An interval comes as seconds, and other types that Parquet lacks as text.
+
+        So does all of SQLite, whose driver types a column by its first rows.
+        """
         name = identifier(field.name)
         if self._driver == "sqlite":
             return (
                 f"case typeof({name}) when 'blob' then lower(hex({name})) else coalesce(cast({name} as text), '') end"
             )
-        return f"cast({name} as text)" if isinstance(field.type, pa.BaseExtensionType) else name
+        if self._driver == "postgresql" and pa.types.is_interval(field.type):
+            return f"cast(extract(epoch from {name}) as double precision)"
+        if self._driver == "postgresql" and isinstance(field.type, pa.JsonType):
+            return f"{name} #>> '{{}}'"  # a text without its quotes
+        is_unwritable = isinstance(field.type, pa.BaseExtensionType) or "interval" in str(field.type)
+        return f"cast({name} as text)" if is_unwritable else name
 
     def _table(self, cursor: Any) -> str:
         table = self._source.table
