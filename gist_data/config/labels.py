@@ -13,6 +13,7 @@ from gist_data.config.base import Location, Names, Section, beside_config
 from gist_data.config.endpoints import Endpoint
 
 MAX_CATEGORIES = 2_000
+MAX_LABEL_CHARACTERS = 1_000
 MAX_LABELLED_ITEMS = 2_000_000
 DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 LABELLING_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L12-v2"  # for labels from embeddings; see docs/labels.md

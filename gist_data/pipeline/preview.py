@@ -11,30 +11,40 @@ from gist_data.pipeline.project import Project
 from gist_data.pipeline.raw_files import RAW_FILES, RawInputs, span_of
 from gist_data.sources.events import read_events
 from gist_data.sources.items import read_items
+from gist_data.sources.languages import language_warnings
+from gist_data.taxonomy.exchange import check_taxonomy
 
 _SECRET = "preview"
+_TEXTS_FOR_THE_LANGUAGE = 50_000
 
 
 def preview(project: Project) -> dict[str, Any]:
-    """`refusal` is why a build would stop at the log."""
+    """`refusal` is why the log cannot be used as it is read, and `undecided` what the config must settle first."""
     config, captions = project.config, project.work / "captions.jsonl"
     if config.captions and not captions.exists():
         raise GistError("The items come from [captions], which no build has written yet. Run `gist-data build` first.")
+    if config.taxonomy.path:
+        check_taxonomy(config.taxonomy.path)
     with tempfile.TemporaryDirectory(prefix="gist-data-") as folder:
         workers = Workers(config.engine.model_copy(update={"scheduler": None}), folder)
         inputs = RawInputs(project, folder, span=span_of(config))
         read = read_items(config, inputs.item_files(), viewers=inputs.viewers(_SECRET))
+        texts = read.items["item_text"].drop_null()
         log, opt_outs = inputs.files("log_files"), inputs.opt_outs()
         summary = read_events(config, log, read.items, opt_outs, workers, user_secret=_SECRET, with_examples=True)
         warnings = [*inputs.notes(*RAW_FILES), *read.warnings(), *summary.warnings()]
+        warnings += language_warnings(config.embedding.model, texts[:_TEXTS_FOR_THE_LANGUAGE].to_pylist())
         outlook = outlook_of(project, workers, inputs, read.items, summary, user_secret=_SECRET)
+    refusal = summary.refusal(config.events)
+    undecided = [] if refusal else summary.undecided(config.events)
     return {
         name: value for name, value in dataclasses.asdict(summary).items() if name not in ("shards", "notes", "doubts")
     } | {
         "catalogue": read.counts,
-        "example_text": next(iter(read.items["item_text"].drop_null()[:1].to_pylist()), None),
+        "example_text": next(iter(texts[:1].to_pylist()), None),
         "files_outside_window": inputs.input("log_files").files_outside_span,
         **dataclasses.asdict(outlook),
-        "warnings": [*warnings, *outlook.warnings],
-        "refusal": summary.refusal(config.events) or outlook.refusal,
+        "warnings": [*warnings, *(f"A build would stop. {cause}" for cause in undecided), *outlook.warnings],
+        "undecided": undecided,
+        "refusal": refusal or outlook.refusal,
     }

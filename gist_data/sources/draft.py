@@ -27,6 +27,7 @@ from gist_data.sources.guessing.log import guess_log
 from gist_data.sources.inputs import opened
 from gist_data.sources.profiles import show_json_fields
 from gist_data.sources.tables import VIEW, Table, reading
+from gist_data.sources.unused import decisions
 from gist_data.sources.values import sample
 
 _PRESETS = Path(__file__).with_name("presets")
@@ -84,7 +85,7 @@ def draft_config(
         if not items:
             sections = _items_in_log(table, known, guessed["events"], guessed["signals"], draft)
         sections = {"events": guessed.pop("events"), "signals": guessed.pop("signals")} | sections | guessed
-    draft.to_do += [unused.concern for unused in draft.unused if unused.concern]
+    draft.to_do += decisions(draft.unused)
 
     for section in ("taxonomy", "window"):
         if section in known:

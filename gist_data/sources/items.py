@@ -9,11 +9,12 @@ from typing import Any, TypeGuard
 import ftfy
 import pyarrow as pa
 
-from gist_data.config import Config, Source
+from gist_data.config import MAX_LABEL_CHARACTERS, Config, Source
 from gist_data.display.progress import track
 from gist_data.engine.warehouse import identifier, scratch_database, statement
 from gist_data.errors import GistError
 from gist_data.sources.conditions import check_condition, names_in, readings_for
+from gist_data.sources.item_labels import MOST_SPELLINGS, require_few_labels, tidy_labels
 from gist_data.sources.locate import File, named
 from gist_data.sources.log_text import Viewers, require_a_catalogue, shared_items, with_viewers
 from gist_data.sources.mapping import conditions_of
@@ -79,6 +80,7 @@ def read_items(
             shared_items(table, config, viewers) if viewers else database.arrow(statement("sources/distinct_items"))
         )
 
+    require_few_labels(distinct["source_category"], most=MOST_SPELLINGS)
     fillers = {filler.casefold() for filler in (*settings.fillers, "[]")}
     if placeholders := [text for text in placeholder_texts(distinct) if _is_stated(text, fillers)]:
         shown = named([repr(text[:40]) for text in placeholders])
@@ -96,6 +98,7 @@ def read_items(
         ],
         _SCHEMA,
     )
+    items, notes_on_labels = tidy_labels(items)
     counts = {
         "rows_read": rows + malformed,
         "items": len(items),
@@ -108,7 +111,7 @@ def read_items(
         "encoded_twice": tally["encoded_twice"],
         "screened": dict(sorted(screen.removed.items())),
     }
-    return ReadItems(items, counts, notes)
+    return ReadItems(items, counts, [*notes, *notes_on_labels])
 
 
 def _wanted_columns(config: Config, id_column: str) -> list[str]:
@@ -187,6 +190,13 @@ def _count_rows(table: Table, config: Config) -> tuple[int, int, int]:
             f"An item's text has {longest:,} characters, past the limit of {MAX_TEXT_CHARACTERS:,}. "
             "Check items.text, or shorten the column with items.query."
         )
+    for setting, label in zip(("category", "parent", "domain"), _LABELS, strict=True):
+        length = table.database.value(f"select max(length({label})) from item_rows")
+        if (length or 0) > MAX_LABEL_CHARACTERS:
+            raise GistError(
+                f"A value of items.{setting} has {length:,} characters, past the limit of {MAX_LABEL_CHARACTERS:,}. "
+                "Check that it names a column of labels, or shorten the column with items.query."
+            )
     if section == "items" and len(malformed) > config.events.max_bad_share * (rows + len(malformed)):
         raise GistError(
             f"{len(malformed):,} of the {rows + len(malformed):,} rows in items.path have the wrong number of columns, "

@@ -11,7 +11,7 @@ import numpy as np
 from gist_data.config.sources import Events
 from gist_data.evidence import SIGNALS
 from gist_data.sources.cleaning import Cleaned
-from gist_data.sources.unused import Unused
+from gist_data.sources.unused import Unused, decisions
 
 _BAD_ROW_FIXES = {
     "malformed_row": "Check events.separator and events.quote, and events.user and events.item.",
@@ -60,15 +60,14 @@ class LogSummary:
         return {name: value for name, value in vars(self).items() if name not in _FOR_THE_TERMINAL}
 
     def refusal(self, settings: Events) -> str | None:
-        """Why no release can be built from this log, if so."""
+        """Why this log cannot be read, if so."""
         if not self.events_read:
             return "The log is empty. Point events.path at files with rows."
-        return (
-            self._too_many_bad_rows(settings)
-            or self._nothing_to_learn()
-            or self._undecided()
-            or self._too_much_missing(settings)
-        )
+        return self._too_many_bad_rows(settings) or self._nothing_to_learn()
+
+    def undecided(self, settings: Events) -> list[str]:
+        """What stops a build from a log that can be read, until the config decides it."""
+        return [*self.doubts, *decisions(self.unused), *filter(None, [self._too_much_missing(settings)])]
 
     def warnings(self) -> list[str]:
         if self.join_rate and self.join_rate < 0.9:
@@ -104,11 +103,6 @@ class LogSummary:
         if not self.signals["explicit_positive"] + self.signals["implicit_positive"]:
             return "No event is positive, so nobody has an interest. Check the positive conditions in [signals]."
         return None
-
-    def _undecided(self) -> str | None:
-        doubts = [*self.doubts, *(unused.concern for unused in self.unused if unused.concern)]
-        more = f" `gist-data preview` lists {len(doubts) - 5} more." if len(doubts) > 5 else ""
-        return " ".join(doubts[:5]) + more or None
 
     def _too_much_missing(self, settings: Events) -> str | None:
         missing = {reason: self.dropped[reason] for reason in _MISSING if reason in self.dropped}

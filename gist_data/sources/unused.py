@@ -1,15 +1,17 @@
 """Accounts for the columns and the actions of a log that nothing uses. One that could change the result stops a build."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import pyarrow as pa
+import tomlkit
 
 from gist_data.config.sources import Events, Signals
 from gist_data.engine.warehouse import literal
 from gist_data.sources.conditions import column_in_sql, names_in
+from gist_data.sources.locate import named
 from gist_data.sources.mapping import Mapped, conditions_of, undo_actions, wanted_columns
 from gist_data.sources.meanings import Meaning, is_context, meaning_of, words_of
 from gist_data.sources.measures import Measure, measure_of
@@ -17,7 +19,7 @@ from gist_data.sources.profiles import MOST_ACTIONS, Profile, profiles_of
 from gist_data.sources.tables import VIEW, Table
 from gist_data.sources.values import SET, UNSET
 
-_RARE_SHARE = 0.001
+_RARE_SHARE, _MOST_SHOWN = 0.001, 20
 _NO_MEASURE = r"\b(score|prob\w*|pred\w*|rank\w*|position|index|weight|age|id|count|price|volume|battery|hour|minute)\b"
 _OPINIONS = {Meaning.LIKE, Meaning.DISLIKE, Meaning.SKIP, Meaning.FINISH, Meaning.UNDO}
 
@@ -28,7 +30,26 @@ class Unused:
     name: str
     share: float  # of the rows in which the column is filled, or which have the action
     values: list[str] = field(default_factory=list)
-    concern: str | None = None  # why it could change the result, and how to decide
+    concern: str | None = None  # why it could change the result, and how to use it; it completes "The column ..."
+    column: str | None = None  # that holds the action
+
+
+def decisions(unused: Iterable[Unused]) -> list[str]:
+    """What the config must decide, with one message for all that raise the same concern."""
+    names = defaultdict(list)
+    for own in unused:
+        if own.concern:
+            # A build shows no value of the log but a plain name.
+            is_plain = own.kind == "column" or re.fullmatch(r"[^\W\d][\w .:/-]{0,49}|-?\d{1,3}", own.name)
+            names[own.kind, own.concern, own.column].append(literal(own.name if is_plain else "..."))
+    messages = []
+    for (kind, concern, column), alike in names.items():
+        subject = f"The {kind}" if len(alike) == 1 else f"Each of the {kind}s"
+        condition = column and f"{column_in_sql(column)} in ({', '.join(alike[:_MOST_SHOWN])})"
+        setting = tomlkit.string(condition).as_string() if condition else None
+        other_way = f"leave it out with events.ignore_rows = {setting}" if setting else "list it in events.ignore"
+        messages.append(f"{subject} {named(alike)} {concern}, or {other_way}.")
+    return messages
 
 
 class ActionTally:
@@ -59,17 +80,17 @@ def unused_actions(tallies: Iterable[ActionTally], events: Events, signals: Sign
         is_named = literal(action) in conditions or action in undo_actions(events)
         if is_named or (with_signal[action] and meaning is not Meaning.UNDO):
             continue
-        shown = action if re.fullmatch(r"[^\W\d][\w .:/-]{0,49}", action) else "..."  # a build shows no other value
-        ignoring = f'events.ignore_rows = "{column_in_sql(column)} in ({literal(shown)})"'
         concern = None
         if meaning is Meaning.UNDO:
             concern = (
-                f"The action '{shown}' seems to undo another, which would still count. Say which, as in "
-                f'events.action = "{column}" and events.undo = {{"{shown}" = "like"}}, or leave it out with {ignoring}.'
+                f'seems to undo another, which would still count. Say which, as in events.action = "{column}" and '
+                'events.undo = {unlike = ["like"]}'
             )
+        elif meaning in (Meaning.VIEW, Meaning.PROGRESS) and signals.implicit_positive:
+            pass  # the config has said which views count
         elif meaning in _OPINIONS or (meaning is not Meaning.NOISE and share >= _RARE_SHARE):
-            concern = f"No signal uses the action '{shown}'. Name it in [signals], or leave it out with {ignoring}."
-        unused.append(Unused("action", action, share, concern=concern))
+            concern = "gives no signal. Name it in [signals]"
+        unused.append(Unused("action", action, share, concern=concern, column=column))
     return unused
 
 
@@ -97,7 +118,7 @@ def unused_columns(
             column,
             profile.filled_share,
             profile.examples(),
-            f"The column '{column}' {concerns[column]}, or list it in events.ignore." if column in concerns else None,
+            concerns.get(column),
         )
         for column, profile in profiles.items()
     ]

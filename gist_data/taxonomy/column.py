@@ -13,12 +13,11 @@ from gist_data.taxonomy.exchange import split_path
 from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Labels, Taxonomy, centres_of
 from gist_data.text.embeddings import Embedder
 
-_PLACEHOLDERS = r"n/?a|none|null|nan|[-?._]+"
 
 
 def label_by_column(items: pd.DataFrame, kept: Taxonomy | None, embedder: Embedder, *, min_fit: float) -> Labels:
     """Only common items make a category, and any spelling of its name counts."""
-    items = items.assign(**{name: _tidied(items[name]) for name in ("source_category", "source_parent")})
+    items = items.astype(dict.fromkeys(("source_category", "source_parent"), "string"))
     is_common, is_blank = items["is_common"].to_numpy(), items["source_category"].isna().to_numpy()
     if not (is_common & ~is_blank).any():
         raise GistError("items.category is blank for every item with enough viewers. Name another column.")
@@ -45,14 +44,6 @@ def confirmed(
     is_sure = np.zeros(len(items), dtype=bool)
     is_sure[rows] = reading.is_sure & (reading.category_ids == labels.category_ids[rows])
     return Labels(labels.taxonomy, labels.category_ids, is_sure)
-
-
-def _tidied(values: pd.Series) -> pd.Series:
-    values = values.astype("string").str.normalize("NFC")
-    is_placeholder = values.str.fullmatch(_PLACEHOLDERS, case=False).fillna(False)
-    if is_placeholder.any():
-        warn(f"These labels are read as blanks: {', '.join(sorted(set(values[is_placeholder]))[:5])}.")
-    return values.mask(is_placeholder)
 
 
 def _without_paths(items: pd.DataFrame) -> pd.DataFrame:

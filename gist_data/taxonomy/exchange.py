@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gist_data.config import MAX_CATEGORIES, Source
+from gist_data.config import MAX_CATEGORIES, MAX_LABEL_CHARACTERS, Source
 from gist_data.display.progress import warn
 from gist_data.errors import GistError
 from gist_data.sources.inputs import opened
@@ -59,8 +59,7 @@ def write_taxonomy(taxonomy: Taxonomy, model: str, path: Path) -> None:
 def read_taxonomy(location: str, embedder: Embedder | None = None) -> Taxonomy:
     """Rows with one name are one category. Only rows with a centre for this embedder give centres."""
     rows = _read_rows(location)
-    if not rows:
-        raise GistError(f"{location} has no categories. Give it a category_name column with a row for each.")
+    _require_within_limits(rows, location)
     if others := [row.id for row in rows if not re.fullmatch(_ID, row.id)]:
         warn(f"Category ids are whole numbers from 1 up, so these in {location} get new ones: {named(others)}.")
         rows = [row if re.fullmatch(_ID, row.id) else replace(row, id="") for row in rows]
@@ -70,23 +69,41 @@ def read_taxonomy(location: str, embedder: Embedder | None = None) -> Taxonomy:
     centres = []
     for row in rows:
         parent, name = split_path(row.name, row.parent)
-        identity = (parent.casefold() if not row.centre else "", name.casefold())
-        if identity not in by_name:
+        if (identity := _identity(row)) not in by_name:
             by_name[identity] = Category(int(row.id or next_id), name, parent, row.keywords)
             next_id += not row.id
         if row.centre and embedder and (centre := _read_centre(row, by_name[identity].id, embedder, location)):
             centres.append(centre)
     categories = list(by_name.values())
-    if len(categories) > MAX_CATEGORIES:
-        raise GistError(
-            f"{location} has {len(categories):,} categories, past the limit of {MAX_CATEGORIES:,}. Use fewer levels."
-        )
     ids = [category.id for category in categories]
     if repeated := next((number for number in ids if ids.count(number) > 1), None):
         raise GistError(f"{location} gives the id {repeated} to different categories. Give each its own.")
     if embedder and not centres and any(row.centre for row in rows):
         warn(f"{location} was exported with another embedding model, so items are assigned by the names alone.")
     return Taxonomy(_with_distinct_names(categories), centres)
+
+
+def check_taxonomy(location: str) -> None:
+    """Refuses a file that cannot be used, so that a build need not first read the log."""
+    _require_within_limits(_read_rows(location), location)
+
+
+def _require_within_limits(rows: list[_Row], location: str) -> None:
+    if not rows:
+        raise GistError(f"{location} has no categories. Give it a category_name column with a row for each.")
+    for row in rows:
+        if max(len(row.name), len(row.parent), len(row.keywords) / 10) > MAX_LABEL_CHARACTERS:
+            raise GistError(
+                f"In {location}, '{row.name[:40]}' is past the limit of {MAX_LABEL_CHARACTERS:,} characters for a "
+                f"name or a parent, or of {10 * MAX_LABEL_CHARACTERS:,} for keywords. Shorten it."
+            )
+    if (count := len(set(map(_identity, rows)))) > MAX_CATEGORIES:
+        raise GistError(f"{location} has {count:,} categories, past the limit of {MAX_CATEGORIES:,}. Use fewer levels.")
+
+
+def _identity(row: _Row) -> tuple[str, str]:
+    parent, name = split_path(row.name, row.parent)
+    return parent.casefold() if not row.centre else "", name.casefold()
 
 
 def _with_distinct_names(categories: list[Category]) -> list[Category]:

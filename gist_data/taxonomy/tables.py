@@ -16,6 +16,7 @@ from gist_data.evidence import UNASSIGNED
 from gist_data.llm.chat import Chat
 from gist_data.sources.screening import Screen
 from gist_data.taxonomy.anchor import anchor_by_names
+from gist_data.taxonomy.catch_alls import without_catch_alls
 from gist_data.taxonomy.column import confirmed, label_by_column
 from gist_data.taxonomy.discover import discover
 from gist_data.taxonomy.exchange import COLUMNS, read_taxonomy, write_taxonomy
@@ -74,6 +75,7 @@ def make_labels(
         return labelling.labels
 
     if config.items.category:
+        items = without_catch_alls(items, warehouse, embedder)
         labels = label_by_column(items, supplied.taxonomy, embedder, min_fit=settings.min_fit)
         if chat and settings.label_items:
             labels = confirmed(labels, items, embedder, functools.partial(ask_llm, chat, settings.label_items))

@@ -8,6 +8,7 @@ from gist_data.pipeline.build import Build
 from gist_data.pipeline.stage import Facts, Stage, copied_from
 from gist_data.sources.events import read_events
 from gist_data.sources.times import UNITS
+from gist_data.taxonomy.exchange import check_taxonomy
 
 
 def _settings(build: Build) -> Any:
@@ -22,12 +23,15 @@ def _settings(build: Build) -> Any:
 
 
 def _compute(build: Build) -> Facts:
+    if build.config.taxonomy.path:
+        check_taxonomy(build.config.taxonomy.path)
     inputs, items = build.inputs, build.warehouse.arrow("from items")
     if outside := inputs.input("log_files").files_outside_span:
         say(f"  {outside:,} files lie in partitions outside the window, and are not read")
     files, opt_outs = inputs.files("log_files"), inputs.opt_outs()
     summary = read_events(build.config, files, items, opt_outs, build.workers, user_secret=build.user_secret)
-    if refusal := summary.refusal(build.config.events):
+    settings = build.config.events
+    if refusal := summary.refusal(settings) or " ".join(summary.undecided(settings)):
         raise GistError(" ".join([refusal, *summary.notes]))
     dropped = ", ".join(f"{count:,} {reason}" for reason, count in summary.dropped.items())
     say(f"  kept {summary.events_kept:,} of {summary.events_read:,} rows" + (f"; dropped {dropped}" if dropped else ""))

@@ -7,11 +7,11 @@ from gist_data.errors import GistError
 from gist_data.sources.guessing.columns import INDEX, id_columns, is_unnamed, name_columns, text_columns
 from gist_data.sources.guessing.findings import Draft, Settings
 from gist_data.sources.guessing.labels import find_label_columns
+from gist_data.sources.languages import is_foreign
 from gist_data.sources.log_text import holds_users_words
 from gist_data.sources.tables import VIEW, Table
 from gist_data.sources.values import mostly, sample
 from gist_data.sources.visibility import find_visibility
-from gist_data.text.scripts import is_chinese
 
 
 def guess_items(table: Table, settings: Settings, draft: Draft) -> Settings:
@@ -88,12 +88,8 @@ def guess_public(table: Table, items: Settings, draft: Draft, *, others: list[st
 
 
 def guess_embedding(table: Table, items: Settings) -> dict[str, Settings]:
-    """A multilingual model where much of the text is in another script, or a stronger and finer one where it labels."""
+    """A multilingual model where much of the text is in another language, or a stronger and finer one where it labels."""
     texts = sample(table, column) if (column := table.find(items["text"][0])) else []
-    foreign = sum(
-        is_chinese(own) or 2 * sum(letter.isalpha() and not letter.isascii() for letter in own) > len(own)
-        for own in texts
-    )
     english = DEFAULT_EMBEDDING_MODEL if "category" in items else LABELLING_EMBEDDING_MODEL
-    model = MULTILINGUAL_EMBEDDING_MODEL if foreign > 0.3 * len(texts) else english
+    model = MULTILINGUAL_EMBEDDING_MODEL if is_foreign(texts) else english
     return {"embedding": {"model": model, "precision": "int8" if "category" in items else "fp32"}}
