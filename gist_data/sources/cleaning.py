@@ -27,6 +27,7 @@ _SAMPLED_ROWS = 50_000  # in all shards together
 class Shard:
     engine: Engine
     settings: Events
+    has_actions: bool
     scratch: Path | None
     parts: list[str]
     number: int
@@ -73,7 +74,7 @@ def clean_shard(shard: Shard) -> Cleaned:
         if shard.max_rows_per_user and (is_a_crowd := row_counts > shard.max_rows_per_user).any():
             dropped["not_a_user"] = int(row_counts[is_a_crowd].sum())
             rows = rows.filter(~is_a_crowd[users])
-        one_view = _rows_of_one_view(database, rows, _SAMPLED_ROWS // shard.count)
+        one_view = _rows_of_one_view(database, rows, shard)
         events, merged = final_events(database, rows, shard.settings)
     filesystem, path = fsspec.url_to_fs(shard.output)
     with filesystem.open(path, "wb") as file:
@@ -108,8 +109,9 @@ def _user_keys(database: Warehouse, user_ids: pa.Array, secret: str) -> pa.Chunk
     return database.arrow("select user_key($secret, user_id) from users order by place", users=users, secret=secret)[0]
 
 
-def _rows_of_one_view(database: Warehouse, rows: pa.Table, sample_size: int) -> RowsOfOneView:
-    """Of about that many rows. They are sampled by user and item, so that a view's rows stay together."""
-    if (one_in := 1 << (len(rows) // max(sample_size, 1)).bit_length() >> 1) > 1:
-        rows = rows.filter((rows["user_key"].to_numpy() + rows["item_key"].to_numpy()) & (one_in - 1) == 0)
-    return RowsOfOneView.count(database, rows.rename_columns({"user_key": "user_id", "item_key": "item_id"}))
+def _rows_of_one_view(database: Warehouse, rows: pa.Table, shard: Shard) -> RowsOfOneView:
+    """Of a sample, which is taken by user and item, so that a view's rows stay together."""
+    if (one_in := len(rows) * shard.count // _SAMPLED_ROWS) > 1:
+        rows = rows.filter((rows["user_key"].to_numpy() + rows["item_key"].to_numpy()) % one_in == 0)
+    named = rows.rename_columns({"user_key": "user_id", "item_key": "item_id"})
+    return RowsOfOneView.count(database, named, has_actions=shard.has_actions)

@@ -72,6 +72,7 @@ def read_events(
             Shard(
                 engine=config.engine,
                 settings=events,
+                has_actions=any(split.mapped.action for split in splits),
                 scratch=workers.scratch,
                 parts=[split.output for split in splits],
                 number=number,
@@ -166,8 +167,9 @@ def _clean(config: Config, workers: Workers, shards: list[Shard]) -> tuple[list[
     cleaned = list(track(workers.map_shards(clean_shard, shards), total=len(shards), label="Cleaning shards"))
     busiest = {user: rows for shard in cleaned for user, rows in shard.busiest.items()}
     limit = config.events.max_rows_per_user
+    usual = sum(sum(shard.signals) for shard in cleaned) / max(sum(shard.users for shard in cleaned), 1)
     # Under a guarantee no user's rows may set a limit for others, and each id's weight is bounded anyway.
-    if not limit and not config.privacy.epsilon and (limit := most_rows_of_a_person(busiest.values())):
+    if not limit and not config.privacy.epsilon and (limit := most_rows_of_a_person(busiest.values(), mean=usual)):
         crowded = [shard for shard in shards if max(cleaned[shard.number].busiest.values(), default=0) > limit]
         again = workers.map_shards(clean_shard, [replace(shard, max_rows_per_user=limit) for shard in crowded])
         for shard, result in zip(crowded, again, strict=True):
@@ -197,6 +199,10 @@ def _notes(config: Config, summary: LogSummary, crowds: int) -> Iterator[str]:
             f"guests share does, so {summary.dropped['not_a_user']:,} rows are dropped. If they are a person's, set "
             "events.max_rows_per_user above that."
         )
+    if count := summary.dropped.get("undated"):
+        yield f"{count:,} rows have no real date, but one in 1970 or before, and are dropped."
+    if count := summary.dropped.get("impossible_value"):
+        yield f"{count:,} rows get no signal, since a watch time is negative or overflowed, or a duration is zero."
     for signal, condition in config.signals:
         if condition and summary.events_kept and not summary.signals[signal]:
             yield (
@@ -233,10 +239,10 @@ def _doubts(config: Config, summary: LogSummary, cleaned: list[Cleaned]) -> Iter
     )
     if events.view_gap is None and sampled.are_more_than(_ROWS_THAT_MAY_GO_ON):
         yield (
-            f"The log seems to have several rows for one view: {sampled.rows_that_go_on / sampled.view_rows:.0%} of its "
-            "rows are soon followed by another of the same user and item. Set events.view_gap = 1800 to count each "
-            "view once, by its final state, or to 0 if each row is a view. Rows that each hold only a part of the watch "
-            "time must first be added up in events.query."
+            f"The log seems to have several rows for one view: {sampled.rows_that_go_on / sampled.view_rows:.0%} of "
+            "its rows are soon followed by another of the same user and item. Set events.view_gap = 1800 to count "
+            "each view once, by its final state, or to 0 if each row is a view. Rows that each hold only a part of the "
+            "watch time must first be added up in events.query."
         )
 
 

@@ -1,9 +1,9 @@
 """What a source's path names, pinned: these files as they are now, or this snapshot of a table."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from gist_data.config import Engine, Source
 from gist_data.credentials import public_url
@@ -12,12 +12,16 @@ from gist_data.errors import GistError
 from gist_data.queries import paths_in
 from gist_data.sources.connectors.base import Connector, Span, fetch
 from gist_data.sources.connectors.databases import Database, is_database_url
-from gist_data.sources.connectors.lake_folders import ICEBERG_METADATA, current_metadata, lake_format, require_outside_lakes
+from gist_data.sources.connectors.lake_folders import (
+    ICEBERG_METADATA,
+    current_metadata,
+    lake_format,
+    require_outside_lakes,
+)
 from gist_data.sources.connectors.lakes import Delta, Iceberg
 from gist_data.sources.locate import File, locate
 from gist_data.sources.partitions import is_needed
 from gist_data.sources.tables import Table, open_table, reading
-
 
 
 @dataclass
@@ -82,5 +86,5 @@ def opened(source: Source, section: str, wanted: Sequence[str], found: Input | N
 
 def _write_ahead_logs(files: list[File], setting: str) -> list[File]:
     """DuckDB keeps its latest commits beside a database, whose own bytes do not change with them."""
-    found = [f"{file.url}.wal" for file in files if "://" not in file.url and os.path.isfile(f"{file.url}.wal")]
+    found = [f"{file.url}.wal" for file in files if "://" not in file.url and Path(f"{file.url}.wal").is_file()]
     return [file for path in found for file in locate(path, setting)]

@@ -11,10 +11,14 @@ from gist_data.config import MAX_CATEGORIES
 from gist_data.errors import GistError
 from gist_data.sources.locate import named
 
-_A_LABEL = r"(\w*[ck]at[eé]gor\w*|class[eéi]\w*|genres?|g[eé]nero|topic|thema|label\w*|tag\w*|rubri\w+|kategóri\w+)"
-_WITHOUT = r"(no|not|non|un|sin|sem|sans|senza|ohne|keine?|nicht|geen|niet|zonder|utan|uten|ingen|o|u|bez|brak|tanpa|without|missing)"
+_A_LABEL = r"(\w*[ck]at[eé]g[oó]r\w*|class(e|é|ée|ified|ificad[oa]|ificato)?|genres?|g[eé]nero|topic|thema|label\w*)"
+_WITHOUT = (
+    r"(no|not|non|un|without|missing|sin|sem|sans|senza|ohne|keine?|nicht|geen|niet|zonder|on|utan|uten|ingen|o|u|"
+    r"bez|brak|tanpa)"
+)
 _NO_LABEL = re.compile(
-    rf"n ?a|none|null|nan|nil|tbd|tbc|todo|default|empty|blank|missing|pending|unknown|{_WITHOUT} ?{_A_LABEL}( listed)?|"
+    rf"{_WITHOUT} ?{_A_LABEL}( listed)?|n ?a|none|null|nan|nil|tbd|tbc|todo|default|empty|blank|missing|pending|"
+    r"unknown|untagged|"
     r"(un|not )(assigned|sorted|specified|defined|set|listed|filed|available|applicable|mapped)|to be \w+ed|"
     r"kategorisiz|unbekannt|inconnue?|desconocid[oa]|desconhecid[oa]|sconosciut[oa]|onbekend|okänd|tuntematon|"
     r"без (категории|рубрики|жанра)|неизвестно|[未无無不]分[类類]|未知|未設定|不明|默认(分类)?|미분류|غير مصنف"
@@ -25,6 +29,7 @@ _THE_REST = re.compile(
 )
 MOST_SPELLINGS = 100_000  # before lists are cut to their first entries
 _SEPARATORS = ("|", ";", ",", "、", "，", "+", "/")
+_LIST_MARKS = re.compile(r"""^\W+|["'\]}]+$|["'](?=,)|(?<=,) ?["']""")
 _WRITTEN_AS_A_LIST = re.compile(r"\[.*\]|\{.*\}")
 
 
@@ -69,13 +74,10 @@ def _says(pattern: re.Pattern[str], value: str) -> bool:
 
 def _first_entries(values: list[str]) -> dict[str, str]:
     """For those of the distinct values that are lists."""
-    unwrapped = {
-        value: re.sub(r"""^\W+|["'\]}]+$|["'](?=,)|(?<=,) ?["']""", "", value) if _WRITTEN_AS_A_LIST.fullmatch(value) else value
-        for value in values
-    }
+    unwrapped = {own: _LIST_MARKS.sub("", own) if _WRITTEN_AS_A_LIST.fullmatch(own) else own for own in values}
     firsts = dict(unwrapped)
     for separator in _SEPARATORS:
-        split = {value: [part.strip() for part in own.split(separator) if part.strip()] for value, own in firsts.items()}
+        split = {value: list(filter(None, map(str.strip, own.split(separator)))) for value, own in firsts.items()}
         has_brackets = separator == "," and any(own != value for value, own in unwrapped.items())
         if has_brackets or _are_lists(split.values(), may_be_paths=separator == "/"):
             firsts |= {value: parts[0] for value, parts in split.items() if parts}

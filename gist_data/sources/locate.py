@@ -141,7 +141,7 @@ def listing(location: str, setting: str) -> Iterator[None]:
 
 
 def url_of(path: str, *, beside: str) -> str:
-    """For a path that was listed in the store of another URL. Azure's paths leave out the account, so it is put back."""
+    """For a path that was listed in another URL's store. Azure's paths leave out the account, so it is put back."""
     if azure := re.match(r"(?:abfss?|az)://(?:([^/@]+)@[^/]+|[^/]+\.windows\.net)", beside):
         return f"{azure[0]}/{path.lstrip('/').removeprefix(f'{azure[1]}/')}"
     return fsspec.url_to_fs(beside)[0].unstrip_protocol(path) if "://" in beside else path

@@ -8,7 +8,7 @@ from gist_data.engine.warehouse import identifier, literal
 from gist_data.evidence import SIGNALS
 from gist_data.sources.conditions import check_condition, names_in, readings_for
 from gist_data.sources.meanings import meaning_of
-from gist_data.sources.measures import Measure, is_impossible, measure_of
+from gist_data.sources.measures import Measure, is_impossible, measure_of, measures_in
 from gist_data.sources.tables import VIEW, Table
 from gist_data.sources.times import UNITS, read_times
 from gist_data.sources.values import Reading
@@ -18,6 +18,7 @@ _YEAR_1971_US = 365 * 86_400_000_000
 
 @dataclass(frozen=True)
 class Mapped:
+    time: str  # SQL for it, in microseconds
     time_format: str | None
     action: str | None  # the column that names each row's action
 
@@ -52,7 +53,7 @@ def map_log(table: Table, events: Events, signals: Signals, *, decimal: str | No
 
     conditions = conditions_of(events, signals)
     readings = readings_for(table, conditions.values(), decimal, ids=(user, item))
-    impossible = _impossible_values(readings, " ; ".join(conditions.values()))
+    impossible = _impossible_values(table, readings, signals, " ; ".join(conditions.values()))
     values = {
         name: f"if({impossible[name]}, null, {reading.value})" if name in impossible else reading.value
         for name, (_, reading) in readings.items()
@@ -85,25 +86,33 @@ def map_log(table: Table, events: Events, signals: Signals, *, decimal: str | No
             __user as user_id, __item as item_id, __time as time_us, __raw_time as raw_time, __action as action,
             __unreadable as unreadable_value, __impossible as has_impossible_value, __compared as compared_values,
             ({events.ignore_rows or "false"}\n) is true as is_ignored,
-            -- A time that was lost is written as 0 or as a day long ago. With a stated unit, times may count from any day.
+            -- A lost time is written as 0 or as a day long ago. With a stated unit, times may count from any day.
             {"false" if time_format in UNITS else f"__time < {_YEAR_1971_US}"} as is_undated,
             ({f"case lower(__action){undo_places} end" if undo_places else "null"})::smallint as undo_action,
             (case {cases} end)::tinyint as signal
         from typed_rows
         """
     )
-    return Mapped(time_format, action)
+    return Mapped(time_sql, time_format, action)
 
 
-def _impossible_values(readings: dict[str, tuple[str, Reading]], conditions: str) -> dict[str, str]:
+def _impossible_values(
+    table: Table, readings: dict[str, tuple[str, Reading]], signals: Signals, conditions: str
+) -> dict[str, str]:
     """For each measure, SQL that holds where its value is none. A condition that tests for such values sees them."""
-    measures = {name: measure_of(column) for name, (column, reading) in readings.items() if reading.is_a_number}
+    amounts = {
+        name: reading.value if reading.is_a_number else f"epoch({reading.value})"
+        for name, (column, reading) in readings.items()
+        if reading.is_a_number or table.types[column] == "INTERVAL"
+    }
+    by_use = measures_in(signals)
+    measures = {name: by_use.get(name.lower()) or measure_of(readings[name][0]) for name in amounts}
     impossible = {}
     for name, measure in measures.items():
         if measure is Measure.DURATION and Measure.WATCHED not in measures.values():
             measure = Measure.WATCHED  # then it is the view's own duration, which may be 0
         is_tested = re.search(rf"""(?i)\b{re.escape(name)}"?\s*(<=?|=)\s*(-\d|0(?![.\d]))""", conditions)
-        if not is_tested and (condition := is_impossible(measure, readings[name][1].value)):
+        if not is_tested and (condition := is_impossible(measure, amounts[name])):
             impossible[name] = condition
     return impossible
 

@@ -1,4 +1,4 @@
-"""What the name of an action or of a flag says. `init` guesses by it, and a build refuses by it, but reads by neither."""
+"""What the name of an action or of a flag says. `init` guesses by it, and a build only refuses by it."""
 
 import re
 from collections.abc import Iterable
@@ -16,21 +16,23 @@ class Meaning(Enum):
     VIEW = auto()
 
 
+OPINIONS = {Meaning.LIKE, Meaning.DISLIKE, Meaning.SKIP, Meaning.FINISH, Meaning.UNDO}
 _UNDONE = (
     "like|dislike|follow|subscribe?|save|fav|bookmark|star|heart|pin|vote|upvote|share|hid|block|rate|react|repost"
 )
 # Each must start a word. The first that matches wins, so that "dislike" is not taken for "like".
 _WORDS = {
-    Meaning.NOISE: r"ads?\b|advert|(pre|mid|post) ?roll|(re)?buffer|stall|quality|bitrate|volume|(un)?mute|full ?screen|"
-    r"subtitle|caption|error|load|ready|log ?(in|out)|sign ?(in|out|up)|session|intro\b|"
+    Meaning.NOISE: r"ads?\b|advert|(pre|mid|post) ?roll|(re)?buffer|stall|quality|bitrate|volume|(un)?mute|"
+    r"full ?screen|subtitle|caption|error|load|ready|log ?(in|out)|sign ?(in|out|up)|session(?! complet)|intro\b|"
     r"credits|recap|install|first (visit|open)|user engagement|identify|download (start|progress|fail)",
-    Meaning.UNDO: rf"(un|de) ?({_UNDONE})|undo|remov|cancel|delet|retract|revok|revert|withdr|clear|refund|return|off\b",
+    Meaning.UNDO: rf"(un|de) ?({_UNDONE})|undo|remov|cancel|delet|retract|revok|revert|withdr|clear|refund|return|"
+    r"off\b",
     Meaning.DISLIKE: r"dislik|report|hate|hid(e|den)|(not|un) ?interest|thumbs? ?down|down ?vote|vote down|block|"
     r"(show|see) (less|fewer)|(do not|don ?t) (like|recommend)|explicit ?negative",
     Meaning.SKIP: r"skip|swip|impression|shown|dismiss|abandon|bounce|next\b|fwd|implicit ?negative",
     Meaning.LIKE: r"lik(e|ing)|love|heart(ed)?\b|star(red)?\b|follow|subscri|save|share|fav|comment|forward|bookmark|"
     r"thumbs? ?up|up ?vote|vote up|purchas|buy|bought|order|transaction|checkout|(add ?(to)? ?)?(cart|basket)|"
-    r"wish ?list|add(ed)? ?to|repost|retweet|download|click|explicit ?positive",
+    r"wish ?list|add(ed)? ?to|added|conver(t|sion)|repost|retweet|download|click|explicit ?positive",
     Meaning.PROGRESS: r"playing|progress|heartbeat|ping|tick|time ?update|quartile|midpoint|(10|25|50|75)\b|pause|"
     r"resum|seek|stop|interrupt|exit|clos(e|ing)|leave|quit",
     Meaning.FINISH: r"complet|finish|end(ed)?\b|(track)?done|long ?view|(9\d|100)\b|fully",
@@ -45,12 +47,17 @@ _NO_PERSONS_CHOICE = (
     r"suspicious|duplicate|dup|deleted|removed|undone|reverted|retracted|cancell?ed|refunded|ad|advert(isement)?|"
     r"sponsored|prefetch(ed)?|preload(ed)?|incognito|private"
 )
+_NO_PERSONS_ROW = r"(ro)?bot|crawler|spider|automated|synthetic|test|qa|staging|fraud|spam|invalid|duplicate|deleted?"
+_ABOUT_THE_VIEW = r"\b((dis|un)?liked?|skip(ped)?|complet(ed?|ion)|rating|percent|pct|ratio|time on|action)\b|\bevent$"
 _A_PERSONS_CHOICE = r"valid|human|organic"
 _CONTEXT = (
     r"(subscrib|follow|view|buy|play|read|listen)ers?|following|member|verified|premium|paid|paying|subscription|trial|\w*able|"
     r"enabled|gift|account|before|new|first|returning|logged|signed|sso|mobile|desktop|tablet|ios|android|web|app|"
     r"wifi|cellular|offline|online|hd|full ?screen|muted?|sound|subtitles?|captions?|dark|shuffle|weekend|holiday|"
-    r"live|gender|sex|male|female|variant|treatment|group|version|generation"
+    r"live|gender|sex|male|female|variant|treatment|group|version|generation|experiment|bucket|rand(om)?|"
+    r"source|referr?er|origin|surface|placement|channel|tab|profile|campaign|device|platform|os|browser|network|"
+    r"country|region|city|locale|lang(uage)?|(time ?)?zone|quality|resolution|weekday|start reason|reason start|"
+    r"(page|screen|feed|list)( (type|name))?$"
 )
 
 
@@ -73,6 +80,8 @@ def taken_back_by(undoing: str, actions: Iterable[str]) -> list[str]:
     rest = re.sub(rf"\b(un|de)(?={_UNDONE})", "", words_of(undoing))
     rest = re.sub(r"\b(refund|return)\w*", "purchase buy order transaction", rest)
     stems = [word[:4] for word in re.sub(_FILLER_WORDS, "", re.sub(r"from(?=\w)", " ", rest)).split()]
+    if rest == "undo":
+        return list(actions)
     wanted = Meaning.DISLIKE if re.search(rf"\b(?:{_WORDS[Meaning.DISLIKE]})", rest) else Meaning.LIKE
     return [own for own in actions if meaning_of(own) is wanted and any(stem in words_of(own) for stem in stems)]
 
@@ -85,10 +94,17 @@ def marks_no_choice(flag: str) -> bool | None:
     return False if re.search(rf"\b({_A_PERSONS_CHOICE})\b", words) else None
 
 
-def is_context(flag: str) -> bool:
-    """Whether it describes the user, the device or the purchase, and not what the user did."""
-    words = _of_the_column(flag)
-    return marks_no_choice(flag) is None and bool(re.search(rf"\b({_CONTEXT})\b|^user (is|has)", words))
+def says_no_person_chose(value: str) -> bool:
+    """Of a value such as `bot`, `staging` or a crawler's user agent."""
+    words = words_of(value)
+    return bool(re.fullmatch(_NO_PERSONS_ROW, words) or re.search(r"(bot|crawler|spider) \d|headless", words))
+
+
+def is_context(column: str) -> bool:
+    """Whether it describes the user, the device, the place or the purchase, and not what the user did."""
+    words = _of_the_column(column)
+    is_about_the_view = marks_no_choice(column) is not None or re.search(_ABOUT_THE_VIEW, words)
+    return not is_about_the_view and bool(re.search(rf"\b({_CONTEXT})\b|^user (is|has)", words))
 
 
 def _of_the_column(column: str) -> str:

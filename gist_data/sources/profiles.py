@@ -51,6 +51,15 @@ class Profile:
         return found if len(found) >= _NEARLY_ALL * self.counts.total() else []
 
     @cached_property
+    def whole(self) -> int | None:
+        """1 or 100, where its numbers run from none of that to all of it, as a share's do."""
+        if not self.numbers or self.numbers[0] < 0 or self.is_flag:
+            return None
+        if len(self.counts) == self.rows and all(number.is_integer() for number in self.numbers):
+            return None  # it numbers the rows
+        return next((whole for whole in (1, 100) if 0.9 * whole <= self.numbers[-1] <= whole), None)
+
+    @cached_property
     def holds_dates(self) -> bool:
         return self._share(_A_DATE) > 0.5
 

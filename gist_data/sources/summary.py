@@ -1,4 +1,4 @@
-"""What reading a log came to: every row is kept or counted under a reason. It also says when that is no basis for a release."""
+"""What reading a log came to, with every row kept or counted under a reason, and whether a build may go on."""
 
 import datetime
 import functools
@@ -25,6 +25,7 @@ _BAD_ROW_FIXES = {
 _MISSING = {
     "unknown_item": "are on items that the catalogue lacks",
     "item_without_text": "are on items without text",
+    "impossible_value": "have a watch time or a duration that is no measurement",
     "undated": "have no real date, but one in 1970 or before",
 }
 _NO_EVENTS = ("excluded_user", "ignored_row")

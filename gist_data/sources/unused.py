@@ -1,8 +1,8 @@
-"""Accounts for the columns and the actions of a log that nothing uses. One that could change the result stops a build."""
+"""Lists the columns and the actions of a log that nothing uses. One that could change the result stops a build."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -10,18 +10,15 @@ import tomlkit
 
 from gist_data.config.sources import Events, Signals
 from gist_data.engine.warehouse import literal
+from gist_data.sources.concerns import concerns_about
 from gist_data.sources.conditions import column_in_sql, names_in
 from gist_data.sources.locate import named
 from gist_data.sources.mapping import Mapped, conditions_of, undo_actions, wanted_columns
-from gist_data.sources.meanings import Meaning, is_context, meaning_of, words_of
-from gist_data.sources.measures import Measure, measure_of
-from gist_data.sources.profiles import MOST_ACTIONS, Profile, profiles_of
-from gist_data.sources.tables import VIEW, Table
-from gist_data.sources.values import SET, UNSET
+from gist_data.sources.meanings import OPINIONS, Meaning, meaning_of
+from gist_data.sources.profiles import MOST_ACTIONS, profiles_of
+from gist_data.sources.tables import Table
 
 _RARE_SHARE, _MOST_SHOWN = 0.001, 20
-_NO_MEASURE = r"\b(score|prob\w*|pred\w*|rank\w*|position|index|weight|age|id|count|price|volume|battery|hour|minute)\b"
-_OPINIONS = {Meaning.LIKE, Meaning.DISLIKE, Meaning.SKIP, Meaning.FINISH, Meaning.UNDO}
 
 
 @dataclass(frozen=True)
@@ -65,8 +62,8 @@ class ActionTally:
             return
         for own in rows.group_by("action").aggregate([([], "count_all"), ("signal", "count")]).to_pylist():
             if own["action"] is not None:
-                self.rows[own["action"].lower()] += own["count_all"]
-                self.with_signal[own["action"].lower()] += own["signal_count"]
+                self.rows[own["action"]] += own["count_all"]
+                self.with_signal[own["action"]] += own["signal_count"]
 
 
 def unused_actions(tallies: Iterable[ActionTally], events: Events, signals: Signals, column: str) -> list[Unused]:
@@ -77,7 +74,7 @@ def unused_actions(tallies: Iterable[ActionTally], events: Events, signals: Sign
     unused = []
     for action, count in rows.most_common(MOST_ACTIONS):
         meaning, share = meaning_of(action), count / total
-        is_named = literal(action) in conditions or action in undo_actions(events)
+        is_named = literal(action.lower()) in conditions or action.lower() in undo_actions(events)
         if is_named or (with_signal[action] and meaning is not Meaning.UNDO):
             continue
         concern = None
@@ -88,7 +85,7 @@ def unused_actions(tallies: Iterable[ActionTally], events: Events, signals: Sign
             )
         elif meaning in (Meaning.VIEW, Meaning.PROGRESS) and signals.implicit_positive:
             pass  # the config has said which views count
-        elif meaning in _OPINIONS or (meaning is not Meaning.NOISE and share >= _RARE_SHARE):
+        elif meaning in OPINIONS or (meaning is not Meaning.NOISE and share >= _RARE_SHARE):
             concern = "gives no signal. Name it in [signals]"
         unused.append(Unused("action", action, share, concern=concern, column=column))
     return unused
@@ -103,15 +100,8 @@ def unused_columns(
     ignored = set(filter(None, map(table.find, events.ignore)))
     has_fields = {column.rpartition(".")[0] for column in table.columns}
     profiles = profiles_of(table, [column for column in table.columns if column not in used | has_fields])
-    in_signals = filter(None, map(table.find, names_in(dict(signals).values())))
-    tells_views_apart = bool(signals.implicit_negative) or any(map(measure_of, in_signals))
     undecided = [profile for column, profile in profiles.items() if column not in ignored]
-    concerns = dict(_flag_concerns(table, undecided))
-    for profile in undecided:
-        if not tells_views_apart and (measure := _as_a_measure(profile)):
-            concerns[profile.column] = f"seems to hold {measure}, which no signal uses. Use it in [signals]"
-        elif not mapped.action and _names_actions(profile):
-            concerns[profile.column] = "seems to name actions, which no signal uses. Use it in [signals]"
+    concerns = concerns_about(table, undecided, events, signals, mapped)
     return [
         Unused(
             "column",
@@ -122,44 +112,3 @@ def unused_columns(
         )
         for column, profile in profiles.items()
     ]
-
-
-def _flag_concerns(table: Table, profiles: list[Profile]) -> Iterator[tuple[str, str]]:
-    """A flag that is alike in the first rows is looked at in all."""
-    flags = [
-        own for own in profiles if (own.is_flag or table.types[own.column] == "BOOLEAN") and not is_context(own.column)
-    ]
-    varies = {own.column: 0 < own.set_share < 1 for own in flags}
-    if alike := [column for column, is_varied in varies.items() if not is_varied]:
-        is_set = [f"coalesce(lower({table.text(column)}) in {SET}, false)" for column in alike]
-        is_other = [f"lower({table.text(column)}) not in {SET + UNSET}" for column in alike]
-        tests = [
-            f"bool_or({one}) and not bool_and({one}) and bool_or({other}) is not true"
-            for one, other in zip(is_set, is_other, strict=True)
-        ]
-        [found] = table.database.rows(f"select {', '.join(tests)} from {VIEW} where not {table.is_blank()}")
-        varies |= dict(zip(alike, found, strict=True))
-    for column in (column for column, is_varied in varies.items() if is_varied):
-        yield column, "is a flag on the rows that nothing uses. Use it in [signals] or in events.ignore_rows"
-
-
-def _names_actions(profile: Profile) -> bool:
-    """By its values, or by its name where they are codes."""
-    is_named_so = re.fullmatch(r"(action|event|interaction|behaviou?r)( (type|name|code))?", words_of(profile.column))
-    has_opinions = len(profile.meanings) > 1 and bool(profile.meanings & _OPINIONS)
-    return has_opinions or bool(is_named_so and not profile.meanings and 1 < len(profile.counts) <= MOST_ACTIONS)
-
-
-def _as_a_measure(profile: Profile) -> str | None:
-    """By its name, or by values that run up to a whole."""
-    numbers, measure = profile.numbers, measure_of(profile.column)
-    if len(set(numbers)) < 2 or profile.is_flag or profile.holds_times:
-        return None
-    if measure is Measure.RATING:
-        return "ratings" if len(set(numbers)) <= 21 else None
-    if measure in (Measure.SHARE, Measure.WATCHED):
-        return "how much was watched"
-    runs_to_a_whole = numbers[0] >= 0 and (0.9 <= numbers[-1] <= 1 or 90 <= numbers[-1] <= 100)
-    is_unnamed = not measure and not re.search(_NO_MEASURE, words_of(profile.column))
-    is_a_row_number = len(profile.counts) == profile.rows and all(number.is_integer() for number in numbers)
-    return "a share watched" if runs_to_a_whole and is_unnamed and not is_a_row_number else None

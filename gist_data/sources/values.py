@@ -10,7 +10,8 @@ from gist_data.sources.tables import VIEW, Table
 
 _SAMPLE_VALUES = 20_000
 _MISSING = ("na", "n/a", "nan", "null", "none", "\\n", "-", "#n/a")
-_TRUE, _FALSE = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
+_TRUE = ("true", "t", "yes", "y", "ja", "wahr", "oui", "vrai", "sí", "si", "sim", "да", "是", "はい")
+_FALSE = ("false", "f", "no", "n", "nein", "nee", "nej", "falsch", "non", "faux", "não", "нет", "否", "いいえ")
 SET, UNSET = (*_TRUE, "1", "1.0"), (*_FALSE, "0", "0.0")
 _NUMERIC_TYPE = r"(U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\))$"
 _PERCENT, _CLOCK = r"\d+([.,]\d+)? ?%", r"(\d+:)?\d+:\d\d(\.\d+)?"

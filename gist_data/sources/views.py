@@ -27,9 +27,10 @@ class RowsOfOneView:
     long_gap_seconds: float | None
 
     @classmethod
-    def count(cls, database: Warehouse, sampled_rows: pa.Table) -> "RowsOfOneView":
+    def count(cls, database: Warehouse, sampled_rows: pa.Table, *, has_actions: bool) -> "RowsOfOneView":
         """From all the rows of some users: `user_id`, `item_id`, `time_us` and `signal`."""
-        return cls(*database.rows(statement("sources/rows_of_one_view"), sampled_rows=sampled_rows)[0])
+        query = statement("sources/rows_of_one_view")
+        return cls(*database.rows(query, sampled_rows=sampled_rows, has_actions=has_actions)[0])
 
     def are_more_than(self, share: float) -> bool:
         return self.rows_that_go_on >= max(_FEWEST_ROWS, share * self.view_rows)

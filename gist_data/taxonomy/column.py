@@ -14,7 +14,6 @@ from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Labels, Taxonomy
 from gist_data.text.embeddings import Embedder
 
 
-
 def label_by_column(items: pd.DataFrame, kept: Taxonomy | None, embedder: Embedder, *, min_fit: float) -> Labels:
     """Only common items make a category, and any spelling of its name counts."""
     items = items.astype(dict.fromkeys(("source_category", "source_parent"), "string"))

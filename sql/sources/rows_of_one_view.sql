@@ -11,13 +11,15 @@ with paired as (
 judged as (
     select
         gap_seconds,
-        gap_seconds > 0 and (
-            (gap_seconds <= 120 and coalesce(next_signal, 1) in (1, 2))
+        gap_seconds > 0 and case
+            -- With no actions a row is a state, so a like that the next row lacks was taken back.
+            when signal in (0, 3) then gap_seconds <= 120 and next_signal is distinct from signal
             -- The first row of a view looks like a skip, and its last may come hours later.
-            or (gap_seconds <= 3 * 3600 and signal = 2 and next_signal is distinct from 2)
-        ) as goes_on
+            when signal = 2 and next_signal is distinct from 2 then gap_seconds <= 3 * 3600
+            else gap_seconds <= 120 and coalesce(next_signal, 1) in (1, 2)
+        end as goes_on
     from paired
-    where coalesce(signal, 1) in (1, 2)
+    where coalesce(signal, 1) in (1, 2) or not $has_actions
 )
 
 select

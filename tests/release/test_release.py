@@ -6,8 +6,18 @@ import sys
 import pandas as pd
 import pytest
 
+from gist_data.release.verify import write_checksums
 from tests.support.commands import gist, refusal
 from tests.support.projects import build
+
+
+def test_what_a_clone_from_the_hub_adds_is_no_tampering(tmp_path):
+    (tmp_path / "README.md").write_text("A card")
+    write_checksums(tmp_path)
+    for name in (".gitattributes", ".git/config", ".cache/huggingface/download/README.md.metadata"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("of the clone")
+    assert gist("verify", tmp_path, "--json").json["ok"]
 
 
 def test_verify_names_changed_missing_and_extra_files(release, tmp_path):

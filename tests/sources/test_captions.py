@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from gist_data.sources.captions import find_videos
 from gist_data.sources.frames import sample_frames
 from gist_data.sources.locate import locate
 from tests.support.commands import gist
@@ -20,14 +21,32 @@ SCENES = (
 )
 
 
-def write_video(path, channel, shade=255):
+def write_video(path, channel, shade=255, **tags):
     picture = np.zeros((32, 32, 3), np.uint8)
     picture[..., channel] = shade
     with av.open(path, "w") as container:
+        container.metadata.update(tags)
         stream = container.add_stream("mpeg4", rate=5, width=32, height=32)
         for _ in range(6):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture)))
         container.mux(stream.encode())
+
+
+@pytest.mark.parametrize(("ending", "codec"), [("ts", "libx264"), ("ts", "mpeg2video"), ("mp4", "libx264")])
+def test_frames_are_spread_over_a_video_with_few_keyframes(tmp_path, ending, codec):
+    with av.open(tmp_path / f"v.{ending}", "w") as container:
+        stream = container.add_stream(codec, rate=25, width=64, height=64, options={"g": "40", "bf": "2"})
+        for shade in range(0, 200, 2):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((64, 64, 3), shade, np.uint8))))
+        container.mux(stream.encode())
+    frames = sample_frames(*locate(str(tmp_path / f"v.{ending}"), "videos"), 4)
+    assert [np.mean(Image.open(io.BytesIO(own))) for own in frames] == pytest.approx([24, 74, 124, 174], abs=5)
+
+
+def test_a_latin_1_tag_and_a_name_with_parted_accents(tmp_path):
+    write_video(path := tmp_path / "cafe\u0301.avi", 0, title="cafe au lait")
+    path.write_bytes(path.read_bytes().replace(b"cafe au", "café au".encode("latin-1")))
+    assert len(sample_frames(find_videos(str(tmp_path))["caf\u00e9"], 2)) == 2
 
 
 def describe(request):

@@ -130,7 +130,8 @@ def test_postgresqls_intervals_are_seconds_and_its_json_has_fields(project, post
     query = """select to_jsonb("user") as "user", "when", rating * interval '1 second' as rating,
         array[interval '1 day'] as pauses, jsonb_build_object('id', item::int) as about from "Views"
         where "when" > '2026-01-01'"""
-    assert preview(project(events={"path": postgres, "query": query, "item": "about.id"})) == CLEAN
+    events = {"path": postgres, "query": query, "item": "about.id"}
+    assert preview(project(events=events, items={"id": "item"})) == CLEAN
 
 
 def test_a_build_from_postgresql_sees_a_deletion_and_stores_no_password(configure, log, postgres, release, tmp_path):

@@ -102,7 +102,8 @@ def test_real_logs_preview_with_the_right_counts(shared, tmp_path, name):
     found = result.json | {"catalogue_items": result.json["catalogue"]["items"]}
     assert {count: found[count] for count in expected} == expected
     assert found["events_read"] == found["events_kept"] + sum(found["dropped"].values())
-    assert ("of the events join" in result.err) == (name == "mind")
+    # MIND's two samples hardly join.
+    assert ["catalogue lacks" in cause for cause in found["undecided"]] == ([True] if name == "mind" else [])
 
 
 def test_flags_and_watch_times_are_guessed_and_a_config_is_not_overwritten(platform, tmp_path):

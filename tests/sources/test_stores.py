@@ -161,14 +161,16 @@ def test_sparks_int96_times_are_utc_whatever_the_logs_zone(tmp_path, column):
     for path, count in ((tmp_path / "old.parquet", 1), (tmp_path, 2)):
         with opened(Source(path=str(path)), "events", []) as table:
             times = read_times(table, column, time_format=None, zone="Asia/Tokyo", decimal=None)
-            assert table.database.rows(f"select {times.microseconds} / 1e6 from {VIEW}") == [(nine.timestamp(),)] * count
+            assert (
+                table.database.rows(f"select {times.microseconds} / 1e6 from {VIEW}") == [(nine.timestamp(),)] * count
+            )
 
 
 class Azure(MemoryFileSystem):
     """Takes URLs as adlfs does: a path starts with the container, and only the URL names the account."""
 
     protocol, root_marker = ("abfs", "abfss"), ""
-    store, pseudo_dirs = {}, [""]  # noqa: RUF012
+    store, pseudo_dirs = {}, [""]
 
     def __init__(self, account, **options):
         super().__init__(**options)

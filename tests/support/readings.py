@@ -29,7 +29,7 @@ def log_of(rows_of_view, views=60):
     for n in range(views):
         own = rows_of_view(n)
         for row in own if isinstance(own, list) else [own]:
-            time = START + pd.Timedelta(hours=11 * n, seconds=row.get("after", 0))
+            time = int(START.timestamp()) + 11 * 3_600 * n + row.get("after", 0)
             rows.append({"user_id": f"u{n // 6}", "video_id": f"v{(n + n // 12) % 12}", "timestamp": time} | row)
     return pd.DataFrame(rows, dtype=object).drop(columns="after", errors="ignore")
 

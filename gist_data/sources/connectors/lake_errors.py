@@ -1,4 +1,4 @@
-"""Says why a lake table cannot be read. Its libraries and their stores raise many unrelated types, so this goes by text."""
+"""Says why a lake table cannot be read. Its libraries raise many unrelated types, so this goes by their text."""
 
 import errno
 import re

@@ -1,13 +1,15 @@
 """Guesses conditions on a rating and on how much was watched. Scales and units follow from the values."""
 
+import itertools
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gist_data.sources.conditions import column_in_sql
 from gist_data.sources.guessing.sampling import Sample
-from gist_data.sources.meanings import words_of
-from gist_data.sources.measures import Measure, measure_of
+from gist_data.sources.meanings import is_context, words_of
+from gist_data.sources.measures import FULL_COUNTERS, Measure, is_no_measure, measure_of
 from gist_data.sources.tables import VIEW
 from gist_data.sources.values import read_column
 
@@ -19,6 +21,8 @@ _IN_A_SECOND = {
     r"\bhours\b": 1 / 3_600,
 }
 _LONGEST_SECONDS = 20_000  # few views last longer
+_OF_MONEY_OR_AN_ID = r"price|amount|cost|paid|discount|id$|rank|index|page"
+_MOST_COLUMNS_TRIED, _FEWEST_VALUES = 12, 20
 _MOST_GRADES, _VALUES_TO_TELL = 21, 50
 
 
@@ -28,6 +32,7 @@ class Watching:
     positive: str
     negative: str
     is_relative: bool  # to the item's duration; else the cut-off is a number of seconds
+    too_long: str | None = None  # a condition for the rows whose watch time no view could have
 
 
 def guess_rating(sample: Sample, to_do: list[str]) -> tuple[str, dict[str, str]] | None:
@@ -36,7 +41,8 @@ def guess_rating(sample: Sample, to_do: list[str]) -> tuple[str, dict[str, str]]
         values = sample.profiles[column].numbers
         grades = set(values)
         is_graded = len(grades) <= _MOST_GRADES and all((2 * grade).is_integer() for grade in grades)
-        is_named_plainly = re.search(r"rating|stars|overall", words_of(column))
+        is_set_by_hand = all(abs(grade - round(grade, 2)) < 1e-5 for grade in grades)  # a model writes more digits
+        is_named_plainly = is_set_by_hand and re.search(r"rating|stars|overall", words_of(column))
         if (is_graded or is_named_plainly) and not sample.describes_the_item(column):
             return column, _by_rating(column, values, to_do)
     return None
@@ -69,7 +75,7 @@ def _by_rating(column: str, values: list[float], to_do: list[str]) -> dict[str, 
     return conditions
 
 
-def guess_watching(sample: Sample) -> Watching | None:
+def guess_watching(sample: Sample, to_do: list[str]) -> Watching | None:
     watched, durations = _columns(sample, Measure.WATCHED), _columns(sample, Measure.DURATION)
     for column in _columns(sample, Measure.SHARE):
         high = _quantile(sample, column, 0.95)
@@ -82,8 +88,11 @@ def guess_watching(sample: Sample) -> Watching | None:
         return Watching(column, f"{name} >= {0.8 * whole:g}", f"{name} < {0.2 * whole:g}", is_relative=True)
 
     watched += [column for column in durations if sample.varies_within_items(column) and not watched][:1]
+    if not watched and (pair := _part_and_whole(sample)):
+        to_do.append(f"By their values, '{pair[0]}' is taken for the time watched and '{pair[1]}' for the duration.")
+        watched, durations = [pair[0]], [pair[1]]
     if not watched:
-        return None
+        return _share_by_its_values(sample, to_do)
     column, name = watched[0], _number_in_sql(sample, watched[0])
     second = _stated_unit(sample, column)
     if duration := next((own for own in durations if own != column), None):
@@ -91,9 +100,59 @@ def guess_watching(sample: Sample) -> Watching | None:
         factor = _factor(sample, column, duration, expected=second / stated if second and stated else 1)
         second = second or (stated and stated * factor) or _unit_by_size(sample, column)
         enough = f"{0.8 * factor:g} * {_number_in_sql(sample, duration)}"
-        return Watching(column, f"{name} >= {enough}", f"{name} < {3 * second:g}", is_relative=True)
-    second = second or _unit_by_size(sample, column)
-    return Watching(column, f"{name} >= {20 * second:g}", f"{name} < {3 * second:g}", is_relative=False)
+    else:
+        second = second or _unit_by_size(sample, column)
+        enough = f"{20 * second:.10g}"
+    a_day = 86_400 * second
+    has_too_long = any(a_day < value and value not in FULL_COUNTERS for value in sample.profiles[column].numbers)
+    return Watching(
+        column,
+        f"{name} >= {enough}",
+        f"{name} < {3 * second:.10g}",
+        is_relative=bool(duration),
+        too_long=f"{name} > {a_day:.0f}" if has_too_long else None,
+    )
+
+
+def _unnamed_numbers(sample: Sample) -> list[str]:
+    return [
+        column
+        for column, profile in sample.profiles.items()
+        if profile.numbers and not (profile.is_flag or profile.holds_times or is_context(column))
+    ][:_MOST_COLUMNS_TRIED]
+
+
+def _piles_up_at_the_ends(shares: Sequence[float]) -> bool:
+    """Most views are finished or given up early, while a model's scores spread."""
+    finished, given_up = sum(0.9 <= own <= 1.05 for own in shares), sum(own < 0.2 for own in shares)
+    enough = len(shares) >= _FEWEST_VALUES and min(finished, 2 * given_up) >= 0.2 * len(shares)
+    return enough and finished + given_up >= 0.6 * len(shares)
+
+
+def _share_by_its_values(sample: Sample, to_do: list[str]) -> Watching | None:
+    for column in _unnamed_numbers(sample):
+        profile, name = sample.profiles[column], column_in_sql(column)
+        if not (whole := profile.whole) or measure_of(column) or is_no_measure(column):
+            continue
+        if _piles_up_at_the_ends([value / whole for value in profile.numbers]) and sample.varies_within_items(column):
+            to_do.append(f"By its values, '{column}' is taken for the share watched.")
+            return Watching(column, f"{name} >= {0.8 * whole:g}", f"{name} < {0.2 * whole:g}", is_relative=True)
+    return None
+
+
+def _part_and_whole(sample: Sample) -> tuple[str, str] | None:
+    """A column that is the same for all of an item's rows, and another that runs up to it."""
+    columns = [own for own in _unnamed_numbers(sample) if not re.search(_OF_MONEY_OR_AN_ID, words_of(own))]
+    wholes = [own for own in columns if len(columns) > 1 and not sample.varies_within_items(own)]
+    for whole, part in itertools.product(wholes, [own for own in columns if own not in wholes]):
+        time, duration = (read_column(sample.table, own, ".").value for own in (part, whole))
+        shares = sample.table.database.rows(
+            f"select try_cast({time} as double) / try_cast({duration} as double) as share from {VIEW} "
+            "where isfinite(share) limit 5000"
+        )
+        if _piles_up_at_the_ends([share for (share,) in shares]):
+            return part, whole
+    return None
 
 
 def _columns(sample: Sample, measure: Measure) -> list[str]:

@@ -88,7 +88,7 @@ def guess_public(table: Table, items: Settings, draft: Draft, *, others: list[st
 
 
 def guess_embedding(table: Table, items: Settings) -> dict[str, Settings]:
-    """A multilingual model where much of the text is in another language, or a stronger and finer one where it labels."""
+    """A multilingual model where much of the text is not English, or a stronger and finer one where it labels."""
     texts = sample(table, column) if (column := table.find(items["text"][0])) else []
     english = DEFAULT_EMBEDDING_MODEL if "category" in items else LABELLING_EMBEDDING_MODEL
     model = MULTILINGUAL_EMBEDDING_MODEL if is_foreign(texts) else english

@@ -73,7 +73,7 @@ def _tried(sample: Sample, events: Settings, guess: Guess, draft: Draft, *, is_a
     if is_a_preset:  # it knows its publisher's columns
         guess.ignored_columns += [own.name for own in unused if own.kind == "column" and own.concern]
     draft.unused = _read(sample, events, guess)
-    view_gap = guess_view_gap(sample, guess.watching, draft.to_do) if "time" in events else None
+    view_gap = "time" in events and guess_view_gap(sample, guess.watching, draft.to_do, has_actions=bool(guess.action))
     return guess.settings() | ({"view_gap": view_gap} if view_gap else {})
 
 

@@ -11,11 +11,14 @@ from gist_data.sources.crowds import BUSIEST_NEEDED, most_rows_of_a_person
 from gist_data.sources.guessing.amounts import Watching
 from gist_data.sources.guessing.columns import filled_user_columns
 from gist_data.sources.guessing.sampling import Sample
+from gist_data.sources.locate import named
 from gist_data.sources.opt_outs import loose_ids
 from gist_data.sources.tables import Table
 from gist_data.sources.views import RowsOfOneView
 
 _NOBODY = r"^((anon(ymous)?|guest|unknown|default|deleted|nobody|no)(user)?|(logged|signed)out|notloggedin|null|none)$"
+_NO_NUMBER = r"^(-1|0{8}[0-]{24,})$"
+_FEWEST_ROWS_OF_A_CROWD = 50  # fewer than a build asks for, since the config then shows the id
 _SIGNED_OUT_SHARE, _ROWS_THAT_MAY_GO_ON = 0.01, 0.05
 _SHORTEST_GAP, _LONGEST_GAP = 600, 4 * 3_600
 
@@ -32,25 +35,29 @@ def guess_guests(table: Table, user: str, to_do: list[str]) -> list[str]:
             f"{column_in_sql(user)} is null to events.ignore_rows."
         )
     users = users.filter(users["user_id"].is_valid())
-    limit = most_rows_of_a_person(users["row_count"][:BUSIEST_NEEDED].to_pylist()) or math.inf
-    is_nobody = pc.match_substring_regex(loose_ids(users["user_id"]), _NOBODY)
+    busiest, mean = users["row_count"][:BUSIEST_NEEDED].to_pylist(), pc.mean(users["row_count"]).as_py() or 0
+    limit = most_rows_of_a_person(busiest, mean=mean, fewest_rows=_FEWEST_ROWS_OF_A_CROWD) or math.inf
+    is_nobody = pc.or_(
+        pc.match_substring_regex(loose_ids(users["user_id"]), _NOBODY),
+        pc.match_substring_regex(users["user_id"], _NO_NUMBER),
+    )
     guests = users.filter(pc.or_(is_nobody, pc.greater(users["row_count"], limit)))["user_id"].to_pylist()
     if not guests or len(guests) == len(users):
         return []
     to_do.append(
-        f"These ids seem to be shared by guests or to be no person's, so they are left out: {', '.join(map(repr, guests))}."
+        f"These ids seem to be guests' or no person's, so they are left out: {named(list(map(repr, guests)))}."
     )
     return [f"{column_in_sql(user)} in ({', '.join(map(_in_sql, guests))})"]
 
 
-def guess_view_gap(sample: Sample, watching: Watching | None, to_do: list[str]) -> int | None:
+def guess_view_gap(sample: Sample, watching: Watching | None, to_do: list[str], *, has_actions: bool) -> int | None:
     """From the view `log_rows`. None where each row seems to be a view."""
     database = sample.table.database
     rows = database.arrow(
         "select user_id, item_id, time_us, signal from log_rows where not is_ignored and item_id is not null "
         "and (signal is not null or undo_action is null)"
     )
-    found = RowsOfOneView.count(database, rows)
+    found = RowsOfOneView.count(database, rows, has_actions=has_actions)
     if not found.are_more_than(_ROWS_THAT_MAY_GO_ON):
         return None
     if watching and found.are_more_than(0.5) and _holds_parts(sample, watching.column):
@@ -68,7 +75,8 @@ def _holds_parts(sample: Sample, column: str) -> bool:
     rising = sample.table.database.value(
         f"""
         select avg((amount > earlier)::int) from (
-            select {amount} as amount, lag({amount}) over in_order as earlier, time_us - lag(time_us) over in_order as gap_us
+            select {amount} as amount, lag({amount}) over in_order as earlier,
+                time_us - lag(time_us) over in_order as gap_us
             from log_rows where not is_ignored window in_order as (partition by user_id, item_id order by time_us)
         ) where gap_us between 1 and 120e6
         """

@@ -15,7 +15,7 @@ _FEWEST_OWNERS = 5
 
 @dataclass(frozen=True)
 class Sample:
-    """While it is open, the table's view shows its rows, shuffled. `user_rows` counts each id's rows in the whole log."""
+    """While it is open, the table's view shows its rows, shuffled, and `WHOLE_LOG` all of the log's."""
 
     table: Table
     user: str
@@ -38,7 +38,7 @@ class Sample:
         return unusual >= _FEWEST_OWNERS + 10 * varying
 
     def _owners(self, column: str, owner: str, *, across: str, fewest: int) -> tuple[int, int, int]:
-        """Of those with enough rows: all, those whose values vary, and those with one value that is not the commonest."""
+        """Of those with enough rows: all, those whose values vary, and those with one uncommon value."""
         value = f"coalesce(try({self.table.text(column)}), '')"
         [(owners, varying, unusual)] = self.table.database.rows(
             f"""

@@ -12,6 +12,7 @@ from gist_data.sources.meanings import Meaning, is_context, marks_no_choice, mea
 from gist_data.sources.profiles import MOST_ACTIONS
 
 _NAMED_LIKE_AN_ACTION = r"(action|event|interaction|behaviou?r|activity|feedback|reaction|signal)( (type|name))?|type"
+_OF_ONE_VIEW = r"like|fav|skip|complet|finish"  # unlike `subscribed` or `blocked`, which a user can be
 _ORDER = ("explicit_negative", "explicit_positive", "implicit_positive", "implicit_negative")
 
 
@@ -55,11 +56,12 @@ def guess_signals(sample: Sample, to_do: list[str], *, time: str | None) -> Gues
     skips = [action for action in actions[Meaning.SKIP] if not re.search(r"impression|shown", action.lower())]
     # Where the log itself names views and skips, or rates nearly every row, a cut-off of ours would say less.
     if not (skips and actions[Meaning.VIEW]) and not (rating and sample.profiles[rating[0]].filled_share > 0.9):
-        guess.watching = guess_watching(sample)
+        guess.watching = guess_watching(sample, to_do)
     if watching := guess.watching:
         if watching.is_relative or not (flags[Meaning.FINISH] or actions[Meaning.FINISH]):
             conditions["implicit_positive"].append(watching.positive)
         conditions["implicit_negative"].append(watching.negative)
+        guess.ignored_rows += filter(None, [watching.too_long])
 
     # That a view began says least, so it counts only where nothing says how the view went.
     views = actions[Meaning.FINISH]
@@ -107,7 +109,7 @@ def _flags(sample: Sample, guess: Guess, to_do: list[str], time: str | None) -> 
         elif meaning in (None, Meaning.NOISE, Meaning.PROGRESS):
             if not is_context(column) and profile.is_flag and (meaning or sample.describes_the_item(column)):
                 guess.ignored_columns.append(column)
-        elif is_context(column) or sample.describes_the_user(column):
+        elif is_context(column) or (not re.search(_OF_ONE_VIEW, column.lower()) and sample.describes_the_user(column)):
             to_do.append(f"'{column}' seems to describe the user or the purchase, so it is no signal.")
             guess.ignored_columns += [] if is_context(column) else [column]
         else:
@@ -124,7 +126,7 @@ def _actions(sample: Sample, guess: Guess) -> dict[Meaning | None, list[str]]:
         known = (
             {meaning_of(value) for value in profile.counts} - {None} if len(profile.counts) <= MOST_ACTIONS else set()
         )
-        if not sample.table.types[column].endswith("]") and (
+        if not (sample.table.types[column].endswith("]") or is_context(column)) and (
             (is_named_so and known) or len(profile.meanings - {Meaning.NOISE}) > 1
         ):
             ranks[column] = is_named_so, len(known)

@@ -1,5 +1,6 @@
 """Guesses which column says when an event happened, and not when it was loaded, or its user or item was made."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ _PLAIN_NAME = r"ts|date ?time|((event|interaction|view|impression) )?(ts|time( ?
 _OF_A_LOADER = r"extract|load|ingest|sync|\betl|insert|export|batch|process|snapshot|partition|dump|import"
 _OF_A_THING = r"user|account|sign ?up|regist|birth|join|publish|upload|release|expir"
 _OF_A_LATER_STEP = r"receiv|sent|updat|modif|server|\bend|stop|finish"
-_SLOT_US = 600 * 10**6
+_SLOT_US, _SLOTS_A_DAY = 600 * 10**6, 144
 _ROWS_TO_TELL = 25
 
 
@@ -26,6 +27,13 @@ class _Rank:
     is_coarse: bool  # a loader stamps whole batches alike
     is_a_later_step: bool
     has_another_name: bool
+
+
+@dataclass(frozen=True)
+class _Spread:
+    slots: int  # of ten minutes, in which its times lie
+    slots_of_the_day: int  # a nightly load has few
+    median_us: float
 
 
 def guess_time(sample: Sample, to_do: list[str]) -> str | None:
@@ -41,7 +49,8 @@ def guess_time(sample: Sample, to_do: list[str]) -> str | None:
         named = (column for column in names if re.fullmatch(rf"{_PLAIN_NAME}|date|day|when", names[column]))
         return next((column for column in named if not measure_of(column)), None)
 
-    slots = {column: _slots(sample, column) for column in columns}
+    spreads = {column: _spread(sample, column) for column in columns}
+    slots = {column: spread.slots for column, spread in spreads.items()}
     ranks = {}
     for column in columns:
         is_named_otherwise = bool(re.search(f"{_OF_A_LOADER}|{_OF_A_THING}", words_of(column)))
@@ -50,7 +59,8 @@ def guess_time(sample: Sample, to_do: list[str]) -> str | None:
             continue
         ranks[column] = _Rank(
             is_of_something_else=is_named_otherwise or is_constant,
-            is_coarse=3 * slots[column] < max(slots.values()),
+            is_coarse=3 * slots[column] < max(slots.values())
+            or 3 * spreads[column].slots_of_the_day < max(own.slots_of_the_day for own in spreads.values()),
             is_a_later_step=bool(re.search(_OF_A_LATER_STEP, names[column])),
             has_another_name=not re.fullmatch(_PLAIN_NAME, names[column]),
         )
@@ -61,21 +71,27 @@ def guess_time(sample: Sample, to_do: list[str]) -> str | None:
         )
         return None
     best = [column for column, rank in ranks.items() if rank == min(ranks.values())]
+    best.sort(key=lambda column: spreads[column].median_us)  # an event is stored after it happens
     if len(best) > 1 or ranks[best[0]].is_of_something_else:
         to_do.append(f"events.time could be any of: {', '.join(best)}. The first is written: check it.")
     return best[0]
 
 
-def _slots(sample: Sample, column: str) -> int:
-    """In how many spans of ten minutes its times lie, or how many values it has if they cannot be read yet."""
+def _spread(sample: Sample, column: str) -> _Spread:
+    """Where its times cannot be read yet, its values are counted."""
     try:
         times = read_times(sample.table, column, time_format=None, zone="UTC", decimal=None)
     except GistError:
-        return len(sample.profiles[column].counts)
-    return sample.table.database.value(
-        f"select count(distinct (time_us - first_us) // {_SLOT_US}) from "
-        f"(select {times.microseconds} as time_us, min(time_us) over () as first_us from {VIEW})"
+        count = len(sample.profiles[column].counts)
+        return _Spread(count, min(count, _SLOTS_A_DAY), math.inf)
+    [found] = sample.table.database.rows(
+        f"""
+        select count(distinct slot), count(distinct slot % {_SLOTS_A_DAY}), coalesce(median(time_us), 'inf') from (
+            select {times.microseconds} as time_us, (time_us - min(time_us) over ()) // {_SLOT_US} as slot from {VIEW}
+        )
+        """
     )
+    return _Spread(*found)
 
 
 def _all_agree(sample: Sample, slots: int) -> bool:

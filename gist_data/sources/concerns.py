@@ -1,0 +1,134 @@
+"""Says which of a log's unused columns could change the result, by their names and by their values."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import pandas as pd
+
+from gist_data.config.sources import Events, Signals
+from gist_data.engine.warehouse import identifier
+from gist_data.sources.conditions import names_in
+from gist_data.sources.mapping import Mapped
+from gist_data.sources.meanings import OPINIONS, Meaning, is_context, meaning_of, says_no_person_chose, words_of
+from gist_data.sources.measures import Measure, is_no_measure, measure_of
+from gist_data.sources.profiles import MOST_ACTIONS, Profile
+from gist_data.sources.tables import VIEW, Table
+from gist_data.sources.values import SET, UNSET
+
+_ROWS, _MOST_COLUMNS, _MOST_STATES, _MOST_GRADES = 20_000, 100, 20, 21
+_FEWEST_ROWS, _FEWEST_CHANGES, _SHARE_OF_CHANGES = 30, 5, 0.005
+_ONE_VISIT_US = 600 * 10**6
+_IN_SIGNALS, _IN_EITHER = "Use it in [signals]", "Use it in [signals] or in events.ignore_rows"
+
+
+def concerns_about(
+    table: Table, profiles: list[Profile], events: Events, signals: Signals, mapped: Mapped
+) -> dict[str, str]:
+    """For each column that raises one, words that complete "The column ..."."""
+    in_signals = list(filter(None, map(table.find, names_in(dict(signals).values()))))
+    profiles = [own for own in profiles if not is_context(own.column) and not table.types[own.column].endswith("]")]
+    concerns = dict.fromkeys(_flags(table, profiles, in_signals), f"is a flag that nothing uses. {_IN_EITHER}")
+
+    varied = [own for own in profiles if len(own.counts) > 1 and not own.is_flag and not own.holds_times]
+    rows = _first_rows(table, [own.column for own in varied[:_MOST_COLUMNS]], events, mapped)
+    tells_views_apart = bool(signals.implicit_negative) or any(map(measure_of, in_signals))
+    for place, profile in enumerate(varied[:_MOST_COLUMNS]):
+        values, has_few_values = rows[f"cell_{place}"], len(profile.counts) <= _MOST_STATES
+        is_of_the_event = not (_is_constant(values, rows["user_id"]) or _is_constant(values, rows["item_id"]))
+        if any(map(says_no_person_chose, profile.counts)) and (has_few_values or "agent" in profile.column.lower()):
+            concerns[profile.column] = "seems to mark bots', test or deleted rows. Use it in events.ignore_rows"
+        elif not is_of_the_event:
+            continue
+        elif not tells_views_apart and (measure := _as_a_measure(profile)):
+            concerns[profile.column] = f"seems to hold {measure}, which no signal uses. {_IN_SIGNALS}"
+        elif not mapped.action and _names_actions(profile):
+            concerns[profile.column] = f"seems to name actions, which no signal uses. {_IN_SIGNALS}"
+        elif is_no_measure(profile.column) or (profile.numbers and measure_of(profile.column)):
+            continue
+        elif has_few_values and _changes_within_a_visit(values, rows):
+            concerns[profile.column] = (
+                "changes between a user's rows on one item, so it may name an action or take one back. "
+                "Use it in [signals] and events.undo"
+            )
+        elif not in_signals and (has_few_values or profile.numbers) and len(rows) >= _FEWEST_ROWS:
+            concerns[profile.column] = f"may say how a view went, while every row now counts alike. {_IN_SIGNALS}"
+    return concerns
+
+
+def _flags(table: Table, profiles: list[Profile], in_signals: list[str]) -> Iterator[str]:
+    """Those that are set on some rows. One that is alike in the first rows is looked at in all."""
+    # Signals that name several kinds of like have chosen among them.
+    has_chosen = Counter(map(meaning_of, in_signals))[Meaning.LIKE] > 2
+    varies = {
+        own.column: 0 < own.set_share < 1
+        for own in profiles
+        if (own.is_flag or table.types[own.column] == "BOOLEAN")
+        and not (has_chosen and meaning_of(own.column) is Meaning.LIKE)
+    }
+    if alike := [column for column, is_varied in varies.items() if not is_varied]:
+        tests = [
+            f"bool_or({is_set}) and not bool_and({is_set}) and bool_or({is_other}) is not true"
+            for is_set, is_other in (_flag_tests(table, column) for column in alike)
+        ]
+        [found] = table.database.rows(f"select {', '.join(tests)} from {VIEW} where not {table.is_blank()}")
+        varies |= dict(zip(alike, found, strict=True))
+    return (column for column, is_varied in varies.items() if is_varied)
+
+
+def _flag_tests(table: Table, column: str) -> tuple[str, str]:
+    """SQL that holds where it is set, and SQL that holds where its value is no flag's."""
+    if table.types[column] == "BOOLEAN" or re.fullmatch(r"\w*INT(EGER)?", table.types[column]):
+        return f"({identifier(column)} = 1) is true", f"{identifier(column)} not in (0, 1)"
+    return f"(lower({table.text(column)}) in {SET}) is true", f"lower({table.text(column)}) not in {SET + UNSET}"
+
+
+def _first_rows(table: Table, columns: list[str], events: Events, mapped: Mapped) -> pd.DataFrame:
+    """In the order of their times, with `cell_0` and so on for the columns."""
+    if not columns:
+        return pd.DataFrame()
+    user, item = table.column(events.user, "events.user"), table.column(events.item, "events.item")
+    cells = "".join(f", left(try({table.text(column)}), 80) as cell_{place}" for place, column in enumerate(columns))
+    return table.database.frame(
+        f"""
+        from (
+            select {table.id(user)} as user_id, {table.id(item)} as item_id, {mapped.time}::double as time_us,
+                coalesce({table.text(mapped.action) if mapped.action else "null"}, '') as action{cells}
+            from {VIEW} where not {table.is_blank()} limit {_ROWS}
+        ) order by all
+        """
+    )
+
+
+def _is_constant(values: pd.Series, owners: pd.Series) -> bool:
+    """Whether it describes the user or the item, as far as those with several rows show."""
+    by_owner = values.groupby(owners)
+    has_several = by_owner.count() > 1
+    return has_several.sum() >= 5 and (by_owner.nunique()[has_several] > 1).mean() < 0.02
+
+
+def _changes_within_a_visit(values: pd.Series, rows: pd.DataFrame) -> bool:
+    """Between rows that the config reads as the same action."""
+    earlier = rows.assign(value=values).groupby(["user_id", "item_id", "action"])[["value", "time_us"]].shift()
+    is_soon = rows["time_us"] - earlier["time_us"] <= _ONE_VISIT_US
+    changes = (is_soon & (values.fillna("") != earlier["value"].fillna(""))).sum()
+    return changes >= max(_FEWEST_CHANGES, _SHARE_OF_CHANGES * len(rows))
+
+
+def _names_actions(profile: Profile) -> bool:
+    """By its values, or by its name where they are codes."""
+    is_named_so = re.fullmatch(r"(action|event|interaction|behaviou?r)( (type|name|code))?", words_of(profile.column))
+    meanings = profile.meanings - {Meaning.NOISE}
+    has_opinions = len(meanings) > 1 and bool(meanings & OPINIONS)
+    return has_opinions or bool(is_named_so and not profile.meanings and len(profile.counts) <= MOST_ACTIONS)
+
+
+def _as_a_measure(profile: Profile) -> str | None:
+    """By its name, or by values that run up to a whole."""
+    if not profile.numbers:
+        return None
+    if (measure := measure_of(profile.column)) is Measure.RATING:
+        return "ratings" if len(set(profile.numbers)) <= _MOST_GRADES else None
+    if measure in (Measure.SHARE, Measure.WATCHED):
+        return "how much was watched"
+    return "a share watched" if profile.whole and not measure and not is_no_measure(profile.column) else None
