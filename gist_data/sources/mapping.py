@@ -58,6 +58,7 @@ def map_log(table: Table, events: Events, signals: Signals, *, decimal: str | No
         name: f"if({impossible[name]}, null, {reading.value})" if name in impossible else reading.value
         for name, (_, reading) in readings.items()
     }
+    named_values = "".join(f", {value} as {identifier(name)}" for name, value in values.items())
     unreadable = "".join(
         f" when {reading.is_unreadable} then {identifier(column)}::varchar" for column, reading in readings.values()
     )
@@ -72,12 +73,17 @@ def map_log(table: Table, events: Events, signals: Signals, *, decimal: str | No
             case when false then null{unreadable} end::varchar as __unreadable,
             {" or ".join(impossible.values()) or "false"} as __impossible,
             struct_pack({", ".join(compared) or "none := null"}) as __compared
-            {"".join(f", {value} as {identifier(name)}" for name, value in values.items())}
+            {named_values}
         from {VIEW} where not {table.is_blank()}
         """
     )
+    # Planning how times are read takes long, so the conditions are tried without them.
+    table.database.rows(
+        f"create or replace view condition_values as select null as __none{named_values} from {VIEW} "
+        f"where not {table.is_blank()}"
+    )
     for setting, condition in conditions.items():
-        check_condition(table, "typed_rows", setting, condition)
+        check_condition(table, "condition_values", setting, condition)
     cases = " ".join(f"when ({condition}\n) then {SIGNALS.index(signal)}" for signal, condition in signals if condition)
     undo_places = "".join(f" when {literal(name)} then {place}" for place, name in enumerate(undo_actions(events)))
     table.database.rows(

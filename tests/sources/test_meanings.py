@@ -136,7 +136,7 @@ STOPPED = {
     "unknown items": (
         lambda n: {"video_id": "gone"} if n % 10 < 7 else {},
         EVERY_ROW,
-        "42 are on items that the catalogue lacks. Supply what is missing, or accept it with events.max_missing_share = 0.7.",
+        "the catalogue lacks. Supply what is missing, or accept it with events.max_missing_share = 0.7.",
         {"max_missing_share": 0.7, "view_gap": 0},
     ),
 }

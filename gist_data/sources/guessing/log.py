@@ -1,5 +1,7 @@
 """Guesses the settings of [events], [signals] and [window], and then reads a sample by them, as a build would."""
 
+import copy
+
 from gist_data.config.sources import Events, Signals
 from gist_data.errors import GistError
 from gist_data.sources.guessing.columns import candidates, is_unnamed, joining_column, name_columns, unnamed_roles
@@ -65,14 +67,14 @@ def _ids(table: Table, known: Settings, items: Settings, item_ids: set[str], dra
 
 def _tried(sample: Sample, events: Settings, guess: Guess, draft: Draft, *, is_a_preset: bool) -> Settings:
     """The guess's settings, with what reading the sample adds to them."""
-    unused = _read(sample, events, guess)
+    unused, first_settings = _read(sample, events, guess), copy.deepcopy(guess.settings())
     idle = (Meaning.VIEW, Meaning.PROGRESS)  # beside rows that say how the view went
     guess.idle_actions += [
         own.name for own in unused if own.kind == "action" and guess.action and meaning_of(own.name) in idle
     ]
     if is_a_preset:  # it knows its publisher's columns
         guess.ignored_columns += [own.name for own in unused if own.kind == "column" and own.concern]
-    draft.unused = _read(sample, events, guess)
+    draft.unused = unused if guess.settings() == first_settings else _read(sample, events, guess)
     view_gap = "time" in events and guess_view_gap(sample, guess.watching, draft.to_do, has_actions=bool(guess.action))
     return guess.settings() | ({"view_gap": view_gap} if view_gap else {})
 
