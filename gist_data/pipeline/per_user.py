@@ -13,6 +13,7 @@ from gist_data.config import Config
 from gist_data.config.sources import Events, Users
 from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import GistError
+from gist_data.sources.mapping import conditions_of
 
 Node = dict[str, Any]
 
@@ -29,10 +30,10 @@ class _AcrossUsers(Exception):
 
 def require_per_user(config: Config) -> None:
     """A signal cannot be vouched for, since `events.query` can do whatever it needs."""
-    for signal, condition in config.signals:
-        if condition and (cause := crosses_users(f"select 1 from source where ({condition}\n)", user=None)):
+    for setting, condition in conditions_of(config.events, config.signals).items():
+        if (cause := crosses_users(f"select 1 from source where ({condition}\n)", user=None)):
             raise GistError(
-                f"Under privacy.epsilon a signal must look at one row alone, and signals.{signal} {cause}. "
+                f"Under privacy.epsilon a condition must look at one row alone, and {setting} {cause}. "
                 "Compare with a fixed number instead."
             )
     _require_of_query(config.events, "events", config.events.user)

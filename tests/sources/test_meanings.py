@@ -5,6 +5,9 @@ import json
 import pandas as pd
 import pytest
 
+from gist_data.config import load_config
+from gist_data.errors import GistError
+from gist_data.pipeline.per_user import require_per_user
 from tests.support.commands import gist, refusal
 from tests.support.readings import ITEMS, START, log_of, read
 
@@ -172,6 +175,12 @@ def test_under_a_guarantee_no_users_rows_decide_whether_another_is_dropped(tmp_p
     settings = {"signals": EVERY_ROW, "privacy": {"epsilon": 4}, "window": {"start": "2026-03-01"}}
     assert read(tmp_path, log, **settings).summary.users == 11
     assert read(tmp_path, log, **settings, events={"max_rows_per_user": 100}).summary.users == 10
+
+
+def test_under_a_guarantee_ignore_rows_looks_at_one_row_alone(project):
+    config = load_config(project(events={"ignore_rows": "rating > (select avg(rating) from source)"}))
+    with pytest.raises(GistError, match="ignore_rows has a subquery"):
+        require_per_user(config)
 
 
 def test_init_names_the_id_that_signed_out_visitors_have(tmp_path):
