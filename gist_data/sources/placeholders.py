@@ -17,7 +17,8 @@ def placeholder_texts(items: pa.Table) -> list[str]:
     """From `parts` and `source_category`. Only columns in which most items differ are looked at, so no genre is one."""
     found: set[str] = set()
     places = range(len(items["parts"][0])) if len(items) else ()
-    for texts in (pc.list_element(items["parts"], place) for place in places):
+    for place in places:
+        texts = pc.list_element(items["parts"], place)
         counted = texts.drop_null().value_counts()
         repeated = counted.filter(pc.greater(counted.field("counts"), 1))
         says_so = pc.match_substring_regex(counted.field("values"), f"^(?:{_SAYS_SO})$", ignore_case=True)
@@ -30,7 +31,7 @@ def placeholder_texts(items: pa.Table) -> list[str]:
         for text, count in many.items():
             categories = items["source_category"].filter(pc.equal(texts, text)).drop_null().to_pandas()
             if 2 * len(categories) < count:
-                is_unrelated = count >= _SHARE_OF_ANY * len(items)
+                is_unrelated = place == 0 and count >= _SHARE_OF_ANY * len(items)  # after a title may come a tag
             else:
                 is_unrelated = categories.value_counts(normalize=True).iloc[0] <= 0.5
             if is_unrelated:

@@ -46,9 +46,12 @@ def read_times(table: Table, column: str, *, time_format: str | None, zone: str,
 
     values = sample(table, column)
     time_format = time_format or _guess_format(table, column, values)
-    amount = f"{name}::double" if re.match(r"U?\w*INT|DOUBLE|FLOAT|DECIMAL", kind) else f"try_cast({text} as double)"
+    holds_numbers = bool(re.match(r"U?\w*INT|DOUBLE|FLOAT|DECIMAL", kind))
+    amount = f"{name}::double" if holds_numbers else f"try_cast({text} as double)"
     if kind == "VARCHAR" and time_format in ("epoch", "spreadsheet", *UNITS):
         amount = number(text, decimal or decimal_mark(table, column, values))
+    if time_format == "epoch" and holds_numbers:
+        return Times(_by_size(amount), time_format)
     if time_format == "epoch":
         return Times(f"coalesce({_by_size(amount)}, {_spelt(text, 'iso', zone)})", time_format)
     if time_format in UNITS:

@@ -18,7 +18,7 @@ START = pd.Timestamp("2026-03-01 09:00")
 ITEMS = pd.DataFrame({"video_id": [f"v{n}" for n in range(12)], "title": [f"How to bake loaf {n}" for n in range(12)]})
 BY_HAND = {
     "name": "test",
-    "events": {"path": "log.csv", "user": "user_id", "item": "video_id", "time": "timestamp"},
+    "events": {"path": "log.parquet", "user": "user_id", "item": "video_id", "time": "timestamp"},
     "items": {"path": "items.csv", "text": ["title"]},
 }
 
@@ -53,11 +53,11 @@ class Reading:
 
 def read(folder, log, items=ITEMS, **sections):
     """By the config that `init` writes, or with `signals` by one that is written by hand."""
-    log.to_csv(folder / "log.csv", index=False)
+    log.convert_dtypes().to_parquet(folder / "log.parquet")  # reading text takes several times as long to plan
     items.to_csv(folder / "items.csv", index=False)
     settings, to_do = BY_HAND, []
     if "signals" not in sections:
-        paths = str(folder / "log.csv"), str(folder / "items.csv")
+        paths = str(folder / "log.parquet"), str(folder / "items.csv")
         draft = draft_config(*paths, preset=None, folder=folder, encoding="utf-8")
         settings, to_do = tomllib.loads(draft.text), draft.to_do
     settings = settings | {name: settings.get(name, {}) | changes for name, changes in sections.items()}
