@@ -31,7 +31,7 @@ class _AcrossUsers(Exception):
 def require_per_user(config: Config) -> None:
     """A signal cannot be vouched for, since `events.query` can do whatever it needs."""
     for setting, condition in conditions_of(config.events, config.signals).items():
-        if (cause := crosses_users(f"select 1 from source where ({condition}\n)", user=None)):
+        if cause := crosses_users(f"select 1 from source where ({condition}\n)", user=None):
             raise GistError(
                 f"Under privacy.epsilon a condition must look at one row alone, and {setting} {cause}. "
                 "Compare with a fixed number instead."

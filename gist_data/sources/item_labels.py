@@ -35,7 +35,8 @@ _WRITTEN_AS_A_LIST = re.compile(r"\[.*\]|\{.*\}")
 
 def tidy_labels(items: pa.Table) -> tuple[pa.Table, list[str]]:
     """Of `source_category` and `source_parent`. Also gives notes on what was changed."""
-    labels, lists, blanks = items.select(["source_category", "source_parent"]).to_pandas(), {}, set[str]()
+    labels = items.select(["source_category", "source_parent"]).to_pandas()
+    lists, blanks = set[str](), set[str]()
     for column in ("source_parent", "source_category"):
         labels[column] = labels[column].astype("string").str.normalize("NFC")
         firsts = _first_entries(labels[column].dropna().unique().tolist())
@@ -47,7 +48,7 @@ def tidy_labels(items: pa.Table) -> tuple[pa.Table, list[str]]:
             rest = [value for value in {*distinct, *parents.dropna().unique()} if _says(_THE_REST, value)]
             is_blank |= values.isin(rest) & (parents.isna() | parents.isin(rest))
         labels[column] = values.mask(is_blank)
-        lists |= firsts
+        lists |= firsts.keys()
         blanks |= set(values[is_blank])
         items = items.set_column(items.column_names.index(column), column, pa.array(labels[column], pa.string()))
     require_few_labels(items["source_category"], most=MAX_CATEGORIES)

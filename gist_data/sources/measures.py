@@ -62,7 +62,7 @@ def is_no_measure(column: str) -> bool:
 def measures_in(signals: Signals) -> dict[str, Measure]:
     """What the implicit signals take columns for, by how they use them, whatever those are called. In lower case."""
     positive, negative = (signals.implicit_positive or "").lower(), (signals.implicit_negative or "").lower()
-    found = {}
+    found: dict[str, Measure] = {}
     for pattern in (
         rf"{_NAME} */ *{_NAME}",
         rf"{_NAME} *[<>]=? *[\d.]+ *\* *{_NAME}",

@@ -13,9 +13,9 @@ judged as (
         gap_seconds,
         gap_seconds > 0 and case
             -- With no actions a row is a state, so a like that the next row lacks was taken back.
-            when signal in (0, 3) then gap_seconds <= 120 and next_signal is distinct from signal
+            when signal in (0, 3) then gap_seconds <= 120 and coalesce(next_signal, -1) != signal
             -- The first row of a view looks like a skip, and its last may come hours later.
-            when signal = 2 and next_signal is distinct from 2 then gap_seconds <= 3 * 3600
+            when signal = 2 and coalesce(next_signal, -1) != 2 then gap_seconds <= 3 * 3600
             else gap_seconds <= 120 and coalesce(next_signal, 1) in (1, 2)
         end as goes_on
     from paired
