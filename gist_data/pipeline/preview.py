@@ -15,6 +15,7 @@ from gist_data.sources.languages import language_warnings
 from gist_data.taxonomy.exchange import check_taxonomy
 
 _SECRET = "preview"
+_SHOWN_OTHERWISE = ("shards", "notes", "mixed_units", "doubts")
 _TEXTS_FOR_THE_LANGUAGE = 50_000
 
 
@@ -37,9 +38,7 @@ def preview(project: Project) -> dict[str, Any]:
         outlook = outlook_of(project, workers, inputs, read.items, summary, user_secret=_SECRET)
     refusal = summary.refusal(config.events)
     undecided = [] if refusal else summary.undecided(config.events)
-    return {
-        name: value for name, value in dataclasses.asdict(summary).items() if name not in ("shards", "notes", "doubts")
-    } | {
+    return {name: value for name, value in dataclasses.asdict(summary).items() if name not in _SHOWN_OTHERWISE} | {
         "catalogue": read.counts,
         "example_text": next(iter(texts[:1].to_pylist()), None),
         "files_outside_window": inputs.input("log_files").files_outside_span,

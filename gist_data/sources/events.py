@@ -95,6 +95,7 @@ def read_events(
     if crowds and with_examples:
         summary.examples["not_a_user"] = f"user {named(crowds)}"
     summary.notes = [*(note for split in splits for note in split.notes), *_notes(config, summary, len(crowds))]
+    summary.mixed_units = _mixed_units(config, summary, cleaned)
     summary.doubts = list(_doubts(config, summary, cleaned))
     return summary
 
@@ -211,21 +212,26 @@ def _notes(config: Config, summary: LogSummary, crowds: int) -> Iterator[str]:
             )
 
 
+def _mixed_units(config: Config, summary: LogSummary, cleaned: list[Cleaned]) -> str | None:
+    events, in_1970 = config.events, sum(shard.in_1970 for shard in cleaned)
+    last_year = datetime.datetime.fromisoformat(summary.last_time).year if summary.last_time else 0
+    # A few lie outside any calendar window, but one of them could be a user's own.
+    allowed = events.max_bad_share * summary.events_kept if config.window.align == "calendar" else 0
+    if events.time_format not in UNITS or last_year <= 1980 or in_1970 <= allowed:
+        return None
+    return (
+        f"As {events.time_format}, {in_1970:,} of the log's times lie in 1970, and others up to {last_year}. Its "
+        "files use different units, or some dates were lost: remove events.time_format, and each number is read "
+        "by its size."
+    )
+
+
 def _doubts(config: Config, summary: LogSummary, cleaned: list[Cleaned]) -> Iterator[str]:
     """What the rows say against the config's reading of them."""
     events = config.events
     if not (summary.first_time and summary.last_time):
         return
     first, last = map(datetime.datetime.fromisoformat, (summary.first_time, summary.last_time))
-    in_1970 = sum(shard.in_1970 for shard in cleaned)
-    # A few lie outside any calendar window, but one of them could be a user's own.
-    allowed = events.max_bad_share * summary.events_kept if config.window.align == "calendar" else 0
-    if events.time_format in UNITS and last.year > 1980 and in_1970 > allowed:
-        yield (
-            f"As {events.time_format}, {in_1970:,} of the log's times lie in 1970, and others up to {last.year}. Its "
-            "files use different units, or some dates were lost: remove events.time_format, and each number is read "
-            "by its size."
-        )
     if last - first < _SHORTEST_LOG and summary.events_kept >= _FEWEST_EVENTS_A_USER * max(summary.users, 5):
         yield (
             f"All of the log's times lie within minutes, so '{events.time}' seems to say when it was loaded. Set "

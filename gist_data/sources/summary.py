@@ -35,7 +35,7 @@ _EXAMPLES = {
     "taken_back": "a row that a later one takes back, or that later row",
     "excluded_user": "a user in events.exclude_users",
 }
-_FOR_THE_TERMINAL = ("examples", "unused", "notes", "doubts")
+_FOR_THE_TERMINAL = ("examples", "unused", "notes", "mixed_units", "doubts")
 
 
 @dataclass
@@ -54,6 +54,7 @@ class LogSummary:
     examples: dict[str, str] = field(default_factory=dict)  # values from the log
     unused: list[Unused] = field(default_factory=list)  # with values from the log
     notes: list[str] = field(default_factory=list)
+    mixed_units: str | None = None  # a refusal
     doubts: list[str] = field(default_factory=list)  # what the config must decide before a build
 
     def facts(self) -> dict[str, Any]:
@@ -64,7 +65,7 @@ class LogSummary:
         """Why this log cannot be read, if so."""
         if not self.events_read:
             return "The log is empty. Point events.path at files with rows."
-        return self._too_many_bad_rows(settings) or self._nothing_to_learn()
+        return self._too_many_bad_rows(settings) or self.mixed_units or self._nothing_to_learn()
 
     def undecided(self, settings: Events) -> list[str]:
         """What stops a build from a log that can be read, until the config decides it."""
