@@ -1,4 +1,4 @@
-"""Says which of a log's unused columns could change the result, by their names and by their values."""
+"""Says which of a log's columns could change the result if they were heeded, by their names and by their values."""
 
 import re
 from collections import Counter
@@ -8,16 +8,17 @@ import pandas as pd
 
 from gist_data.config.sources import Events, Signals
 from gist_data.engine.warehouse import identifier
-from gist_data.sources.conditions import names_in
+from gist_data.sources.conditions import column_in_sql, names_in
 from gist_data.sources.mapping import Mapped
 from gist_data.sources.meanings import OPINIONS, Meaning, is_context, meaning_of, says_no_person_chose, words_of
 from gist_data.sources.measures import Measure, is_no_measure, measure_of
-from gist_data.sources.profiles import MOST_ACTIONS, Profile
+from gist_data.sources.profiles import MOST_ACTIONS, Profile, profiles_of
 from gist_data.sources.tables import VIEW, Table
 from gist_data.sources.values import SET, UNSET
 
 _ROWS, _MOST_COLUMNS, _MOST_STATES, _MOST_GRADES = 20_000, 100, 20, 21
 _FEWEST_ROWS, _FEWEST_CHANGES, _SHARE_OF_CHANGES = 30, 5, 0.005
+_SHARE_OVERRULED = 0.2
 _ONE_VISIT_US = 600 * 10**6
 _IN_SIGNALS, _IN_EITHER = "Use it in [signals]", "Use it in [signals] or in events.ignore_rows"
 
@@ -54,6 +55,26 @@ def concerns_about(
         elif not in_signals and (has_few_values or profile.numbers) and len(rows) >= _FEWEST_ROWS:
             concerns[profile.column] = f"may say how a view went, while every row now counts alike. {_IN_SIGNALS}"
     return concerns
+
+
+def overruled_flags(table: Table, events: Events, signals: Signals) -> Iterator[str]:
+    """Messages on the log's own skip flags, where implicit_positive takes many of their rows. After `map_log`."""
+    positive = signals.implicit_positive or "false"
+    decided = {table.find(name) for name in (*names_in([positive]), *events.ignore)}
+    for name in names_in([signals.implicit_negative]):
+        if not (column := table.find(name)) or column in decided or meaning_of(column) not in (Meaning.SKIP, None):
+            continue
+        if not profiles_of(table, [column])[column].is_flag:
+            continue
+        [(flagged, overruled)] = table.database.rows(
+            f"select count(*), count(*) filter ({positive}\n) from (from condition_values limit {_ROWS}) "
+            f"where try_cast({identifier(name)} as boolean) and ({signals.implicit_negative}\n)"
+        )
+        if overruled >= max(_FEWEST_CHANGES, _SHARE_OVERRULED * flagged):
+            yield (
+                f"Many rows that '{column}' marks as skips count as positives, since signals.implicit_positive is "
+                f"tried first. Add `and {column_in_sql(name)} is not true` to it, or list the column in events.ignore."
+            )
 
 
 def _flags(table: Table, profiles: list[Profile], in_signals: list[str]) -> Iterator[str]:

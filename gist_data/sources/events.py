@@ -19,6 +19,7 @@ from gist_data.engine.shuffle import scatter
 from gist_data.engine.warehouse import scratch_database, statement
 from gist_data.errors import GistError
 from gist_data.sources.cleaning import Cleaned, Shard, clean_shard
+from gist_data.sources.concerns import overruled_flags
 from gist_data.sources.conditions import names_in
 from gist_data.sources.crowds import most_rows_of_a_person
 from gist_data.sources.locate import File, named
@@ -96,7 +97,8 @@ def read_events(
         summary.examples["not_a_user"] = f"user {named(crowds)}"
     summary.notes = [*(note for split in splits for note in split.notes), *_notes(config, summary, len(crowds))]
     summary.mixed_units = _mixed_units(config, summary, cleaned)
-    summary.doubts = list(_doubts(config, summary, cleaned))
+    of_batches = dict.fromkeys(doubt for split in splits for doubt in split.doubts)
+    summary.doubts = [*of_batches, *_doubts(config, summary, cleaned)]
     return summary
 
 
@@ -117,6 +119,7 @@ class _Split:
     mapped: Mapped
     malformed_lines: Sequence[str]
     notes: Sequence[str]
+    doubts: Sequence[str]
     columns: list[Unused] = field(repr=False)
     actions: ActionTally = field(repr=False)
 
@@ -134,6 +137,7 @@ def _split_batch(batch: _Batch) -> _Split | None:
         show_json_fields(table, wanted)
         mapped = map_log(table, events, config.signals, decimal=decimal)
         columns = unused_columns(table, events, config.signals, mapped, _columns_of_items(config))
+        doubts = list(overruled_flags(table, events, config.signals))
         table.forget_malformed_lines()
         database.put("known_items", batch.items)
         with database.stream(
@@ -143,7 +147,7 @@ def _split_batch(batch: _Batch) -> _Split | None:
             has_times=bool(events.time),
         ) as rows:
             scatter(_without_actions(rows, actions), batch.output, batch.shard_count)
-        return _Split(batch.output, mapped, table.malformed_lines(), table.notes, columns, actions)
+        return _Split(batch.output, mapped, table.malformed_lines(), table.notes, doubts, columns, actions)
 
 
 def _columns_of_items(config: Config) -> list[str]:

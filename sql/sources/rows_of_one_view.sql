@@ -5,6 +5,7 @@ with paired as (
         lead(signal) over in_order as next_signal,
         (lead(time_us) over in_order - time_us) / 1e6 as gap_seconds
     from sampled_rows
+    where signal is not null or not $has_actions  -- an action with no signal is not counted twice
     window in_order as (partition by user_id, item_id order by time_us, signal)
 ),
 

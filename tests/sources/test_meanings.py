@@ -135,6 +135,12 @@ STOPPED = {
         {"ignore": ["bewertung"]},
     ),
     "progress rows": (progress, BY_TIME, "several rows for one view", {"view_gap": 600}),
+    "a skip flag overruled": (
+        lambda n: {"ms_played": [2e3, 25e3, 2e5, 3e5][n % 4], "skipped": n % 4 < 2},
+        {"implicit_positive": "ms_played >= 20000", "implicit_negative": "skipped or ms_played < 3000"},
+        "Add `and skipped is not true`",
+        {"ignore": ["skipped"]},
+    ),
     "one time": (lambda n: {"timestamp": 1_775_000_000 + n % 3}, EVERY_ROW, "when it was loaded", {"time": None}),
     "unknown items": (
         lambda n: {"video_id": "gone"} if n % 10 < 7 else {},
@@ -150,6 +156,11 @@ def test_a_build_stops_until_the_config_decides(tmp_path, trait):
     rows, signals, words, decision = STOPPED[trait]
     assert words in read(tmp_path, log_of(rows), signals=signals).stop
     assert read(tmp_path, log_of(rows), signals=signals, events=decision).stop == ""
+
+
+def test_a_players_steps_with_no_signal_stop_nothing(tmp_path):
+    reading = read(tmp_path, log_of(lambda n: actions("action", "view", "buffering", "pause")), signals=BY_ACTION)
+    assert (reading.signals, reading.stop) == ((0, 60, 0, 0), "")
 
 
 @pytest.mark.parametrize("condition", ["a >= 0.8 * b", "a / b >= 0.8"])
