@@ -10,11 +10,13 @@ import tomlkit
 
 from gist_data.config.sources import Events, Signals
 from gist_data.engine.warehouse import literal
+from gist_data.evidence import EXPLICIT_NEGATIVE, EXPLICIT_POSITIVE, SIGNALS
 from gist_data.sources.concerns import concerns_about
 from gist_data.sources.conditions import column_in_sql, names_in
 from gist_data.sources.locate import named
 from gist_data.sources.mapping import Mapped, conditions_of, undo_actions, wanted_columns
 from gist_data.sources.meanings import OPINIONS, Meaning, meaning_of
+from gist_data.sources.measures import measure_of, measures_in
 from gist_data.sources.profiles import MOST_ACTIONS, profiles_of
 from gist_data.sources.tables import Table
 
@@ -50,32 +52,36 @@ def decisions(unused: Iterable[Unused]) -> list[str]:
 
 
 class ActionTally:
-    """Counts each action's rows, and those of them that got a signal, as they stream by."""
+    """Counts each action's rows, and notes the signals that they got, as they stream by."""
 
     def __init__(self) -> None:
-        self.rows, self.with_signal, self.total = Counter[str](), Counter[str](), 0
+        self.rows, self.signals, self.total = Counter[str](), set[tuple[str, int | None]](), 0
 
     def add(self, rows: pa.Table) -> None:
         """With `action` and `signal`. An ignored row has no action."""
         self.total += len(rows)
         if rows["action"].null_count == len(rows) or len(self.rows) > MOST_ACTIONS:
             return
-        for own in rows.group_by("action").aggregate([([], "count_all"), ("signal", "count")]).to_pylist():
+        for own in rows.group_by(["action", "signal"]).aggregate([([], "count_all")]).to_pylist():
             if own["action"] is not None:
                 self.rows[own["action"]] += own["count_all"]
-                self.with_signal[own["action"]] += own["signal_count"]
+                self.signals.add((own["action"], own["signal"]))
 
 
 def unused_actions(tallies: Iterable[ActionTally], events: Events, signals: Signals, column: str) -> list[Unused]:
-    rows, with_signal, total = Counter[str](), Counter[str](), 0
+    rows, given, total = Counter[str](), set[tuple[str, int | None]](), 0
     for tally in tallies:
-        rows, with_signal, total = rows + tally.rows, with_signal + tally.with_signal, total + tally.total
+        rows, given, total = rows + tally.rows, given | tally.signals, total + tally.total
     conditions = " ".join(conditions_of(events, signals).values()).lower()
+    goes_by_watching = bool(measures_in(signals)) or any(map(measure_of, names_in([signals.implicit_positive])))
     unused = []
-    for action, count in rows.most_common(MOST_ACTIONS):
+    for place, (action, count) in enumerate(rows.most_common(MOST_ACTIONS)):
         meaning, share = meaning_of(action), count / total
+        # A watch time gives its signal to any row, which suits the commonest action and the steps of a view.
+        may_be_an_opinion = goes_by_watching and place > 0 and meaning in (None, Meaning.LIKE, Meaning.DISLIKE)
+        heeded = (EXPLICIT_POSITIVE, EXPLICIT_NEGATIVE) if may_be_an_opinion else range(len(SIGNALS))
         is_named = literal(action.lower()) in conditions or action.lower() in undo_actions(events)
-        if is_named or (with_signal[action] and meaning is not Meaning.UNDO):
+        if is_named or (meaning is not Meaning.UNDO and any((action, signal) in given for signal in heeded)):
             continue
         concern = None
         if meaning is Meaning.UNDO:
@@ -86,7 +92,7 @@ def unused_actions(tallies: Iterable[ActionTally], events: Events, signals: Sign
         elif meaning in (Meaning.VIEW, Meaning.PROGRESS) and signals.implicit_positive:
             pass  # the config has said which views count
         elif meaning in OPINIONS or (meaning is not Meaning.NOISE and share >= _RARE_SHARE):
-            concern = "gives no signal. Name it in [signals]"
+            concern = "has no signal of its own. Name it in [signals]"
         unused.append(Unused("action", action, share, concern=concern, column=column))
     return unused
 

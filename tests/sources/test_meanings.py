@@ -101,7 +101,7 @@ STOPPED = {
     "an unknown action": (
         undone("action", "view", "like", "kauf"),
         BY_ACTION,
-        "'kauf' gives no signal",
+        "'kauf' has no signal",
         {"ignore_rows": "action in ('kauf')"},
     ),
     "actions in any language": (
@@ -109,6 +109,12 @@ STOPPED = {
         EVERY_ROW,
         "'行为' changes",
         {"ignore": ["行为"], "view_gap": 0},
+    ),
+    "an unknown action beside a watch time": (
+        lambda n: {"action": ["like", "merken", "ansehen"][min(n % 6, 2)], "position_s": 50, "duration_s": 50},
+        BY_TIME | {"explicit_positive": "action = 'like'"},
+        "The action 'merken' has no signal",
+        {"ignore_rows": "action = 'merken'"},
     ),
     "a like turned off": (
         lambda n: [{"action": "like", "state": "on"}, {"action": "like", "state": "off", "after": 9}],
