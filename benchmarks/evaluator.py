@@ -13,8 +13,8 @@ from playwright.sync_api import sync_playwright
 import gist_data
 from benchmarks.common import parser, print_table
 from benchmarks.workload import timed
+from gist_data.captions.hashtags import offline_hashtags
 from gist_data.demo.videos import TOPICS, make_videos
-from gist_data.sources.hashtags import offline_hashtags
 from tests.support.chat_server import ChatServer, topic_judge, topic_profiler
 
 # These were measured with GISTBench's own evaluator, for one history of 1,000 events.

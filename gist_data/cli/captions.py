@@ -30,8 +30,8 @@ def caption(
     as_json: AsJson = False,
 ) -> None:
     """Caption videos with a vision model. Running it again resumes."""
+    from gist_data.captions.videos import caption_videos
     from gist_data.config import Captions, validated
-    from gist_data.sources.captions import caption_videos
 
     given: dict[str, object] = {
         "videos": videos,

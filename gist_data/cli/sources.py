@@ -32,8 +32,8 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Look at a log and write a config for it."""
-    from gist_data.pipeline.affordable import add_guarantee
-    from gist_data.sources.draft import draft_config
+    from gist_data.onboarding.affordable import add_guarantee
+    from gist_data.onboarding.draft import draft_config
 
     if config.exists() and not force:
         raise GistError(f"{config} already exists. Choose another name with -c, or overwrite it with --force.")
@@ -55,7 +55,7 @@ def init(
 
 def preview(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Show how the log is read, with no embedding or synthesis."""
-    from gist_data.pipeline.preview import preview as read
+    from gist_data.onboarding.preview import preview as read
     from gist_data.project.folders import Project
 
     result = read(Project.open(config))

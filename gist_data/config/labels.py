@@ -33,6 +33,13 @@ class Embedding(Section):
         return folder if Path(folder).is_dir() else model
 
 
+def default_embedding(label_source: LabelSource) -> Embedding:
+    """The finer model where embeddings make the labels, and the quickest where they only place rare items."""
+    if label_source == "embedding":
+        return Embedding(model=LABELLING_EMBEDDING_MODEL)
+    return Embedding(precision="int8")
+
+
 class TaxonomySettings(Section):
     categories: int | None = Field(None, ge=2, le=MAX_CATEGORIES)
     path: Location | None = None

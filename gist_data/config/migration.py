@@ -1,4 +1,4 @@
-"""Turns a config of format 1 into today's. Configs are edited by hand, so their stated format is not relied on."""
+"""Turns a config of format 1 into today's. One that states no format is taken to be of format 1."""
 
 from typing import Any
 

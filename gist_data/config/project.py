@@ -14,7 +14,7 @@ from pydantic import (
 
 from gist_data.config.base import Location, Section, validated
 from gist_data.config.endpoints import Endpoint
-from gist_data.config.labels import Embedding, LabelSource, TaxonomySettings
+from gist_data.config.labels import Embedding, LabelSource, TaxonomySettings, default_embedding
 from gist_data.config.migration import migrated
 from gist_data.config.sources import Captions, Events, Items, Signals, Users
 from gist_data.config.synthesis import Cohorts, Panels, Privacy, Splits, Window
@@ -86,6 +86,12 @@ class Config(Section):
         if not re.fullmatch(r"\w[\w.-]{0,63}", name):
             raise ValueError("it names a folder, so use up to 64 letters, digits, '.', '_' and '-'")
         return name
+
+    @model_validator(mode="after")
+    def _embedding_suits_the_labels(self) -> Self:
+        if "embedding" not in self.model_fields_set:
+            vars(self)["embedding"] = default_embedding(self.label_source)  # the model is frozen
+        return self
 
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:

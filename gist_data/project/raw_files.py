@@ -8,12 +8,12 @@ from gist_data.config import Config, Source
 from gist_data.engine.warehouse import Warehouse, literal
 from gist_data.errors import GistError
 from gist_data.project.folders import Project
-from gist_data.sources.connectors.base import Span
 from gist_data.sources.inputs import Input, files_in_query, find_input
 from gist_data.sources.locate import File, locate
 from gist_data.sources.log_text import Route, Viewers, route_to_log
 from gist_data.sources.opt_outs import OptOuts, read_opt_outs
 from gist_data.sources.partitions import partition_days
+from gist_data.sources.span import Span
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
 from gist_data.storage.folders import empty_folder

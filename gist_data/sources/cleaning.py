@@ -16,9 +16,9 @@ from gist_data.config.sources import Events
 from gist_data.engine.shuffle import gather
 from gist_data.engine.warehouse import MICROSECONDS_A_DAY, Warehouse, scratch_database, statement
 from gist_data.evidence import SIGNALS
-from gist_data.sources.crowds import BUSIEST_NEEDED
+from gist_data.sources.meaning.crowds import BUSIEST_NEEDED
+from gist_data.sources.meaning.views import RowsOfOneView, final_events
 from gist_data.sources.opt_outs import OptOuts, loose_ids
-from gist_data.sources.views import RowsOfOneView, final_events
 
 _SAMPLED_ROWS = 50_000  # in all shards together
 

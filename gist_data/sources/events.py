@@ -19,18 +19,18 @@ from gist_data.engine.shuffle import scatter
 from gist_data.engine.warehouse import scratch_database, statement
 from gist_data.errors import GistError
 from gist_data.sources.cleaning import Cleaned, Shard, clean_shard
-from gist_data.sources.concerns import overruled_flags
 from gist_data.sources.conditions import names_in
-from gist_data.sources.crowds import most_rows_of_a_person
 from gist_data.sources.locate import File, named
 from gist_data.sources.mapping import Mapped, map_log, wanted_columns
+from gist_data.sources.meaning.concerns import overruled_flags
+from gist_data.sources.meaning.crowds import most_rows_of_a_person
+from gist_data.sources.meaning.profiles import show_json_fields
+from gist_data.sources.meaning.unused import ActionTally, Unused, unused_actions, unused_columns
+from gist_data.sources.meaning.views import RowsOfOneView
 from gist_data.sources.opt_outs import OptOuts
-from gist_data.sources.profiles import show_json_fields
 from gist_data.sources.summary import LogSummary, summarise
 from gist_data.sources.tables import open_table, reading
 from gist_data.sources.times import UNITS
-from gist_data.sources.unused import ActionTally, Unused, unused_actions, unused_columns
-from gist_data.sources.views import RowsOfOneView
 from gist_data.storage.folders import empty_folder
 
 _PACKED_BYTES_A_SHARD, _TEXT_BYTES_A_SHARD = 56 << 20, 256 << 20

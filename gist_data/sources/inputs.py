@@ -10,7 +10,7 @@ from gist_data.credentials import public_url
 from gist_data.engine.warehouse import scratch_database
 from gist_data.errors import GistError
 from gist_data.queries import paths_in
-from gist_data.sources.connectors.base import Connector, Span, fetch
+from gist_data.sources.connectors.base import Connector, fetch
 from gist_data.sources.connectors.databases import Database, is_database_url
 from gist_data.sources.connectors.lake_folders import (
     ICEBERG_METADATA,
@@ -21,6 +21,7 @@ from gist_data.sources.connectors.lake_folders import (
 from gist_data.sources.connectors.lakes import Delta, Iceberg
 from gist_data.sources.locate import File, locate
 from gist_data.sources.partitions import is_needed
+from gist_data.sources.span import Span
 from gist_data.sources.tables import Table, open_table, reading
 
 

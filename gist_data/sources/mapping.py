@@ -7,8 +7,8 @@ from gist_data.config.sources import Events, Signals
 from gist_data.engine.warehouse import identifier, literal
 from gist_data.evidence import SIGNALS
 from gist_data.sources.conditions import check_condition, names_in, readings_for
-from gist_data.sources.meanings import meaning_of
-from gist_data.sources.measures import Measure, is_impossible, measure_of, measures_in
+from gist_data.sources.meaning.measures import Measure, is_impossible, measure_of, measures_in
+from gist_data.sources.meaning.names import meaning_of
 from gist_data.sources.tables import VIEW, Table
 from gist_data.sources.times import UNITS, read_times
 from gist_data.sources.values import Reading

@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gist_data.sources.connectors.base import Span
 from gist_data.sources.delimited import fold
 from gist_data.sources.locate import File
+from gist_data.sources.span import Span
 
 _DATE_KEY = re.compile(r"(event|log|partition|p)?(dt|ds|date|day|month)")
 

@@ -11,7 +11,7 @@ import numpy as np
 from gist_data.config.sources import Events
 from gist_data.evidence import SIGNALS
 from gist_data.sources.cleaning import Cleaned
-from gist_data.sources.unused import Unused, decisions
+from gist_data.sources.meaning.unused import Unused, decisions
 
 _BAD_ROW_FIXES = {
     "malformed_row": "Check events.separator and events.quote, and events.user and events.item.",

@@ -13,6 +13,8 @@ from gist_data.taxonomy.exchange import split_path
 from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Labels, Taxonomy, centres_of
 from gist_data.text.embeddings import Embedder
 
+_LISTED_IN_A_WARNING = 5
+
 
 def label_by_column(items: pd.DataFrame, kept: Taxonomy | None, embedder: Embedder, *, min_fit: float) -> Labels:
     """Only common items make a category, and any spelling of its name counts."""

@@ -25,7 +25,3 @@ def embed_items(warehouse: Warehouse, config: Config, embedder: Embedder) -> dic
     to_place = items.loc[~items["is_common"] & items["source_category"].isna(), "item_text"].tolist()
     embedder.prepare([*common, *to_place])
     return {"texts": len({*common, *to_place}), "revision": embedder.revision}
-
-
-def _chinese_share(texts: list[str]) -> float:
-    return float(np.mean([is_chinese(text) for text in texts[:_TEXTS_CHECKED_FOR_CHINESE]]))

@@ -23,7 +23,7 @@ from tests.support.commands import ROOT, finish, start
         ("gist_data/synthesis/draw/times.py", {"histories", "noise"}),
         ("gist_data/audit/attacks.py", {"privacy", "noise"}),
         ("gist_data/taxonomy/subjects.toml", {"taxonomy"}),
-        ("gist_data/sources/frames.py", {"captions"}),
+        ("gist_data/captions/frames.py", {"captions"}),
         ("sql/sources/split_events.sql", {"events"}),
     ],
 )

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from gist_data.sources.captions import find_videos
-from gist_data.sources.frames import sample_frames
+from gist_data.captions.frames import sample_frames
+from gist_data.captions.videos import find_videos
 from gist_data.sources.locate import locate
 from tests.support.chat_server import Refusal, completion
 from tests.support.commands import gist, refusal

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from gist_data.sources.draft import preset_names
+from gist_data.onboarding.draft import preset_names
 from tests.support.commands import gist, refusal
 
 

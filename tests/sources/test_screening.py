@@ -1,8 +1,8 @@
 import pytest
 
+from gist_data.captions.hashtags import offline_hashtags
 from gist_data.project.folders import Project
 from gist_data.project.raw_files import RawInputs
-from gist_data.sources.hashtags import offline_hashtags
 from gist_data.sources.items import read_items
 from gist_data.sources.people import read_segments
 from gist_data.sources.screening import Screen

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gist_data.config import Config, validated
 from gist_data.engine.shards import Workers
-from gist_data.sources.draft import draft_config
+from gist_data.onboarding.draft import draft_config
 from gist_data.sources.events import read_events
 from gist_data.sources.items import read_items
 from gist_data.sources.locate import locate

@@ -9,7 +9,7 @@ from gist_data.pipeline.store import Summary
 def _compute(inputs: StageInputs) -> Summary:
     if not inputs.config.captions:
         return {}
-    from gist_data.sources.captions import caption_videos  # PyAV is slow to import
+    from gist_data.captions.videos import caption_videos  # PyAV is slow to import
 
     run = caption_videos(inputs.config.captions, inputs.folder / "captions.jsonl")
     for name, cause in run.broken.items():

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from gist_data.captions.hashtags import llm_hashtags, offline_hashtags
 from gist_data.pipeline.stage import Stage, StageInputs, copied_from
 from gist_data.pipeline.stages.noisy_weights import weights_of
 from gist_data.pipeline.stages.too_small import too_few_items
 from gist_data.pipeline.store import Summary
-from gist_data.sources.hashtags import llm_hashtags, offline_hashtags
 from gist_data.sources.screening import Screen
 from gist_data.synthesis.draw.items import pools_of
 from gist_data.synthesis.pools import drawable_categories, store_pools

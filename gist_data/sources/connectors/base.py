@@ -1,11 +1,9 @@
 """What a connector offers, and what they share."""
 
-import datetime
 import importlib
 import itertools
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from types import ModuleType
 from typing import Protocol
 
@@ -14,32 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gist_data.errors import GistError
-from gist_data.sources.delimited import fold
 from gist_data.sources.locate import File, url_of
+from gist_data.sources.span import Span
 from gist_data.storage.folders import empty_folder
 
 _ROWS_A_GROUP, _GROUPS_A_FILE = 120_000, 100
-_A_SECOND = {"seconds": 1, "milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
-
-
-@dataclass(frozen=True)
-class Span:
-    """The days that a build needs, with one more at each end for time zones. `end` is the first that it does not."""
-
-    column: str
-    time_format: str | None
-    start: datetime.date
-    end: datetime.date
-
-    def bounds(self, schema: pa.Schema) -> tuple[pa.Field, str | int, str | int] | None:
-        """The time column with its lowest value and the first past the span, where its type allows comparing."""
-        field = next((own for own in schema if fold(own.name) == fold(self.column)), None)
-        if field and (pa.types.is_timestamp(field.type) or pa.types.is_date(field.type)):
-            return field, str(self.start), str(self.end)
-        if field and pa.types.is_integer(field.type) and self.time_format in _A_SECOND:
-            a_day, epoch = 86_400 * _A_SECOND[str(self.time_format)], datetime.date(1970, 1, 1)
-            return field, (self.start - epoch).days * a_day, (self.end - epoch).days * a_day
-        return None
 
 
 class Connector(Protocol):

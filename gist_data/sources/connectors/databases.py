@@ -14,7 +14,8 @@ from gist_data.config import Source
 from gist_data.credentials import public_url, redacted, secrets_in
 from gist_data.engine.warehouse import identifier, literal
 from gist_data.errors import GistError, suggest
-from gist_data.sources.connectors.base import Span, library
+from gist_data.sources.connectors.base import library
+from gist_data.sources.span import Span
 
 _DRIVERS = {"postgresql": "postgresql", "postgres": "postgresql", "sqlite": "sqlite", "snowflake": "snowflake"}
 _DRIVERS |= dict.fromkeys(("grpc", "grpc+tls"), "flightsql")

@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from gist_data.credentials import public_url
 from gist_data.engine.warehouse import identifier, literal
-from gist_data.sources.connectors.base import Span, library
+from gist_data.sources.connectors.base import library
 from gist_data.sources.connectors.lake_errors import explained
 from gist_data.sources.partitions import days_of
+from gist_data.sources.span import Span
 
 
 class Delta:

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from gist_data.engine.warehouse import identifier
-from gist_data.sources.meanings import Meaning, meaning_of
+from gist_data.sources.meaning.names import Meaning, meaning_of
 from gist_data.sources.tables import NULL_MARKERS, VIEW, Table
 from gist_data.sources.values import SET, is_amount, is_flag
 

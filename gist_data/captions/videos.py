@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from gist_data.captions.frames import BrokenVideoError, sample_frames
+from gist_data.captions.hashtags import MAX_TAGS, as_hashtags
 from gist_data.config import Captions
 from gist_data.errors import GistError, RefusedError, RequestFailedError
 from gist_data.llm.chat import Chat
@@ -18,8 +20,6 @@ from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.failures import NoAnswerError
 from gist_data.llm.reply import Reply
 from gist_data.llm.text import quoted, without_reasoning
-from gist_data.sources.frames import BrokenVideoError, sample_frames
-from gist_data.sources.hashtags import MAX_TAGS, as_hashtags
 from gist_data.sources.locate import File, locate
 from gist_data.sources.screening import Screen
 from gist_data.storage.cache import Cache, user_cache

@@ -4,7 +4,7 @@ import datetime
 from dataclasses import dataclass, field
 from typing import Any
 
-from gist_data.sources.unused import Unused
+from gist_data.sources.meaning.unused import Unused
 
 Settings = dict[str, Any]
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from gist_data.engine.warehouse import identifier
-from gist_data.sources.profiles import Profile, profiles_of
+from gist_data.sources.meaning.profiles import Profile, profiles_of
 from gist_data.sources.tables import VIEW, Table
 
 WHOLE_LOG = "whole_log"

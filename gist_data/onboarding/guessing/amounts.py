@@ -6,10 +6,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gist_data.onboarding.guessing.sampling import Sample
 from gist_data.sources.conditions import column_in_sql
-from gist_data.sources.guessing.sampling import Sample
-from gist_data.sources.meanings import is_context, words_of
-from gist_data.sources.measures import FULL_COUNTERS, Measure, is_no_measure, measure_of
+from gist_data.sources.meaning.measures import FULL_COUNTERS, Measure, is_no_measure, measure_of
+from gist_data.sources.meaning.names import is_context, words_of
 from gist_data.sources.tables import VIEW
 from gist_data.sources.values import read_column
 

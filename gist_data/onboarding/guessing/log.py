@@ -4,18 +4,18 @@ import copy
 
 from gist_data.config.sources import Events, Signals
 from gist_data.errors import GistError
-from gist_data.sources.guessing.columns import candidates, is_unnamed, joining_column, name_columns, unnamed_roles
-from gist_data.sources.guessing.findings import Draft, Settings
-from gist_data.sources.guessing.rows import guess_guests, guess_view_gap
-from gist_data.sources.guessing.sampling import Sample, draw_sample, sample_of
-from gist_data.sources.guessing.signals import Guess, guess_signals
-from gist_data.sources.guessing.times import guess_time
-from gist_data.sources.guessing.window import guess_window
+from gist_data.onboarding.guessing.columns import candidates, is_unnamed, joining_column, name_columns, unnamed_roles
+from gist_data.onboarding.guessing.findings import Draft, Settings
+from gist_data.onboarding.guessing.rows import guess_guests, guess_view_gap
+from gist_data.onboarding.guessing.sampling import Sample, draw_sample, sample_of
+from gist_data.onboarding.guessing.signals import Guess, guess_signals
+from gist_data.onboarding.guessing.times import guess_time
+from gist_data.onboarding.guessing.window import guess_window
 from gist_data.sources.mapping import map_log
-from gist_data.sources.meanings import Meaning, meaning_of
-from gist_data.sources.profiles import show_json_fields
+from gist_data.sources.meaning.names import Meaning, meaning_of
+from gist_data.sources.meaning.profiles import show_json_fields
+from gist_data.sources.meaning.unused import ActionTally, Unused, unused_actions, unused_columns
 from gist_data.sources.tables import Table
-from gist_data.sources.unused import ActionTally, Unused, unused_actions, unused_columns
 from gist_data.sources.values import sample as first_values
 
 

@@ -5,11 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from gist_data.engine.warehouse import literal
+from gist_data.onboarding.guessing.amounts import Watching, guess_rating, guess_watching
+from gist_data.onboarding.guessing.sampling import WHOLE_LOG, Sample
 from gist_data.sources.conditions import column_in_sql
-from gist_data.sources.guessing.amounts import Watching, guess_rating, guess_watching
-from gist_data.sources.guessing.sampling import WHOLE_LOG, Sample
-from gist_data.sources.meanings import Meaning, is_context, marks_no_choice, meaning_of, taken_back_by, words_of
-from gist_data.sources.profiles import MOST_ACTIONS
+from gist_data.sources.meaning.names import Meaning, is_context, marks_no_choice, meaning_of, taken_back_by, words_of
+from gist_data.sources.meaning.profiles import MOST_ACTIONS
 
 _NAMED_LIKE_AN_ACTION = r"(action|event|interaction|behaviou?r|activity|feedback|reaction|signal)( (type|name))?|type"
 _OF_ONE_VIEW = r"like|fav|skip|complet|finish"  # unlike `subscribed` or `blocked`, which a user can be

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 
 from gist_data.errors import GistError
-from gist_data.sources.guessing.sampling import Sample
-from gist_data.sources.meanings import words_of
-from gist_data.sources.measures import measure_of
+from gist_data.onboarding.guessing.sampling import Sample
+from gist_data.sources.meaning.measures import measure_of
+from gist_data.sources.meaning.names import words_of
 from gist_data.sources.tables import VIEW
 from gist_data.sources.times import read_times
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gist_data.sources.delimited import fold
-from gist_data.sources.meanings import meaning_of
-from gist_data.sources.profiles import profiles_of
+from gist_data.sources.meaning.names import meaning_of
+from gist_data.sources.meaning.profiles import profiles_of
 from gist_data.sources.tables import Table
 from gist_data.sources.values import is_number, mostly, sample
 

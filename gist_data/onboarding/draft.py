@@ -13,26 +13,25 @@ import tomlkit
 from gist_data.config import CONFIG_FORMAT, Source
 from gist_data.credentials import public_url
 from gist_data.errors import GistError, suggest
-from gist_data.sources.conditions import names_in
-from gist_data.sources.connectors.databases import is_database_url
-from gist_data.sources.guessing.catalogue import (
+from gist_data.onboarding.guessing.catalogue import (
     guess_embedding,
     guess_items,
     guess_labels,
     guess_public,
     guess_text_in_log,
 )
-from gist_data.sources.guessing.findings import Draft, Settings
-from gist_data.sources.guessing.log import guess_log
+from gist_data.onboarding.guessing.findings import Draft, Settings
+from gist_data.onboarding.guessing.log import guess_log
+from gist_data.sources.conditions import names_in
+from gist_data.sources.connectors.databases import is_database_url
 from gist_data.sources.inputs import opened
-from gist_data.sources.profiles import show_json_fields
+from gist_data.sources.meaning.profiles import show_json_fields
+from gist_data.sources.meaning.unused import decisions
 from gist_data.sources.tables import VIEW, Table, reading
-from gist_data.sources.unused import decisions
 from gist_data.sources.values import sample
 
 _PRESETS = Path(__file__).with_name("presets")
 _COMMENTS = {
-    "embedding.precision": '"int8" is quickest on a CPU; "fp32" gives slightly truer labels from embeddings',
     "signals": "SQL conditions on the log's columns; the first that holds wins. Check these cut-offs: they are guesses",
     "events.columns": "the file has no header",
     "events.undo": "each action takes back the user's earlier ones of these kinds on that item",

@@ -2,11 +2,11 @@
 
 import re
 
-from gist_data.config import DEFAULT_EMBEDDING_MODEL, LABELLING_EMBEDDING_MODEL, MULTILINGUAL_EMBEDDING_MODEL
+from gist_data.config import MULTILINGUAL_EMBEDDING_MODEL
 from gist_data.errors import GistError
-from gist_data.sources.guessing.columns import INDEX, id_columns, is_unnamed, name_columns, text_columns
-from gist_data.sources.guessing.findings import Draft, Settings
-from gist_data.sources.guessing.labels import find_label_columns
+from gist_data.onboarding.guessing.columns import INDEX, id_columns, is_unnamed, name_columns, text_columns
+from gist_data.onboarding.guessing.findings import Draft, Settings
+from gist_data.onboarding.guessing.labels import find_label_columns
 from gist_data.sources.languages import is_foreign
 from gist_data.sources.log_text import holds_users_words
 from gist_data.sources.tables import VIEW, Table
@@ -88,8 +88,8 @@ def guess_public(table: Table, items: Settings, draft: Draft, *, others: list[st
 
 
 def guess_embedding(table: Table, items: Settings) -> dict[str, Settings]:
-    """A multilingual model where much of the text is not English, or a stronger and finer one where it labels."""
-    texts = sample(table, column) if (column := table.find(items["text"][0])) else []
-    english = DEFAULT_EMBEDDING_MODEL if "category" in items else LABELLING_EMBEDDING_MODEL
-    model = MULTILINGUAL_EMBEDDING_MODEL if is_foreign(texts) else english
-    return {"embedding": {"model": model, "precision": "int8" if "category" in items else "fp32"}}
+    """The default models read only English."""
+    column = table.find(items["text"][0])
+    if column and is_foreign(sample(table, column)):
+        return {"embedding": {"model": MULTILINGUAL_EMBEDDING_MODEL}}
+    return {}

@@ -8,8 +8,8 @@ import tomlkit
 
 from gist_data.config import Config, Privacy, validated
 from gist_data.errors import GistError
+from gist_data.onboarding.draft import Draft
 from gist_data.pipeline.protection.per_user import require_per_user
-from gist_data.sources.draft import Draft
 from gist_data.synthesis.measure.accounting import affordable_epsilon
 from gist_data.synthesis.windows import periods
 

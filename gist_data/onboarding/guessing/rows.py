@@ -6,15 +6,15 @@ import re
 import pyarrow.compute as pc
 
 from gist_data.engine.warehouse import identifier, literal
+from gist_data.onboarding.guessing.amounts import Watching
+from gist_data.onboarding.guessing.columns import filled_user_columns
+from gist_data.onboarding.guessing.sampling import Sample
 from gist_data.sources.conditions import column_in_sql
-from gist_data.sources.crowds import BUSIEST_NEEDED, most_rows_of_a_person
-from gist_data.sources.guessing.amounts import Watching
-from gist_data.sources.guessing.columns import filled_user_columns
-from gist_data.sources.guessing.sampling import Sample
 from gist_data.sources.locate import named
+from gist_data.sources.meaning.crowds import BUSIEST_NEEDED, most_rows_of_a_person
+from gist_data.sources.meaning.views import RowsOfOneView
 from gist_data.sources.opt_outs import loose_ids
 from gist_data.sources.tables import Table
-from gist_data.sources.views import RowsOfOneView
 
 _NOBODY = r"^((anon(ymous)?|guest|unknown|default|deleted|nobody|no)(user)?|(logged|signed)out|notloggedin|null|none)$"
 _NO_NUMBER = r"^(-1|0{8}[0-]{24,})$"

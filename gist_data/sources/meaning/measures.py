@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 
 from gist_data.config.sources import Signals
-from gist_data.sources.meanings import words_of
+from gist_data.sources.meaning.names import words_of
 
 
 class Measure(Enum):

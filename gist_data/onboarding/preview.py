@@ -6,7 +6,7 @@ from typing import Any
 
 from gist_data.engine.shards import Workers
 from gist_data.errors import GistError
-from gist_data.pipeline.outlook import outlook_of
+from gist_data.onboarding.outlook import outlook_of
 from gist_data.project.folders import Project
 from gist_data.project.raw_files import RAW_FILES, RawInputs, span_of
 from gist_data.sources.events import read_events

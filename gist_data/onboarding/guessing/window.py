@@ -6,7 +6,7 @@ from gist_data.config import Cohorts, Window
 from gist_data.engine.calendar import last_busy_day
 from gist_data.engine.warehouse import MICROSECONDS_A_DAY
 from gist_data.errors import GistError
-from gist_data.sources.guessing.findings import Draft, Settings
+from gist_data.onboarding.guessing.findings import Draft, Settings
 from gist_data.sources.tables import VIEW, Table
 from gist_data.sources.times import read_times
 

@@ -1,0 +1,30 @@
+"""The part of a log that a window needs."""
+
+import datetime
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from gist_data.sources.delimited import fold
+
+_A_SECOND = {"seconds": 1, "milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
+
+
+@dataclass(frozen=True)
+class Span:
+    """The days that a build needs, with one more at each end for time zones. `end` is the first that it does not."""
+
+    column: str
+    time_format: str | None
+    start: datetime.date
+    end: datetime.date
+
+    def bounds(self, schema: pa.Schema) -> tuple[pa.Field, str | int, str | int] | None:
+        """The time column with its lowest value and the first past the span, where its type allows comparing."""
+        field = next((field for field in schema if fold(field.name) == fold(self.column)), None)
+        if field and (pa.types.is_timestamp(field.type) or pa.types.is_date(field.type)):
+            return field, str(self.start), str(self.end)
+        if field and pa.types.is_integer(field.type) and self.time_format in _A_SECOND:
+            a_day, epoch = 86_400 * _A_SECOND[str(self.time_format)], datetime.date(1970, 1, 1)
+            return field, (self.start - epoch).days * a_day, (self.end - epoch).days * a_day
+        return None
