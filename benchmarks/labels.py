@@ -178,11 +178,12 @@ def texts_a_second(texts: list[str], embedding: Embedding) -> float:
         return embedder.prepare(texts) / (time.perf_counter() - started)
 
 
-def unedited_movietweetings(folder: Path) -> tuple[int, float]:
+def unedited_movietweetings(folder: Path, settings: str = "") -> tuple[int, float]:
     """Returns the number of categories in use, and the share of histories that have the commonest."""
     shutil.rmtree(folder, ignore_errors=True)
     files = DATA / "movietweetings"
     gist("init", files / "ratings.dat", "--items", files / "movies.dat", "-c", folder / "gist.toml")
+    (folder / "gist.toml").write_text((folder / "gist.toml").read_text() + settings)
     release = Release.open(build_by_command(folder / "gist.toml"))
     gist("evaluate", release.folder, "--model", "baseline/all", "-n", 100, "--results", folder / "results")
     holders = release.labels("oracle")["category_id"].value_counts()

@@ -13,7 +13,7 @@ from gist_data.release.read import Release
 from gist_data.release.verify import write_checksums
 from gist_data.storage.keys import load_key
 from tests.support.commands import ROOT, gist, refusal
-from tests.support.projects import build
+from tests.support.projects import build, write_config
 
 
 def project_from(sample, tmp_path):
@@ -152,6 +152,29 @@ def test_settings_that_are_gone_are_dropped_from_a_config(project):
     config = project / "gist.toml"
     config.write_text(config.read_text() + "[privacy]\nblock_inconclusive = true\n[panels]\nreference = 0.1\n")
     assert Project.open(config).config.cohorts.total_histories == 5_000
+
+
+@pytest.mark.parametrize(
+    ("stated", "items", "model", "precision"),
+    [
+        (None, {"category": "genre"}, "L6", "fp32"),
+        (1, {}, "L6", "fp32"),
+        (2, {}, "L12", "fp32"),
+        (2, {"category": "genre"}, "L6", "int8"),
+    ],
+)
+def test_the_default_embedding_follows_the_labels_but_an_old_config_keeps_its_own(
+    tmp_path, stated, items, model, precision
+):
+    settings = {
+        "name": "x",
+        "events": {"path": "log", "user": "u", "item": "i"},
+        "signals": {"implicit_positive": "true"},
+    }
+    embedding = Project.open(
+        write_config(tmp_path / "gist.toml", settings, format_version=stated, items=items)
+    ).config.embedding
+    assert (embedding.model.split("-")[-2], embedding.precision) == (model, precision)
 
 
 def test_a_newer_format_is_refused(project):

@@ -19,6 +19,7 @@ from gist_data.evaluation.judges.embedding import EmbeddingJudge
 from gist_data.evaluation.tasks.interests.answers import Answer, Answers, merged, names_in
 from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines
 from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
+from gist_data.evidence import EvidenceRule
 from gist_data.llm.chat import Chat
 from gist_data.real_users.histories import ItemBenchmarks, scorable_items
 from gist_data.release.manifest import PROTOCOL
@@ -44,9 +45,7 @@ def audit_validity(
     if min(len(sides.control), len(sides.histories)) < FEWEST_USERS:
         return unmeasured | {"reason": "The control has too few users to compare with."}
     # Only those with an interest can be scored. In a sparse log they are few, so they are chosen first.
-    scorable = [
-        side.only(side.interests(config.oracle).any(axis=1)[side.owner]) for side in (sides.control, sides.histories)
-    ]
+    scorable = [_with_an_interest(side, config.oracle) for side in (sides.control, sides.histories)]
     benchmarks = _benchmarks(warehouse, scorable, config, embedder) if min(map(len, scorable)) else []
     if min((len(benchmark.cases) for benchmark in benchmarks), default=0) < FEWEST_USERS:
         return unmeasured | {"reason": f"Fewer than {FEWEST_USERS} histories or control users have an interest."}
@@ -88,6 +87,11 @@ def rank_agreement(first: NDArray, second: NDArray) -> float:
     # Ranks around 0, with ties at their middle. SciPy's takes a millisecond a call.
     ranks = [np.sign(np.subtract.outer(scores, scores)).sum(axis=1) for scores in map(np.asarray, (first, second))]
     return float(np.corrcoef(ranks)[0, 1])
+
+
+def _with_an_interest(side: Side, rule: EvidenceRule) -> Side:
+    has_one = np.count_nonzero(side.interests(rule), axis=1) > 0
+    return side.only(has_one[side.owner])
 
 
 def _resampled_means(scores: NDArray, rng: np.random.Generator) -> NDArray:

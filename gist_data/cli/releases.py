@@ -8,12 +8,13 @@ import typer
 from gist_data.cli.common import AsJson, ReleasePath, show, show_json, show_table
 from gist_data.display.progress import warn
 from gist_data.release import verify as checksums
+from gist_data.release.manifest import known_weakness
 
 
 def verify(release: ReleasePath, as_json: AsJson = False) -> None:
     """Check a release's files against its checksums."""
     result = checksums.verify(release)
-    weakness = None if "manifest.json" in result.changed else checksums.known_weakness(release)
+    weakness = None if "manifest.json" in result.changed else known_weakness(release)
     if weakness:
         warn(weakness)
     if as_json:

@@ -8,6 +8,9 @@ _DROPPED = {"cohorts": ("histories", "max_histories"), "panels": ("reference",),
 def migrated(document: dict[str, Any]) -> dict[str, Any]:
     """`cohorts.histories` was a number for each cohort, so only `max_histories` can stand for a total."""
     current = dict(document)
+    if document.get("format_version", 1) == 1:
+        current.setdefault("embedding", {})  # its default did not follow the labels, and kept categories depend on it
+    # These go from any config, since one is often put together by hand from older ones.
     for section, dropped in _DROPPED.items():
         settings = document.get(section)
         if isinstance(settings, dict):

@@ -18,7 +18,7 @@ _VISITORS_ACTIVITY = 0.04  # as a share of a regular user's
 _WRITTEN_NAMES = ("gist.toml", "logs", "captions.jsonl", "users.csv", "survey.csv")
 _MARK = "# A simulated short-video platform, written by `gist-data demo`."
 _CONFIG = f"""{_MARK}
-format_version = 1
+format_version = 2
 name = "clips"
 license = "cc0-1.0"
 
@@ -40,6 +40,9 @@ id = "video_id"
 text = ["caption"]
 category = "category"  # the platform labels most videos; a classifier places the rest
 parent = "area"
+
+[embedding]
+precision = "fp32"  # "int8" embeds a large catalogue sooner, once the model is converted
 
 [window]
 days = 30

@@ -21,9 +21,9 @@ from gist_data.errors import GistError
 from gist_data.sources.cleaning import Cleaned, Shard, clean_shard
 from gist_data.sources.conditions import names_in
 from gist_data.sources.locate import File, named
-from gist_data.sources.mapping import Mapped, map_log, wanted_columns
 from gist_data.sources.meaning.concerns import overruled_flags
 from gist_data.sources.meaning.crowds import most_rows_of_a_person
+from gist_data.sources.meaning.mapping import Mapped, map_log, wanted_columns
 from gist_data.sources.meaning.profiles import show_json_fields
 from gist_data.sources.meaning.unused import ActionTally, Unused, unused_actions, unused_columns
 from gist_data.sources.meaning.views import RowsOfOneView

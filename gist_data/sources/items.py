@@ -17,7 +17,7 @@ from gist_data.sources.conditions import check_condition, names_in, readings_for
 from gist_data.sources.item_labels import MOST_SPELLINGS, require_few_labels, tidy_labels
 from gist_data.sources.locate import File, named
 from gist_data.sources.log_text import Viewers, require_a_catalogue, shared_items, with_viewers
-from gist_data.sources.mapping import conditions_of
+from gist_data.sources.meaning.mapping import conditions_of
 from gist_data.sources.placeholders import placeholder_texts
 from gist_data.sources.screening import Screen
 from gist_data.sources.tables import NULL_MARKERS, VIEW, Table, define_view, open_table, reading

@@ -57,7 +57,7 @@ class LogSummary:
     mixed_units: str | None = None  # a refusal
     doubts: list[str] = field(default_factory=list)  # what the config must decide before a build
 
-    def facts(self) -> dict[str, Any]:
+    def totals(self) -> dict[str, Any]:
         """Totals alone, which may be stored."""
         return {name: value for name, value in vars(self).items() if name not in _FOR_THE_TERMINAL}
 

@@ -52,7 +52,8 @@ def test_thirty_categories_on_minds_articles(shared):
 
 
 def test_movietweetings_with_nothing_edited_tells_users_apart(shared, tmp_path):
-    in_use, commonest = benchmark.unedited_movietweetings(tmp_path / "films", "int8")  # for speed alone
+    for_speed = '[embedding]\nprecision = "int8"\n[cohorts]\ntotal_histories = 500\n'
+    in_use, commonest = benchmark.unedited_movietweetings(tmp_path / "films", for_speed)
     assert (in_use >= 8, commonest <= 0.6) == (True, True)
 
 

@@ -11,7 +11,7 @@ from gist_data.onboarding.guessing.sampling import Sample, draw_sample, sample_o
 from gist_data.onboarding.guessing.signals import Guess, guess_signals
 from gist_data.onboarding.guessing.times import guess_time
 from gist_data.onboarding.guessing.window import guess_window
-from gist_data.sources.mapping import map_log
+from gist_data.sources.meaning.mapping import map_log
 from gist_data.sources.meaning.names import Meaning, meaning_of
 from gist_data.sources.meaning.profiles import show_json_fields
 from gist_data.sources.meaning.unused import ActionTally, Unused, unused_actions, unused_columns

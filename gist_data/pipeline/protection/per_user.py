@@ -13,7 +13,7 @@ from gist_data.config import Config
 from gist_data.config.sources import Events, Users
 from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import GistError
-from gist_data.sources.mapping import conditions_of
+from gist_data.sources.meaning.mapping import conditions_of
 
 Node = dict[str, Any]
 

@@ -34,7 +34,7 @@ def _compute(inputs: StageInputs) -> Summary:
         say(f"  opt-outs: {opted_out['listed']:,} ids listed, {opted_out['matched']:,} matched")
     for message in summary.warnings():
         warn(message)
-    return summary.summary()
+    return summary.totals()
 
 
 STAGE = Stage(

@@ -9,7 +9,7 @@ import pandas as pd
 from gist_data.config.sources import Events, Signals
 from gist_data.engine.warehouse import identifier
 from gist_data.sources.conditions import column_in_sql, names_in
-from gist_data.sources.mapping import Mapped
+from gist_data.sources.meaning.mapping import Mapped
 from gist_data.sources.meaning.measures import Measure, is_no_measure, measure_of
 from gist_data.sources.meaning.names import OPINIONS, Meaning, is_context, meaning_of, says_no_person_chose, words_of
 from gist_data.sources.meaning.profiles import MOST_ACTIONS, Profile, profiles_of

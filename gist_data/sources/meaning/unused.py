@@ -13,8 +13,8 @@ from gist_data.engine.warehouse import literal
 from gist_data.evidence import EXPLICIT_NEGATIVE, EXPLICIT_POSITIVE, SIGNALS
 from gist_data.sources.conditions import column_in_sql, names_in
 from gist_data.sources.locate import named
-from gist_data.sources.mapping import Mapped, conditions_of, undo_actions, wanted_columns
 from gist_data.sources.meaning.concerns import concerns_about
+from gist_data.sources.meaning.mapping import Mapped, conditions_of, undo_actions, wanted_columns
 from gist_data.sources.meaning.measures import measure_of, measures_in
 from gist_data.sources.meaning.names import OPINIONS, Meaning, meaning_of
 from gist_data.sources.meaning.profiles import MOST_ACTIONS, profiles_of

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gist_data.config.sources import Events
 from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.evidence import SIGNALS
-from gist_data.sources.mapping import undo_actions
+from gist_data.sources.meaning.mapping import undo_actions
 
 _COLUMNS = ["user_key", "item_key", "time_us", "signal"]
 _ODD = 0x61C8864680B583EB  # spreads an item's number over 64 bits
