@@ -6,12 +6,15 @@ import shutil
 import pandas as pd
 import pytest
 
-from gist_data.project.fits import StoredFit
+from gist_data.project.fits import PARTS, StoredFit, fit_file
 from gist_data.project.folders import Project
-from gist_data.project.records import all_records, twin_of
+from gist_data.project.ledger import Ledger
+from gist_data.project.records import ATTACK_SCORES, all_records, read_attack_scores, twin_of
 from gist_data.release.read import Release
 from gist_data.release.verify import write_checksums
 from gist_data.storage.keys import load_key
+from gist_data.synthesis.model import NoisyItems, NoisyTastes
+from gist_data.taxonomy.exchange import read_taxonomy
 from tests.support.commands import ROOT, gist, refusal
 from tests.support.projects import build, write_config
 
@@ -146,6 +149,25 @@ def test_verify_warns_of_a_release_behind_the_exact_floor(guaranteed):
     (folder / "manifest.json").write_text(json.dumps(manifest))
     write_checksums(folder)
     assert "exact floor of viewers" in gist("verify", folder).err
+
+
+def test_a_project_in_todays_formats_opens_whole(tmp_path, monkeypatch):
+    """Its version 1.0.0 has measured protection, and 1.1.0 a guarantee."""
+    monkeypatch.delenv("GIST_DATA_KEY")
+    folder = project_from("v3/project", tmp_path)
+    project = Project.open(folder / "gist.toml")
+    measured, guaranteed = all_records(project)
+    assert (measured.has_guarantee, guaranteed.total_delta, project.config.cohorts.total_histories) == (False, 1e-7, 20)
+    assert len(read_attack_scores(project.record_folder("1.0.0") / ATTACK_SCORES).by_user) == 160
+    spending = Ledger(project).spending
+    assert (round(spending.epsilon(), 2), spending.delta) == (20, 1e-7)
+    items, tastes = (StoredFit.read(project.record_folder("1.1.0") / fit_file(part)) for part in PARTS)
+    assert {items.id, tastes.id} == spending.charges.keys()
+    assert len(NoisyItems(**items.noisy).clipped_views[0]) == 8 * len(NoisyTastes(**tastes.noisy).category_ids)
+    assert len(read_taxonomy(str(folder / "exported.csv")).categories) == 4
+    for version in ("1.0.0", "1.1.0"):
+        assert gist("verify", project.release_folder(version), "--json").json["warnings"] == []
+        assert len(twin_of(project, Release.open(project.release_folder(version))).events())
 
 
 def test_settings_that_are_gone_are_dropped_from_a_config(project):
