@@ -77,8 +77,9 @@ def test_fidelity_names_what_was_distorted(sides, rng, field, distort, name):
         )
         return audit["measures"][name]["verdict"]
 
-    distorted = dataclasses.replace(sides.histories, **{field: distort(getattr(sides.histories, field))})
-    assert (verdict(sides.histories), verdict(distorted)) == ("pass", "warn")
+    faithful = sides.members  # so few histories can be off by chance; the demo's test holds that many are not
+    distorted = dataclasses.replace(faithful, **{field: distort(getattr(faithful, field))})
+    assert (verdict(faithful), verdict(distorted)) == ("pass", "warn")
 
 
 def test_validity_warns_of_histories_with_no_interests_of_their_own(warehouse, sides, built_config, rng):

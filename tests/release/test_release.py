@@ -76,7 +76,7 @@ def test_the_report_opens_with_its_verdicts_and_needs_no_network(release, page):
     assert page.locator(".card h3").all_inner_texts() == [
         f"{name.title()}: {audit[name]['verdict']}" for name in ("privacy", "fidelity", "validity")
     ]
-    assert page.locator(".card").first.bounding_box()["y"] < 300
+    assert page.locator("#sharing").bounding_box()["y"] < 150 < page.locator(".card").first.bounding_box()["y"] < 400
     assert page.locator(".bar").first.bounding_box()["width"] > 0
     assert not set(pd.read_parquet(release / "data/test.parquet")["user_id"]) & set(page.inner_text("body").split())
     assert page.problems == []
@@ -86,7 +86,7 @@ def test_the_report_opens_with_its_verdicts_and_needs_no_network(release, page):
     ("change", "comparability", "setting"),
     [
         ("", "identical", None),
-        ("cohorts = {histories = 2}", "same_scale", "cohorts.histories"),
+        ("splits = {train = 0.3}", "same_scale", "splits.train"),
         ("oracle = {floor = 0.1}", "no", "oracle.floor"),
     ],
 )
