@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: install demo test lint lock
 
@@ -17,8 +18,9 @@ $(INSTALLED): requirements.lock pyproject.toml
 demo: $(INSTALLED)
 	$(BIN)/gist-data demo
 
+# `make test SLOW=1` runs the slow tests too, as CI does.
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "$(if $(SLOW),,not slow)"
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

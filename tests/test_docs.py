@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import typing
 
+import pytest
 from pydantic import BaseModel
 
 from gist_data.config import Config
@@ -17,17 +18,28 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
 
 
+@pytest.mark.slow
 def test_the_getting_started_commands_and_the_python_example_run(tmp_path, monkeypatch, serve, topic_of_text):
-    write_platform = demo.write_platform  # the demo at its full size has a test of its own
-    monkeypatch.setattr(
-        demo, "write_platform", lambda folder: write_platform(folder, users=500, visitors=0, videos=560)
-    )
+    write_platform = demo.write_platform
+
+    def with_few_histories(config):
+        config.write_text(config.read_text() + "\n[cohorts]\ntotal_histories = 150\n")
+
+    def write_small_platform(folder):
+        """The demo at its full size has a test of its own."""
+        platform = write_platform(folder, users=500, visitors=0, videos=560)
+        with_few_histories(platform.config_path)
+        return platform
+
+    monkeypatch.setattr(demo, "write_platform", write_small_platform)
     monkeypatch.chdir(tmp_path)
     server = serve(topic_profiler(topic_of_text))
     for line in "".join(blocks("getting-started.md", "sh")).replace(" && ", "\n").splitlines():
         program, *arguments = shlex.split(line.replace("http://localhost:8000/v1", server.url))
         if program == "gist-data":
             last = gist(*arguments)
+            if arguments[0] == "init":
+                with_few_histories(tmp_path / "mine/gist.toml")
         elif program == "cd":
             monkeypatch.chdir(*arguments)
         else:

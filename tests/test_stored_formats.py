@@ -99,6 +99,7 @@ def test_the_stored_replies_are_used_with_no_request(project, stored):
     )
 
 
+@pytest.mark.slow
 def test_the_config_key_and_record_build_a_comparable_next_release(project, stored, monkeypatch):
     monkeypatch.delenv("GIST_DATA_KEY")
     opened = Project.open(project / "gist.toml")

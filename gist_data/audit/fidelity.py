@@ -96,7 +96,7 @@ def _reason(too_far: list[str]) -> str:
         return "Every measure is within its limit."
     reason = f"Further from real users than chance explains: {', '.join(too_far)}."
     if "item popularity" in too_far:
-        reason += " Rare items are never released, and weights are noised, which tilts popularity."
+        reason += " Items with few viewers are left out, or have a noisy weight, which tilts popularity."
     return reason
 
 

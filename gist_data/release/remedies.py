@@ -15,8 +15,8 @@ _FOR_FIDELITY = {
     "category_cooccurrence": _FINER_COHORTS,
     "history_length": "The longest histories are clipped. Exclude bots with events.exclude_users.",
     "interests_per_history": _HEAVIER_USERS,
-    "item_popularity": "Rare items are never released, and weights are noised. Use a larger log or a longer "
-    "window.days. If your catalogue is public, set items.min_viewers = 0.",
+    "item_popularity": "Items have too few viewers to stand clear of the noise. Use a larger log or a longer "
+    "window.days.",
     "active_days": _HEAVIER_USERS,
     "hour_of_day": "Check events.timezone, or use a larger log.",
 }

@@ -95,6 +95,7 @@ def test_validity_warns_of_histories_with_no_interests_of_their_own(warehouse, s
     assert (audit["verdict"], len(audit["profilers"])) == ("warn", 8)
 
 
+@pytest.mark.slow
 def test_real_histories_reach_a_model_only_on_the_flag(built_config, serve, topic_of_text, platform):
     server = serve(topic_profiler(topic_of_text))
     built_config.write_text(
@@ -110,6 +111,7 @@ def test_real_histories_reach_a_model_only_on_the_flag(built_config, serve, topi
     assert not any(user in prompts for user in platform.tastes.user_ids)
 
 
+@pytest.mark.slow
 def test_validity_shows_the_hashtags_that_the_release_holds(configure, serve):
     server = serve(lambda request: [])
     config = configure(items={"style": "hashtags"}, validity={"models": [{"model": "m", "base_url": server.url}]})

@@ -150,6 +150,7 @@ def test_the_audit_fails_an_exact_floor_of_viewers_and_passes_the_noisy_threshol
     assert (presence.verdict, presence.catch_rate > 0.05) == ("fail", True)
 
 
+@pytest.mark.slow
 def test_too_little_noise_is_raised_until_the_audit_passes_and_the_cost_is_said(long_tailed, tmp_path, monkeypatch):
     monkeypatch.setitem(measured._LEAST_NOISE, "items", 4)
     monkeypatch.setattr(weights, "_SIGMA_OF_WEIGHTS", 2)
@@ -164,6 +165,7 @@ def test_too_little_noise_is_raised_until_the_audit_passes_and_the_cost_is_said(
     assert "The audit did not pass with the least noise" in (release / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_log_too_small_for_any_release_is_told_how_many_users_would_do(long_tailed, tmp_path):
     def first(users):
         return write_config(

@@ -32,6 +32,7 @@ def demo(tmp_path_factory):
     return folder / "demo", finish(start("demo", env=environment, cwd=folder))
 
 
+@pytest.mark.slow
 def test_it_ends_with_a_leaderboard_and_the_releases_path(demo):
     folder, result = demo
     assert result.out.splitlines()[-1].endswith("demo/releases/clips/1.0.0")
@@ -42,6 +43,7 @@ def test_it_ends_with_a_leaderboard_and_the_releases_path(demo):
     assert max(scores["baseline/popular"], scores["baseline/random"]) <= scores["baseline/clusters"] / 2
 
 
+@pytest.mark.slow
 def test_its_audits_pass_but_for_the_rare_items_that_are_left_out(demo):
     audit = json.loads((demo[0] / "releases/clips/1.0.0/audit.json").read_text())
     assert [audit[name]["verdict"] for name in ("privacy", "validity")] == ["pass", "pass"]
@@ -51,8 +53,18 @@ def test_its_audits_pass_but_for_the_rare_items_that_are_left_out(demo):
     assert audit["privacy"]["attack_auc"] <= 0.56 < 0.9 <= audit["privacy"]["merged_auc"]
 
 
+@pytest.mark.slow
 def test_repeating_the_past_beats_popularity_and_suffers_from_drift(demo):
-    command = ("evaluate", demo[0] / "releases/clips/1.0.0", "--task", "future", "--results", demo[0] / "future")
+    command = (
+        "evaluate",
+        demo[0] / "releases/clips/1.0.0",
+        "--task",
+        "future",
+        "-n",
+        400,
+        "--results",
+        demo[0] / "future",
+    )
     repeat, popular = gist(*command, "--model", "baseline/repeat", "--model", "baseline/popular", "--json").json[
         "models"
     ]
@@ -69,11 +81,12 @@ def test_it_overwrites_nobodys_files(tmp_path):
     assert "would overwrite" in refusal("demo", tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["movielens", "movietweetings"])
 def test_an_example_builds_from_its_real_log(shared, tmp_path, name):
     (config := tmp_path / "gist.toml").write_text(
         (ROOT / "examples" / f"{name}.toml").read_text().replace("../../shared", str(shared))
-        + '[embedding]\nprecision = "int8"\n'
+        + '[embedding]\nprecision = "int8"\n[cohorts]\ntotal_histories = 500\n'
     )
     release = build(config)
     audit = json.loads((release / "audit.json").read_text())

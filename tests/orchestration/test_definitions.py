@@ -57,6 +57,7 @@ def test_a_run_records_row_counts_schemas_and_data_docs(built_config):
     assert "dataContextId" not in docs
 
 
+@pytest.mark.slow
 def test_the_schedule_builds_three_consecutive_windows_with_the_same_categories(configure):
     config = configure(taxonomy={"keep": "previous"})
     releases = [build(config, "2026.4.0", "--window-start", "2026-03-01")]
@@ -191,6 +192,7 @@ def ui(built_config):
         process.communicate()
 
 
+@pytest.mark.slow
 def test_the_ui_shows_the_graph_and_the_checks_of_a_cli_run(page, ui):
     page.set_default_timeout(60_000)
     page.goto(f"{ui}/asset-groups")
@@ -210,6 +212,7 @@ def ask(ui, query):
         return json.load(reply)["data"]
 
 
+@pytest.mark.slow
 def test_the_ui_knows_the_run_and_the_logs_files_and_a_changed_log_makes_the_events_stale(ui, built_config, log):
     runs = ask(ui, "{runsOrError {... on Runs {results {jobName status}}}}")["runsOrError"]["results"]
     assert runs == [{"jobName": "clips_build", "status": "SUCCESS"}]

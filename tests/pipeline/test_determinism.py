@@ -31,6 +31,7 @@ def panels_by_user(config, users):
         return dict(rows.fetchall())
 
 
+@pytest.mark.slow
 def test_row_order_files_and_threads_change_no_byte(configure, log, release, tmp_path):
     log.sample(frac=1, random_state=0).to_csv(
         tmp_path / "shuffled.csv.gz", index=False, compression={"method": "gzip", "compresslevel": 1}
@@ -45,6 +46,7 @@ def test_another_key_gives_other_histories(configure, release, monkeypatch):
     assert data_and_labels(other)["data/test.parquet"] != data_and_labels(release)["data/test.parquet"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [{}, NO_COLUMN], ids=["column", "embedding"])
 def test_what_control_users_watched_changes_no_data_or_label(configure, built_config, log, release, tmp_path, labels):
     release = build(configure("before", items=labels, window=BOTH)) if labels else release
@@ -62,6 +64,7 @@ def test_what_control_users_watched_changes_no_data_or_label(configure, built_co
     assert checksums(other)["audit.json"] != checksums(release)["audit.json"]
 
 
+@pytest.mark.slow
 def test_excluded_users_might_never_have_been_in_the_log(configure, log, tmp_path):
     leaving = log["uid"].unique()[:40]
     (tmp_path / "leaving.csv").write_text("User ID\r\n" + "\r\n".join(f'"{user}"' for user in leaving))
@@ -72,6 +75,7 @@ def test_excluded_users_might_never_have_been_in_the_log(configure, log, tmp_pat
     assert Release.open(excluded).manifest["counts"] == Release.open(absent).manifest["counts"]
 
 
+@pytest.mark.slow
 def test_light_users_who_come_or_go_redraw_everything(configure, log, release, tmp_path):
     visitors = [f"visitor {n}" for n in range(8)]
     visits = log[log["liked"]].iloc[-500:-492].assign(uid=visitors)  # one view each, and not all can be in the control
@@ -106,6 +110,7 @@ def test_a_members_unique_items_and_interest_do_not_reach_the_release(
         assert not re.search(r"(?i)beekeep|honeycomb|\bhive", text), name
 
 
+@pytest.mark.slow
 def test_dask_gives_the_same_release_though_a_worker_is_killed(configure, release, tmp_path):
     distributed = pytest.importorskip("distributed")
     address = f"tcp://127.0.0.1:{(port := free_port())}"

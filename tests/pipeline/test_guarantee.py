@@ -51,6 +51,7 @@ def test_the_release_states_its_guarantee_and_the_audits_stay_private(project, g
     assert "private_report.html" in gist("build", "-c", project / "gist.toml", "--version", "1.0.0").out
 
 
+@pytest.mark.slow
 def test_with_little_noise_histories_have_real_users_interests_though_a_segment_is_tiny(configure, log, tmp_path):
     """At the fixture's ε, 400 members leave too much to chance for a bound. `benchmarks.quality` measures ε = 4."""
     users = log["uid"].unique()
@@ -62,6 +63,7 @@ def test_with_little_noise_histories_have_real_users_interests_though_a_segment_
     assert private["fidelity"]["measures"]["interests_per_history"]["synthetic"] < 0.2
 
 
+@pytest.mark.slow
 def test_two_logs_with_one_stored_fit_give_the_same_bytes(configure, log, serve, topic_of_text, tmp_path, monkeypatch):
     """With all that could carry something of the log: segments, both windows, an LLM's labels and warm caches."""
     server = serve(topic_labeller(topic_of_text, {name: topic["area"] for name, topic in TOPICS.items()}))
@@ -101,6 +103,7 @@ def test_two_logs_with_one_stored_fit_give_the_same_bytes(configure, log, serve,
     assert charges(tmp_path) == spent
 
 
+@pytest.mark.slow
 def test_only_a_changed_log_is_charged_and_never_past_the_budget(project, configure, log, guaranteed):
     spent = charges(project)
     more = build(configure(**GUARANTEE | {"cohorts": {"total_histories": 70}}), "1.1.0")
@@ -178,6 +181,7 @@ def test_only_a_taxonomy_that_was_exported_under_the_guarantee_counts_as_public(
     gist("taxonomy", "-c", using("guaranteed.csv"))
 
 
+@pytest.mark.slow
 def test_a_query_that_was_vouched_for_is_stated_and_a_large_epsilon_is_called_weak(configure):
     query = "from source qualify watch_ms < 100 * avg(watch_ms) over ()"
     release = build(
@@ -190,6 +194,7 @@ def test_a_query_that_was_vouched_for_is_stated_and_a_large_epsilon_is_called_we
     assert "card pass" not in report
 
 
+@pytest.mark.slow
 def test_the_same_rows_in_other_files_are_not_charged_again(project, configure, log):
     deltalake = pytest.importorskip("deltalake")
     spent, config = charges(project), configure(**GUARANTEE, events={"path": "table"})

@@ -78,6 +78,7 @@ def test_a_corrupt_table_stops_a_dagster_run_also_of_the_release_alone(built_con
     assert [path.name for path in (built_config.parent / "releases/clips").iterdir()] == ["1.0.0"]
 
 
+@pytest.mark.slow
 def test_the_same_build_is_up_to_date_and_another_never_overwrites(built_config):
     release = built_config.parent / "releases/clips/1.0.0"
     before = checksums(release)
@@ -89,6 +90,7 @@ def test_the_same_build_is_up_to_date_and_another_never_overwrites(built_config)
     assert checksums(release) == before
 
 
+@pytest.mark.slow
 def test_a_change_of_settings_recomputes_only_what_depends_on_it_and_warns_of_the_overlap(built_config):
     built_config.write_text(
         built_config.read_text().replace("total_histories = 60", "max_histories = 50, histories = 2")
@@ -104,6 +106,7 @@ def test_a_change_of_settings_recomputes_only_what_depends_on_it_and_warns_of_th
         assert "same users as clips 1.0.0" in (built_config.parent / "releases/clips/1.1.0" / page).read_text()
 
 
+@pytest.mark.slow
 def test_releases_of_different_months_share_users_and_each_is_restored_as_it_was(configure):
     config = configure()
     first = build(config, "1.0.0", "--window-start", "2026-03-01")
@@ -114,6 +117,7 @@ def test_releases_of_different_months_share_users_and_each_is_restored_as_it_was
     assert checksums(build(config, "1.0.0")) == before
 
 
+@pytest.mark.slow
 def test_a_deleted_release_is_regenerated_or_the_input_that_differs_is_named(configure, platform, tmp_path):
     captions = shutil.copy(platform.config_path.parent / "captions.jsonl", tmp_path / "captions.jsonl")
     config = configure(items={"path": "captions.jsonl"})
@@ -127,6 +131,7 @@ def test_a_deleted_release_is_regenerated_or_the_input_that_differs_is_named(con
     assert not release.exists()
 
 
+@pytest.mark.slow
 def test_a_killed_build_leaves_no_partial_release_and_two_at_once_finish_it(configure, release, platform):
     config = configure(window={"next": True})
     folder = config.parent / "releases/clips/1.0.0"

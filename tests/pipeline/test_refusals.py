@@ -58,6 +58,7 @@ def test_a_full_disk_gets_a_message_and_loses_nothing(built_config, monkeypatch)
     assert build(built_config, "2.0.0").is_dir()
 
 
+@pytest.mark.slow
 def test_a_window_that_the_log_does_not_fill_is_refused_until_the_config_accepts_it(configure):
     command = ("build", "-c", configure(), "--version", "1.0.0", "--window-start")
     assert "covers 0 of the 30 days" in refusal(*command, "2025-01-01")

@@ -14,6 +14,7 @@ from tests.support.projects import build
 USERS = {"path": "users.csv", "segment": "Land"}
 
 
+@pytest.mark.slow
 def test_histories_keep_their_segments_tastes_and_scores_are_sliced(configure, platform, tmp_path):
     interests = platform.tastes.interests[-1]
     favourite = interests.sum(axis=0).argmax()

@@ -50,6 +50,7 @@ def test_an_edit_to_the_subjects_recomputes_the_taxonomy_and_does_not_read_the_l
     assert re.findall(r"^(\w+): ", messages, re.M) == ["taxonomy"]
 
 
+@pytest.mark.slow
 def test_a_stage_reads_only_the_tables_of_the_stages_that_it_declares(configure, monkeypatch):
     maker = {table: stage.name for stage in STAGES.values() for table in stage.tables}
     read, bound = set(), Warehouse._bound

@@ -29,6 +29,7 @@ def test_an_input_that_changes_after_it_is_hashed_poisons_no_later_build(configu
         assert opened.summary("events")["users"] == log["uid"].nunique() - 50
 
 
+@pytest.mark.slow
 def test_a_build_with_nothing_to_do_still_says_how_many_opt_outs_matched(configure, log, tmp_path):
     (tmp_path / "leaving.txt").write_text(f"{log['uid'].iloc[0]}\nnobody\n")
     config = configure(events={"exclude_users": "leaving.txt"})

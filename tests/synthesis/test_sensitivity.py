@@ -33,6 +33,7 @@ def test_the_noise_has_the_size_that_is_charged_and_no_more_can_be_spent():
         noise.add_to(np.zeros(1, dtype=int), 0.5)
 
 
+@pytest.mark.slow
 def test_every_query_of_a_build_on_neighbouring_logs(configure, log, tmp_path, monkeypatch):
     """Later queries depend on earlier answers, so each neighbour is given the first log's."""
     users = log[["uid"]].drop_duplicates()

@@ -25,6 +25,7 @@ def categories(config):
     return {row["category_name"]: row["parent_name"] for row in result.json["categories"][1:]}, result.err
 
 
+@pytest.mark.slow
 def test_histories_hold_only_labelled_items_and_the_blanks_are_placed(release, built_config, platform):
     items = released_items(release).merge(
         platform.videos.drop_duplicates("caption", keep=False), left_on="object_text", right_on="caption"
@@ -42,6 +43,7 @@ def test_histories_hold_only_labelled_items_and_the_blanks_are_placed(release, b
     assert (placed["category_name"] == placed["topic"].map(dict(enumerate(TOPICS)))).mean() > 5 / len(TOPICS)
 
 
+@pytest.mark.slow
 def test_an_excluded_category_is_nowhere_though_its_items_were_filed_next_door(
     configure, platform, topic_of_text, tmp_path
 ):
@@ -91,6 +93,7 @@ def test_placeholders_are_blanks_and_only_spellings_of_one_value_merge(relabelle
     assert "read as blanks: -, ?" in messages
 
 
+@pytest.mark.slow
 def test_a_value_that_is_renamed_under_kept_categories_is_seen_as_renamed(relabelled, platform):
     first = build(relabelled())
     values = platform.videos["category"].replace("Cats", "Felines")
@@ -99,6 +102,7 @@ def test_a_value_that_is_renamed_under_kept_categories_is_seen_as_renamed(relabe
     assert (result["renamed"], result["added"], result["same_ids"]) == ([["Cats", "Felines"]], [], False)
 
 
+@pytest.mark.slow
 def test_a_renamed_value_stays_comparable_though_the_ids_move(relabelled, platform, release):
     renamed = build(relabelled(category=platform.videos["category"].replace("Soccer", "Football")), "2.0.0")
     result = gist("diff", release, renamed, "--json").json
@@ -107,6 +111,7 @@ def test_a_renamed_value_stays_comparable_though_the_ids_move(relabelled, platfo
     assert (result["taxonomy"]["renamed"], result["taxonomy"]["same_ids"]) == ([["Soccer", "Football"]], False)
 
 
+@pytest.mark.slow
 def test_a_category_that_most_histories_share_gets_a_warning_and_is_not_comparable(relabelled, platform, release):
     lumped = platform.videos["area"].isin(["Sports", "Music", "Games", "Crafts"])
     config = relabelled(category=platform.videos["category"].mask(lumped, "Hobbies"), area=None)

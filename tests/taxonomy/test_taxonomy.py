@@ -30,6 +30,7 @@ def categories(config):
     return {row["category_name"]: row for row in gist("taxonomy", "-c", config, "--json").json["categories"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["reddit", "mind"])
 def test_labels_from_embeddings_agree_with_peoples(shared, tmp_path, name):
     labelled = getattr(texts, name)()
@@ -44,6 +45,7 @@ def test_labels_from_embeddings_agree_with_peoples(shared, tmp_path, name):
         assert "favours systems built on embeddings" in page.read_text()
 
 
+@pytest.mark.slow
 def test_thirty_categories_on_minds_articles(shared):
     assert (
         taxonomy.agreement(taxonomy.labelled_items(taxonomy.MIND), Embedding(precision="int8"), show_names=False)
@@ -51,6 +53,7 @@ def test_thirty_categories_on_minds_articles(shared):
     )
 
 
+@pytest.mark.slow
 def test_movietweetings_with_nothing_edited_tells_users_apart(shared, tmp_path):
     for_speed = '[embedding]\nprecision = "int8"\n[cohorts]\ntotal_histories = 500\n'
     in_use, commonest = benchmark.unedited_movietweetings(tmp_path / "films", for_speed)
@@ -83,6 +86,7 @@ def test_any_vectors_give_disjoint_subjects_and_no_more_than_asked_for(seed, cou
     assert len(np.unique(np.concatenate(found))) == sum(map(len, found))
 
 
+@pytest.mark.slow
 def test_a_benchmark_that_cannot_tell_users_apart_says_what_to_change(configure):
     command = ("build", "-c", configure(items=NO_COLUMN, taxonomy={"categories": 3}), "--version", "1.0.0")
     for _ in range(2):  # also when nothing is computed again
@@ -100,6 +104,7 @@ def test_names_in_chinese():
     assert ("小猫" in names[0], "篮球" in names[1], "快手" in "".join(names)) == (True, True, False)
 
 
+@pytest.mark.slow
 def test_a_teams_own_taxonomy_keeps_its_ids_and_forces_no_item(configure, tmp_path, topic_of_text):
     (tmp_path / "own.csv").write_text(OWN)
     items = released_items(build(configure(items=NO_COLUMN, taxonomy={"path": "own.csv"})))
@@ -152,6 +157,7 @@ def test_an_exported_taxonomy_is_renamed_merged_and_fed_back(configure, tmp_path
     assert after[before[3]["category_name"]]["items"] == before[3]["items"]
 
 
+@pytest.mark.slow
 def test_a_renamed_category_keeps_two_months_comparable_and_a_merged_one_does_not(configure, tmp_path):
     first = build(config := configure(items=NO_COLUMN), "1.0.0", "--window-start", "2026-03-01")
     gist("taxonomy", "-c", config, "--out", own := tmp_path / "own.csv")
@@ -171,6 +177,7 @@ def test_a_renamed_category_keeps_two_months_comparable_and_a_merged_one_does_no
     assert "looks like another taxonomy" in refusal("build", "-c", config, "--version", "2.0.0")
 
 
+@pytest.mark.slow
 def test_an_llm_names_categories_and_writes_hashtags(configure, serve, topic_of_text, plain_videos, tmp_path):
     def script(request):
         topic = topic_of_text.get(json.loads(re.search(r'"[^"\n]+"', request.prompt)[0]), "")
