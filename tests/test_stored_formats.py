@@ -6,14 +6,17 @@ import shutil
 import pandas as pd
 import pytest
 
-from gist_data.project.fits import StoredFit
+from gist_data.project.fits import PARTS, StoredFit, fit_file
 from gist_data.project.folders import Project
-from gist_data.project.records import all_records, twin_of
+from gist_data.project.ledger import Ledger
+from gist_data.project.records import ATTACK_SCORES, all_records, read_attack_scores, twin_of
 from gist_data.release.read import Release
 from gist_data.release.verify import write_checksums
 from gist_data.storage.keys import load_key
+from gist_data.synthesis.model import NoisyItems, NoisyTastes
+from gist_data.taxonomy.exchange import read_taxonomy
 from tests.support.commands import ROOT, gist, refusal
-from tests.support.projects import build
+from tests.support.projects import build, write_config
 
 
 def project_from(sample, tmp_path):
@@ -96,6 +99,7 @@ def test_the_stored_replies_are_used_with_no_request(project, stored):
     )
 
 
+@pytest.mark.slow
 def test_the_config_key_and_record_build_a_comparable_next_release(project, stored, monkeypatch):
     monkeypatch.delenv("GIST_DATA_KEY")
     opened = Project.open(project / "gist.toml")
@@ -148,10 +152,52 @@ def test_verify_warns_of_a_release_behind_the_exact_floor(guaranteed):
     assert "exact floor of viewers" in gist("verify", folder).err
 
 
+def test_a_project_in_todays_formats_opens_whole(tmp_path, monkeypatch):
+    """Its version 1.0.0 has measured protection, and 1.1.0 a guarantee."""
+    monkeypatch.delenv("GIST_DATA_KEY")
+    folder = project_from("v3/project", tmp_path)
+    project = Project.open(folder / "gist.toml")
+    measured, guaranteed = all_records(project)
+    assert (measured.has_guarantee, guaranteed.total_delta, project.config.cohorts.total_histories) == (False, 1e-7, 20)
+    assert len(read_attack_scores(project.record_folder("1.0.0") / ATTACK_SCORES).by_user) == 160
+    spending = Ledger(project).spending
+    assert (round(spending.epsilon(), 2), spending.delta) == (20, 1e-7)
+    items, tastes = (StoredFit.read(project.record_folder("1.1.0") / fit_file(part)) for part in PARTS)
+    assert {items.id, tastes.id} == spending.charges.keys()
+    assert len(NoisyItems(**items.noisy).clipped_views[0]) == 8 * len(NoisyTastes(**tastes.noisy).category_ids)
+    assert len(read_taxonomy(str(folder / "exported.csv")).categories) == 4
+    for version in ("1.0.0", "1.1.0"):
+        assert gist("verify", project.release_folder(version), "--json").json["warnings"] == []
+        assert len(twin_of(project, Release.open(project.release_folder(version))).events())
+
+
 def test_settings_that_are_gone_are_dropped_from_a_config(project):
     config = project / "gist.toml"
     config.write_text(config.read_text() + "[privacy]\nblock_inconclusive = true\n[panels]\nreference = 0.1\n")
     assert Project.open(config).config.cohorts.total_histories == 5_000
+
+
+@pytest.mark.parametrize(
+    ("stated", "items", "model", "precision"),
+    [
+        (None, {"category": "genre"}, "L6", "fp32"),
+        (1, {}, "L6", "fp32"),
+        (2, {}, "L12", "fp32"),
+        (2, {"category": "genre"}, "L6", "int8"),
+    ],
+)
+def test_the_default_embedding_follows_the_labels_but_an_old_config_keeps_its_own(
+    tmp_path, stated, items, model, precision
+):
+    settings = {
+        "name": "x",
+        "events": {"path": "log", "user": "u", "item": "i"},
+        "signals": {"implicit_positive": "true"},
+    }
+    embedding = Project.open(
+        write_config(tmp_path / "gist.toml", settings, format_version=stated, items=items)
+    ).config.embedding
+    assert (embedding.model.split("-")[-2], embedding.precision) == (model, precision)
 
 
 def test_a_newer_format_is_refused(project):

@@ -16,6 +16,7 @@ from gist_data.engine.warehouse import Warehouse
 from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.judges.embedding import EmbeddingJudge
 from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines
+from gist_data.evidence import EvidenceRule
 from gist_data.llm.chat import Chat
 from gist_data.real_users.histories import ItemBenchmarks, scorable_items
 from gist_data.real_users.panel import panel_scores
@@ -41,7 +42,7 @@ def audit_validity(
     if min(len(sides.control), len(sides.histories)) < FEWEST_USERS:
         return unmeasured | {"reason": "The control has too few users to compare with."}
     # Only those with an interest can be scored. In a sparse log they are few, so they are chosen first.
-    scorable = [_with_an_interest(side, config) for side in (sides.control, sides.histories)]
+    scorable = [_with_an_interest(side, config.oracle) for side in (sides.control, sides.histories)]
     benchmarks = _benchmarks(warehouse, scorable, config, embedder) if min(map(len, scorable)) else []
     if min((len(benchmark.cases) for benchmark in benchmarks), default=0) < FEWEST_USERS:
         return unmeasured | {"reason": f"Fewer than {FEWEST_USERS} histories or control users have an interest."}
@@ -86,9 +87,9 @@ def rank_agreement(first: NDArray, second: NDArray) -> float:
     return float(np.corrcoef(ranks)[0, 1])
 
 
-def _with_an_interest(side: Side, config: Config) -> Side:
-    has_an_interest = np.asarray(side.interests(config.oracle).any(axis=1))
-    return side.only(has_an_interest[side.owner])
+def _with_an_interest(side: Side, rule: EvidenceRule) -> Side:
+    has_one = np.count_nonzero(side.interests(rule), axis=1) > 0
+    return side.only(has_one[side.owner])
 
 
 def _resampled_means(scores: NDArray, rng: np.random.Generator) -> NDArray:

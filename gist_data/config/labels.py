@@ -13,6 +13,7 @@ from gist_data.config.base import Location, Names, Section, beside_config
 from gist_data.config.endpoints import Endpoint
 
 MAX_CATEGORIES = 2_000
+MAX_LABEL_CHARACTERS = 1_000
 MAX_LABELLED_ITEMS = 2_000_000
 DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 LABELLING_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L12-v2"  # for labels from embeddings; see docs/labels.md
@@ -30,6 +31,13 @@ class Embedding(Section):
     def _folder_beside_config(cls, model: str, info: ValidationInfo) -> str:
         folder = beside_config(model, info)
         return folder if Path(folder).is_dir() else model
+
+
+def default_embedding(label_source: LabelSource) -> Embedding:
+    """The finer model where embeddings make the labels, and the quickest where they only place rare items."""
+    if label_source == "embedding":
+        return Embedding(model=LABELLING_EMBEDDING_MODEL)
+    return Embedding(precision="int8")
 
 
 class TaxonomySettings(Section):

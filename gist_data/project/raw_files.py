@@ -8,12 +8,12 @@ from gist_data.config import Config, Source
 from gist_data.engine.warehouse import Warehouse, literal
 from gist_data.errors import GistError
 from gist_data.project.folders import Project
-from gist_data.sources.connectors.base import Span
 from gist_data.sources.inputs import Input, files_in_query, find_input
 from gist_data.sources.locate import File, locate
 from gist_data.sources.log_text import Route, Viewers, route_to_log
 from gist_data.sources.opt_outs import OptOuts, read_opt_outs
 from gist_data.sources.partitions import partition_days
+from gist_data.sources.span import Span
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
 from gist_data.storage.folders import empty_folder
@@ -65,7 +65,7 @@ class RawInputs:
     ) -> None:
         self._project, self._folder, self.span = project, f"{folder}/fetched", span
         self._pinned = snapshots or {}
-        self._found: dict[str, tuple[Input, list[File]]] = {}  # with the other files that its query names
+        self._found: dict[str, tuple[Input, list[File]]] = {}  # with the other files that reading it opens
         self._hashed: dict[str, list[HashedFile]] = {}
 
     def input(self, name: str) -> Input:
@@ -151,7 +151,7 @@ class RawInputs:
             return found, []
         section, span = setting.partition(".")[0], self.span if name == "log_files" else None
         found = find_input(source, section, span=span, snapshot=self._pinned.get(name))
-        return found, list(files_in_query(source, section))
+        return found, [*found.beside, *files_in_query(source, section)]
 
     def _with_hashes(self, files: list[File]) -> list[HashedFile]:
         if not files:

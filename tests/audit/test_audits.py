@@ -77,8 +77,9 @@ def test_fidelity_names_what_was_distorted(sides, rng, field, distort, name):
         )
         return audit["measures"][name]["verdict"]
 
-    distorted = dataclasses.replace(sides.histories, **{field: distort(getattr(sides.histories, field))})
-    assert (verdict(sides.histories), verdict(distorted)) == ("pass", "warn")
+    faithful = sides.members  # so few histories can be off by chance; the demo's test holds that many are not
+    distorted = dataclasses.replace(faithful, **{field: distort(getattr(faithful, field))})
+    assert (verdict(faithful), verdict(distorted)) == ("pass", "warn")
 
 
 def test_validity_warns_of_histories_with_no_interests_of_their_own(warehouse, sides, built_config, rng):
@@ -94,6 +95,7 @@ def test_validity_warns_of_histories_with_no_interests_of_their_own(warehouse, s
     assert (audit["verdict"], len(audit["profilers"])) == ("warn", 8)
 
 
+@pytest.mark.slow
 def test_real_histories_reach_a_model_only_on_the_flag(built_config, serve, topic_of_text, platform):
     server = serve(topic_profiler(topic_of_text))
     built_config.write_text(
@@ -109,6 +111,7 @@ def test_real_histories_reach_a_model_only_on_the_flag(built_config, serve, topi
     assert not any(user in prompts for user in platform.tastes.user_ids)
 
 
+@pytest.mark.slow
 def test_validity_shows_the_hashtags_that_the_release_holds(configure, serve):
     server = serve(lambda request: [])
     config = configure(items={"style": "hashtags"}, validity={"models": [{"model": "m", "base_url": server.url}]})

@@ -6,8 +6,18 @@ import sys
 import pandas as pd
 import pytest
 
+from gist_data.release.verify import write_checksums
 from tests.support.commands import gist, refusal
 from tests.support.projects import build
+
+
+def test_what_a_clone_from_the_hub_adds_is_no_tampering(tmp_path):
+    (tmp_path / "README.md").write_text("A card")
+    write_checksums(tmp_path)
+    for name in (".gitattributes", ".git/config", ".cache/huggingface/download/README.md.metadata"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("of the clone")
+    assert gist("verify", tmp_path, "--json").json["ok"]
 
 
 def test_verify_names_changed_missing_and_extra_files(release, tmp_path):
@@ -66,7 +76,7 @@ def test_the_report_opens_with_its_verdicts_and_needs_no_network(release, page):
     assert page.locator(".card h3").all_inner_texts() == [
         f"{name.title()}: {audit[name]['verdict']}" for name in ("privacy", "fidelity", "validity")
     ]
-    assert page.locator(".card").first.bounding_box()["y"] < 300
+    assert page.locator("#sharing").bounding_box()["y"] < 150 < page.locator(".card").first.bounding_box()["y"] < 400
     assert page.locator(".bar").first.bounding_box()["width"] > 0
     assert not set(pd.read_parquet(release / "data/test.parquet")["user_id"]) & set(page.inner_text("body").split())
     assert page.problems == []
@@ -76,7 +86,7 @@ def test_the_report_opens_with_its_verdicts_and_needs_no_network(release, page):
     ("change", "comparability", "setting"),
     [
         ("", "identical", None),
-        ("cohorts = {histories = 2}", "same_scale", "cohorts.histories"),
+        ("splits = {train = 0.3}", "same_scale", "splits.train"),
         ("oracle = {floor = 0.1}", "no", "oracle.floor"),
     ],
 )

@@ -1,7 +1,5 @@
 """Reads the log."""
 
-import dataclasses
-
 from gist_data.config.sources import Events
 from gist_data.display.progress import say, warn
 from gist_data.errors import GistError
@@ -9,15 +7,26 @@ from gist_data.pipeline.settings import all_of
 from gist_data.pipeline.stage import Stage, StageInputs, copied_from
 from gist_data.pipeline.store import Summary
 from gist_data.sources.events import read_events
+from gist_data.sources.times import UNITS
+from gist_data.taxonomy.exchange import check_taxonomy
+
+
+def _what_is_checked(inputs: StageInputs) -> tuple[bool, str | None]:
+    """A guarantee guesses less from the values. Times given as numbers need true dates only in a calendar window."""
+    config = inputs.config
+    return bool(config.privacy.epsilon), config.window.align if config.events.time_format in UNITS else None
 
 
 def _compute(inputs: StageInputs) -> Summary:
+    if inputs.config.taxonomy.path:
+        check_taxonomy(inputs.config.taxonomy.path)  # before the heavy work
     raw_inputs, items = inputs.raw_inputs, inputs.warehouse.arrow("from items")
     if outside := raw_inputs.input("log_files").files_outside_span:
         say(f"  {outside:,} files lie in partitions outside the window, and are not read")
     files, opt_outs = raw_inputs.files("log_files"), raw_inputs.opt_outs()
     summary = read_events(inputs.config, files, items, opt_outs, inputs.workers, user_secret=inputs.key.user_secret)
-    if refusal := summary.refusal(inputs.config.events.max_bad_share):
+    settings = inputs.config.events
+    if refusal := summary.refusal(settings) or " ".join(summary.undecided(settings)):
         raise GistError(" ".join([refusal, *summary.notes]))
     dropped = ", ".join(f"{count:,} {reason}" for reason, count in summary.dropped.items())
     say(f"  kept {summary.events_kept:,} of {summary.events_read:,} rows" + (f"; dropped {dropped}" if dropped else ""))
@@ -25,7 +34,7 @@ def _compute(inputs: StageInputs) -> Summary:
         say(f"  opt-outs: {opted_out['listed']:,} ids listed, {opted_out['matched']:,} matched")
     for message in summary.warnings():
         warn(message)
-    return {name: value for name, value in dataclasses.asdict(summary).items() if name not in ("examples", "notes")}
+    return summary.totals()
 
 
 STAGE = Stage(
@@ -37,8 +46,8 @@ STAGE = Stage(
     raw_files=lambda config: ("log_files", "excluded_users"),
     files=lambda inputs, summary: list(map(inputs.workers.shard_path, range(summary["shards"]))),
     settings=(*all_of("events", Events), "signals", "engine.shared"),
-    also_depends_on=lambda inputs: bool(inputs.config.privacy.epsilon),  # a guarantee guesses less from the values
-    also_reads=("privacy.epsilon",),
+    also_depends_on=_what_is_checked,
+    also_reads=("privacy.epsilon", "window.align"),
     lineage=copied_from("items", "item_key"),
     row_count_name="events_kept",
     columns={"user_key": "BIGINT", "item_key": "INTEGER", "time_us": "BIGINT", "signal": "TINYINT"},

@@ -1,11 +1,9 @@
 """What a connector offers, and what they share."""
 
-import datetime
 import importlib
 import itertools
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from types import ModuleType
 from typing import Protocol
 
@@ -14,32 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gist_data.errors import GistError
-from gist_data.sources.delimited import fold
-from gist_data.sources.locate import File
+from gist_data.sources.locate import File, url_of
+from gist_data.sources.span import Span
 from gist_data.storage.folders import empty_folder
 
 _ROWS_A_GROUP, _GROUPS_A_FILE = 120_000, 100
-_A_SECOND = {"seconds": 1, "milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
-
-
-@dataclass(frozen=True)
-class Span:
-    """The days that a build needs, with one more at each end for time zones. `end` is the first that it does not."""
-
-    column: str
-    time_format: str | None
-    start: datetime.date
-    end: datetime.date
-
-    def bounds(self, schema: pa.Schema) -> tuple[pa.Field, str | int, str | int] | None:
-        """The time column with its lowest value and the first past the span, where its type allows comparing."""
-        field = next((own for own in schema if fold(own.name) == fold(self.column)), None)
-        if field and (pa.types.is_timestamp(field.type) or pa.types.is_date(field.type)):
-            return field, str(self.start), str(self.end)
-        if field and pa.types.is_integer(field.type) and self.time_format in _A_SECOND:
-            a_day, epoch = 86_400 * _A_SECOND[str(self.time_format)], datetime.date(1970, 1, 1)
-            return field, (self.start - epoch).days * a_day, (self.end - epoch).days * a_day
-        return None
 
 
 class Connector(Protocol):
@@ -64,15 +41,27 @@ def fetch(connector: Connector, span: Span | None, folder: str) -> list[File]:
     filesystem, root = fsspec.url_to_fs(folder)
     files = []
     with connector.read(span) as reader:
+        schema = pa.schema(map(_without_views, reader.schema))
         groups = _row_groups(reader)
         for number, first in enumerate(groups):
             path = f"{root}/{number:05}.parquet"
-            with filesystem.open(path, "wb") as file, pq.ParquetWriter(file, reader.schema) as writer:
+            with filesystem.open(path, "wb") as file, pq.ParquetWriter(file, schema) as writer:
                 for group in itertools.chain([first], itertools.islice(groups, _GROUPS_A_FILE - 1)):
-                    writer.write_table(group)
-            url = filesystem.unstrip_protocol(path) if "://" in folder else path
-            files.append(File(url, filesystem.size(path), is_query_result=connector.runs_query))
+                    writer.write_table(group.cast(schema))
+            files.append(File(url_of(path, beside=folder), filesystem.size(path), is_query_result=connector.runs_query))
     return files
+
+
+def _without_views(field: pa.Field) -> pa.Field:
+    """delta-rs gives text as views, which the Parquet writer cannot slice."""
+    kind = field.type
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct(map(_without_views, kind)))
+    if pa.types.is_map(kind):
+        return field.with_type(pa.map_(_without_views(kind.key_field), _without_views(kind.item_field)))
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return field.with_type(pa.large_list(_without_views(kind.value_field)))
+    return field.with_type({pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(kind, kind))
 
 
 def _row_groups(reader: pa.RecordBatchReader) -> Iterator[pa.Table]:

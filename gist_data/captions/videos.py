@@ -5,11 +5,14 @@ import contextlib
 import json
 import re
 import threading
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from gist_data.captions.frames import BrokenVideoError, sample_frames
+from gist_data.captions.hashtags import MAX_TAGS, as_hashtags
 from gist_data.config import Captions
 from gist_data.errors import GistError, RefusedError, RequestFailedError
 from gist_data.llm.chat import Chat
@@ -17,8 +20,6 @@ from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.failures import NoAnswerError
 from gist_data.llm.reply import Reply
 from gist_data.llm.text import quoted, without_reasoning
-from gist_data.sources.frames import BrokenVideoError, sample_frames
-from gist_data.sources.hashtags import MAX_TAGS, as_hashtags
 from gist_data.sources.locate import File, locate
 from gist_data.sources.screening import Screen
 from gist_data.storage.cache import Cache, user_cache
@@ -63,11 +64,12 @@ def find_videos(location: str) -> dict[str, File]:
     ]
     if not files:
         raise GistError(f"{location} holds no videos ({', '.join(sorted(_VIDEO_SUFFIXES))}). Check the path.")
-    stems = Counter(PurePosixPath(file.name).stem for file in files)
+    # macOS parts a name's accents from their letters, while a log has them composed.
+    names = [PurePosixPath(unicodedata.normalize("NFC", file.name)) for file in files]
+    stems = Counter(name.stem for name in names)
     videos: dict[str, File] = {}
-    for file in files:
-        stem = PurePosixPath(file.name).stem
-        if videos.setdefault(stem if stems[stem] == 1 else file.name, file) is not file:
+    for name, file in zip(names, files, strict=True):
+        if videos.setdefault(name.stem if stems[name.stem] == 1 else name.name, file) is not file:
             raise GistError(
                 f"Two videos under {location} are named {file.name}. A name is the video's id, so rename one."
             )
