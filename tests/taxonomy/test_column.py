@@ -5,7 +5,7 @@ import pytest
 from gist_data.config import load_config
 from gist_data.demo.videos import TOPICS
 from gist_data.release.read import Release
-from tests.support.commands import gist
+from tests.support.commands import gist, refusal
 from tests.support.projects import build, released_items, warehouse_of
 
 
@@ -23,6 +23,14 @@ def relabelled(configure, platform, tmp_path):
 def categories(config):
     result = gist("taxonomy", "-c", config, "--json")
     return {row["category_name"]: row["parent_name"] for row in result.json["categories"][1:]}, result.err
+
+
+def test_a_sample_too_small_to_build_from_still_shows_its_labels_but_exports_none(configure, platform, tmp_path):
+    few = ", ".join(f"'{user}'" for user in platform.tastes.user_ids[:25])
+    config = configure(events={"query": f"from source where uid in ({few})"}, items={"min_viewers": 5})
+    names, messages = categories(config)
+    assert (set(names), "too few users for a release" in messages) == (set(platform.videos["category"].dropna()), True)
+    assert "too small for a release" in refusal("taxonomy", "-c", config, "--out", tmp_path / "topics.csv")
 
 
 @pytest.mark.slow
