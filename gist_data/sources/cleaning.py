@@ -21,6 +21,7 @@ from gist_data.sources.meaning.views import RowsOfOneView, final_events
 from gist_data.sources.opt_outs import OptOuts, loose_ids
 
 _SAMPLED_ROWS = 50_000  # in all shards together
+_ROWS_A_GROUP = 250_000
 
 
 @dataclass(frozen=True)
@@ -71,14 +72,16 @@ def clean_shard(shard: Shard) -> Cleaned:
         busiest = {ids.dictionary[n].as_py(): int(row_counts[n]) for n in np.argsort(row_counts)[-BUSIEST_NEEDED:]}
         keys = _user_keys(database, ids.dictionary, shard.user_secret)
         rows = rows.set_column(0, "user_key", keys.take(ids.indices)).combine_chunks()
-        if shard.max_rows_per_user and (is_a_crowd := row_counts > shard.max_rows_per_user).any():
-            dropped["not_a_user"] = int(row_counts[is_a_crowd].sum())
-            rows = rows.filter(~is_a_crowd[users])
+        if shard.max_rows_per_user:
+            is_a_crowd = row_counts > shard.max_rows_per_user
+            if is_a_crowd.any():
+                dropped["not_a_user"] = int(row_counts[is_a_crowd].sum())
+                rows = rows.filter(~is_a_crowd[users])
         one_view = _rows_of_one_view(database, rows, shard)
         events, merged = final_events(database, rows, shard.settings)
     filesystem, path = fsspec.url_to_fs(shard.output)
     with filesystem.open(path, "wb") as file:
-        pq.write_table(events, file, 250_000, use_dictionary=False, compression="none", write_statistics=False)
+        pq.write_table(events, file, _ROWS_A_GROUP, use_dictionary=False, compression="none", write_statistics=False)
     times = events["time_us"].drop_null().to_numpy()
     return Cleaned(
         dropped=dropped + merged,
@@ -95,7 +98,7 @@ def clean_shard(shard: Shard) -> Cleaned:
 
 
 def _without_opt_outs(rows: pa.Table, opt_outs: OptOuts) -> tuple[pa.Table, list[str]]:
-    """The other users' rows, and the loose ids that matched."""
+    """Returns the rows of the users who did not opt out, and the loose ids of those who did."""
     if not len(opt_outs.cells):
         return rows, []
     users = pc.unique(rows["user_id"])
@@ -110,8 +113,12 @@ def _user_keys(database: Warehouse, user_ids: pa.Array, secret: str) -> pa.Chunk
 
 
 def _rows_of_one_view(database: Warehouse, rows: pa.Table, shard: Shard) -> RowsOfOneView:
-    """Of a sample, which is taken by user and item, so that a view's rows stay together."""
-    if (one_in := len(rows) * shard.count // _SAMPLED_ROWS) > 1:
+    """Counts the rows that continue a view.
+
+    The sample is taken by user and item, so that a view's rows stay together.
+    """
+    one_in = len(rows) * shard.count // _SAMPLED_ROWS
+    if one_in > 1:
         rows = rows.filter((rows["user_key"].to_numpy() + rows["item_key"].to_numpy()) % one_in == 0)
     named = rows.rename_columns({"user_key": "user_id", "item_key": "item_id"})
     return RowsOfOneView.count(database, named, has_actions=shard.has_actions)

@@ -12,10 +12,11 @@ from gist_data.sources.tables import Table, first_line
 from gist_data.sources.values import Reading, read_column
 
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"((?:[^"]|"")+)"|([^\W\d]\w*)""")
+_ROWS_TRIED = 2048
 
 
 def names_in(conditions: Iterable[str | None]) -> list[str]:
-    """Every word that could be a column's name, once."""
+    """Lists every word that could be a column's name, once."""
     tokens = [token for condition in conditions for token in _TOKEN.findall(condition or "")]
     names = [quoted.replace('""', '"') or bare for quoted, bare in tokens if quoted or bare]
     return list({name.lower(): name for name in names}.values())
@@ -24,11 +25,12 @@ def names_in(conditions: Iterable[str | None]) -> list[str]:
 def readings_for(
     table: Table, conditions: Iterable[str | None], decimal: str | None, *, ids: Collection[str] = ()
 ) -> dict[str, tuple[str, Reading]]:
-    """The column behind each name that the conditions use, and how to read it. `ids` are columns of ids."""
+    """Finds the column behind each name that the conditions use, and how to read it. `ids` are columns of ids."""
     joined = " ; ".join(filter(None, conditions))
     readings = {}
     for name in names_in([joined]):
-        if not (column := table.find(name)):
+        column = table.find(name)
+        if not column:
             continue
         compared = rf"""\b{re.escape(name)}"?\)?\s*"""
         with_text = rf"{compared}(=|!=|<>|(not\s+)?(i?like|in\s*\())\s*'"
@@ -41,9 +43,9 @@ def readings_for(
 
 
 def check_condition(table: Table, relation: str, setting: str, condition: str) -> None:
-    """Tries it on the relation's first rows."""
+    """Tries the condition on the relation's first rows, and explains why it fails if it does."""
     try:
-        query = f"select count(*) from (from {relation} limit 2048) where ({condition}\n)"
+        query = f"select count(*) from (from {relation} limit {_ROWS_TRIED}) where ({condition}\n)"
         if len(duckdb.extract_statements(query)) > 1:
             raise GistError(f"{setting} must be one SQL condition, with no semicolon.")
         table.database.rows(query)
@@ -53,19 +55,21 @@ def check_condition(table: Table, relation: str, setting: str, condition: str) -
         duckdb.CatalogException,
         duckdb.ConversionException,
     ) as error:
-        owner, example = ("log", "rating >= 4") if table.section == "events" else ("catalogue", "not is_private")
-        if missing := re.search(r'Referenced column "([^"]+)"', str(error)):
-            nearest = suggest(missing[1], table.types)
-            fix = f"The {owner} has no column '{missing[1]}'. {nearest} Text goes in single quotes."
-        elif isinstance(error, duckdb.ConversionException):  # its message quotes the log
-            fix = "It uses a column of text as a number or a flag. Compare text with text, as in action = 'like'."
-        else:
-            fix = f"{first_line(error)} Write a SQL condition on the {owner}'s columns, such as {example}."
-        raise GistError(f'{setting} = "{condition}" cannot be used. {fix}') from None
+        raise GistError(f'{setting} = "{condition}" cannot be used. {_how_to_fix(error, table)}') from None
+
+
+def _how_to_fix(error: duckdb.Error, table: Table) -> str:
+    owner, example = ("log", "rating >= 4") if table.section == "events" else ("catalogue", "not is_private")
+    if missing := re.search(r'Referenced column "([^"]+)"', str(error)):
+        nearest = suggest(missing[1], table.types)
+        return f"The {owner} has no column '{missing[1]}'. {nearest} Text goes in single quotes."
+    if isinstance(error, duckdb.ConversionException):  # its message would quote the log
+        return "It uses a column of text as a number or a flag. Compare text with text, as in action = 'like'."
+    return f"{first_line(error)} Write a SQL condition on the {owner}'s columns, such as {example}."
 
 
 def column_in_sql(column: str) -> str:
-    """As a person would write it: in quotes only where it needs them."""
+    """Writes a column's name as a person would, in quotes only where it needs them."""
     is_bare = re.fullmatch(r"[A-Za-z_]\w*", column) and column.lower() not in _keywords()
     return column if is_bare else identifier(column)
 

@@ -55,19 +55,21 @@ def read_events(
     known_items = known_items.append_column("has_text", pc.is_valid(items["item_text"]))
     batches = [
         _Batch(
-            config, workers.scratch, own, f"{workers.folder}/split/{n}.arrow", shard_count, known_items, with_examples
+            config,
+            workers.scratch,
+            batch_files,
+            f"{workers.folder}/split/{n}.arrow",
+            shard_count,
+            known_items,
+            with_examples,
         )
-        for n, own in enumerate(_batches(files, config))
+        for n, batch_files in enumerate(_batches(files, config))
     ]
     try:
         empty_folder(f"{workers.folder}/split")
         results = list(track(workers.map(_split_batch, batches), total=len(batches), label="Reading the log"))
         splits = [split for split in results if split]
-        if len(orders := {split.mapped.time_format for split in splits} - {None, "iso"}) > 1:
-            raise GistError(
-                f"The log's files write times differently ({', '.join(sorted(map(str, orders)))}). "
-                "Set events.time_format."
-            )
+        _require_one_time_format(splits)
         empty_folder(f"{workers.folder}/events")
         shards = [
             Shard(
@@ -97,8 +99,8 @@ def read_events(
         summary.examples["not_a_user"] = f"user {named(crowds)}"
     summary.notes = [*(note for split in splits for note in split.notes), *_notes(config, summary, len(crowds))]
     summary.mixed_units = _mixed_units(config, summary, cleaned)
-    of_batches = dict.fromkeys(doubt for split in splits for doubt in split.doubts)
-    summary.doubts = [*of_batches, *_doubts(config, summary, cleaned)]
+    doubts_of_batches = dict.fromkeys(doubt for split in splits for doubt in split.doubts)
+    summary.doubts = [*doubts_of_batches, *_doubts(config, summary, cleaned)]
     return summary
 
 
@@ -125,10 +127,12 @@ class _Split:
 
 
 def _split_batch(batch: _Batch) -> _Split | None:
-    """None where its files are empty."""
+    """Reads a batch of files and splits its rows by user. Returns None if the files are empty."""
     config, events, actions = batch.config, batch.config.events, ActionTally()
     # Under a guarantee, one user's values may not decide how everyone's are read.
-    decimal = events.decimal or ("." if config.privacy.epsilon else None)
+    decimal = events.decimal
+    if not decimal and config.privacy.epsilon:
+        decimal = "."
     with scratch_database(config.engine, within=batch.scratch) as (database, scratch), reading("events"):
         wanted = wanted_columns(events, config.signals)
         table = open_table(database, batch.files, events, section="events", wanted=wanted, scratch=scratch)
@@ -150,6 +154,14 @@ def _split_batch(batch: _Batch) -> _Split | None:
         return _Split(batch.output, mapped, table.malformed_lines(), table.notes, doubts, columns, actions)
 
 
+def _require_one_time_format(splits: list[_Split]) -> None:
+    formats = {split.mapped.time_format for split in splits} - {None, "iso"}
+    if len(formats) > 1:
+        raise GistError(
+            f"The log's files write times differently ({', '.join(sorted(map(str, formats)))}). Set events.time_format."
+        )
+
+
 def _columns_of_items(config: Config) -> list[str]:
     items = config.items
     names = [*items.text, items.category, items.parent, items.domain, *items.ignore, *names_in([items.public])]
@@ -157,7 +169,7 @@ def _columns_of_items(config: Config) -> list[str]:
 
 
 def _without_actions(rows: pa.RecordBatchReader, tally: ActionTally) -> pa.RecordBatchReader:
-    """Their names are counted on the way, and are not written."""
+    """Counts the rows' actions in `tally` as they stream by, and drops that column."""
 
     def batches() -> Iterator[pa.RecordBatch]:
         for batch in rows:
@@ -168,17 +180,22 @@ def _without_actions(rows: pa.RecordBatchReader, tally: ActionTally) -> pa.Recor
 
 
 def _clean(config: Config, workers: Workers, shards: list[Shard]) -> tuple[list[Cleaned], list[str]]:
-    """Also gives the busiest ids that were taken for no user. Their shards are cleaned again, without them."""
+    """Cleans the shards, and also returns the ids that have too many rows to be a person.
+
+    Where the limit follows from the rows, the shards with such ids are cleaned again without them.
+    """
     cleaned = list(track(workers.map_shards(clean_shard, shards), total=len(shards), label="Cleaning shards"))
     busiest = {user: rows for shard in cleaned for user, rows in shard.busiest.items()}
     limit = config.events.max_rows_per_user
     usual = sum(sum(shard.signals) for shard in cleaned) / max(sum(shard.users for shard in cleaned), 1)
     # Under a guarantee no user's rows may set a limit for others, and each id's weight is bounded anyway.
-    if not limit and not config.privacy.epsilon and (limit := most_rows_of_a_person(busiest.values(), mean=usual)):
-        crowded = [shard for shard in shards if max(cleaned[shard.number].busiest.values(), default=0) > limit]
-        again = workers.map_shards(clean_shard, [replace(shard, max_rows_per_user=limit) for shard in crowded])
-        for shard, result in zip(crowded, again, strict=True):
-            cleaned[shard.number] = result
+    if not limit and not config.privacy.epsilon:
+        limit = most_rows_of_a_person(busiest.values(), mean=usual)
+        if limit:
+            crowded = [shard for shard in shards if max(cleaned[shard.number].busiest.values(), default=0) > limit]
+            again = workers.map_shards(clean_shard, [replace(shard, max_rows_per_user=limit) for shard in crowded])
+            for shard, result in zip(crowded, again, strict=True):
+                cleaned[shard.number] = result
     return cleaned, sorted(user for user, rows in busiest.items() if limit and rows > limit)
 
 
@@ -188,20 +205,24 @@ def _unused(config: Config, splits: list[_Split]) -> list[Unused]:
         if column.name not in columns or column.concern:
             columns[column.name] = column
     action = next((split.mapped.action for split in splits if split.mapped.action), None)
-    tallies = [split.actions for split in splits]
-    return [*columns.values(), *(unused_actions(tallies, config.events, config.signals, action) if action else ())]
+    unused = list(columns.values())
+    if action:
+        unused += unused_actions([split.actions for split in splits], config.events, config.signals, action)
+    return unused
 
 
 def _notes(config: Config, summary: LogSummary, crowds: int) -> Iterator[str]:
-    if (counts := summary.opt_outs) and counts["matched"] < counts["listed"]:
+    counts = summary.opt_outs
+    if counts and counts["matched"] < counts["listed"]:
         yield (
             f"Of the {counts['listed']:,} ids in events.exclude_users, {counts['matched']:,} matched. Check that "
             "the others have no row in what was read, and that they are the same kind of id as events.user."
         )
     if crowds and not config.events.max_rows_per_user:
+        subject = "One id holds" if crowds == 1 else f"{crowds} ids hold"
         yield (
-            f"{'One id holds' if crowds == 1 else f'{crowds} ids hold'} far more rows than any person, as one that all "
-            f"guests share does, so {summary.dropped['not_a_user']:,} rows are dropped. If they are a person's, set "
+            f"{subject} far more rows than any person, as one that all guests share does, so "
+            f"{summary.dropped['not_a_user']:,} rows are dropped. If they are a person's, set "
             "events.max_rows_per_user above that."
         )
     if count := summary.dropped.get("undated"):
@@ -231,7 +252,7 @@ def _mixed_units(config: Config, summary: LogSummary, cleaned: list[Cleaned]) ->
 
 
 def _doubts(config: Config, summary: LogSummary, cleaned: list[Cleaned]) -> Iterator[str]:
-    """What the rows say against the config's reading of them."""
+    """Yields a message for each sign that the config misreads the rows."""
     events = config.events
     if not (summary.first_time and summary.last_time):
         return
@@ -265,7 +286,7 @@ def _shard_count(files: list[File]) -> int:
 
 
 def _batches(files: list[File], config: Config) -> list[list[File]]:
-    """Depends on sizes alone, so every engine reads alike. A user's query sees all the files at once."""
+    """Groups the files by size alone, so every engine reads alike. A query must see all the files at once."""
     batches: list[list[File]] = [[]]
     size = 0
     for file in files:

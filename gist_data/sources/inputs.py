@@ -35,19 +35,22 @@ class Input:
     notes: list[str] = field(default_factory=list)
 
     def files(self, folder: str) -> list[File]:
-        """A connector's table is copied into the folder, once."""
+        """Returns the files to read. A connector's table is first copied into the folder, once."""
         if self.connector and not self.listed:
             self.listed = fetch(self.connector, self.span, folder)
         return self.listed
 
 
 def find_input(source: Source, section: str, *, span: Span | None = None, snapshot: str | None = None) -> Input:
-    """With a span, what lies outside it may be left out. A query sees everything."""
-    location, setting, span = str(source.path), f"{section}.path", None if source.query else span
+    """Finds what a source's path names. What lies outside the span may be left out, unless there is a query."""
+    location, setting = str(source.path), f"{section}.path"
+    if source.query:
+        span = None
     if is_database_url(location):
         return Input(connector=Database(source, section), span=span)
     found = Input(span=span)
-    if (kind := lake_format(location, setting)) == "delta":
+    kind = lake_format(location, setting)
+    if kind == "delta":
         return Input(connector=Delta(location, setting, snapshot), span=span)
     if kind == "iceberg":
         metadata = current_metadata(location, setting, found.notes)
@@ -75,17 +78,18 @@ def files_in_query(source: Source, section: str) -> Iterator[File]:
 
 @contextmanager
 def opened(source: Source, section: str, wanted: Sequence[str], found: Input | None = None) -> Iterator[Table]:
-    """A table that one process can read alone, in the order of its rows."""
+    """Opens a source as a table in this process alone, and keeps the order of its rows."""
     found = found or find_input(source, section)
     with scratch_database(Engine()) as (database, scratch), reading(section):
         database.rows("set preserve_insertion_order = true")
         files = found.listed or replace(found).files(str(scratch / "fetched"))  # a copy that goes with the scratch
-        if not (table := open_table(database, files, source, section=section, wanted=wanted, scratch=scratch)):
+        table = open_table(database, files, source, section=section, wanted=wanted, scratch=scratch)
+        if not table:
             raise GistError(f"{public_url(str(source.path))} is empty. Name a file with rows.")
         yield table
 
 
 def _write_ahead_logs(files: list[File], setting: str) -> list[File]:
-    """DuckDB keeps its latest commits beside a database, whose own bytes do not change with them."""
+    """Finds the `.wal` files in which DuckDB keeps commits that have not reached the database's file yet."""
     found = [f"{file.url}.wal" for file in files if "://" not in file.url and Path(f"{file.url}.wal").is_file()]
     return [file for path in found for file in locate(path, setting)]

@@ -8,7 +8,7 @@ Field = tuple[str, str | None, int | None, str | None]  # its name, type, number
 
 
 def int96_in_utc(database: Warehouse, paths: str) -> dict[str, str]:
-    """For each file with such times, a `replace` clause that gives them their zone. `paths` is a list in SQL."""
+    """Returns a `replace` clause for each file with such times, to give them their zone. `paths` is a SQL list."""
     schemas = database.rows(
         f"""
         select file_name, list((name, type, num_children, repetition_type))[2:] from parquet_schema({paths})
@@ -17,19 +17,25 @@ def int96_in_utc(database: Warehouse, paths: str) -> dict[str, str]:
     )
     if not schemas:
         return {}
-    # Impala stores the clock on the wall.
+    # Impala stores local times, which need no change.
     local = database.rows(f"select file_name from parquet_file_metadata({paths}) where created_by ilike 'impala%'")
     clauses = {}
     for path, schema in schemas:
         fields = iter(schema)
-        changes = [f"{sql} as {identifier(field[0])}" for field in fields if (sql := _in_utc(field, fields, ""))]
+        changes = []
+        for field in fields:
+            if sql := _in_utc(field, fields, ""):
+                changes.append(f"{sql} as {identifier(field[0])}")
         if changes and (path,) not in local:
             clauses[path] = f" replace ({', '.join(changes)})"
     return clauses
 
 
 def _in_utc(field: Field, following: Iterator[Field], parent: str) -> str | None:
-    """Takes the field's children from `following`. A time inside a list is left, since it cannot be an event's."""
+    """Returns SQL for the field with its INT96 times in UTC, or None if it has none.
+
+    It takes the field's children from `following`. A time inside a list is left, since it cannot be an event's.
+    """
     name, kind, child_count, repetition = field
     value, changes = parent + identifier(name), []
     for _ in range(child_count or 0):

@@ -34,7 +34,7 @@ _WRITTEN_AS_A_LIST = re.compile(r"\[.*\]|\{.*\}")
 
 
 def tidy_labels(items: pa.Table) -> tuple[pa.Table, list[str]]:
-    """Of `source_category` and `source_parent`. Also gives notes on what was changed."""
+    """Tidies `source_category` and `source_parent`, and also returns notes on what was changed."""
     labels = items.select(["source_category", "source_parent"]).to_pandas()
     lists, blanks = set[str](), set[str]()
     for column in ("source_parent", "source_category"):
@@ -59,7 +59,8 @@ def tidy_labels(items: pa.Table) -> tuple[pa.Table, list[str]]:
 
 
 def require_few_labels(categories: pa.ChunkedArray, *, most: int) -> None:
-    if (count := pc.count_distinct(pc.utf8_lower(categories)).as_py()) > most:
+    count = pc.count_distinct(pc.utf8_lower(categories)).as_py()
+    if count > most:
         raise GistError(
             f"items.category has {count:,} values, past the limit of {MAX_CATEGORIES:,}. Use a coarser column."
         )
@@ -74,19 +75,24 @@ def _says(pattern: re.Pattern[str], value: str) -> bool:
 
 
 def _first_entries(values: list[str]) -> dict[str, str]:
-    """For those of the distinct values that are lists."""
-    unwrapped = {own: _LIST_MARKS.sub("", own) if _WRITTEN_AS_A_LIST.fullmatch(own) else own for own in values}
+    """Maps each of the values that is a list to its first entry."""
+    unwrapped = {
+        value: _LIST_MARKS.sub("", value) if _WRITTEN_AS_A_LIST.fullmatch(value) else value for value in values
+    }
     firsts = dict(unwrapped)
     for separator in _SEPARATORS:
-        split = {value: list(filter(None, map(str.strip, own.split(separator)))) for value, own in firsts.items()}
-        has_brackets = separator == "," and any(own != value for value, own in unwrapped.items())
+        split = {value: list(filter(None, map(str.strip, text.split(separator)))) for value, text in firsts.items()}
+        has_brackets = separator == "," and any(text != value for value, text in unwrapped.items())
         if has_brackets or _are_lists(split.values(), may_be_paths=separator == "/"):
             firsts |= {value: parts[0] for value, parts in split.items() if parts}
     return {value: first for value, first in firsts.items() if first != value}
 
 
 def _are_lists(values: Collection[list[str]], *, may_be_paths: bool) -> bool:
-    """The entries of lists recur, alone or beside others. The parts of a name such as "Food, Drink" do not."""
+    """Whether the split values are lists.
+
+    The entries of lists recur, alone or beside others. The parts of a name such as "Food, Drink" do not.
+    """
     alone = {parts[0].casefold() for parts in values if len(parts) == 1}
     several = [[part.casefold() for part in parts] for parts in values if len(parts) > 1]
     firsts = {parts[0] for parts in several}

@@ -52,7 +52,10 @@ class ReadItems:
 def read_items(
     config: Config, files: list[File], *, viewers: Viewers | None = None, scratch: Path | None = None
 ) -> ReadItems:
-    """`files` are the items' own, the captions made for this build, or else the log's. The log's need `viewers`."""
+    """Reads the catalogue.
+
+    `files` are the items' own, the captions made for this build, or else the log's, which need `viewers`.
+    """
     settings = config.items
     source, section = (config.events, "events") if config.log_holds_items else (settings, "items")
     id_column = "video_id" if config.captions else settings.id or config.events.item
@@ -82,7 +85,8 @@ def read_items(
 
     require_few_labels(distinct["source_category"], most=MOST_SPELLINGS)
     fillers = {filler.casefold() for filler in (*settings.fillers, "[]")}
-    if placeholders := [text for text in placeholder_texts(distinct) if _is_stated(text, fillers)]:
+    placeholders = [text for text in placeholder_texts(distinct) if _is_stated(text, fillers)]
+    if placeholders:
         shown = named([repr(text[:40]) for text in placeholders])
         notes = [
             *notes,
@@ -99,13 +103,14 @@ def read_items(
         _SCHEMA,
     )
     items, notes_on_labels = tidy_labels(items)
+    private = items["is_private"].to_pylist().count(True)
     counts = {
         "rows_read": rows + malformed,
         "items": len(items),
         "repeated_rows": rows - without_id - len(items),
         "rows_without_id": without_id,
         "malformed_rows": malformed,
-        "private": (private := items["is_private"].to_pylist().count(True)),
+        "private": private,
         "without_text": items["item_text"].null_count - private,
         "shortened": tally["shortened"],
         "encoded_twice": tally["encoded_twice"],
@@ -122,7 +127,7 @@ def _wanted_columns(config: Config, id_column: str) -> list[str]:
 
 
 def _require_visibility_decided(table: Table, config: Config, source: Source, id_column: str) -> None:
-    """Also in the columns that a query leaves out."""
+    """Refuses an undecided column that marks private items, even one that a query leaves out."""
     settings = config.items
     used = [id_column, *settings.text, settings.category, settings.parent, settings.domain, *settings.ignore]
     filters = re.split(r"(?i)\b(?:where|qualify|having|on)\b", source.query or "", maxsplit=1)[1:]
@@ -177,7 +182,7 @@ def _make_item_rows(table: Table, config: Config, id_column: str, user: str | No
 
 
 def _count_rows(table: Table, config: Config) -> tuple[int, int, int]:
-    """Of `item_rows`: all, those without an id, and the lines that gave none. It refuses a table that is of no use."""
+    """Counts all of `item_rows`, those without an id, and the malformed lines. Refuses a table that is of no use."""
     section, malformed = table.section, table.malformed_lines()
     [(rows, without_id, public, longest)] = table.database.rows(
         "select count(*), count(*) - count(item_id), count_if(not is_private), "

@@ -22,7 +22,7 @@ def language_warnings(model: str, texts: Sequence[str]) -> list[str]:
 
 
 def is_foreign(texts: Sequence[str]) -> bool:
-    """A title alone is too short to tell by, so a few are read together."""
+    """Whether much of the text is not English. A title is too short to tell by, so a few are read together."""
     sample = list(dict.fromkeys(texts[:: len(texts) // _TEXTS + 1]))
     verdicts = []
     for start in range(0, len(sample), _TEXTS_A_PASSAGE):
@@ -33,7 +33,8 @@ def is_foreign(texts: Sequence[str]) -> bool:
 
 
 def _is_foreign_passage(passage: str) -> bool:
-    if 2 * sum(not letter.isascii() for letter in passage) > len(passage.replace(" ", "")):
+    non_ascii = sum(not letter.isascii() for letter in passage)
+    if 2 * non_ascii > len(passage.replace(" ", "")):
         return True
     likelihoods = dict(py3langid.rank(passage))
     return bool(passage) and max(likelihoods.values()) - likelihoods["en"] > _LEAD_OVER_ENGLISH

@@ -44,6 +44,7 @@ _OPENINGS = {
 _BESIDE_DATA = r"(readme|license)(\.\w+)?|.*\.(md|toml|crc|metadata)"
 _MARKERS = r"_(SUCCESS|metadata|common_metadata|committed_.*|started_.*)|.*\.crc|\.(DS_Store|_.*|git\w+)"
 _NAMES_SHOWN = 5
+_HEAD_BYTES = 512
 
 
 @dataclass(frozen=True)
@@ -59,32 +60,33 @@ class File:
 
     @cached_property
     def format(self) -> str:
-        """By how it opens, since warehouses give their exports any ending or none."""
+        """Detects the format from the first bytes, since warehouses give their exports any ending or none."""
         if re.search(r"\.(xlsx?|ods|numbers)$", self.name, re.I):
             raise GistError(f"{self.name} is a spreadsheet. Save it as CSV.")
         if self.name.lower().endswith(".parquet"):
             return "parquet"
         with self.unpacked() as file:
-            head = file.read(512)
+            head = file.read(_HEAD_BYTES)
         by_ending = "json" if re.search(r"\.(nd)?jsonl?(\.\w+)?$", self.name, re.I) else "csv"
         found = next((name for name, opening in _OPENINGS.items() if re.match(opening, head, re.S)), by_ending)
-        if not found.islower() or self.name.endswith((".snappy", ".br", ".deflate")):
-            kind = self.name.rpartition(".")[2] if found.islower() else found
+        is_readable = found.islower()  # _OPENINGS capitalises the formats that are refused
+        if not is_readable or self.name.endswith((".snappy", ".br", ".deflate")):
+            kind = self.name.rpartition(".")[2] if is_readable else found
             raise GistError(f"{self.name} is {kind}, which gist-data does not read. Export Parquet, CSV or JSON Lines.")
         return found
 
     def open(self, mode: str = "rb", **options: Any) -> Any:
-        """Not `fsspec.open`, which would take brackets in the name for a pattern."""
+        """Opens the file. `fsspec.open` would take brackets in its name for a pattern."""
         filesystem, path = fsspec.url_to_fs(self.url)
         return filesystem.open(path, mode, **options)
 
     @contextmanager
     def unpacked(self) -> Iterator[Any]:
-        """Its bytes, without any compression."""
+        """Opens the file's bytes, and decompresses them if need be."""
         with self.open() as file:
             head = file.read(10)
             file.seek(0)
-            unpack = next((own for opening, own in _UNPACKERS.items() if re.match(opening, head)), None)
+            unpack = next((unpacker for opening, unpacker in _UNPACKERS.items() if re.match(opening, head)), None)
             try:
                 yield unpack(file) if unpack else file
             except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError) as error:
@@ -103,22 +105,9 @@ class File:
 
 
 def locate(location: str, setting: str, notes: list[str] | None = None) -> list[File]:
-    """`notes` gets a message about the files in a folder that are passed over."""
-    found, passed_over = {}, []
+    """Lists the files at a location. `notes` gets a message about those in a folder that are passed over."""
     with listing(location, setting):
-        filesystem, path = fsspec.url_to_fs(location)
-        filesystem.invalidate_cache()
-        if filesystem.isfile(path) and (filesystem.size(path) or not _holds_files(filesystem, path)):
-            found = {path: filesystem.info(path)}
-        is_folder = not found and (filesystem.isdir(path) or filesystem.isfile(path))
-        top = path if is_folder else re.sub(r"[^/]*[*?[].*", "", path)  # of a glob, the fixed folders
-        for match in [] if found else [path] if is_folder else filesystem.glob(path):
-            for name, info in _without_folder_markers(filesystem.find(match, detail=True)).items():
-                inner = name.removeprefix(top).lstrip("/") or PurePosixPath(name).name
-                if is_data(inner):
-                    found[name] = filesystem.info(name) if info.get("islink") else info
-                elif info["size"]:
-                    passed_over.append(inner)
+        found, passed_over = _list_files(location)
     if not found:
         raise GistError(
             f"No file is at {public_url(location)}. Check {setting}; a relative path starts beside the config."
@@ -126,6 +115,29 @@ def locate(location: str, setting: str, notes: list[str] | None = None) -> list[
     if notes is not None:
         notes += note_on_passed_over(passed_over, setting)
     return [File(url_of(name, beside=location), info["size"], _stamp(info)) for name, info in sorted(found.items())]
+
+
+def _list_files(location: str) -> tuple[dict[str, Any], list[str]]:
+    """Returns the store's details of each data file, by its path, and the names of the files that hold no data."""
+    filesystem, path = fsspec.url_to_fs(location)
+    filesystem.invalidate_cache()
+    if filesystem.isfile(path) and (filesystem.size(path) or not _holds_files(filesystem, path)):
+        return {path: filesystem.info(path)}, []
+
+    if filesystem.isdir(path) or filesystem.isfile(path):  # an empty object may stand for a folder
+        top, matches = path, [path]
+    else:
+        top = re.sub(r"[^/]*[*?[].*", "", path)  # the folders before the glob's first wildcard
+        matches = filesystem.glob(path)
+    found, passed_over = {}, []
+    for match in matches:
+        for name, info in _without_folder_markers(filesystem.find(match, detail=True)).items():
+            inner = name.removeprefix(top).lstrip("/") or PurePosixPath(name).name
+            if is_data(inner):
+                found[name] = filesystem.info(name) if info.get("islink") else info
+            elif info["size"]:
+                passed_over.append(inner)
+    return found, passed_over
 
 
 @contextmanager
@@ -141,7 +153,10 @@ def listing(location: str, setting: str) -> Iterator[None]:
 
 
 def url_of(path: str, *, beside: str) -> str:
-    """For a path that was listed in another URL's store. Azure's paths leave out the account, so it is put back."""
+    """Makes a URL of a path that was listed in the same store as `beside`.
+
+    Azure's paths leave out the account, so it is put back.
+    """
     if azure := re.match(r"(?:abfss?|az)://(?:([^/@]+)@[^/]+|[^/]+\.windows\.net)", beside):
         return f"{azure[0]}/{path.lstrip('/').removeprefix(f'{azure[1]}/')}"
     return fsspec.url_to_fs(beside)[0].unstrip_protocol(path) if "://" in beside else path
@@ -152,7 +167,7 @@ def _holds_files(filesystem: Any, path: str) -> bool:
 
 
 def _without_folder_markers(listed: dict[str, Any]) -> dict[str, Any]:
-    """An object store has no folders, so consoles and Hadoop write an empty object to stand for each."""
+    """Drops the empty objects that consoles and Hadoop write to stand for folders in an object store."""
     folders = {name.rpartition("/")[0] for name in listed}
     return {
         name: info
@@ -162,23 +177,23 @@ def _without_folder_markers(listed: dict[str, Any]) -> dict[str, Any]:
 
 
 def is_data(inner_path: str) -> bool:
-    """Leaves out what writers put beside data, as Spark does, and notes."""
+    """Whether a path holds data, and not notes or the markers that writers such as Spark put beside it."""
     parts = PurePosixPath(inner_path).parts
     is_hidden = any(part.startswith((".", "_")) and "=" not in part for part in parts)
     return not is_hidden and not re.fullmatch(_BESIDE_DATA, parts[-1], re.I)
 
 
 def note_on_passed_over(paths: Sequence[str], within: str) -> list[str]:
-    if lake := next(filter(None, (re.match(r"(.+)/(_delta_log|\.hoodie)/", path) for path in paths)), None):
-        raise GistError(
-            f"In {within}, {lake[1]} is a lake table, whose files also hold deleted rows. Name its folder, unpacked."
-        )
+    for path in paths:
+        if lake := re.match(r"(.+)/(_delta_log|\.hoodie)/", path):
+            raise GistError(
+                f"In {within}, {lake[1]} is a lake table, whose files also hold deleted rows. "
+                "Name its folder, unpacked."
+            )
     others = [path for path in paths if not re.fullmatch(_MARKERS, PurePosixPath(path).name)]
-    return (
-        [f"In {within}, these are taken for notes or drafts by their names, and are not read: {named(others)}."]
-        if others
-        else []
-    )
+    if not others:
+        return []
+    return [f"In {within}, these are taken for notes or drafts by their names, and are not read: {named(others)}."]
 
 
 def named(names: Sequence[str]) -> str:
@@ -187,7 +202,10 @@ def named(names: Sequence[str]) -> str:
 
 
 def _stamp(info: dict[str, Any]) -> str:
-    """A store's tag is the same in a listing and for one object. Its times are not."""
+    """Makes a stamp that changes when the file does.
+
+    A store's tag is preferred, since its times differ between a listing and a request for one object.
+    """
     if tag := info.get("ETag") or info.get("etag"):
         return digest(info["size"], str(tag).strip('"'))
     return digest([info.get(field) for field in ("size", "mtime", "created", "ino")])

@@ -30,7 +30,7 @@ ASK_FOR_A_CATALOGUE = "Name a catalogue of the items' own texts in items.path, o
 
 @dataclass(frozen=True)
 class Viewers:
-    """What says whose rows count: not those of users who opted out, nor those of the control."""
+    """What is needed to leave out the rows of the control and of the users who opted out."""
 
     route: Route
     opt_outs: OptOuts
@@ -38,19 +38,20 @@ class Viewers:
 
 
 def fewest_viewers(settings: Items) -> int:
-    """A catalogue may be declared public, but a log may not."""
+    """Returns how many users must share a text. A catalogue may be declared public with 0, but a log may not."""
     return settings.min_viewers or Items().min_viewers
 
 
 def route_to_log(config: Config, log: Input, items: Input, files_in_query: Sequence[File]) -> Route | None:
-    """None where the items come from a catalogue."""
+    """Says how the items' settings reach the log's rows. Returns None if the items come from a catalogue."""
     if config.log_holds_items:
         return "events"
     if _places(log) & _places(Input(list(files_in_query))):
         return "name"
     if not _places(log) & _places(items):
         return None
-    if not (isinstance(log.connector, Database) or (not log.connector and log.listed[0].format == "duckdb")):
+    is_a_duckdb_file = not log.connector and log.listed[0].format == "duckdb"
+    if not (is_a_duckdb_file or isinstance(log.connector, Database)):
         return "source"
     events, settings = config.events, config.items  # a database holds many tables
     log_tables = {_bare(events.table)} if events.table else _tables_in(events.query, "from")
@@ -62,7 +63,7 @@ def route_to_log(config: Config, log: Input, items: Input, files_in_query: Seque
 
 
 def with_viewers(table: Table, config: Config, route: Route, wanted: Sequence[str]) -> tuple[Table, str]:
-    """The table with a column that says whose row each one is, and that column."""
+    """Returns the table with a column that says whose row each one is, and that column's name."""
     user, query = config.events.user, table.query
     if route == "events":
         return table, table.column(user, "events.user")
@@ -88,7 +89,7 @@ def with_viewers(table: Table, config: Config, route: Route, wanted: Sequence[st
 
 
 def shared_items(table: Table, config: Config, viewers: Viewers) -> pa.Table:
-    """From `item_rows`, each item with those of its values that enough users have."""
+    """Returns each item of `item_rows` with those of its values that enough users have."""
     database, fewest = table.database, fewest_viewers(config.items)
     database.rows(statement("sources/user_key"))
     users = database.arrow("select distinct user_id from item_rows where user_id is not null")
@@ -125,17 +126,18 @@ def holds_users_words(table: Table, column: str, *, user: str, item: str) -> boo
 
 
 def require_a_catalogue(table: Table, *, user: str, item: str, text: Sequence[str]) -> None:
-    """Another file of users' rows, such as their tags, is no catalogue. An item's one uploader is no such user."""
-    if not (column := table.find(user)) or column == item or table.types[column].endswith("]"):
+    """Refuses a file of users' rows, such as their tags, as a catalogue. An item's one uploader is no such user."""
+    column = table.find(user)
+    if not column or column == item or table.types[column].endswith("]"):
         return
     with_several = table.database.value(
         f"select sum(users) filter (users > 1) / sum(users) from "
         f"(select count(distinct {table.id(column)}) as users from {VIEW} group by {table.id(item)})"
     )
-    columns = [own for own in map(table.find, text) if own]
-    if (with_several or 0) > _MOST_WITH_SEVERAL_USERS and any(
-        holds_users_words(table, own, user=column, item=item) for own in columns
-    ):
+    if (with_several or 0) <= _MOST_WITH_SEVERAL_USERS:
+        return
+    text_columns = filter(None, map(table.find, text))
+    if any(holds_users_words(table, text_column, user=column, item=item) for text_column in text_columns):
         raise GistError(
             f"items.path has rows by several users ('{column}') for an item, each with another text. Those are users' "
             f"own words, which are never released. {ASK_FOR_A_CATALOGUE}"

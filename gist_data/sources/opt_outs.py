@@ -27,7 +27,7 @@ class OptOuts:
     cells: pa.Table  # `entry`, which is a line or an element of a list, and `loose_id`, for each cell in it
 
     def names(self, user_ids: pa.Array | pa.ChunkedArray) -> NDArray:
-        """For each id, whether it is listed."""
+        """Says for each id whether it is listed."""
         return pc.is_in(loose_ids(user_ids), self.cells["loose_id"]).to_numpy(zero_copy_only=False)
 
     def count(self, found: Collection[str]) -> dict[str, int]:
@@ -39,14 +39,14 @@ class OptOuts:
 
 
 def loose_ids(ids: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """Only their letters and digits, in lower case, and with no leading zeros, which a spreadsheet drops."""
+    """Reduces ids to their lower-case letters and digits, without the leading zeros that a spreadsheet drops."""
     ids = ids.cast(pa.string())
     bare = pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(ids, "NFKD")), r"[^\pL\pN]+", "")
     return pc.if_else(pc.equal(bare, ""), ids, pc.replace_substring_regex(bare, r"^0+(.)", r"\1"))
 
 
 def read_opt_outs(files: list[File]) -> OptOuts:
-    """Every cell of the files counts, so a header, quotes or more columns cannot hide an id."""
+    """Reads the opt-outs. Every cell counts, so a header, quotes or more columns cannot hide an id."""
     entries: dict[str, bool] = {}  # whether each may be a header
     for file in files:
         for place, entry in enumerate(_entries(_text(file))):
@@ -70,7 +70,8 @@ def _text(file: File) -> str:
         raise GistError(f"{file.name} is a {file.format} file. Save events.exclude_users as text, with one id a line.")
     try:
         with file.unpacked() as stream:
-            if "\0" in (text := stream.read().decode("utf-8-sig")):
+            text = stream.read().decode("utf-8-sig")
+            if "\0" in text:
                 raise UnicodeError
     except UnicodeError:
         raise GistError(f"{file.name} is not UTF-8 text. Save events.exclude_users with one id a line.") from None
@@ -78,7 +79,7 @@ def _text(file: File) -> str:
 
 
 def _entries(text: str) -> list[str]:
-    """What stands for one user: an element of a JSON list, or else a line."""
+    """Splits the text into one entry for each user: the elements of a JSON list, or else its lines."""
     with contextlib.suppress(ValueError, RecursionError):
         if elements := list(_elements(json.loads(text, parse_float=str, parse_int=str))):
             return elements

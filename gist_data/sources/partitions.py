@@ -20,7 +20,7 @@ def partition_days(file: File) -> tuple[datetime.date, datetime.date] | None:
 
 
 def days_of(partition: dict[str, str]) -> tuple[datetime.date, datetime.date] | None:
-    """Its first day, and the first after it."""
+    """Returns a partition's first day and the first day after it, or None if it has no date."""
     values = {fold(key): value for key, value in partition.items()}
     dates = (
         re.fullmatch(r"(\d{4})-?(\d\d)(?:-?(\d\d))?", value)
@@ -30,19 +30,30 @@ def days_of(partition: dict[str, str]) -> tuple[datetime.date, datetime.date] | 
     date = next(filter(None, dates), None)
     year, month, day = date.groups() if date else map(values.get, ("year", "month", "day"))
     try:
-        first = pd.Timestamp(int(year or ""), int(month or 1), int((month and day) or 1))
+        first = pd.Timestamp(int(year or ""), int(month or 1), int(day) if month and day else 1)
     except ValueError:
         return None
-    return first.date(), (first + pd.DateOffset(**{"years" if not month else "days" if day else "months": 1})).date()
+    if not month:
+        length = pd.DateOffset(years=1)
+    elif day:
+        length = pd.DateOffset(days=1)
+    else:
+        length = pd.DateOffset(months=1)
+    return first.date(), (first + length).date()
 
 
 def is_needed(file: File, span: Span) -> bool:
-    """A later partition may hold events that arrived late, so it is left out only where its statistics say so."""
+    """Whether the file may hold events of the span.
+
+    A later partition may hold events that arrived late, so it is left out only where its statistics say so.
+    """
     days = partition_days(file)
     if days is None or (days[0] < span.end and span.start < days[1]):
         return True
     overlaps = _overlaps(file, span) if file.name.endswith(".parquet") else None
-    return days[0] >= span.end if overlaps is None else overlaps
+    if overlaps is None:
+        return days[0] >= span.end
+    return overlaps
 
 
 def _overlaps(file: File, span: Span) -> bool | None:
@@ -51,12 +62,13 @@ def _overlaps(file: File, span: Span) -> bool | None:
             metadata = pq.read_metadata(stream)
     except (pa.ArrowException, OSError):
         return False  # it may be in the middle of being written
-    if not (bounds := span.bounds(metadata.schema.to_arrow_schema())):
+    bounds = span.bounds(metadata.schema.to_arrow_schema())
+    if not bounds:
         return None
     field, low, high = bounds
     index = [metadata.schema.column(n).path for n in range(metadata.num_columns)].index(field.name)
     ranges = [metadata.row_group(n).column(index).statistics for n in range(metadata.num_row_groups)]
-    if not all(own and own.has_min_max for own in ranges):
+    if not all(group and group.has_min_max for group in ranges):
         return None
     kind = type(low)  # dates and times compare as their ISO text
-    return any(kind(own.min) < high and kind(own.max) >= low for own in ranges)  # type: ignore[operator]
+    return any(kind(group.min) < high and kind(group.max) >= low for group in ranges)  # type: ignore[operator]

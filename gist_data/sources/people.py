@@ -19,7 +19,7 @@ _LONGEST_SEGMENT = 100
 
 
 def read_segments(config: Config, found: Input, user_secret: str) -> pa.Table:
-    """`user_key` and `segment`, one row a user. A segment has its commonest spelling, or that of users.segments."""
+    """Reads each user's `user_key` and `segment`. A segment has its commonest spelling, or that of users.segments."""
     assert config.users
     settings, id_name = config.users, config.users.id or config.events.user
     with opened(settings, "users", [id_name, settings.segment], found) as table:
@@ -27,16 +27,15 @@ def read_segments(config: Config, found: Input, user_secret: str) -> pa.Table:
         spellings = table.database.frame(
             "select value, count(*) as n from pairs where value is not null group by 1 order by 2 desc, 1"
         )
-        screen, names = (
-            Screen(config.items.deny),
-            {name.strip().casefold(): name.strip() for name in settings.segments or ()},
-        )
+        screen = Screen(config.items.deny)
+        names = {name.strip().casefold(): name.strip() for name in settings.segments or ()}
         values = [value for value in spellings["value"] if value == "NA" or value not in NULL_MARKERS]  # North America
         cleaned = {value: re.sub(r"^(\d+)\.0$", r"\1", screen.name(value))[:_LONGEST_SEGMENT] for value in values}
-        for name in () if settings.segments else cleaned.values():
-            names.setdefault(name.casefold(), name)
+        if not settings.segments:
+            for name in cleaned.values():
+                names.setdefault(name.casefold(), name)
         segments = pa.table(
-            {"value": values, "segment": [names.get(own.casefold()) or None for own in cleaned.values()]},
+            {"value": values, "segment": [names.get(name.casefold()) or None for name in cleaned.values()]},
             pa.schema({"value": pa.string(), "segment": pa.string()}),
         )
         rows = table.database.arrow(statement("sources/user_segments"), segments=segments, user_secret=user_secret)
@@ -48,10 +47,12 @@ def read_segments(config: Config, found: Input, user_secret: str) -> pa.Table:
 
 
 def read_answers(path: str, user_secret: str) -> pd.DataFrame:
-    """`user_key` and `answer`, one row for each thing that a user named. It is null for a user who named none."""
+    """Reads `user_key` and `answer`, one row for each thing that a user named.
+
+    The answer is null for a user who named nothing.
+    """
     with opened(Source(path=path), "survey", ["user", "interest"]) as table:
-        user = table.find("user") or table.find("user_id") or table.column("user", "A survey")
-        _pairs(table, user, table.find("interest") or table.find("interests") or table.column("interest", "A survey"))
+        _pairs(table, _survey_column(table, "user", "user_id"), _survey_column(table, "interest", "interests"))
         [(rows, longest)] = table.database.rows("select count(*), coalesce(max(length(value)), 0) from pairs")
         if rows > MAX_ANSWERS or longest > MAX_ANSWER_CHARACTERS:
             raise GistError(
@@ -64,6 +65,14 @@ def read_answers(path: str, user_secret: str) -> pd.DataFrame:
             secret=user_secret,
         )
     return answers.assign(answer=answers["answer"].mask(answers["answer"].isin(NULL_MARKERS)))
+
+
+def _survey_column(table: Table, name: str, other_name: str) -> str:
+    """Finds a column under either name. If it has neither, the table refuses with a message on the first."""
+    found = table.find(name) or table.find(other_name)
+    if found:
+        return found
+    return table.column(name, "A survey")
 
 
 def _pairs(table: Table, user: str, value: str) -> None:

@@ -14,26 +14,33 @@ _SHARE_OF_UNRELATED, _SHARE_OF_ANY = 0.002, 0.02  # of the catalogue, with categ
 
 
 def placeholder_texts(items: pa.Table) -> list[str]:
-    """From `parts` and `source_category`. Only columns in which most items differ are looked at, so no genre is one."""
+    """Finds the placeholders in `parts`, by their words or because items of different categories share them."""
     found: set[str] = set()
-    places = range(len(items["parts"][0])) if len(items) else ()
-    for place in places:
+    text_columns = len(items["parts"][0]) if len(items) else 0
+    for place in range(text_columns):
         texts = pc.list_element(items["parts"], place)
         counted = texts.drop_null().value_counts()
-        repeated = counted.filter(pc.greater(counted.field("counts"), 1))
         says_so = pc.match_substring_regex(counted.field("values"), f"^(?:{_SAYS_SO})$", ignore_case=True)
         found.update(counted.field("values").filter(says_so).to_pylist())
-        counts = pd.Series(repeated.field("counts").to_pylist(), repeated.field("values").to_pylist(), dtype=int)
-        many = counts[counts >= max(_FEWEST_ITEMS, _SHARE_OF_UNRELATED * len(items))]
-        others = len(texts) - texts.null_count - many.sum()
-        if len(counted) - len(many) < max(0.5 * others, 5 * len(many), 1):
-            continue
-        for text, count in many.items():
+        for text, count in _widely_shared(texts, counted).items():
             categories = items["source_category"].filter(pc.equal(texts, text)).drop_null().to_pandas()
             if 2 * len(categories) < count:
-                is_unrelated = place == 0 and count >= _SHARE_OF_ANY * len(items)  # after a title may come a tag
+                # Only the first column is surely a title. A later one may hold tags, which items do share.
+                is_unrelated = place == 0 and count >= _SHARE_OF_ANY * len(items)
             else:
                 is_unrelated = categories.value_counts(normalize=True).iloc[0] <= 0.5
             if is_unrelated:
                 found.add(text)
     return sorted(text for text in found if re.search(r"\w", text))
+
+
+def _widely_shared(texts: pa.ChunkedArray, counted: pa.StructArray) -> dict[str, int]:
+    """Counts the texts that many items share, in a column where most items differ. So a genre is never one."""
+    repeated = counted.filter(pc.greater(counted.field("counts"), 1))
+    counts = pd.Series(repeated.field("counts").to_pylist(), repeated.field("values").to_pylist(), dtype=int)
+    shared = counts[counts >= max(_FEWEST_ITEMS, _SHARE_OF_UNRELATED * len(texts))]
+    other_items = len(texts) - texts.null_count - shared.sum()
+    other_texts = len(counted) - len(shared)
+    if other_texts < max(0.5 * other_items, 5 * len(shared), 1):
+        return {}
+    return shared.to_dict()

@@ -18,6 +18,7 @@ from gist_data.sources.staging import MAX_LINE_BYTES
 
 # DuckDB's guesses for a nested field that could change its text. Outside quotes, a type is never followed by a space.
 _GUESSED_TYPE = re.compile(r'("(?:[^"]|"")*")|(?<= )(?:JSON|UUID|DATE|TIME|TIMESTAMP(?: WITH TIME ZONE)?)(?=[,)\[])')
+_HEAD_LINES = 200
 _JSON_LIMITS = f"compression = 'uncompressed', maximum_object_size = {MAX_LINE_BYTES}"
 
 
@@ -39,8 +40,10 @@ def duckdb_scans(database: Warehouse, files: Sequence[File], source: Source, sec
             f"select table_schema, table_name from information_schema.tables where table_catalog = '{section}_file'"
         )
     }
-    if source.table in tables or (not source.table and tables and (len(tables) == 1 or source.query)):
-        return Scans([f"select * from {tables[source.table or next(iter(tables))]}"])
+    if source.table in tables:
+        return Scans([f"select * from {tables[source.table]}"])
+    if not source.table and tables and (len(tables) == 1 or source.query):
+        return Scans([f"select * from {next(iter(tables.values()))}"])
     raise GistError(f"Set {section}.table to a table of {files[0].name}. {suggest(source.table or '', tables)}")
 
 
@@ -48,10 +51,10 @@ def parquet_scans(database: Warehouse, files: Sequence[File]) -> Scans:
     database.reach(files[0].url)
     paths = _list([file.url for file in files])
     names = dict(database.rows(f"select file_name, list(name)[2:] from parquet_schema({paths}) group by 1 order by 1"))
-    scans = Scans([], [(Path(path).name, set(map(fold, own))) for path, own in names.items()])
-    for columns, own in _by_spelling(names, int96_in_utc(database, paths)).items():
-        hive = "" if _folders_add_columns(own[0], names[own[0]]) else ", hive_partitioning = false"
-        scans.selects.append(f"select {columns} from read_parquet({_list(own)}, union_by_name = true{hive})")
+    scans = Scans([], [(Path(path).name, set(map(fold, file_columns))) for path, file_columns in names.items()])
+    for columns, alike in _by_spelling(names, int96_in_utc(database, paths)).items():
+        hive = "" if _folders_add_columns(alike[0], names[alike[0]]) else ", hive_partitioning = false"
+        scans.selects.append(f"select {columns} from read_parquet({_list(alike)}, union_by_name = true{hive})")
     return scans
 
 
@@ -61,7 +64,8 @@ def csv_scans(copies: list[Path], source: Source, wanted: Sequence[str], section
         if layout := find_layout(copy, source, wanted, section, notes):
             by_layout[layout].append(copy)
             scans.columns_by_file.append((copy.name, set(map(fold, layout.columns))))
-            scans.layout = scans.layout or layout
+            if scans.layout is None:
+                scans.layout = layout
     spellings: dict[str, str] = {}  # files may spell one column differently
     for layout, paths in by_layout.items():
         names = [spellings.get(fold(name), name) for name in layout.columns]
@@ -93,27 +97,29 @@ def json_scans(database: Warehouse, copies: list[Path], section: str) -> Scans:
                     f"read_json_objects({_list(paths)}, {shape}, {_JSON_LIMITS}, filename = true)) group by all"
                 )
             )
-            scans.columns_by_file += [(Path(path).name, set(map(fold, own))) for path, own in keys.items()]
+            scans.columns_by_file += [(Path(path).name, set(map(fold, file_keys))) for path, file_keys in keys.items()]
         groups += [(shape, *group) for group in _by_spelling(keys, {}).items()]
-    for shape, columns, own in groups:
-        scan = f"read_json({_list(own)}, {shape}, records = true, {_JSON_LIMITS}"
+    for shape, columns, alike in groups:
+        scan = f"read_json({_list(alike)}, {shape}, records = true, {_JSON_LIMITS}"
         found = database.columns(
             f"{scan}, sample_size = -1, union_by_name = true, hive_partitioning = false, "
             "field_appearance_threshold = 0, map_inference_threshold = 1000)"
         )
-        types = {
-            name: _GUESSED_TYPE.sub(lambda own: own[1] or "VARCHAR", f" {kind}")
-            if kind.endswith((")", "]"))
-            else "varchar"
-            for name, kind in found.items()
-        }
-        hive = "" if _folders_add_columns(own[0], found) else ", hive_partitioning = false"
+        types = {name: _as_text_type(kind) for name, kind in found.items()}
+        hive = "" if _folders_add_columns(alike[0], found) else ", hive_partitioning = false"
         scans.selects.append(f"select {columns} from {scan}, columns = {_struct(types)}{hive})")
     return scans
 
 
+def _as_text_type(kind: str) -> str:
+    """Makes a plain column text. In a nested one, only the guessed types that could change a value become text."""
+    if not kind.endswith((")", "]")):
+        return "varchar"
+    return _GUESSED_TYPE.sub(lambda match: match[1] or "VARCHAR", f" {kind}")
+
+
 def _by_spelling(names_by_path: Mapping[str, Collection[str]], replacing: Mapping[str, str]) -> dict[str, list[str]]:
-    """The paths, by the SQL that gives their columns the spelling of the first file that has each."""
+    """Groups the paths by the SQL that spells their columns as the first file with each column does."""
     first: dict[str, str] = {}
     groups = defaultdict(list)
     for path, names in names_by_path.items():
@@ -124,7 +130,10 @@ def _by_spelling(names_by_path: Mapping[str, Collection[str]], replacing: Mappin
 
 
 def _folders_add_columns(path: str | Path, names: Collection[str]) -> bool:
-    """Not where one is named like a column of the file, whose values DuckDB would replace with the folder's."""
+    """Whether Hive partitions may become columns.
+
+    They may not if one is named like a column of the file, whose values DuckDB would then replace.
+    """
     return set(map(fold, names)).isdisjoint(fold(part.partition("=")[0]) for part in Path(path).parts if "=" in part)
 
 
@@ -135,7 +144,8 @@ def _json_shape(path: Path, section: str) -> str | None:
         return None
     if re.match(r"\{u?'", head):
         raise GistError(f'{path.name} holds Python literals, and not JSON. Set {section}.format = "python".')
-    lines, whole_objects = [line for line in head.split("\n")[:200] if line.strip()], 0
+    lines = [line for line in head.split("\n")[:_HEAD_LINES] if line.strip()]
+    whole_objects = 0
     for line in lines:
         with contextlib.suppress(ValueError, RecursionError):
             whole_objects += isinstance(json.loads(line), dict)
@@ -145,7 +155,7 @@ def _json_shape(path: Path, section: str) -> str | None:
 
 
 def _list(paths: Sequence[str | Path]) -> str:
-    """DuckDB takes each path for a glob, so its special characters are escaped."""
+    """Writes the paths as a SQL list. DuckDB takes each for a glob, so its special characters are escaped."""
     return "[" + ", ".join(literal(re.sub(r"([\[*?])", r"[\1]", str(path))) for path in paths) + "]"
 
 

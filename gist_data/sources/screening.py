@@ -31,19 +31,21 @@ _NEVER_IN_A_NAME = ("html", "email", "denied_term")
 
 
 class Screen:
-    """`removed` counts the texts from which each kind of thing was taken."""
+    """Screens texts. `removed` counts the texts from which each kind of detail was taken."""
 
     def __init__(self, deny: Sequence[str] = ()) -> None:
         self.removed: Counter[str] = Counter()
         self._removers = dict(_REMOVERS)
-        if terms := sorted((term for term in deny if term.strip()), key=len, reverse=True):
-            self._removers["denied_term"] = partial(re.compile("|".join(map(_term_pattern, terms)), re.I).sub, " ")
+        terms = sorted((term for term in deny if term.strip()), key=len, reverse=True)
+        if terms:
+            denied = re.compile("|".join(map(_term_pattern, terms)), re.I)
+            self._removers["denied_term"] = partial(denied.sub, " ")
 
     def __call__(self, text: str) -> str:
         return self._without(self._removers, text)
 
     def name(self, value: str) -> str:
-        """For a label or a segment. It is no free text, so a number or a domain in it is what it is called."""
+        """Screens a label or a segment. It is no free text, so a number or a domain in it is part of its name."""
         return self._without((kind for kind in self._removers if kind in _NEVER_IN_A_NAME), value)
 
     def _without(self, kinds: Iterable[str], text: str) -> str:
@@ -57,6 +59,6 @@ class Screen:
 
 
 def _term_pattern(term: str) -> str:
-    """A whole word or hashtag in any case. Chinese has no word breaks to wait for."""
+    """Makes a pattern for the term as a whole word or hashtag. Chinese has no word breaks, so it needs none."""
     words = r"[\s_-]*".join(map(re.escape, term.split()))
     return words if is_chinese(term) else rf"#?(?<![^\W\u3400-\u9fff]){words}(?![^\W\u3400-\u9fff])"

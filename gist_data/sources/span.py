@@ -20,11 +20,17 @@ class Span:
     end: datetime.date
 
     def bounds(self, schema: pa.Schema) -> tuple[pa.Field, str | int, str | int] | None:
-        """The time column with its lowest value and the first past the span, where its type allows comparing."""
+        """Returns the time column, its lowest value in the span and its first past it.
+
+        Returns None if the column is missing, or its type cannot be compared with days.
+        """
         field = next((field for field in schema if fold(field.name) == fold(self.column)), None)
-        if field and (pa.types.is_timestamp(field.type) or pa.types.is_date(field.type)):
+        if field is None:
+            return None
+        if pa.types.is_timestamp(field.type) or pa.types.is_date(field.type):
             return field, str(self.start), str(self.end)
-        if field and pa.types.is_integer(field.type) and self.time_format in _A_SECOND:
-            a_day, epoch = 86_400 * _A_SECOND[str(self.time_format)], datetime.date(1970, 1, 1)
+        if pa.types.is_integer(field.type) and self.time_format in _A_SECOND:
+            a_day = 86_400 * _A_SECOND[str(self.time_format)]
+            epoch = datetime.date(1970, 1, 1)
             return field, (self.start - epoch).days * a_day, (self.end - epoch).days * a_day
         return None

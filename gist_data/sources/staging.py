@@ -25,7 +25,7 @@ _BLOCK_CHARACTERS = 1 << 22
 
 
 def members(file: File, folder: Path, notes: list[str]) -> list[File]:
-    """Those of an archive, or else the file itself."""
+    """Unpacks an archive's files into the folder. Any other file is returned as it is."""
     if file.format not in ("zip", "tar"):
         return [file]
     found, passed_over = [], []
@@ -38,21 +38,23 @@ def members(file: File, folder: Path, notes: list[str]) -> list[File]:
             with copy.open("wb") as output:
                 shutil.copyfileobj(content, output)
             found.append(File(str(copy), copy.stat().st_size))
-    if nested := next((own for own in found if own.format in ("zip", "tar")), None):
-        raise GistError(f"{file.name} holds another archive, {nested.name}. Unpack them first.")
+    for member in found:
+        if member.format in ("zip", "tar"):
+            raise GistError(f"{file.name} holds another archive, {member.name}. Unpack them first.")
     notes += note_on_passed_over(passed_over, file.name)
     return found
 
 
 def stage(file: File, source: Source, folder: Path, section: str) -> Path:
-    with (copy := _place(folder, file.url)).open("w", encoding="utf-8", newline="") as output:
+    copy = _place(folder, file.url)
+    with copy.open("w", encoding="utf-8", newline="") as output:
         blocks = _blocks(file, source, section)
         output.writelines(_as_json_lines(blocks, file) if source.format == "python" else blocks)
     return copy
 
 
 def _place(folder: Path, url: str) -> Path:
-    """With the file's name and its Hive partitions, and no other part of its path."""
+    """Makes the path for a copy, which keeps only the file's name and its Hive partitions."""
     path = PurePosixPath(url)
     folder = folder.joinpath(*(part for part in path.parent.parts if "=" in part))
     folder.mkdir(parents=True)
@@ -84,15 +86,18 @@ def _blocks(file: File, source: Source, section: str) -> Iterator[str]:
             while block:
                 if "\0" in block:
                     raise UnicodeError
-                while block.endswith("\r") and (following := text.read(1)):
+                while block.endswith("\r"):  # a block may not end in the middle of a line end
+                    following = text.read(1)
+                    if not following:
+                        break
                     block += following
                 yield block.replace("\r\n", "\n").replace("\r", bare_return) if "\r" in block else block
                 block = text.read(_BLOCK_CHARACTERS)
     except UnicodeError:
-        setting = f' Or set {section}.encoding to its own, such as "cp1252" (Windows), "utf-16" or "gb18030".'
-        raise GistError(
-            f"{file.name} is not {source.encoding} text. Save it as UTF-8.{setting * (section in CONFIGURED_SECTIONS)}"
-        ) from None
+        message = f"{file.name} is not {source.encoding} text. Save it as UTF-8."
+        if section in CONFIGURED_SECTIONS:
+            message += f' Or set {section}.encoding to its own, such as "cp1252" (Windows), "utf-16" or "gb18030".'
+        raise GistError(message) from None
 
 
 def _as_json_lines(blocks: Iterator[str], file: File) -> Iterator[str]:

@@ -36,6 +36,7 @@ _EXAMPLES = {
     "excluded_user": "a user in events.exclude_users",
 }
 _FOR_THE_TERMINAL = ("examples", "unused", "notes", "mixed_units", "doubts")
+_LOW_JOIN_RATE = 0.9
 
 
 @dataclass
@@ -58,21 +59,21 @@ class LogSummary:
     doubts: list[str] = field(default_factory=list)  # what the config must decide before a build
 
     def totals(self) -> dict[str, Any]:
-        """Totals alone, which may be stored."""
+        """Returns only the totals, which hold no value of the log and so may be stored."""
         return {name: value for name, value in vars(self).items() if name not in _FOR_THE_TERMINAL}
 
     def refusal(self, settings: Events) -> str | None:
-        """Why this log cannot be read, if so."""
+        """Says why this log cannot be read, or returns None if it can."""
         if not self.events_read:
             return "The log is empty. Point events.path at files with rows."
         return self._too_many_bad_rows(settings) or self.mixed_units or self._nothing_to_learn()
 
     def undecided(self, settings: Events) -> list[str]:
-        """What stops a build from a log that can be read, until the config decides it."""
+        """Lists what the config must decide before a build, even though the log can be read."""
         return [*self.doubts, *decisions(self.unused), *filter(None, [self._too_much_missing(settings)])]
 
     def warnings(self) -> list[str]:
-        if self.join_rate and self.join_rate < 0.9:
+        if self.join_rate and self.join_rate < _LOW_JOIN_RATE:
             return [
                 f"Only {self.join_rate:.1%} of the events join to an item; the rest are dropped. "
                 "Check that the items cover the log, and that events.item and items.id hold the same ids.",
@@ -144,6 +145,5 @@ def summarise(malformed_lines: list[str], shards: list[Cleaned]) -> LogSummary:
 
 
 def _iso(microseconds: int) -> str:
-    return (
-        datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC) + datetime.timedelta(microseconds=microseconds)
-    ).isoformat()
+    epoch = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+    return (epoch + datetime.timedelta(microseconds=microseconds)).isoformat()

@@ -40,15 +40,18 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
-        """Those that hold plain values."""
+        """The columns that hold plain values, and not structs or maps."""
         return [name for name, kind in self.types.items() if not kind.startswith(("STRUCT", "MAP"))]
 
     def find(self, name: str) -> str | None:
-        return name if name in self.types else next((c for c in self.types if fold(c) == fold(name)), None)
+        if name in self.types:
+            return name
+        return next((column for column in self.types if fold(column) == fold(name)), None)
 
     def column(self, name: str, setting: str, *, may_be_a_list: bool = False) -> str:
         """The column that a setting names, as the file spells it."""
-        if (found := self.find(name)) and self.types[found].endswith("]") and not may_be_a_list:
+        found = self.find(name)
+        if found and self.types[found].endswith("]") and not may_be_a_list:
             raise GistError(
                 f"{setting} names '{name}', which is a list. Give each entry a row with {self.section}.query, as in "
                 f"'select * replace (unnest({found}) as {found}) from source'."
@@ -56,7 +59,7 @@ class Table:
         if found in self.columns:
             return str(found)
         if found:
-            inner = next((f", such as '{own}'," for own in self.columns if own.startswith(f"{found}.")), "")
+            inner = next((f", such as '{field}'," for field in self.columns if field.startswith(f"{found}.")), "")
             raise GistError(
                 f"{setting} names '{name}', which is nested. Name one field{inner} or use {self.section}.query."
             )
@@ -75,8 +78,9 @@ class Table:
         name, kind = identifier(column), self.types[column]
         as_text = {"BLOB": "decode({})", "JSON": "({} ->> '$')"}.get(kind.removesuffix("[]"), "{}::varchar")
         if kind.endswith("[]"):
-            entry = as_text.format("own")
-            return f"nullif(array_to_string([{entry} for own in {name} if {entry} not in {_MARKERS_SQL}], ', '), '')"
+            entry = as_text.format("list_entry")
+            entries = f"[{entry} for list_entry in {name} if {entry} not in {_MARKERS_SQL}]"
+            return f"nullif(array_to_string({entries}, ', '), '')"
         return f"nullif(trim({as_text.format(name)}), '')"
 
     def id(self, column: str) -> str:
@@ -125,14 +129,15 @@ class Table:
         columns = ", ".join(f"{identifier(old)} as {identifier(new)}" for old, new in names.items())
         self.query = f"select {columns} from source"
         self.show_fields([])
-        self.layout = self.layout and dataclasses.replace(self.layout, columns=tuple(names.values()))
+        if self.layout:
+            self.layout = dataclasses.replace(self.layout, columns=tuple(names.values()))
 
     def show_fields(self, wanted: Sequence[str]) -> None:
         """Makes the view again, with these fields of its maps and JSON texts as columns."""
         self.types = define_view(self.database, as_relation(self.query or "from source"), wanted)
 
     def malformed_lines(self) -> list[str]:
-        """Where the last full scan could not split a line into the right columns."""
+        """Lists the lines that the last full scan could not split into the right columns."""
         if not self.database.value("select count(*) from duckdb_tables() where table_name = 'reject_errors'"):
             return []
         rejects = self.database.rows(
@@ -160,10 +165,13 @@ class Table:
 def open_table(
     database: Warehouse, files: Sequence[File], source: Source, *, section: str, wanted: Sequence[str], scratch: Path
 ) -> Table | None:
-    """The files as a table, or None when they hold nothing. A user's query sees them as `source`."""
+    """Opens the files as a table, or returns None if they hold nothing. A user's query sees them as `source`."""
     notes: list[str] = []
     query = None if any(file.is_query_result for file in files) else source.query
-    files = [own for n, file in enumerate(files) for own in members(file, scratch / f"archive{n}", notes) if own.size]
+    unpacked = []
+    for number, file in enumerate(files):
+        unpacked += members(file, scratch / f"archive{number}", notes)
+    files = [file for file in unpacked if file.size]
     with reading(section):
         found = _scans(database, files, source, section, wanted, scratch, notes)
         if not found.selects:
@@ -171,8 +179,10 @@ def open_table(
         database.rows(f"create or replace view source as {' union all by name '.join(found.selects)}")
         notes += _notes_on_columns(found.columns_by_file, wanted, section, has_query=bool(query))
         is_json = (source.format or files[0].format) in ("json", "python")
-        if query and is_json and (broken := database.value("select count(*) from source where columns(*) is null")):
-            notes.append(f"{broken:,} lines of {section}.path are broken or empty. Its query sees them as nulls.")
+        if query and is_json:
+            broken = database.value("select count(*) from source where columns(*) is null")
+            if broken:
+                notes.append(f"{broken:,} lines of {section}.path are broken or empty. Its query sees them as nulls.")
     try:
         types = define_view(database, as_relation(query or "from source"), wanted)
     except duckdb.Error as error:
@@ -221,10 +231,11 @@ def _scans(
 def _notes_on_columns(
     columns_by_file: list[tuple[str, set[str]]], wanted: Sequence[str], section: str, *, has_query: bool
 ) -> Iterator[str]:
-    """A query may mean to read unlike files."""
+    """Yields notes on files whose columns differ. One that shares none is refused, unless a query may want it."""
     folded = set(map(fold, wanted))
-    fullest, usual = max(columns_by_file, key=lambda own: len(own[1] & folded), default=("", folded))
-    if strangers := [name for name, own in columns_by_file if own.isdisjoint(usual)]:
+    fullest, usual = max(columns_by_file, key=lambda file: len(file[1] & folded), default=("", folded))
+    strangers = [name for name, columns in columns_by_file if columns.isdisjoint(usual)]
+    if strangers:
         message = (
             f"In {section}.path, {named(strangers)} shares no column with {fullest}. If only one has the header, name "
             f"the columns in {section}.columns. If it is another table, narrow the path with a glob."
@@ -232,8 +243,10 @@ def _notes_on_columns(
         if not has_query:
             raise GistError(message)
         yield message
-    for column in () if has_query else wanted:
-        lacking = [name for name, own in columns_by_file if fold(column) not in own]
+    if has_query:
+        return
+    for column in wanted:
+        lacking = [name for name, columns in columns_by_file if fold(column) not in columns]
         if 0 < len(lacking) < len(columns_by_file):
             yield f"Some files have no column '{column}', so it is empty in {named(lacking)}. Was it renamed?"
 
@@ -241,8 +254,9 @@ def _notes_on_columns(
 def _nested_fields(
     database: Warehouse, relation: str, wanted: Sequence[str], path: tuple[str, ...] = ()
 ) -> Iterator[str]:
-    """SQL that gives each field of a nested object a column of its own, named like `user.id`; a map's or a JSON
-    text's, where wanted.
+    """Yields SQL that gives each field of a struct a column of its own, named like `user.id`.
+
+    The fields of a map or of JSON text get one only if they are wanted.
     """
     columns = database.columns(relation)
     for name, kind in columns.items():
@@ -253,7 +267,8 @@ def _nested_fields(
             continue
         if kind.startswith(("MAP", "JSON", "VARCHAR")) and not kind.endswith("]"):
             as_json = f"try_cast({value} as json)" if kind == "VARCHAR" else f"to_json({value})"
-            for field in dict.fromkeys(own for own in wanted if own.startswith(f"{title}.") and own not in columns):
+            fields = [field for field in wanted if field.startswith(f"{title}.") and field not in columns]
+            for field in dict.fromkeys(fields):
                 pointer = field.removeprefix(title).replace(".", "/")
                 yield f"({as_json} ->> {literal(pointer)}) as {identifier(field)}"
         if path and (kind.endswith("]") or not kind.startswith(("MAP", "JSON"))):

@@ -15,7 +15,9 @@ from gist_data.sources.values import decimal_mark, is_number, mostly, number, sa
 
 UNITS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1, "nanoseconds": 1e-3}  # in microseconds
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]")
 _SPREADSHEET_DAYS_TO_1970 = 25_569
+_SMALLEST_EPOCH = 1e8  # in seconds, early in 1973
 _LOCAL_CLOCKS = (" %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p")
 _CLOCKS = (*_LOCAL_CLOCKS, "", *(f"{clock} %z" for clock in _LOCAL_CLOCKS), " %H:%M:%S %Z")
 _ABBREVIATION = r"(?i)(\d:\d\d[\d:.]*(?: ?[ap]m)?) ?([a-z]{3,5}|z)( |$)"
@@ -37,7 +39,7 @@ class Times:
 
 
 def read_times(table: Table, column: str, *, time_format: str | None, zone: str, decimal: str | None) -> Times:
-    """Times with no zone of their own are in `zone`."""
+    """Returns SQL that reads the column, and its format. Times that name no zone are taken to be in `zone`."""
     table.database.rows(f"set timezone = {literal(zone)}")
     name, kind, text = identifier(column), table.types[column], table.text(column)
     if kind.startswith(("TIMESTAMP", "DATE")):
@@ -60,20 +62,26 @@ def read_times(table: Table, column: str, *, time_format: str | None, zone: str,
         local = f"try_cast(round(({amount} - {_SPREADSHEET_DAYS_TO_1970}) * 86400) * 1e6 as bigint)"
         return Times(f"epoch_us(try(make_timestamp({local}))::timestamptz)", time_format)
     if "%" in time_format:
-        sql = f"try_strptime({text}, {literal(time_format)})"
-        if "%Z" in time_format:
-            text, by_offset = _with_offsets(text, zone), literal(time_format.replace(" %Z", "%Z").replace("%Z", " %z"))
-            unless_unclear = rf"if(regexp_matches({text}, '\b[BCI]ST\b'), null, {text})"
-            sql = f"coalesce(try_strptime({text}, {by_offset}), try_strptime({unless_unclear}, {literal(time_format)}))"
-        sql = f"epoch_us({sql}::timestamptz)"
-        try:
-            table.database.rows(f"select {sql} from {VIEW} limit 0")
-        except duckdb.Error as error:
-            raise GistError(f"events.time_format is no strptime format: {first_line(error)}") from None
-        return Times(sql, time_format)
+        return Times(_by_strptime(table, text, time_format, zone), time_format)
     if time_format not in FORMATS:
         raise GistError(f"events.time_format must be a strptime format or one of: {', '.join(FORMATS)}.")
     return Times(_spelt(text, time_format, zone), time_format)
+
+
+def _by_strptime(table: Table, text: str, time_format: str, zone: str) -> str:
+    """Returns SQL that reads the text in a strptime format, once DuckDB has accepted that format."""
+    sql = f"try_strptime({text}, {literal(time_format)})"
+    if "%Z" in time_format:
+        text = _with_offsets(text, zone)
+        by_offset = literal(time_format.replace(" %Z", "%Z").replace("%Z", " %z"))
+        unless_unclear = rf"if(regexp_matches({text}, '\b[BCI]ST\b'), null, {text})"
+        sql = f"coalesce(try_strptime({text}, {by_offset}), try_strptime({unless_unclear}, {literal(time_format)}))"
+    sql = f"epoch_us({sql}::timestamptz)"
+    try:
+        table.database.rows(f"select {sql} from {VIEW} limit 0")
+    except duckdb.Error as error:
+        raise GistError(f"events.time_format is no strptime format: {first_line(error)}") from None
+    return sql
 
 
 def _guess_format(table: Table, column: str, values: list[str]) -> str:
@@ -87,19 +95,17 @@ def _guess_format(table: Table, column: str, values: list[str]) -> str:
         return _date_order(table, column)
     if any(re.search(r"^\d[.,]\d{1,5}E\+", value) for value in values):
         raise GistError(f"A spreadsheet has rounded the times in '{column}' (1.7E+12). Export them again as text.")
-    whole = [
-        re.sub(r"\D", "", re.sub(r"[.,](\d{1,2}|\d{4,}|(?<=\d{4}[.,])\d{3})$", "", v)) for v in values if is_number(v)
-    ]
+    whole = [_whole_part(value) for value in values if is_number(value)]
     for digits, compact in _COMPACT.items():
-        if mostly([len(v) == digits and bool(re.match(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]", v)) for v in whole]):
+        if mostly([len(value) == digits and bool(_COMPACT_DATE.match(value)) for value in whole]):
             return compact
     typical = statistics.median(int(value or 0) for value in whole)
-    if typical < 1e8 and table.find("year") and table.find("month"):
+    if typical < _SMALLEST_EPOCH and table.find("year") and table.find("month"):
         raise GistError(
             f"The column '{column}' is only a part of a date. Join the parts with events.query = "
             '"select *, make_date(year::int, month::int, day::int) as date from source", and set events.time to "date".'
         )
-    if typical < 1e8:
+    if typical < _SMALLEST_EPOCH:
         raise GistError(
             f"The numbers in '{column}' are too small for times since 1970. Set events.time_format to "
             '"seconds", "milliseconds" or "spreadsheet" (days since 1900), or leave out events.time if it is an order.'
@@ -107,14 +113,23 @@ def _guess_format(table: Table, column: str, values: list[str]) -> str:
     return "epoch"
 
 
+def _whole_part(number_as_text: str) -> str:
+    """Returns a number's digits, without its fraction and the marks that group them."""
+    without_fraction = re.sub(r"[.,](\d{1,2}|\d{4,}|(?<=\d{4}[.,])\d{3})$", "", number_as_text)
+    return re.sub(r"\D", "", without_fraction)
+
+
 def _by_size(amount: str) -> str:
-    """Each number shows its own unit, since from 1973 on the units' ranges do not overlap."""
+    """Returns SQL that takes each number's unit from its size. From 1973 on, the units' ranges do not overlap."""
     units = " ".join(f"when {amount} < {1e17 / scale:g} then {scale}" for scale in UNITS.values())
     return f"try_cast({amount} * (case {units} end)::double as bigint)"
 
 
 def _date_order(table: Table, column: str) -> str:
-    """Looks at every row, since a sorted log opens with days that could all be months."""
+    """Finds whether dates are ISO, day-first or month-first.
+
+    It looks at every row, since a sorted log opens with days that could all be months.
+    """
     text = table.text(column)
     [(first, second, example, has_two_readings, may_open_with_the_year)] = table.database.rows(
         f"""
@@ -146,7 +161,10 @@ def _date_order(table: Table, column: str) -> str:
 
 
 def _with_offsets(text: str, zone: str) -> str:
-    """With an offset for a zone's abbreviation, or null where that is unknown. DuckDB takes BST for Bangladesh."""
+    """Returns SQL that replaces a zone's abbreviation with its offset, and gives null for an unknown one.
+
+    DuckDB itself would take BST for Bangladesh.
+    """
     moments = [
         datetime.datetime(2020, month, 15, tzinfo=ZoneInfo(name))
         for name in (*_WELL_KNOWN_ZONES, zone)
@@ -159,7 +177,7 @@ def _with_offsets(text: str, zone: str) -> str:
 
 
 def _spelt(text: str, order: str, zone: str) -> str:
-    """ISO and dates with month names always, and numeric dates in the given order."""
+    """Returns SQL that reads ISO dates, dates with month names, and numeric dates in the given order."""
     days = [*_WORDED, "%Y/%m/%d"]
     if order != "iso":
         stem = "%d/%m" if order == "day-first" else "%m/%d"
@@ -178,5 +196,5 @@ def _spelt(text: str, order: str, zone: str) -> str:
 
 
 def _by_zone(formats: list[str]) -> list[list[str]]:
-    """One list would make DuckDB read all of them as having a zone."""
+    """Splits the formats into those without and with a zone. In one list, DuckDB would read all as having one."""
     return [[form for form in formats if ("%z" in form.lower()) == has_zone] for has_zone in (False, True)]

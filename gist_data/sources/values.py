@@ -43,7 +43,7 @@ def is_number(value: str) -> bool:
 
 
 def is_amount(value: str) -> bool:
-    """A number, a percentage, or a length of time such as 1:02:03."""
+    """Whether the value is a number, a percentage, or a length of time such as 1:02:03."""
     return is_number(value) or bool(re.fullmatch(f"{_PERCENT}|{_CLOCK}", value))
 
 
@@ -59,7 +59,7 @@ def read_column(table: Table, column: str, decimal: str | None, *, is_compared_t
     if table.types[column] not in ("VARCHAR", "BLOB", "JSON"):
         return Reading(identifier(column), is_a_number=bool(re.match(_NUMERIC_TYPE, table.types[column])))
     text, values = table.text(column), sample(table, column)
-    if is_compared_to_text or (values and not mostly([is_amount(own) or is_flag(own) for own in values])):
+    if is_compared_to_text or (values and not mostly([is_amount(cell) or is_flag(cell) for cell in values])):
         return Reading(f"({text} collate nocase)")
     amount = number(text, decimal or decimal_mark(table, column, values))
     flag = f"case when lower({text}) in {_in(_TRUE)} then 1 when lower({text}) in {_in(_FALSE)} then 0 end"
@@ -88,7 +88,10 @@ def _percent_or_clock(text: str) -> str:
 
 
 def decimal_mark(table: Table, column: str, values: Sequence[str]) -> str:
-    """The mark that the values show. 1,234 alone shows none, and nor does 1.234 in a file split on semicolons."""
+    """Finds the decimal mark that the values show, and refuses if they leave it open.
+
+    1,234 alone shows none, and nor does 1.234 in a file split on semicolons.
+    """
     marked = [value for value in values if is_number(value) and ("," in value or "." in value)]
     unclear = [value for value in marked if re.fullmatch(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}", value)]
     shown = set()
@@ -107,7 +110,7 @@ def decimal_mark(table: Table, column: str, values: Sequence[str]) -> str:
 
 
 def _has_decimal_comma(table: Table, column: str) -> bool:
-    """Whole numbers may fill the sample, with the first fraction further down."""
+    """Looks for a comma in the whole column, since the sample may hold only whole numbers."""
     return bool(table.database.rows(f"select 1 from {VIEW} where contains({identifier(column)}, ',') limit 1"))
 
 

@@ -30,7 +30,10 @@ class Visibility:
 
 
 def find_visibility(table: Table, *, used: Iterable[str | None]) -> list[Visibility]:
-    """Leaves out the columns that are `used` for something else, and those in which every item is public."""
+    """Finds the columns that may mark private items.
+
+    It leaves out those that are `used` for something else, and those in which every item is public.
+    """
     taken = {table.find(name) for name in used if name}
     columns = [column for column in table.columns if column not in taken and not table.types[column].endswith("]")]
     found = (_visibility(table, column) for column in columns if _is_named_so(column) or _has_few_words(table, column))
@@ -38,7 +41,7 @@ def find_visibility(table: Table, *, used: Iterable[str | None]) -> list[Visibil
 
 
 def require_decided(table: Table, *, used: Iterable[str | None], sql: Iterable[str | None]) -> None:
-    """A column is decided once one of the conditions in `sql` names it."""
+    """Refuses a column that may mark private items, unless one of the conditions in `sql` names it."""
     named = {fold(name) for name in names_in(sql)}
     for found in find_visibility(table, used=used):
         if named.isdisjoint({fold(found.column), fold(found.column.rpartition(".")[2])}):
@@ -94,7 +97,9 @@ def _visibility(table: Table, column: str) -> Visibility | None:
         if re.fullmatch(_SAYS_WHO_SEES, name):
             return Visibility(column, None) if len(values) > 1 else None
         # Where only private items are marked, a blank is public. Anywhere else it is unknown.
-        return Visibility(column, f"not {sql}" if is_unset else f"{sql} is null") if is_set else None
+        if not is_set:
+            return None
+        return Visibility(column, f"not {sql}" if is_unset else f"{sql} is null")
 
     public = sorted(value for value in stated if re.fullmatch(f"{_PUBLIC}|{_ALSO_PUBLIC}", fold(value)))
     has_private = any(re.fullmatch(_PRIVATE, fold(value)) for value in stated)

@@ -25,7 +25,7 @@ class Connector(Protocol):
     runs_query: bool
 
     def read(self, span: Span | None) -> AbstractContextManager[pa.RecordBatchReader]:
-        """At least the rows in the span."""
+        """Streams the table's rows. Rows outside the span may be left out."""
 
 
 def library(module: str, *, needed_for: str, extra: str | None) -> ModuleType:
@@ -53,7 +53,7 @@ def fetch(connector: Connector, span: Span | None, folder: str) -> list[File]:
 
 
 def _without_views(field: pa.Field) -> pa.Field:
-    """delta-rs gives text as views, which the Parquet writer cannot slice."""
+    """Replaces Arrow's view types, in which delta-rs gives text, since the Parquet writer cannot slice them."""
     kind = field.type
     if pa.types.is_struct(kind):
         return field.with_type(pa.struct(map(_without_views, kind)))
@@ -65,11 +65,12 @@ def _without_views(field: pa.Field) -> pa.Field:
 
 
 def _row_groups(reader: pa.RecordBatchReader) -> Iterator[pa.Table]:
-    """The last may be empty, so that a table with no rows still shows its columns."""
+    """Gathers batches into row groups. The last may be empty, so that a table with no rows keeps its columns."""
     batches, rows = [], 0
     for batch in reader:
         batches.append(batch)
-        if (rows := rows + len(batch)) >= _ROWS_A_GROUP:
+        rows += len(batch)
+        if rows >= _ROWS_A_GROUP:
             yield pa.Table.from_batches(batches)
             batches, rows = [], 0
     yield pa.Table.from_batches(batches, reader.schema)

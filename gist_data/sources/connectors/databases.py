@@ -70,9 +70,10 @@ class Database:
         schema = cursor.fetch_arrow_table().schema
         columns = [f"{self._value(field)} as {identifier(field.name)}" for field in schema]
         condition = ""
-        if span and self._driver != "sqlite" and (bounds := span.bounds(schema)):
+        bounds = span.bounds(schema) if span and self._driver != "sqlite" else None
+        if bounds:
             field, low, high = bounds
-            low, high = (literal(own) if isinstance(own, str) else own for own in (low, high))
+            low, high = (literal(bound) if isinstance(bound, str) else bound for bound in (low, high))
             condition = f" where {identifier(field.name)} >= {low} and {identifier(field.name)} < {high}"
         return f"select {', '.join(columns)} from {relation}{condition}"
 
@@ -98,7 +99,9 @@ class Database:
         if self._driver == "sqlite":
             cursor.execute("select name from sqlite_master where type in ('table', 'view') and name not like 'sqlite%'")
             tables = [name for (name,) in cursor.fetchall()]
-            if (table := table or (tables[0] if len(tables) == 1 else "")).lower() not in map(str.lower, tables):
+            if not table:
+                table = tables[0] if len(tables) == 1 else ""
+            if table.lower() not in map(str.lower, tables):
                 raise GistError(f"Set {self._section}.table to a table of {self.name}. {suggest(table, tables)}")
             return identifier(table)
         if not table:

@@ -33,20 +33,23 @@ _CAUSES = {
     ),
 }
 _LAST_RESORT = "Check that {reader} can read it, or export it as Parquet."
+_LONGEST_QUOTE = 400
 
 
 @contextmanager
 def explained(problem: str, snapshot: str | None, *, reader: str) -> Iterator[None]:
+    """Turns a reader's error into one that gives the likely cause and its fix."""
     try:
         yield
     except Exception as error:
         number = getattr(error, "errno", None)
-        if isinstance(error, MemoryError) or number in (errno.ENOSPC, errno.EDQUOT):  # of our copy, not of the table
+        is_about_our_copy = isinstance(error, MemoryError) or number in (errno.ENOSPC, errno.EDQUOT)
+        if is_about_our_copy:
             raise
         text = " ".join(re.split(r"\n\s*0: |For further information", str(error))[0].split())  # without a backtrace
         words = re.sub(r"\S*/\S*", "", f"{type(error).__name__} {text}")  # a path may hold any word
         fix = next((fix for pattern, fix in _CAUSES.items() if re.search(pattern, words, re.I)), _LAST_RESORT)
         at = f" at {snapshot}" if snapshot else ""
         raise GistError(
-            f"{problem} that cannot be read{at}. {fix.format(reader=reader)} {reader} says: {text[:400]}"
+            f"{problem} that cannot be read{at}. {fix.format(reader=reader)} {reader} says: {text[:_LONGEST_QUOTE]}"
         ) from None

@@ -18,23 +18,31 @@ _NAME_THE_FILE = f"Set it to the {ICEBERG_METADATA} file that your catalogue giv
 
 
 def lake_format(folder: str, setting: str) -> str | None:
-    """Delta comes first: with UniForm it also writes Iceberg metadata, which can lag behind its log."""
+    """Names the folder's lake format, if it has one.
+
+    Delta comes first: with UniForm it also writes Iceberg metadata, which can lag behind its log.
+    """
     with listing(folder, setting), suppress(PermissionError):  # a store may let us see only the log's own folder
         filesystem, path = fsspec.url_to_fs(folder)
         path = path.rstrip("/")
         filesystem.invalidate_cache()
-        if marked := next((name for name, mark in _MARKS.items() if filesystem.isdir(f"{path}/{mark}")), None):
-            return marked
+        for kind, mark in _MARKS.items():
+            if filesystem.isdir(f"{path}/{mark}"):
+                return kind
         listed = filesystem.ls(f"{path}/metadata", detail=False) if filesystem.isdir(f"{path}/metadata") else []
         return "iceberg" if any(name.endswith(ICEBERG_METADATA) for name in listed) else None
     return None
 
 
 def require_outside_lakes(files: Sequence[File], setting: str, *, but: str | None = None) -> None:
-    """Read as plain files, a table's own would bring its deleted rows back. `but` is a format that is expected."""
-    own = [file for file in files if file.name.endswith((".parquet", ".avro", ".json"))]
-    for folder in _folders_above(own):
-        if (kind := lake_format(folder, setting)) in (None, but):
+    """Refuses files that belong to a lake table, unless its format is `but`.
+
+    Read as plain files, they would bring the table's deleted rows back.
+    """
+    table_files = [file for file in files if file.name.endswith((".parquet", ".avro", ".json"))]
+    for folder in _folders_above(table_files):
+        kind = lake_format(folder, setting)
+        if kind in (None, but):
             continue
         fix = (
             "Export it as Parquet." if kind == "hudi" else f"Set the path to the table's folder, {public_url(folder)}."
@@ -46,31 +54,42 @@ def require_outside_lakes(files: Sequence[File], setting: str, *, but: str | Non
 
 
 def _folders_above(files: Sequence[File]) -> list[str]:
-    """All of the first file's, and the shallowest of the others', since a glob may reach into a table."""
+    """Lists the folders above the first file, and the shallowest above the others.
 
-    def of(file: File) -> list[str]:
-        scheme, separator, path = file.url.rpartition("://")
-        return [f"{scheme}{separator}{folder}" for folder in PurePosixPath(path).parents if folder.name]
+    A glob may reach into a table from outside it.
+    """
+    if not files:
+        return []
+    folders = {folder for file in files for folder in _parent_folders(file)}
+    shallowest_first = sorted(folders, key=lambda folder: (folder.count("/"), folder))
+    return list(dict.fromkeys([*_parent_folders(files[0]), *shallowest_first[:_MOST_FOLDERS_ASKED]]))
 
-    others = sorted({folder for file in files for folder in of(file)}, key=lambda own: (own.count("/"), own))
-    return list(dict.fromkeys([*of(files[0]), *others[:_MOST_FOLDERS_ASKED]])) if files else []
+
+def _parent_folders(file: File) -> list[str]:
+    scheme, separator, path = file.url.rpartition("://")
+    return [f"{scheme}{separator}{folder}" for folder in PurePosixPath(path).parents if folder.name]
 
 
 def current_metadata(folder: str, setting: str, notes: list[str]) -> str:
-    """A writer stores this file before its catalogue accepts the commit, so the highest may be one that failed.
+    """Finds an Iceberg table's current metadata file.
 
+    A writer stores this file before its catalogue accepts the commit, so the highest may be one that failed.
     Where the folder shows any sign of that, nothing is chosen.
     """
     filesystem, path = fsspec.url_to_fs(folder)
     listed = filesystem.ls(f"{path.rstrip('/')}/metadata", detail=False)
-    numbers = {own: int(found[1]) for own in listed if (found := re.search(r"/v?(\d+)[^/]*\.metadata\.json$", own))}
-    newest = [own for own, number in numbers.items() if number == max(numbers.values())]
-    if hint_file := next((own for own in listed if own.endswith("/version-hint.text")), None):
+    numbers = {}
+    for file in listed:
+        if numbered := re.search(r"/v?(\d+)[^/]*\.metadata\.json$", file):
+            numbers[file] = int(numbered[1])
+    newest = [file for file, number in numbers.items() if number == max(numbers.values())]
+    hint_file = next((file for file in listed if file.endswith("/version-hint.text")), None)
+    if hint_file:
         hint = filesystem.cat_file(hint_file).decode(errors="replace").strip().removesuffix(ICEBERG_METADATA)
         newest = [
-            own
-            for own in newest
-            if own.endswith(f"/{hint}{ICEBERG_METADATA}") or (hint.isdecimal() and int(hint) == numbers[own])
+            file
+            for file in newest
+            if file.endswith(f"/{hint}{ICEBERG_METADATA}") or (hint.isdecimal() and int(hint) == numbers[file])
         ]
     was_made_anew = list(numbers.values()).count(0) > 1  # in the folder of an old table
     if len(newest) != 1 or was_made_anew:

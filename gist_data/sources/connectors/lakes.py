@@ -35,13 +35,18 @@ class Delta:
     def _conditions(self, span: Span) -> Iterator[str]:
         if bounds := span.bounds(pa.schema(self._table.schema().to_arrow())):
             field, low, high = bounds
-            low, high = (literal(own) if isinstance(own, str) else own for own in (low, high))
+            low, high = (literal(bound) if isinstance(bound, str) else bound for bound in (low, high))
             yield f"{identifier(field.name)} >= {low} and {identifier(field.name)} < {high}"
             return
         for key in self._table.metadata().partition_columns:
-            values = {own[key] for own in self._table.partitions() if own[key]}
-            if over := [own for own in values if (days := days_of({key: own})) and days[1] <= span.start]:
-                yield f"({identifier(key)} is null or {identifier(key)} not in ({', '.join(map(literal, over))}))"
+            values = {partition[key] for partition in self._table.partitions() if partition[key]}
+            too_early = []
+            for value in values:
+                days = days_of({key: value})
+                if days and days[1] <= span.start:
+                    too_early.append(literal(value))
+            if too_early:
+                yield f"({identifier(key)} is null or {identifier(key)} not in ({', '.join(too_early)}))"
 
 
 class Iceberg:
@@ -64,7 +69,8 @@ class Iceberg:
         with self._explained(self.snapshot):
             is_current = self._id == self._table.metadata.current_snapshot_id  # then with the newest column names
             scan: Any = self._table.scan(snapshot_id=None if is_current else self._id)
-            if span and (bounds := span.bounds(scan.projection().as_arrow())):
+            bounds = span.bounds(scan.projection().as_arrow()) if span else None
+            if bounds:
                 field, low, high = bounds
                 if pa.types.is_timestamp(field.type):
                     low, high = (f"{day}T00:00:00{'+00:00' if field.type.tz else ''}" for day in (low, high))

@@ -39,7 +39,7 @@ def without_addresses(text: str) -> str:
         return text
     kept, start, done = [], 0, 0
     while found := _ENGLISH.search(text, start):
-        start = found.start("name")  # where it is none, one may start inside it
+        start = found.start("name")  # if this match is no address, one may still start inside it
         if _is_address(found):
             kept.append(text[done : found.start()])
             start = done = found.end()
@@ -47,7 +47,7 @@ def without_addresses(text: str) -> str:
 
 
 def _is_address(found: re.Match[str]) -> bool:
-    """'5 Best Road Trips' and 'a 4 Wheel Drive' have the form of one."""
+    """Whether a match is really an address. '5 Best Road Trips' and 'a 4 Wheel Drive' only have the form of one."""
     before, after = found.string[: found.start()][-30:], found.string[found.end() :][:3]
     is_capitalised = all(re.fullmatch(_NAME, word) for word in found["name"].split())
     if found["rest"] and is_capitalised:

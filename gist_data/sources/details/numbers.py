@@ -40,11 +40,13 @@ def without_phone_numbers(text: str) -> str:
 
 
 def without_account_numbers(text: str) -> str:
-    """IBANs, payment cards and national identity numbers."""
+    """Removes IBANs, payment cards and national identity numbers."""
     for found in reversed(list(_IBAN.finditer(text))):
         ends = range(found.end(1), found.start() + _SHORTEST_IBAN - 1, -1)
-        if end := next((end for end in ends if iban.is_valid(text[found.start() : end], check_country=False)), None):
-            text = f"{text[: found.start()]} {text[end:]}"
+        for end in ends:
+            if iban.is_valid(text[found.start() : end], check_country=False):
+                text = f"{text[: found.start()]} {text[end:]}"
+                break
     return _without_runs(text, _is_account_number, _ACCOUNT_CUE)
 
 
@@ -59,13 +61,20 @@ def _without_runs(text: str, is_private: Callable[[str], bool], cue: re.Pattern[
 
 
 def _without_groups(run: str, is_private: Callable[[str], bool]) -> str:
-    """Other numbers may stand beside a private one, so each stretch of the run is tried, the longest first."""
+    """Removes the private numbers from a run of digits.
+
+    Other numbers may stand beside a private one, so each stretch of the run is tried, the longest first.
+    """
     groups, kept, start = run.split(), [], 0
     while start < len(groups):
         ends = range(min(start + _MOST_GROUPS, len(groups)), start, -1)
         end = next((end for end in ends if is_private(" ".join(groups[start:end]))), None)
-        kept.append("" if end else groups[start])
-        start = end or start + 1
+        if end:
+            kept.append("")
+            start = end
+        else:
+            kept.append(groups[start])
+            start += 1
     return run if all(kept) else f" {' '.join(kept)} "
 
 

@@ -25,6 +25,7 @@ _HOST = re.compile(
 _PLAIN_ENDINGS = ("com", "org", "net", "edu", "gov", "io", "dev", "app", "xyz", "tv", "uk", "cn")
 _FILE_ENDINGS = ("py", "md", "zip", "mov")
 _TECHNOLOGIES = ("asp.net", "vb.net", "ado.net")
+_HIGHEST_VERSION_PART = 31
 
 
 def without_emails(text: str) -> str:
@@ -41,7 +42,7 @@ def without_urls(text: str) -> str:
 
 
 def _unless_no_host(found: re.Match[str]) -> str:
-    """A sentence may run on after a domain, so each of its beginnings is tried."""
+    """Replaces a match that is a host. A sentence may run on after a domain, so each beginning is tried."""
     labels = re.split(_DOT, found["host"])
     if _is_ip_address(found["host"]) or _is_domain(labels, has_path=len(found["path"]) > 1):
         return " "
@@ -66,15 +67,15 @@ def _is_domain(labels: list[str], *, has_path: bool) -> bool:
 
 
 def _is_ip_address(host: str) -> bool:
-    """Four small numbers are rather a version."""
+    """Whether the host is an IPv4 address. Four small numbers are more likely a version."""
     try:
         address = ipaddress.IPv4Address(host)
     except ValueError:
         return False
-    return max(address.packed) > 31 and not address.is_loopback
+    return max(address.packed) > _HIGHEST_VERSION_PART and not address.is_loopback
 
 
 @functools.cache
 def _suffixes() -> PublicSuffixList:
-    """The copy that the package ships. Nothing is fetched."""
+    """Loads the copy of the list that the package ships. Nothing is fetched."""
     return PublicSuffixList(accept_unknown=False, only_icann=True)

@@ -24,7 +24,7 @@ def without_tokens(text: str) -> str:
 
 
 def _is_random(word: str) -> bool:
-    """Words that are run together change between letters, capitals and digits far less often."""
+    """Whether a word looks random. Real words run together switch case and digits far less often."""
     if re.search(r"(?i)(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{24}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", word):
         return True
     parts = re.split(r"[_+/-]", word)

@@ -16,8 +16,13 @@ from gist_data.sources.meaning.profiles import MOST_ACTIONS, Profile, profiles_o
 from gist_data.sources.tables import VIEW, Table
 from gist_data.sources.values import SET, UNSET
 
-_ROWS, _MOST_COLUMNS, _MOST_STATES, _MOST_GRADES = 20_000, 100, 20, 21
-_FEWEST_ROWS, _FEWEST_CHANGES, _SHARE_OF_CHANGES = 30, 5, 0.005
+_ROWS = 20_000
+_MOST_COLUMNS = 100
+_MOST_STATES = 20
+_MOST_GRADES = 21
+_FEWEST_ROWS = 30
+_FEWEST_CHANGES, _SHARE_OF_CHANGES = 5, 0.005
+_FEWEST_OWNERS, _SHARE_THAT_MAY_VARY = 5, 0.02
 _SHARE_OVERRULED = 0.2
 _ONE_VISIT_US = 600 * 10**6
 _IN_SIGNALS, _IN_EITHER = "Use it in [signals]", "Use it in [signals] or in events.ignore_rows"
@@ -26,22 +31,29 @@ _IN_SIGNALS, _IN_EITHER = "Use it in [signals]", "Use it in [signals] or in even
 def concerns_about(
     table: Table, profiles: list[Profile], events: Events, signals: Signals, mapped: Mapped
 ) -> dict[str, str]:
-    """For each column that raises one, words that complete "The column ..."."""
+    """Gives each column that raises a concern the words that complete the sentence "The column ..."."""
     in_signals = list(filter(None, map(table.find, names_in(dict(signals).values()))))
-    profiles = [own for own in profiles if not is_context(own.column) and not table.types[own.column].endswith("]")]
+    profiles = [
+        profile
+        for profile in profiles
+        if not is_context(profile.column) and not table.types[profile.column].endswith("]")
+    ]
     concerns = dict.fromkeys(_flags(table, profiles, in_signals), f"is a flag that nothing uses. {_IN_EITHER}")
 
-    varied = [own for own in profiles if len(own.counts) > 1 and not own.is_flag and not own.holds_times]
-    rows = _first_rows(table, [own.column for own in varied[:_MOST_COLUMNS]], events, mapped)
+    varied = [
+        profile for profile in profiles if len(profile.counts) > 1 and not profile.is_flag and not profile.holds_times
+    ]
+    rows = _first_rows(table, [profile.column for profile in varied[:_MOST_COLUMNS]], events, mapped)
     tells_views_apart = bool(signals.implicit_negative) or any(map(measure_of, in_signals))
     for place, profile in enumerate(varied[:_MOST_COLUMNS]):
         values, has_few_values = rows[f"cell_{place}"], len(profile.counts) <= _MOST_STATES
         is_of_the_event = not (_is_constant(values, rows["user_id"]) or _is_constant(values, rows["item_id"]))
+        measure = _as_a_measure(profile)
         if any(map(says_no_person_chose, profile.counts)) and (has_few_values or "agent" in profile.column.lower()):
             concerns[profile.column] = "seems to mark bots', test or deleted rows. Use it in events.ignore_rows"
         elif not is_of_the_event:
             continue
-        elif not tells_views_apart and (measure := _as_a_measure(profile)):
+        elif measure and not tells_views_apart:
             concerns[profile.column] = f"seems to hold {measure}, which no signal uses. {_IN_SIGNALS}"
         elif not mapped.action and _names_actions(profile):
             concerns[profile.column] = f"seems to name actions, which no signal uses. {_IN_SIGNALS}"
@@ -58,11 +70,12 @@ def concerns_about(
 
 
 def overruled_flags(table: Table, events: Events, signals: Signals) -> Iterator[str]:
-    """Messages on the log's own skip flags, where implicit_positive takes many of their rows. After `map_log`."""
+    """Yields a message for each skip flag whose rows implicit_positive often takes. Call `map_log` first."""
     positive = signals.implicit_positive or "false"
     decided = {table.find(name) for name in (*names_in([positive]), *events.ignore)}
     for name in names_in([signals.implicit_negative]):
-        if not (column := table.find(name)) or column in decided or meaning_of(column) not in (Meaning.SKIP, None):
+        column = table.find(name)
+        if not column or column in decided or meaning_of(column) not in (Meaning.SKIP, None):
             continue
         if not profiles_of(table, [column])[column].is_flag:
             continue
@@ -78,16 +91,17 @@ def overruled_flags(table: Table, events: Events, signals: Signals) -> Iterator[
 
 
 def _flags(table: Table, profiles: list[Profile], in_signals: list[str]) -> Iterator[str]:
-    """Those that are set on some rows. One that is alike in the first rows is looked at in all."""
+    """Yields the flags that are set on some rows only. One that is constant in the first rows is checked in all."""
     # Signals that name several kinds of like have chosen among them.
     has_chosen = Counter(map(meaning_of, in_signals))[Meaning.LIKE] > 2
     varies = {
-        own.column: 0 < own.set_share < 1
-        for own in profiles
-        if (own.is_flag or table.types[own.column] == "BOOLEAN")
-        and not (has_chosen and meaning_of(own.column) is Meaning.LIKE)
+        profile.column: 0 < profile.set_share < 1
+        for profile in profiles
+        if (profile.is_flag or table.types[profile.column] == "BOOLEAN")
+        and not (has_chosen and meaning_of(profile.column) is Meaning.LIKE)
     }
-    if alike := [column for column, is_varied in varies.items() if not is_varied]:
+    alike = [column for column, is_varied in varies.items() if not is_varied]
+    if alike:
         tests = [
             f"bool_or({is_set}) and not bool_and({is_set}) and bool_or({is_other}) is not true"
             for is_set, is_other in (_flag_tests(table, column) for column in alike)
@@ -105,7 +119,7 @@ def _flag_tests(table: Table, column: str) -> tuple[str, str]:
 
 
 def _first_rows(table: Table, columns: list[str], events: Events, mapped: Mapped) -> pd.DataFrame:
-    """In the order of their times, with `cell_0` and so on for the columns."""
+    """Reads the log's first rows in the order of their times, with the columns as `cell_0`, `cell_1` and so on."""
     if not columns:
         return pd.DataFrame()
     user, item = table.column(events.user, "events.user"), table.column(events.item, "events.item")
@@ -125,11 +139,12 @@ def _is_constant(values: pd.Series, owners: pd.Series) -> bool:
     """Whether it describes the user or the item, as far as those with several rows show."""
     by_owner = values.groupby(owners)
     has_several = by_owner.count() > 1
-    return has_several.sum() >= 5 and (by_owner.nunique()[has_several] > 1).mean() < 0.02
+    varies = by_owner.nunique()[has_several] > 1
+    return has_several.sum() >= _FEWEST_OWNERS and varies.mean() < _SHARE_THAT_MAY_VARY
 
 
 def _changes_within_a_visit(values: pd.Series, rows: pd.DataFrame) -> bool:
-    """Between rows that the config reads as the same action."""
+    """Whether the value often changes between a user's close rows with the same item and action."""
     earlier = rows.assign(value=values).groupby(["user_id", "item_id", "action"])[["value", "time_us"]].shift()
     is_soon = rows["time_us"] - earlier["time_us"] <= _ONE_VISIT_US
     changes = (is_soon & (values.fillna("") != earlier["value"].fillna(""))).sum()
@@ -137,7 +152,7 @@ def _changes_within_a_visit(values: pd.Series, rows: pd.DataFrame) -> bool:
 
 
 def _names_actions(profile: Profile) -> bool:
-    """By its values, or by its name where they are codes."""
+    """Whether the column names actions, judged by its values, or by its name where they are codes."""
     is_named_so = re.fullmatch(r"(action|event|interaction|behaviou?r)( (type|name|code))?", words_of(profile.column))
     meanings = profile.meanings - {Meaning.NOISE}
     has_opinions = len(meanings) > 1 and bool(meanings & OPINIONS)
@@ -145,10 +160,11 @@ def _names_actions(profile: Profile) -> bool:
 
 
 def _as_a_measure(profile: Profile) -> str | None:
-    """By its name, or by values that run up to a whole."""
+    """Says what the column seems to measure, judged by its name or by values that run up to a whole."""
     if not profile.numbers:
         return None
-    if (measure := measure_of(profile.column)) is Measure.RATING:
+    measure = measure_of(profile.column)
+    if measure is Measure.RATING:
         return "ratings" if len(set(profile.numbers)) <= _MOST_GRADES else None
     if measure in (Measure.SHARE, Measure.WATCHED):
         return "how much was watched"

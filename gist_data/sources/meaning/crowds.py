@@ -10,7 +10,10 @@ BUSIEST_NEEDED = _MOST_CROWDS + _FEWEST_PEOPLE
 
 
 def most_rows_of_a_person(row_counts: Iterable[int], *, mean: float, fewest_rows: int = 100) -> int | None:
-    """From the busiest ids' counts, and the mean of all. None unless a few of them stand far above all the rest."""
+    """Finds the busiest person's row count, from the busiest ids' counts and the mean of all.
+
+    Returns None unless a few ids stand far above all the rest.
+    """
     counts = sorted(row_counts, reverse=True)[:BUSIEST_NEEDED]
     for crowds in range(len(counts) - _FEWEST_PEOPLE, 0, -1):
         smallest, busiest_person = counts[crowds - 1], counts[crowds]

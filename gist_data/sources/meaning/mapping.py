@@ -24,26 +24,25 @@ class Mapped:
 
 
 def conditions_of(events: Events, signals: Signals) -> dict[str, str]:
-    """By their settings' names."""
-    named = {f"signals.{signal}": condition for signal, condition in signals} | {
-        "events.ignore_rows": events.ignore_rows
-    }
+    """Returns the config's SQL conditions, by the names of their settings."""
+    named = {f"signals.{signal}": condition for signal, condition in signals}
+    named["events.ignore_rows"] = events.ignore_rows
     return {setting: condition for setting, condition in named.items() if condition}
 
 
 def wanted_columns(events: Events, signals: Signals) -> list[str]:
-    """Names that help to find the header."""
+    """Lists the column names that the config uses, which help to find the header."""
     roles = (events.user, events.item, events.time, events.action)
     return [*filter(None, roles), *names_in(conditions_of(events, signals).values())]
 
 
 def undo_actions(events: Events) -> list[str]:
-    """Those that take back or are taken back. A row carries its action as its place in this list."""
+    """Lists the actions that undo or are undone. A row carries its action as its place in this list."""
     return sorted({name.lower() for undoing, undone in events.undo.items() for name in (undoing, *undone)})
 
 
 def map_log(table: Table, events: Events, signals: Signals, *, decimal: str | None) -> Mapped:
-    """Creates the view."""
+    """Creates the view `log_rows`."""
     user, item = table.column(events.user, "events.user"), table.column(events.item, "events.item")
     time_sql, raw_time, time_format = "null::bigint", "null", None
     if events.time:
@@ -105,7 +104,10 @@ def map_log(table: Table, events: Events, signals: Signals, *, decimal: str | No
 def _impossible_values(
     table: Table, readings: dict[str, tuple[str, Reading]], signals: Signals, conditions: str
 ) -> dict[str, str]:
-    """For each measure, SQL that holds where its value is none. A condition that tests for such values sees them."""
+    """Returns SQL for each measure that holds where its value is impossible.
+
+    A measure is left out if a condition tests for such values, so that the condition sees them.
+    """
     amounts = {
         name: reading.value if reading.is_a_number else f"epoch({reading.value})"
         for name, (column, reading) in readings.items()
@@ -118,13 +120,14 @@ def _impossible_values(
         if measure is Measure.DURATION and Measure.WATCHED not in measures.values():
             measure = Measure.WATCHED  # then it is the view's own duration, which may be 0
         is_tested = re.search(rf"""(?i)\b{re.escape(name)}"?\s*(<=?|=)\s*(-\d|0(?![.\d]))""", conditions)
-        if not is_tested and (condition := is_impossible(measure, amounts[name])):
+        condition = is_impossible(measure, amounts[name])
+        if condition and not is_tested:
             impossible[name] = condition
     return impossible
 
 
 def _action_column(table: Table, signals: Signals) -> str | None:
-    """Where the config names none: a column that the signals compare with names of actions."""
+    """Finds a column that the signals compare with names of actions, for a config that names none."""
     conditions = " ; ".join(filter(None, dict(signals).values()))
     for name in names_in([conditions]):
         compared = re.findall(rf"""(?i)\b{re.escape(name)}"?\)?\s*(?:=|in\s*\()\s*'([^']*)'""", conditions)

@@ -30,7 +30,7 @@ FULL_COUNTERS = tuple(2**bits - 1 for bits in (31, 32, 63))
 
 
 def measure_of(column: str) -> Measure | None:
-    """By its name, which the values must still bear out."""
+    """Guesses what a column measures from its name. The values must still bear that out."""
     words = words_of(column.rpartition(".")[2].replace("%", " percent "))
     is_watching = bool(re.search(_WATCHING, words))
     if re.search(_OF_A_MODEL, words) or re.search(r"\b(id|at|date|timestamp|count|speed|playback rate)$", words):
@@ -60,7 +60,7 @@ def is_no_measure(column: str) -> bool:
 
 
 def measures_in(signals: Signals) -> dict[str, Measure]:
-    """What the implicit signals take columns for, by how they use them, whatever those are called. In lower case."""
+    """Infers what columns measure from how the implicit signals use them. The names are in lower case."""
     positive, negative = (signals.implicit_positive or "").lower(), (signals.implicit_negative or "").lower()
     found: dict[str, Measure] = {}
     for pattern in (

@@ -62,7 +62,7 @@ _CONTEXT = (
 
 
 def words_of(name: str) -> str:
-    """In lower case and apart, without RecBole's `:type`."""
+    """Splits a name into lower-case words, and drops RecBole's `:type`."""
     apart = re.sub(r"(?<=[a-z])(?=[A-Z\d])|(?<=\d)(?=[A-Za-z])", " ", re.sub(r":(float|token)\w*$", "", name))
     return " ".join(re.findall(r"[^\W_]+", apart.lower()))
 
@@ -72,7 +72,9 @@ def meaning_of(name: str) -> Meaning | None:
     found = next((meaning for meaning, pattern in _WORDS.items() if re.search(rf"\b(?:{pattern})", words)), None)
     if re.search(r"\b(not|no|non|auto)\b", words) and found is not Meaning.DISLIKE:
         return None
-    return found or (Meaning.NOISE if re.search(_NOISE_ALONE, words) else None)
+    if not found and re.search(_NOISE_ALONE, words):
+        return Meaning.NOISE
+    return found
 
 
 def taken_back_by(undoing: str, actions: Iterable[str]) -> list[str]:
@@ -83,7 +85,9 @@ def taken_back_by(undoing: str, actions: Iterable[str]) -> list[str]:
     if rest == "undo":
         return list(actions)
     wanted = Meaning.DISLIKE if re.search(rf"\b(?:{_WORDS[Meaning.DISLIKE]})", rest) else Meaning.LIKE
-    return [own for own in actions if meaning_of(own) is wanted and any(stem in words_of(own) for stem in stems)]
+    return [
+        action for action in actions if meaning_of(action) is wanted and any(stem in words_of(action) for stem in stems)
+    ]
 
 
 def marks_no_choice(flag: str) -> bool | None:
@@ -95,7 +99,7 @@ def marks_no_choice(flag: str) -> bool | None:
 
 
 def says_no_person_chose(value: str) -> bool:
-    """Of a value such as `bot`, `staging` or a crawler's user agent."""
+    """Whether a value marks a row as no person's, as `bot`, `staging` or a crawler's user agent does."""
     words = words_of(value)
     return bool(re.fullmatch(_NO_PERSONS_ROW, words) or re.search(r"(bot|crawler|spider) \d|headless", words))
 

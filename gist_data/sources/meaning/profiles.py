@@ -14,7 +14,11 @@ from gist_data.sources.meaning.names import Meaning, meaning_of
 from gist_data.sources.tables import NULL_MARKERS, VIEW, Table
 from gist_data.sources.values import SET, is_amount, is_flag
 
-_ROWS, _ROWS_OF_JSON, _MOST_FIELDS, _LONGEST_VALUE = 10_000, 1_000, 100, 80
+_ROWS = 10_000
+_ROWS_OF_JSON = 1_000
+_MOST_FIELDS = 100
+_LONGEST_VALUE = 80
+_LONGEST_ACTION = 50
 MOST_ACTIONS = 200
 _NEARLY_ALL = 0.9
 _A_DATE = re.compile(
@@ -40,14 +44,16 @@ class Profile:
 
     @property
     def set_share(self) -> float:
-        """Of a flag."""
+        """The share of the rows in which this flag is set."""
         return sum(count for value, count in self.counts.items() if value.lower() in SET) / max(self.rows, 1)
 
     @cached_property
     def numbers(self) -> list[float]:
-        """Sorted and rough, since only their size matters. Empty unless nearly all values are numbers."""
+        """The values as sorted, roughly parsed numbers. It is empty unless nearly all values are numbers."""
         amounts = {value: _amount(value) for value in self.counts if is_amount(value)}
-        found = sorted(own for value, own in amounts.items() if own is not None for _ in range(self.counts[value]))
+        found = sorted(
+            amount for value, amount in amounts.items() if amount is not None for _ in range(self.counts[value])
+        )
         return found if len(found) >= _NEARLY_ALL * self.counts.total() else []
 
     @cached_property
@@ -70,19 +76,20 @@ class Profile:
 
     @cached_property
     def meanings(self) -> set[Meaning]:
-        """What its values say, if they are the names of actions."""
+        """The meanings of its values, if they are the names of actions."""
         if len(self.counts) > MOST_ACTIONS:
             return set()
-        known = {value: meaning for value in self.counts if len(value) <= 50 and (meaning := meaning_of(value))}
-        return set(known.values()) if 2 * sum(self.counts[value] for value in known) > self.counts.total() else set()
+        meanings = {value: meaning_of(value) for value in self.counts if len(value) <= _LONGEST_ACTION}
+        known = {value: meaning for value, meaning in meanings.items() if meaning}
+        known_rows = sum(self.counts[value] for value in known)
+        return set(known.values()) if 2 * known_rows > self.counts.total() else set()
 
     def examples(self, count: int = 3) -> list[str]:
         return [value[:40] for value, _ in self.counts.most_common(count)]
 
     def _share(self, pattern: re.Pattern[str]) -> float:
-        return sum(count for value, count in self.counts.items() if pattern.fullmatch(value)) / max(
-            self.counts.total(), 1
-        )
+        matching = sum(count for value, count in self.counts.items() if pattern.fullmatch(value))
+        return matching / max(self.counts.total(), 1)
 
 
 def profiles_of(table: Table, columns: Sequence[str], *, rows: int = _ROWS) -> dict[str, Profile]:

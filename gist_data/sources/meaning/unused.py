@@ -34,19 +34,20 @@ class Unused:
 
 
 def decisions(unused: Iterable[Unused]) -> list[str]:
-    """What the config must decide, with one message for all that raise the same concern."""
+    """Says what the config must decide, with one message for all that raise the same concern."""
     names = defaultdict(list)
-    for own in unused:
-        if own.concern:
+    for entry in unused:
+        if entry.concern:
             # A build shows no value of the log but a plain name.
-            is_plain = own.kind == "column" or re.fullmatch(r"[^\W\d][\w .:/-]{0,49}|-?\d{1,3}", own.name)
-            names[own.kind, own.concern, own.column].append(literal(own.name if is_plain else "..."))
+            is_plain = entry.kind == "column" or re.fullmatch(r"[^\W\d][\w .:/-]{0,49}|-?\d{1,3}", entry.name)
+            names[entry.kind, entry.concern, entry.column].append(literal(entry.name if is_plain else "..."))
     messages = []
     for (kind, concern, column), alike in names.items():
         subject = f"The {kind}" if len(alike) == 1 else f"Each of the {kind}s"
-        condition = column and f"{column_in_sql(column)} in ({', '.join(alike[:_MOST_SHOWN])})"
-        setting = tomlkit.string(condition).as_string() if condition else None
-        other_way = f"leave it out with events.ignore_rows = {setting}" if setting else "list it in events.ignore"
+        other_way = "list it in events.ignore"
+        if column:
+            condition = f"{column_in_sql(column)} in ({', '.join(alike[:_MOST_SHOWN])})"
+            other_way = f"leave it out with events.ignore_rows = {tomlkit.string(condition).as_string()}"
         messages.append(f"{subject} {named(alike)} {concern}, or {other_way}.")
     return messages
 
@@ -58,20 +59,22 @@ class ActionTally:
         self.rows, self.signals, self.total = Counter[str](), set[tuple[str, int | None]](), 0
 
     def add(self, rows: pa.Table) -> None:
-        """With `action` and `signal`. An ignored row has no action."""
+        """Counts rows with the columns `action` and `signal`. An ignored row has no action."""
         self.total += len(rows)
         if rows["action"].null_count == len(rows) or len(self.rows) > MOST_ACTIONS:
             return
-        for own in rows.group_by(["action", "signal"]).aggregate([([], "count_all")]).to_pylist():
-            if own["action"] is not None:
-                self.rows[own["action"]] += own["count_all"]
-                self.signals.add((own["action"], own["signal"]))
+        for group in rows.group_by(["action", "signal"]).aggregate([([], "count_all")]).to_pylist():
+            if group["action"] is not None:
+                self.rows[group["action"]] += group["count_all"]
+                self.signals.add((group["action"], group["signal"]))
 
 
 def unused_actions(tallies: Iterable[ActionTally], events: Events, signals: Signals, column: str) -> list[Unused]:
     rows, given, total = Counter[str](), set[tuple[str, int | None]](), 0
     for tally in tallies:
-        rows, given, total = rows + tally.rows, given | tally.signals, total + tally.total
+        rows += tally.rows
+        given |= tally.signals
+        total += tally.total
     conditions = " ".join(conditions_of(events, signals).values()).lower()
     goes_by_watching = bool(measures_in(signals)) or any(map(measure_of, names_in([signals.implicit_positive])))
     unused = []
@@ -100,7 +103,7 @@ def unused_actions(tallies: Iterable[ActionTally], events: Events, signals: Sign
 def unused_columns(
     table: Table, events: Events, signals: Signals, mapped: Mapped, others: Iterable[str]
 ) -> list[Unused]:
-    """`others` are the names that the rest of the config uses."""
+    """Lists the columns that nothing uses. `others` are the names that the rest of the config uses."""
     names = [*wanted_columns(events, signals), *names_in([events.query]), *others]
     used = set(filter(None, map(table.find, names)))
     ignored = set(filter(None, map(table.find, events.ignore)))

@@ -28,7 +28,7 @@ class RowsOfOneView:
 
     @classmethod
     def count(cls, database: Warehouse, sampled_rows: pa.Table, *, has_actions: bool) -> "RowsOfOneView":
-        """From all the rows of some users: `user_id`, `item_id`, `time_us` and `signal`."""
+        """Counts from all the rows of some users, which have `user_id`, `item_id`, `time_us` and `signal`."""
         query = statement("sources/rows_of_one_view")
         return cls(*database.rows(query, sampled_rows=sampled_rows, has_actions=has_actions)[0])
 
@@ -37,11 +37,15 @@ class RowsOfOneView:
 
 
 def final_events(database: Warehouse, rows: pa.Table, settings: Events) -> tuple[pa.Table, Counter[str]]:
-    """The events, and how many rows were dropped for each reason. A row with no signal may be a view's last."""
+    """Returns the events, and how many rows were dropped for each reason.
+
+    Rows with no signal must be given too, since one may be a view's last.
+    """
     dropped, events = Counter[str](), rows.select(_COLUMNS)
-    if (may_change := _may_change(rows, settings)).any():
+    may_change = _may_change(rows, settings)
+    if may_change.any():
         actions = undo_actions(settings)
-        pairs = {(undoing.lower(), own.lower()) for undoing, undone in settings.undo.items() for own in undone}
+        pairs = {(undoing.lower(), action.lower()) for undoing, undone in settings.undo.items() for action in undone}
         undoings = pd.DataFrame(
             [tuple(map(actions.index, pair)) for pair in pairs],
             columns=["undoing_action", "undone_action"],
@@ -60,11 +64,16 @@ def final_events(database: Warehouse, rows: pa.Table, settings: Events) -> tuple
         dropped["same_view" if settings.view_gap else "duplicate"] = standing - len(views)
         events = pa.concat_tables([events.filter(~may_change), views.select(_COLUMNS).cast(events.schema)])
     dropped["no_signal"] = events["signal"].null_count
-    return events.filter(events["signal"].is_valid()) if dropped["no_signal"] else events, dropped
+    if dropped["no_signal"]:
+        events = events.filter(events["signal"].is_valid())
+    return events, dropped
 
 
 def _may_change(rows: pa.Table, settings: Events) -> NDArray:
-    """The rows that another could change, found by hashes. Grouping all rows would take longer than reading the log."""
+    """Marks the rows that another row could change.
+
+    It goes by hashes, since grouping all rows would take longer than reading the log.
+    """
     user, item, time, signal, action = (rows[name].fill_null(-1).to_numpy() for name in (*_COLUMNS, "undo_action"))
     pairs = user + _ODD * item.astype(np.int64)
     keys = pairs if settings.view_gap else pairs + time
