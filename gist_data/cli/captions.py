@@ -42,7 +42,7 @@ def caption(
         "concurrency": concurrency,
         "timeout": timeout,
         "max_tokens": max_tokens,
-        "system": system and str(system),
+        "system": str(system) if system else None,
         "extra_body": extra_body or {},
         "headers": headers or {},
     }

@@ -10,7 +10,8 @@ def show_outlook(result: dict[str, Any]) -> None:
     show(
         f"Cohorts:      up to {result['expected_cohorts']:,}, from {result['eligible_users']:,} eligible users{window}"
     )
-    if (share := result["releasable_share"]) is not None:
+    share = result["releasable_share"]
+    if share is not None:
         show(f"Releasable:   about {share:.0%} of the views are on items that stand clear of the noise")
     if result["segments"]:
         show("Segments:     " + ", ".join(f"{name} {members:,}" for name, members in result["segments"].items()))

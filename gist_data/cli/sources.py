@@ -42,7 +42,7 @@ def init(
     )
     add_guarantee(draft, config.absolute().parent)
     write_text(config, draft.text)
-    unused = [dataclasses.asdict(own) for own in draft.unused]
+    unused = [dataclasses.asdict(entry) for entry in draft.unused]
     if as_json:
         return show_json({"config": config, "guesses": draft.guesses, "to_do": draft.to_do, "unused": unused})
     show(f"Wrote {config}. It guessed:")
@@ -50,7 +50,8 @@ def init(
     _show_unused(unused)
     for task in draft.to_do:
         warn(task)
-    show(f"Check these, then run `gist-data preview{'' if config == DEFAULT_CONFIG else f' -c {config}'}`.")
+    option = "" if config == DEFAULT_CONFIG else f" -c {config}"
+    show(f"Check these, then run `gist-data preview{option}`.")
 
 
 def preview(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
@@ -62,49 +63,60 @@ def preview(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> Non
     if as_json:
         show_json(result)
     elif result["events_read"]:
-        kept, catalogue = result["events_kept"], result["catalogue"]
-        show(f"Rows read:    {result['events_read']:,}")
-        show(f"Events kept:  {kept:,}, by {result['users']:,} users on {result['items']:,} items")
-        screened = ", ".join(f"{kind.replace('_', ' ')} in {count:,}" for kind, count in catalogue["screened"].items())
-        show(
-            f"Catalogue:    {catalogue['items']:,} items in {catalogue['rows_read']:,} rows"
-            + (f", {catalogue['private']:,} of them private" if catalogue["private"] else "")
-            + (screened and f"; screened out {screened}")
-        )
-        show(f"First text:   {(result['example_text'] or '')[:160]}")
-        show(f"Join rate:    {result['join_rate'] or 0:.1%} of events have an item in the catalogue")
-        if result["first_time"]:
-            first, last = (result[end][:19].replace("T", " ") for end in ("first_time", "last_time"))
-            show(f"Time span:    {first} to {last} UTC")
-        if opt_outs := result["opt_outs"]:
-            show(f"Opt-outs:     {opt_outs['listed']:,} ids listed, {opt_outs['matched']:,} matched")
-        if outside := result["files_outside_window"]:
-            show(f"Not read:     {outside:,} files in partitions outside the window")
+        _show_totals(result)
         show_outlook(result)
         show()
-        show_table(
-            ("signal", "events", "share"),
-            ([name, count, f"{count / max(kept, 1):.1%}"] for name, count in result["signals"].items()),
-        )
-        if result["dropped"]:
-            rows = ([reason, count, result["examples"].get(reason, "")] for reason, count in result["dropped"].items())
-            show_table(("dropped as", "rows", "example"), rows, text_columns=(0, 2))
-        _show_unused(result["unused"])
+        _show_tables(result)
     for message in result["warnings"]:
         warn(message)
     if result["refusal"]:
         raise GistError(result["refusal"])
 
 
+def _show_totals(result: dict[str, Any]) -> None:
+    show(f"Rows read:    {result['events_read']:,}")
+    show(f"Events kept:  {result['events_kept']:,}, by {result['users']:,} users on {result['items']:,} items")
+    show(f"Catalogue:    {_catalogue_in_words(result['catalogue'])}")
+    show(f"First text:   {(result['example_text'] or '')[:160]}")
+    show(f"Join rate:    {result['join_rate'] or 0:.1%} of events have an item in the catalogue")
+    if result["first_time"]:
+        first, last = (result[end][:19].replace("T", " ") for end in ("first_time", "last_time"))
+        show(f"Time span:    {first} to {last} UTC")
+    if opt_outs := result["opt_outs"]:
+        show(f"Opt-outs:     {opt_outs['listed']:,} ids listed, {opt_outs['matched']:,} matched")
+    if outside := result["files_outside_window"]:
+        show(f"Not read:     {outside:,} files in partitions outside the window")
+
+
+def _catalogue_in_words(catalogue: dict[str, Any]) -> str:
+    words = f"{catalogue['items']:,} items in {catalogue['rows_read']:,} rows"
+    if catalogue["private"]:
+        words += f", {catalogue['private']:,} of them private"
+    if catalogue["screened"]:
+        screened = ", ".join(f"{kind.replace('_', ' ')} in {count:,}" for kind, count in catalogue["screened"].items())
+        words += f"; screened out {screened}"
+    return words
+
+
+def _show_tables(result: dict[str, Any]) -> None:
+    kept = max(result["events_kept"], 1)
+    signals = ([name, count, f"{count / kept:.1%}"] for name, count in result["signals"].items())
+    show_table(("signal", "events", "share"), signals)
+    if result["dropped"]:
+        dropped = ([reason, count, result["examples"].get(reason, "")] for reason, count in result["dropped"].items())
+        show_table(("dropped as", "rows", "example"), dropped, text_columns=(0, 2))
+    _show_unused(result["unused"])
+
+
 def _show_unused(unused: list[dict[str, Any]]) -> None:
     rows = [
         [
-            f"{own['kind']} {own['name']}",
-            f"{own['share']:.1%}",
-            ", ".join(own["values"]),
-            "yes" if own["concern"] else "",
+            f"{entry['kind']} {entry['name']}",
+            f"{entry['share']:.1%}",
+            ", ".join(entry["values"]),
+            "yes" if entry["concern"] else "",
         ]
-        for own in unused
+        for entry in unused
     ]
     if rows:
         show_table(("not used", "of rows", "values", "needs a decision"), rows, text_columns=(0, 2, 3))

@@ -17,17 +17,21 @@ from gist_data.credentials import masked, public_url
 
 
 def _by_name(headers: Any) -> Any:
-    """From NAME=VALUE or NAME: VALUE, as a command line gives them."""
+    """Parses headers written as NAME=VALUE or NAME: VALUE, as a command line gives them."""
     if not isinstance(headers, list | tuple | str):
         return headers
     entries = [headers] if isinstance(headers, str) else headers
-    pairs = [re.fullmatch(r"\s*([\w-]+)\s*[=:](.*)", str(entry), re.S) for entry in entries]
-    if not all(pairs):
-        raise ValueError("write each header as NAME=VALUE")
-    names = [pair[1].lower() for pair in pairs if pair]
-    if repeated := [name for name in names if names.count(name) > 1]:
+    pairs = []
+    for entry in entries:
+        match = re.fullmatch(r"\s*([\w-]+)\s*[=:](.*)", str(entry), re.S)
+        if not match:
+            raise ValueError("write each header as NAME=VALUE")
+        pairs.append((match[1], match[2]))
+    names = [name.lower() for name, _ in pairs]
+    repeated = [name for name in names if names.count(name) > 1]
+    if repeated:
         raise ValueError(f"the header {repeated[0]} is given twice. Keep one")
-    return {pair[1]: pair[2] for pair in pairs if pair}
+    return dict(pairs)
 
 
 def _from_json(body: Any) -> Any:
@@ -38,7 +42,8 @@ def _from_json(body: Any) -> Any:
 
 
 def _leaves_our_fields(body: dict[str, Any]) -> dict[str, Any]:
-    if taken := [name for name in ("model", "messages", "stream") if body.get(name, False) is not False]:
+    taken = [name for name in ("model", "messages", "stream") if body.get(name, False) is not False]
+    if taken:
         raise ValueError(f"gist-data sets '{taken[0]}' itself. Remove it")
     try:
         json.dumps(body, allow_nan=False, ensure_ascii=False).encode()
@@ -77,5 +82,5 @@ class Endpoint(Section):
 
     @property
     def public_name(self) -> str:
-        """Without the path or the organisation, which a server may use as part of the name."""
+        """The model's name without the path or the organisation that a server may put before it."""
         return re.split(r"[/\\]", self.model.rstrip("/\\"))[-1]

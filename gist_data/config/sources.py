@@ -40,7 +40,7 @@ class Source(Section):
 
     @field_serializer("path")
     def _without_secrets(self, path: str | None) -> str | None:
-        return path and public_url(path)
+        return public_url(path) if path else path
 
 
 class Events(Source):

@@ -18,7 +18,7 @@ _WITH_EASE = 10  # times the members that a lower ε needs, since its noise also
 
 
 def add_guarantee(draft: Draft, folder: Path) -> None:
-    """`folder` is where the config will lie."""
+    """Adds [privacy] to the draft if its log affords a guarantee. `folder` is where the config will lie."""
     document = tomlkit.parse(draft.text)
     try:
         config = validated(Config, document.unwrap(), origin="init", context={"folder": folder})
@@ -34,7 +34,9 @@ def add_guarantee(draft: Draft, folder: Path) -> None:
     with_ease = affordable_epsilon(
         members // _WITH_EASE, config.privacy.delta, categories=draft.categories, periods=periods(config)
     )
-    epsilon = int(min(max(with_ease or _USUAL_EPSILON, 1), _USUAL_EPSILON))
+    epsilon = _USUAL_EPSILON
+    if with_ease:
+        epsilon = int(min(max(with_ease, 1), _USUAL_EPSILON))
     privacy = tomlkit.table()
     privacy["epsilon"] = tomlkit.item(epsilon).comment("differential privacy for each user; lower is stronger")
     privacy["budget"] = tomlkit.item(int(Privacy(epsilon=epsilon).most_epsilon)).comment("for all releases together")
@@ -49,6 +51,7 @@ def add_guarantee(draft: Draft, folder: Path) -> None:
 
 
 def _obstacle(config: Config) -> str | None:
+    """Says what in the config rules out a guarantee, if anything does."""
     if config.log_holds_items or (config.items.path, config.items.table) == (config.events.path, config.events.table):
         return "that needs a catalogue: name one with --items"
     try:

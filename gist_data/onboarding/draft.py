@@ -31,6 +31,9 @@ from gist_data.sources.tables import VIEW, Table, reading
 from gist_data.sources.values import sample
 
 _PRESETS = Path(__file__).with_name("presets")
+_MOST_ITEM_IDS = 1_000_000
+_LONGEST_NAME = 64
+_MOST_FOLDERS_UP = 2  # a file that lies further away is named by its absolute path
 _COMMENTS = {
     "signals": "SQL conditions on the log's columns; the first that holds wins. Check these cut-offs: they are guesses",
     "events.columns": "the file has no header",
@@ -56,9 +59,7 @@ def preset_names() -> list[str]:
 def draft_config(
     log: str, items: str | None, *, preset: str | None, folder: Path, encoding: str, table_name: str | None = None
 ) -> Draft:
-    if preset and preset.lower() not in preset_names():
-        raise GistError(f"There is no preset '{preset}'. {suggest(preset, preset_names())}")
-    known = tomllib.loads((_PRESETS / f"{preset.lower()}.toml").read_text(encoding="utf-8")) if preset else {}
+    known = _read_preset(preset) if preset else {}
     stated = {"encoding": encoding} if encoding != "utf-8" else {}
     draft = Draft()
     sections: dict[str, Settings] = {}
@@ -67,18 +68,17 @@ def draft_config(
     if items:
         with _first_fit(items, "items", known, stated, item_ids) as (table, settings):
             show_json_fields(table)
-            sections["items"] = {"path": _relative(items, folder)} | guess_items(table, settings, draft)
+            catalogue = {"path": _relative(items, folder)} | guess_items(table, settings, draft)
             if known.get("is_public"):
-                sections["items"]["min_viewers"] = 0
-            id_column = table.column(sections["items"]["id"], "items.id")
-            item_ids = {
-                own for (own,) in table.database.rows(f"select {table.id(id_column)} from {VIEW} limit 1000000")
-            }
-            sections["items"] |= guess_labels(table, sections["items"], draft)
-            sections["items"] |= guess_public(table, sections["items"], draft, others=[id_column])
-            sections |= guess_embedding(table, sections["items"])
-    of_the_log = stated | ({"table": table_name} if table_name else {})
-    with _first_fit(log, "events", known, of_the_log, item_ids) as (table, settings):
+                catalogue["min_viewers"] = 0
+            id_column = table.column(catalogue["id"], "items.id")
+            id_rows = table.database.rows(f"select {table.id(id_column)} from {VIEW} limit {_MOST_ITEM_IDS}")
+            item_ids = {item_id for (item_id,) in id_rows}
+            catalogue |= guess_labels(table, catalogue, draft)
+            catalogue |= guess_public(table, catalogue, draft, others=[id_column])
+            sections = {"items": catalogue} | guess_embedding(table, catalogue)
+    stated_of_the_log = stated | ({"table": table_name} if table_name else {})
+    with _first_fit(log, "events", known, stated_of_the_log, item_ids) as (table, settings):
         settings = {"path": _relative(log, folder)} | settings
         guessed = guess_log(table, settings, sections.get("items", {}), item_ids, draft)
         if not items:
@@ -89,16 +89,26 @@ def draft_config(
     for section in ("taxonomy", "window"):
         if section in known:
             sections[section] = sections.get(section, {}) | known[section]
-    draft.guesses[:0] = [
+    draft.guesses = [*_settings_in_words(sections), *draft.guesses]
+    name = re.sub(r"[^\w.-]+", "-", preset or folder.name).strip("-.")[:_LONGEST_NAME].lower()
+    origin = f"from the preset for {known['about']}" if known else "by guessing"
+    draft.text = _toml(name or "benchmark", sections, origin=origin)
+    return draft
+
+
+def _read_preset(name: str) -> Settings:
+    if name.lower() not in preset_names():
+        raise GistError(f"There is no preset '{name}'. {suggest(name, preset_names())}")
+    return tomllib.loads((_PRESETS / f"{name.lower()}.toml").read_text(encoding="utf-8"))
+
+
+def _settings_in_words(sections: dict[str, Settings]) -> list[str]:
+    return [
         f"{section}.{name} = {_item(value).as_string()}"
         for section in ("events", "signals", "items", "embedding")
         for name, value in sections.get(section, {}).items()
         if name not in ("path", "query")
     ]
-    name = re.sub(r"[^\w.-]+", "-", preset or folder.name).strip("-.")[:64].lower() or "benchmark"
-    origin = f"from the preset for {known['about']}" if known else "by guessing"
-    draft.text = _toml(name, sections, origin=origin)
-    return draft
 
 
 def _items_in_log(
@@ -116,42 +126,55 @@ def _items_in_log(
 def _first_fit(
     location: str, section: str, preset: Settings, stated: Settings, item_ids: set[str]
 ) -> Iterator[tuple[Table, Settings]]:
-    """The files, opened as the first of the preset's alternatives whose columns they have and whose items join."""
-    alternatives, problem = preset.get(section, [{}]), None
-    for must_join in (True, False) if item_ids and len(alternatives) > 1 else (False,):
+    """Opens the files as the first of the preset's alternatives whose columns they have.
+
+    An alternative whose items join the catalogue is preferred.
+    """
+    alternatives = preset.get(section, [{}])
+    first_problem = None
+    can_choose_by_join = bool(item_ids) and len(alternatives) > 1
+    rounds = (True, False) if can_choose_by_join else (False,)
+    for must_join in rounds:
         for alternative in alternatives:
             settings = stated | alternative
             names = [settings[role] for role in ("user", "item", "time", "id") if role in settings]
             names += [*settings.get("text", []), *settings.pop("needs", [])]
-            source = Source(
-                path=location, **{name: own for name, own in settings.items() if name in Source.model_fields}
-            )
+            source_settings = {name: value for name, value in settings.items() if name in Source.model_fields}
+            source = Source(path=location, **source_settings)
             with ExitStack() as stack:
                 try:
                     table = stack.enter_context(opened(source, section, names))
                     with reading(section):
                         for name in names:
                             table.column(name, "The preset", may_be_a_list=True)
-                        if must_join and item_ids.isdisjoint(
-                            sample(table, table.column(settings["item"], "The preset"))
-                        ):
+                        if must_join and not _joins(table, settings["item"], item_ids):
                             continue
                 except GistError as error:
-                    message = re.sub(rf"{section}\.(encoding|table)", r"--\1", str(error)).replace(
-                        " or events.query", ""
-                    )
-                    problem = problem or GistError(message)
+                    if first_problem is None:
+                        first_problem = _in_terms_of_options(error, section)
                     continue
                 yield table, settings
                 return
-    raise problem or GistError(f"{location} does not fit the preset.")
+    raise first_problem or GistError(f"{location} does not fit the preset.")
+
+
+def _joins(table: Table, item: str, item_ids: set[str]) -> bool:
+    return not item_ids.isdisjoint(sample(table, table.column(item, "The preset")))
+
+
+def _in_terms_of_options(error: GistError, section: str) -> GistError:
+    """Names `init`'s options in place of settings, since there is no config yet."""
+    message = re.sub(rf"{section}\.(encoding|table)", r"--\1", str(error))
+    return GistError(message.replace(" or events.query", ""))
 
 
 def _relative(location: str, folder: Path) -> str:
     if "://" in location or is_database_url(location):
         return location if "${" in location else public_url(location)
     relative = Path(os.path.relpath(location, folder))
-    return relative.as_posix() if relative.parts.count("..") <= 2 else Path(location).absolute().as_posix()
+    if relative.parts.count("..") > _MOST_FOLDERS_UP:
+        return Path(location).absolute().as_posix()
+    return relative.as_posix()
 
 
 def _item(value: Any) -> tomlkit.items.Item:

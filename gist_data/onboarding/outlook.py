@@ -59,7 +59,7 @@ class Outlook:
 def outlook_of(
     project: Project, workers: Workers, inputs: RawInputs, items: pa.Table, log: LogSummary, *, user_secret: str
 ) -> Outlook:
-    """An estimate, since the project's key chooses the control."""
+    """Estimates what a build would find. It is only an estimate, since the project's key chooses the control."""
     config, outlook, shards = project.config, Outlook(), range(log.shards)
     if not log.events_kept:
         return outlook
@@ -85,13 +85,15 @@ def outlook_of(
     outlook.eligible_users = sum(eligible.values())
     outlook.expected_cohorts = min(int(eligible["member"] / cohort_size), MOST_COHORTS)
     categories = config.taxonomy.categories or len(items["source_category"].drop_null().unique())
-    outlook.affordable_epsilon = affordable = affordable_epsilon(
+    affordable = affordable_epsilon(
         eligible["member"], config.privacy.delta, categories=categories, periods=periods(config)
     )
+    outlook.affordable_epsilon = affordable
     if config.privacy.epsilon and config.privacy.epsilon < (affordable or math.inf):
+        target = f" to {affordable:g}" if affordable else ""
         outlook.warnings.append(
             f"At privacy.epsilon = {config.privacy.epsilon:g} the noise will blur this log's histories. "
-            f"Raise it{f' to {affordable:g}' if affordable else ''}, or use a larger log."
+            f"Raise it{target}, or use a larger log."
         )
     if config.privacy.epsilon:
         try:
@@ -115,15 +117,15 @@ def _count_items(warehouse: Warehouse, config: Config, rho: float) -> float | No
 
 
 def _segment_sizes(warehouse: Warehouse, smallest: float) -> dict[str, int]:
-    """Eligible users outside the control."""
+    """Counts each segment's eligible users outside the control. Small segments are merged."""
     sizes = dict(
         warehouse.rows(
             "select segment, count(*) from panels left join user_segments using (user_key) "
             "where panel = 'member' and is_eligible group by all order by 2 desc, 1"
         )
     )
-    own = {name: size for name, size in sizes.items() if name and name.casefold() != OTHER and size >= smallest}
-    return own | {OTHER: sum(sizes.values()) - sum(own.values())}
+    large = {name: size for name, size in sizes.items() if name and name.casefold() != OTHER and size >= smallest}
+    return large | {OTHER: sum(sizes.values()) - sum(large.values())}
 
 
 def _labelling(project: Project, warehouse: Warehouse, count: int) -> Estimate:

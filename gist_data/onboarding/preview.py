@@ -20,7 +20,10 @@ _TEXTS_FOR_THE_LANGUAGE = 50_000
 
 
 def preview(project: Project) -> dict[str, Any]:
-    """`refusal` is why the log cannot be used as it is read, and `undecided` what the config must settle first."""
+    """Reads the project's log, and returns what `preview` shows.
+
+    `refusal` is why the log cannot be used as it is read, and `undecided` is what the config must settle first.
+    """
     config, captions = project.config, project.work / "captions.jsonl"
     if config.captions and not captions.exists():
         raise GistError("The items come from [captions], which no build has written yet. Run `gist-data build` first.")
@@ -38,9 +41,10 @@ def preview(project: Project) -> dict[str, Any]:
         outlook = outlook_of(project, workers, inputs, read.items, summary, user_secret=_SECRET)
     refusal = summary.refusal(config.events)
     undecided = [] if refusal else summary.undecided(config.events)
-    return {name: value for name, value in dataclasses.asdict(summary).items() if name not in _SHOWN_OTHERWISE} | {
+    totals = {name: value for name, value in dataclasses.asdict(summary).items() if name not in _SHOWN_OTHERWISE}
+    return totals | {
         "catalogue": read.counts,
-        "example_text": next(iter(texts[:1].to_pylist()), None),
+        "example_text": texts[0].as_py() if len(texts) else None,
         "files_outside_window": inputs.input("log_files").files_outside_span,
         **dataclasses.asdict(outlook),
         "warnings": [*warnings, *(f"A build would stop. {cause}" for cause in undecided), *outlook.warnings],

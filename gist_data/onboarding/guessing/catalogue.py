@@ -17,14 +17,13 @@ from gist_data.sources.visibility import find_visibility
 def guess_items(table: Table, settings: Settings, draft: Draft) -> Settings:
     if is_unnamed(table, settings):
         settings = settings | name_columns(table, {"column_1": "item"})
-        text = [
-            column
-            for column in table.columns
-            if column != "item"
-            and not mostly([value[0].isdigit() and " " not in value for value in sample(table, column)])
-        ]
+        text = [column for column in table.columns if column != "item" and not _holds_numbers(table, column)]
         settings |= {"id": "item", "text": text[:3]}
-    id_column = settings.get("id") or draft.first_of(id_columns(table), "items.id") or _first_if_an_id(table, draft)
+    id_column = settings.get("id")
+    if not id_column:
+        id_column = draft.first_of(id_columns(table), "items.id")
+    if not id_column:
+        id_column = _first_if_an_id(table, draft)
     text = settings.get("text") or text_columns(table, others=[id_column])
     if not text:
         text = ["caption"]
@@ -34,8 +33,12 @@ def guess_items(table: Table, settings: Settings, draft: Draft) -> Settings:
     return settings | {"id": id_column, "text": text}
 
 
+def _holds_numbers(table: Table, column: str) -> bool:
+    return mostly([value[0].isdigit() and " " not in value for value in sample(table, column)])
+
+
 def _first_if_an_id(table: Table, draft: Draft) -> str:
-    columns = [own for own in table.columns if not re.fullmatch(INDEX, own)]
+    columns = [column for column in table.columns if not re.fullmatch(INDEX, column)]
     if not columns or columns[0] in text_columns(table, others=[]):
         raise GistError(
             f"The items have no id column, only: {', '.join(table.columns)}. Add the log's item ids to them."
@@ -45,7 +48,7 @@ def _first_if_an_id(table: Table, draft: Draft) -> str:
 
 
 def guess_labels(table: Table, items: Settings, draft: Draft, *, id_column: str | None = None) -> Settings:
-    """A column that becomes the labels leaves the text, where it would give them away."""
+    """Guesses `category` and `parent`. Their columns leave the text, where they would give the labels away."""
     item = table.find(id_column or items["id"])
     found = find_label_columns(table, item, fillers=items.get("fillers", [])) if item else {}
     text = [column for column in items["text"] if table.find(column) not in found.values()]
@@ -60,11 +63,12 @@ def guess_labels(table: Table, items: Settings, draft: Draft, *, id_column: str 
 
 
 def guess_text_in_log(table: Table, preset: Settings, events: Settings) -> list[str]:
-    """The columns that describe the item, and not what a user wrote about it."""
+    """Finds the log's columns that describe the item, and not what a user wrote about it."""
     text = preset.get("items", [{}])[0].get("text") or text_columns(table, others=list(map(str, events.values())))
     if not text or not all(map(table.find, text)):
         raise GistError("The log has no column of item text. Name the file that has it with --items.")
-    if not ((user := table.find(events["user"])) and (item := table.find(events["item"]))):
+    user, item = table.find(events["user"]), table.find(events["item"])
+    if not (user and item):
         return text
     shared = [name for name in text if not holds_users_words(table, str(table.find(name)), user=user, item=item)]
     if not shared:
@@ -78,17 +82,17 @@ def guess_text_in_log(table: Table, preset: Settings, events: Settings) -> list[
 def guess_public(table: Table, items: Settings, draft: Draft, *, others: list[str]) -> Settings:
     found = find_visibility(table, used=[*others, *items["text"], items.get("category"), items.get("parent")])
     draft.to_do += [
-        f"'{own.column}' seems to mark private items, but its values do not say which. Name the public ones in "
+        f"'{visibility.column}' seems to mark private items, but its values do not say which. Name the public ones in "
         "items.public, or the column in items.ignore."
-        for own in found
-        if not own.condition
+        for visibility in found
+        if not visibility.condition
     ]
-    conditions = [own.condition for own in found if own.condition]
+    conditions = [visibility.condition for visibility in found if visibility.condition]
     return {"public": " and ".join(conditions)} if conditions else {}
 
 
 def guess_embedding(table: Table, items: Settings) -> dict[str, Settings]:
-    """The default models read only English."""
+    """Chooses a multilingual model for text that is not English, which is all that the default models read."""
     column = table.find(items["text"][0])
     if column and is_foreign(sample(table, column)):
         return {"embedding": {"model": MULTILINGUAL_EMBEDDING_MODEL}}

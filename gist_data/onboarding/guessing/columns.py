@@ -21,11 +21,13 @@ _VISITOR = rf".*(anonymous|anon|pseudo|client|cookie|distinct|install|guest).*{_
 _ROLES = {
     "user": (rf"uid|user{_ID}", "user|username", rf"{_OWNER}{_ID}", rf".*(user|{_OWNER}|device).*{_ID}", _OWNER),
     "item": (*_ITEM_NAMES, rf".*(item|{_THING}).*id"),
-    "own_id": (*_ITEM_NAMES, "id", rf".*(item|{_THING}).*id"),
+    "catalogue_id": (*_ITEM_NAMES, "id", rf".*(item|{_THING}).*id"),
 }
 _TEXT_NAMES = (
     r".*(caption|title|description|summary|abstract|headline|tags|genres?)|(object|item)?text|name|class|categories"
 )
+_MOST_TEXT_COLUMNS = 3
+_MOST_GRADES, _LONGEST_GRADE = 21, 4
 
 
 def candidates(table: Table, role: str) -> list[str]:
@@ -41,60 +43,69 @@ def _by_rank(table: Table, role: str) -> Iterator[list[str]]:
 
 
 def filled_user_columns(table: Table) -> list[str]:
-    """Those that are named like a user's or a visitor's id and are never blank, the likeliest first."""
+    """Lists the columns that are named like a user's or a visitor's id and are never blank, the likeliest first."""
     named = [column for columns in _by_rank(table, "user") for column in columns]
     named += [column for column in table.columns if re.fullmatch(_VISITOR, _plain(column))]
     profiles = profiles_of(table, list(dict.fromkeys(named)))
-    return [column for column, own in profiles.items() if own.filled_share > 0.99 and not own.is_flag]
+    return [column for column, profile in profiles.items() if profile.filled_share > 0.99 and not profile.is_flag]
 
 
 def joining_column(table: Table, item_ids: set[str], *, user: str | None) -> str | None:
-    """The one in which most different values are the catalogue's ids."""
+    """Finds the column that holds the most different ids of the catalogue, if any holds one."""
     columns = [column for column in table.columns if column != user and not re.fullmatch(INDEX, column)]
-    joins = {column: len(item_ids.intersection(own.counts)) for column, own in profiles_of(table, columns).items()}
+    joins = {
+        column: len(item_ids.intersection(profile.counts)) for column, profile in profiles_of(table, columns).items()
+    }
     return max(joins, key=joins.__getitem__) if any(joins.values()) else None
 
 
 def id_columns(table: Table) -> list[str]:
-    """Of a catalogue, the likeliest first. A pandas index is never one."""
+    """Lists the columns that may hold a catalogue's ids, the likeliest first. A pandas index is never one."""
     named = [column for column in table.columns if re.search(r"(?i:[\W_](id|key)|^isbn.*|^sku)$|[a-z]I[Dd]$", column)]
-    return candidates(table, "own_id") or named
+    return candidates(table, "catalogue_id") or named
 
 
 def text_columns(table: Table, *, others: Sequence[str]) -> list[str]:
     """Columns named like text or, failing that, those that hold words."""
     free = [column for column in table.columns if column not in others]
     named = [column for column in free if re.fullmatch(_TEXT_NAMES, _plain(column))]
-    return (
-        named
-        or [
-            column
-            for column in free
-            if mostly([" " in value and not value[:4].isdigit() for value in sample(table, column)])
-        ]
-    )[:3]
+    if named:
+        return named[:_MOST_TEXT_COLUMNS]
+    return [column for column in free if _holds_words(sample(table, column))][:_MOST_TEXT_COLUMNS]
+
+
+def _holds_words(values: list[str]) -> bool:
+    return mostly([" " in value and not value[:4].isdigit() for value in values])
+
+
+def _holds_times(values: list[str]) -> bool:
+    return mostly([bool(re.fullmatch(r"1?\d{9}(\d{3})?(\.\d+)?|\d+[-/.]\d+[-/.]\d+.*", value)) for value in values])
+
+
+def _holds_actions(values: list[str]) -> bool:
+    return mostly([bool(value.isalpha() and meaning_of(value)) for value in values])
+
+
+def _holds_ratings(values: list[str]) -> bool:
+    return len(set(values)) <= _MOST_GRADES and all(
+        is_number(value) and len(value) <= _LONGEST_GRADE for value in values
+    )
 
 
 def unnamed_roles(table: Table, item_ids: set[str]) -> dict[str, str]:
-    """For a log with no header: the time and the rating by their values, and the item by what joins."""
+    """Gives the columns of a log with no header their roles: by their values, and the item by what joins."""
     values = {column: sample(table, column) for column in table.columns}
-    tests = {
-        "time": lambda own: mostly(
-            [bool(re.fullmatch(r"1?\d{9}(\d{3})?(\.\d+)?|\d+[-/.]\d+[-/.]\d+.*", value)) for value in own]
-        ),
-        "action": lambda own: mostly([bool(value.isalpha() and meaning_of(value)) for value in own]),
-        "rating": lambda own: len(set(own)) <= 21 and all(is_number(value) and len(value) <= 4 for value in own),
-    }
     roles: dict[str, str] = {}
-    for role, test in tests.items():
-        if found := next((column for column in reversed(values) if len(values) > 2 and test(values[column])), None):
+    for role, fits in (("time", _holds_times), ("action", _holds_actions), ("rating", _holds_ratings)):
+        if len(values) <= 2:  # these are needed for the user and the item
+            break
+        found = next((column for column in reversed(values) if fits(values[column])), None)
+        if found:
             roles[role] = found
             del values[found]
     if len(values) >= 2:
-        roles["item"] = max(
-            [*list(values)[1:], next(iter(values))],
-            key=lambda column: sum(value in item_ids for value in values[column]),
-        )
+        first, *others = values  # the first is usually the user, so it loses a tie
+        roles["item"] = max([*others, first], key=lambda column: sum(value in item_ids for value in values[column]))
         roles["user"] = next(column for column in values if column != roles["item"])
     return roles
 
@@ -112,5 +123,5 @@ def is_unnamed(table: Table, settings: dict[str, Any]) -> bool:
 
 
 def _plain(column: str) -> str:
-    """Without RecBole's `:type`, or brackets round a unit."""
+    """Folds a column's name, and drops RecBole's `:type` and any brackets round a unit."""
     return re.sub(r":.*|\W", "", fold(column))

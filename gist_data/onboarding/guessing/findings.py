@@ -21,6 +21,7 @@ class Draft:
     categories: int | None = None  # in the team's own column
 
     def first_of(self, columns: list[str], setting: str) -> str | None:
+        """Chooses the first of the columns, and asks the team to check it if there are several."""
         if len(columns) > 1:
             self.to_do.append(f"{setting} could be any of: {', '.join(columns)}. The first is written: check it.")
         return next(iter(columns), None)

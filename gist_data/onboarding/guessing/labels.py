@@ -13,7 +13,9 @@ _KINDS = "category|categories|topic|genres?|subject|section|vertical|department|
 _NAMES = rf".*({_KINDS})(name|label|l?\d)?"
 _SAMPLED_ITEMS = 50_000
 _FEWEST_VALUES, _MOST_VALUES, _ITEMS_A_VALUE = 3, 500, 5
-_FILLED_SHARE, _LIST_SHARE, _ONE_PARENT_SHARE = 0.3, 0.25, 0.95
+_FILLED_SHARE = 0.3  # of the items, which must have a label
+_LIST_SHARE = 0.25  # of the labels, which may look like lists
+_ONE_PARENT_SHARE = 0.95  # of the items, which must lie under their category's commonest parent
 
 
 def find_label_columns(table: Table, item: str, *, fillers: Sequence[str]) -> dict[str, str]:
@@ -32,19 +34,20 @@ def find_label_columns(table: Table, item: str, *, fillers: Sequence[str]) -> di
     )
     values = pd.DataFrame(rows, columns=named, dtype="string").apply(lambda column: column.str.casefold())
     values = values.mask(values.isin([filler.casefold() for filler in fillers]))
-    candidates = sorted(
-        (column for column in named if _holds_labels(values[column])), key=lambda own: -values[own].nunique()
-    )
+    candidates = [column for column in named if _holds_labels(values[column])]
+    candidates.sort(key=lambda column: -values[column].nunique())
     if not candidates:
         return {}
     most_filled = max(values[column].count() for column in candidates)
     category = next(column for column in candidates if 2 * values[column].count() > most_filled)
     parent = next((column for column in candidates if _groups(values[column], values[category])), None)
-    return {"category": category, **({"parent": parent} if parent else {})}
+    if parent:
+        return {"category": category, "parent": parent}
+    return {"category": category}
 
 
 def _holds_labels(values: pd.Series) -> bool:
-    """Numbers would make poor names, and a list is no single label."""
+    """Whether the values could be labels. Numbers would make poor names, and a list is no single label."""
     filled = values.dropna()
     return (
         len(filled) >= _FILLED_SHARE * len(values)

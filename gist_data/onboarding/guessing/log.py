@@ -20,13 +20,15 @@ from gist_data.sources.values import sample as first_values
 
 
 def guess_log(table: Table, known: Settings, items: Settings, item_ids: set[str], draft: Draft) -> dict[str, Settings]:
-    """`known` holds the path, and what a preset or an option says."""
-    signals, events = known.get("signals"), {name: value for name, value in known.items() if name != "signals"}
+    """Guesses the log's sections of the config. `known` holds the path, and what a preset or an option says."""
+    signals = known.get("signals")
+    events = {name: value for name, value in known.items() if name != "signals"}
     if is_unnamed(table, events):
         events |= name_columns(table, {column: role for role, column in unnamed_roles(table, item_ids).items()})
     show_json_fields(table)
     events |= _ids(table, events, items, item_ids, draft)
-    if unknown := [f"events.{role}" for role in ("user", "item") if events[role] == "?"]:
+    unknown = [f"events.{role}" for role in ("user", "item") if events[role] == "?"]
+    if unknown:
         draft.to_do.append(
             f"Set {' and '.join(unknown)} to the right one of: {', '.join(table.columns)}. Then write [signals]."
         )
@@ -36,10 +38,11 @@ def guess_log(table: Table, known: Settings, items: Settings, item_ids: set[str]
     draw_sample(table, user, item)
     guests = guess_guests(table, user, draft.to_do)
     with sample_of(table, user, item) as sample:
-        if time := events.get("time") or guess_time(sample, draft.to_do):
+        time = events.get("time") or guess_time(sample, draft.to_do)
+        if time:
             events["time"] = time
         guess = Guess(signals) if signals else guess_signals(sample, draft.to_do, time=time)
-        guess.ignored_rows[:0] = guests
+        guess.ignored_rows = [*guests, *guess.ignored_rows]
     window = guess_window(table, events, draft)
     with sample_of(table, user, item) as sample:
         try:
@@ -59,27 +62,35 @@ def _ids(table: Table, known: Settings, items: Settings, item_ids: set[str], dra
     named = [namesake] if namesake else candidates(table, "item")
     joining = [column for column in named if not item_ids.isdisjoint(first_values(table, column))]
     # Small numbers join by chance, so a column of them is taken only where none is named like an item.
-    if not joining and (column := joining_column(table, item_ids, user=user)):
-        is_by_chance = named and all(value.isdecimal() for value in first_values(table, column))
-        joining = [] if is_by_chance else [column]
+    if not joining:
+        best = joining_column(table, item_ids, user=user)
+        if best:
+            is_by_chance = named and all(value.isdecimal() for value in first_values(table, best))
+            if not is_by_chance:
+                joining = [best]
     return {"user": user or "?", "item": draft.first_of(joining or named, "events.item") or "?"}
 
 
 def _tried(sample: Sample, events: Settings, guess: Guess, draft: Draft, *, is_a_preset: bool) -> Settings:
-    """The guess's settings, with what reading the sample adds to them."""
+    """Reads the sample by the guess, and returns its settings with what that reading adds to them."""
     unused, first_settings = _read(sample, events, guess), copy.deepcopy(guess.settings())
     idle = (Meaning.VIEW, Meaning.PROGRESS)  # beside rows that say how the view went
     guess.idle_actions += [
-        own.name for own in unused if own.kind == "action" and guess.action and meaning_of(own.name) in idle
+        entry.name for entry in unused if entry.kind == "action" and guess.action and meaning_of(entry.name) in idle
     ]
     if is_a_preset:  # it knows its publisher's columns
-        guess.ignored_columns += [own.name for own in unused if own.kind == "column" and own.concern]
+        guess.ignored_columns += [entry.name for entry in unused if entry.kind == "column" and entry.concern]
     draft.unused = unused if guess.settings() == first_settings else _read(sample, events, guess)
-    view_gap = "time" in events and guess_view_gap(sample, guess.watching, draft.to_do, has_actions=bool(guess.action))
-    return guess.settings() | ({"view_gap": view_gap} if view_gap else {})
+    settings = guess.settings()
+    if "time" in events:
+        view_gap = guess_view_gap(sample, guess.watching, draft.to_do, has_actions=bool(guess.action))
+        if view_gap:
+            settings["view_gap"] = view_gap
+    return settings
 
 
 def _read(sample: Sample, events: Settings, guess: Guess) -> list[Unused]:
+    """Maps the sample as a build would, and returns the columns and actions that the guess leaves unused."""
     table, tally = sample.table, ActionTally()
     settings, signals = Events.model_validate(events | guess.settings()), Signals.model_validate(guess.signals)
     mapped = map_log(table, settings, signals, decimal=None)

@@ -19,15 +19,19 @@ from gist_data.sources.tables import Table
 _NOBODY = r"^((anon(ymous)?|guest|unknown|default|deleted|nobody|no)(user)?|(logged|signed)out|notloggedin|null|none)$"
 _NO_NUMBER = r"^(-1|0{8}[0-]{24,})$"
 _FEWEST_ROWS_OF_A_CROWD = 50  # fewer than a build asks for, since the config then shows the id
-_SIGNED_OUT_SHARE, _ROWS_THAT_MAY_GO_ON = 0.01, 0.05
-_SHORTEST_GAP, _LONGEST_GAP = 600, 4 * 3_600
+_SIGNED_OUT_SHARE = 0.01
+_ROWS_THAT_MAY_GO_ON = 0.05
+_SHORTEST_GAP, _LONGEST_GAP = 600, 4 * 3_600  # in seconds
+_GAP_MARGIN = 3  # times a long gap between the rows of one view
+_RISING_SHARE = 0.6
 
 
 def guess_guests(table: Table, user: str, to_do: list[str]) -> list[str]:
     """A condition for the ids that are named like nobody, or that hold more rows than a person could."""
     users = table.database.arrow("from user_rows order by row_count desc, user_id")
     blank = users.filter(users["user_id"].is_null())["row_count"].to_pylist()
-    if (share := sum(blank) / max(pc.sum(users["row_count"]).as_py() or 0, 1)) > _SIGNED_OUT_SHARE:
+    share = sum(blank) / max(pc.sum(users["row_count"]).as_py() or 0, 1)
+    if share > _SIGNED_OUT_SHARE:
         others = [column for column in filled_user_columns(table) if column != user]
         choice = f"To keep them, set events.user to {' or '.join(others)}, which they have. " if others else ""
         to_do.append(
@@ -35,7 +39,8 @@ def guess_guests(table: Table, user: str, to_do: list[str]) -> list[str]:
             f"{column_in_sql(user)} is null to events.ignore_rows."
         )
     users = users.filter(users["user_id"].is_valid())
-    busiest, mean = users["row_count"][:BUSIEST_NEEDED].to_pylist(), pc.mean(users["row_count"]).as_py() or 0
+    busiest = users["row_count"][:BUSIEST_NEEDED].to_pylist()
+    mean = pc.mean(users["row_count"]).as_py() or 0
     limit = most_rows_of_a_person(busiest, mean=mean, fewest_rows=_FEWEST_ROWS_OF_A_CROWD) or math.inf
     is_nobody = pc.or_(
         pc.match_substring_regex(loose_ids(users["user_id"]), _NOBODY),
@@ -51,7 +56,7 @@ def guess_guests(table: Table, user: str, to_do: list[str]) -> list[str]:
 
 
 def guess_view_gap(sample: Sample, watching: Watching | None, to_do: list[str], *, has_actions: bool) -> int | None:
-    """From the view `log_rows`. None where each row seems to be a view."""
+    """Guesses events.view_gap from the view `log_rows`. Returns None where each row seems to be a view."""
     database = sample.table.database
     rows = database.arrow(
         "select user_id, item_id, time_us, signal from log_rows where not is_ignored and item_id is not null "
@@ -66,11 +71,13 @@ def guess_view_gap(sample: Sample, watching: Watching | None, to_do: list[str], 
             "Add them up for each user and view in events.query."
         )
         return None
-    return min(_SHORTEST_GAP * math.ceil(3 * (found.long_gap_seconds or 1) / _SHORTEST_GAP), _LONGEST_GAP)
+    gap = _GAP_MARGIN * (found.long_gap_seconds or 1)
+    rounded_up = _SHORTEST_GAP * math.ceil(gap / _SHORTEST_GAP)
+    return min(rounded_up, _LONGEST_GAP)
 
 
 def _holds_parts(sample: Sample, column: str) -> bool:
-    """A running total would nearly always rise from one row of a view to the next."""
+    """Whether each row holds only its part of the watch time. A running total would nearly always rise."""
     amount = f"try_cast(compared_values.{identifier(column)} as double)"
     rising = sample.table.database.value(
         f"""
@@ -81,10 +88,10 @@ def _holds_parts(sample: Sample, column: str) -> bool:
         ) where gap_us between 1 and 120e6
         """
     )
-    return rising is not None and rising < 0.6
+    return rising is not None and rising < _RISING_SHARE
 
 
 def _in_sql(text: str) -> str:
-    """A control character could not stand in a config."""
+    """Writes text as a SQL literal, with `chr()` for control characters, which could not stand in a config."""
     parts = re.split(r"([\x00-\x1f\x7f])", text)
     return " || ".join(f"chr({ord(part)})" if place % 2 else literal(part) for place, part in enumerate(parts))

@@ -33,12 +33,15 @@ class Sample:
         return 2 * varying > items
 
     def _is_constant_within(self, column: str, owner: str, *, across: str) -> bool:
-        """Enough owners must have another value than the commonest, or a flag that is seldom set would pass."""
+        """Whether the column is constant for each user or item, whichever `owner` names.
+
+        Enough of them must have another value than the commonest, or a flag that is seldom set would pass.
+        """
         _, varying, unusual = self._owners(column, owner, across=across, fewest=3)
         return unusual >= _FEWEST_OWNERS + 10 * varying
 
     def _owners(self, column: str, owner: str, *, across: str, fewest: int) -> tuple[int, int, int]:
-        """Of those with enough rows: all, those whose values vary, and those with one uncommon value."""
+        """Counts the owners with enough rows, those whose values vary, and those with one uncommon value."""
         value = f"coalesce(try({self.table.text(column)}), '')"
         [(owners, varying, unusual)] = self.table.database.rows(
             f"""
@@ -75,7 +78,7 @@ def draw_sample(table: Table, user: str, item: str) -> None:
 
 @contextmanager
 def sample_of(table: Table, user: str, item: str) -> Iterator[Sample]:
-    """After `draw_sample`."""
+    """Lets the table's view show the sample that `draw_sample` made, until the block ends."""
     table.database.rows(f"alter view {VIEW} rename to {WHOLE_LOG}; create view {VIEW} as from sampled_log")
     try:
         others = [column for column in table.columns if column not in (user, item)]

@@ -14,6 +14,9 @@ from gist_data.sources.meaning.profiles import MOST_ACTIONS
 _NAMED_LIKE_AN_ACTION = r"(action|event|interaction|behaviou?r|activity|feedback|reaction|signal)( (type|name))?|type"
 _OF_ONE_VIEW = r"like|fav|skip|complet|finish"  # unlike `subscribed` or `blocked`, which a user can be
 _ORDER = ("explicit_negative", "explicit_positive", "implicit_positive", "implicit_negative")
+_NEARLY_ALL = 0.9
+
+_ByMeaning = dict[Meaning | None, list[str]]
 
 
 @dataclass
@@ -27,8 +30,10 @@ class Guess:
     ignored_columns: list[str] = field(default_factory=list)
 
     def settings(self) -> dict[str, object]:
-        """Of [events]."""
-        rows = [*self.ignored_rows, *([self.is_any_of(self.idle_actions)] if self.idle_actions else [])]
+        """Returns the settings of [events] that the guess needs."""
+        rows = list(self.ignored_rows)
+        if self.idle_actions:
+            rows.append(self.is_any_of(self.idle_actions))
         found = {
             "action": self.action,
             "undo": self.undo,
@@ -51,17 +56,23 @@ def guess_signals(sample: Sample, to_do: list[str], *, time: str | None) -> Gues
     conditions["implicit_negative"] += flags[Meaning.SKIP]
 
     rating = guess_rating(sample, to_do)
-    for signal, condition in rating[1].items() if rating else ():
-        conditions[signal].append(condition)
+    is_mostly_rated = False
+    if rating:
+        rating_column, by_rating = rating
+        is_mostly_rated = sample.profiles[rating_column].filled_share > _NEARLY_ALL
+        for signal, condition in by_rating.items():
+            conditions[signal].append(condition)
     skips = [action for action in actions[Meaning.SKIP] if not re.search(r"impression|shown", action.lower())]
     # Where the log itself names views and skips, or rates nearly every row, a cut-off of ours would say less.
-    if not (skips and actions[Meaning.VIEW]) and not (rating and sample.profiles[rating[0]].filled_share > 0.9):
+    if not (skips and actions[Meaning.VIEW]) and not is_mostly_rated:
         guess.watching = guess_watching(sample, to_do)
-    if watching := guess.watching:
+    watching = guess.watching
+    if watching:
         if watching.is_relative or not (flags[Meaning.FINISH] or actions[Meaning.FINISH]):
             conditions["implicit_positive"].append(watching.positive)
         conditions["implicit_negative"].append(watching.negative)
-        guess.ignored_rows += filter(None, [watching.too_long])
+        if watching.too_long:
+            guess.ignored_rows.append(watching.too_long)
 
     # That a view began says least, so it counts only where nothing says how the view went.
     views = actions[Meaning.FINISH]
@@ -70,15 +81,19 @@ def guess_signals(sample: Sample, to_do: list[str], *, time: str | None) -> Gues
     if not (watching or views or flags[Meaning.FINISH]):
         views = actions[Meaning.VIEW] or actions[Meaning.PROGRESS]
         conditions["implicit_positive"] += flags[Meaning.VIEW]
-        guess.undo |= dict.fromkeys(skips if views else (), views)
+        if views:
+            guess.undo |= dict.fromkeys(skips, views)
     else:
         guess.ignored_columns += [column for column in sample.profiles if column_in_sql(column) in flags[Meaning.VIEW]]
     named = (actions[Meaning.DISLIKE], actions[Meaning.LIKE], views, actions[Meaning.SKIP])
     for signal, names in zip(_ORDER, named, strict=True):
-        conditions[signal] += [guess.is_any_of(names)] if names else []
+        if names:
+            conditions[signal].append(guess.is_any_of(names))
 
-    guess.signals = {signal: " or ".join(own) for signal, own in conditions.items() if own}
-    overruling = [*flags[Meaning.SKIP], *([guess.is_any_of(skips)] if skips and watching else [])]
+    guess.signals = {signal: " or ".join(parts) for signal, parts in conditions.items() if parts}
+    overruling = list(flags[Meaning.SKIP])
+    if skips and watching:
+        overruling.append(guess.is_any_of(skips))
     for signal, unless in (("explicit_positive", flags[Meaning.UNDO]), ("implicit_positive", overruling)):
         if signal in guess.signals and unless:
             guess.signals[signal] = f"{_grouped(guess.signals[signal])} and {_none_of(unless)}"
@@ -91,48 +106,58 @@ def guess_signals(sample: Sample, to_do: list[str], *, time: str | None) -> Gues
     return guess
 
 
-def _flags(sample: Sample, guess: Guess, to_do: list[str], time: str | None) -> dict[Meaning | None, list[str]]:
-    """SQL for those that are signals, by what they mean. A time that only some rows have, as `liked_at`, is one."""
-    flags: dict[Meaning | None, list[str]] = defaultdict(list)
+def _flags(sample: Sample, guess: Guess, to_do: list[str], time: str | None) -> _ByMeaning:
+    """Returns SQL for the flags that are signals, by what they mean.
+
+    A time that only some rows have, such as `liked_at`, counts as a flag.
+    """
+    flags: _ByMeaning = defaultdict(list)
     for column, profile in sample.profiles.items():
         if profile.is_flag or sample.table.types[column] == "BOOLEAN":
             is_set, set_share = column_in_sql(column), profile.set_share
-        elif column != time and profile.holds_dates and profile.filled_share < 0.9:
+        elif column != time and profile.holds_dates and profile.filled_share < _NEARLY_ALL:
             is_set, set_share = f"{column_in_sql(column)} is not null", profile.filled_share
         else:
             continue
         meaning, is_no_choice = meaning_of(column.rpartition(".")[2]), marks_no_choice(column)
         is_an_opinion = meaning in (Meaning.LIKE, Meaning.DISLIKE) or bool(re.search(r"like|fav|save", column.lower()))
         if is_no_choice is not None and not is_an_opinion:
-            if set_share != is_no_choice:  # or no row would be left
+            if set_share != is_no_choice:  # otherwise no row would be left
                 guess.ignored_rows.append(is_set if is_no_choice else f"not {is_set}")
         elif meaning in (None, Meaning.NOISE, Meaning.PROGRESS):
             if not is_context(column) and profile.is_flag and (meaning or sample.describes_the_item(column)):
                 guess.ignored_columns.append(column)
         elif is_context(column) or (not re.search(_OF_ONE_VIEW, column.lower()) and sample.describes_the_user(column)):
             to_do.append(f"'{column}' seems to describe the user or the purchase, so it is no signal.")
-            guess.ignored_columns += [] if is_context(column) else [column]
+            if not is_context(column):
+                guess.ignored_columns.append(column)
         else:
             flags[meaning].append(is_set)
     return flags
 
 
-def _actions(sample: Sample, guess: Guess) -> dict[Meaning | None, list[str]]:
-    """The names in the column of actions, by what they mean. Also settles the column, and what undoes what."""
-    actions: dict[Meaning | None, list[str]] = defaultdict(list)
+def _action_column(sample: Sample) -> str | None:
+    """Finds the column that names each row's action, by its name and by how many known actions it holds."""
     ranks = {}
     for column, profile in sample.profiles.items():
+        if sample.table.types[column].endswith("]") or is_context(column):
+            continue
         is_named_so = bool(re.fullmatch(_NAMED_LIKE_AN_ACTION, words_of(column.rpartition(".")[2])))
-        known = (
-            {meaning_of(value) for value in profile.counts} - {None} if len(profile.counts) <= MOST_ACTIONS else set()
-        )
-        if not (sample.table.types[column].endswith("]") or is_context(column)) and (
-            (is_named_so and known) or len(profile.meanings - {Meaning.NOISE}) > 1
-        ):
-            ranks[column] = is_named_so, len(known)
-    if not ranks:
+        known_meanings = 0
+        if len(profile.counts) <= MOST_ACTIONS:
+            known_meanings = len({meaning_of(value) for value in profile.counts} - {None})
+        if (is_named_so and known_meanings) or len(profile.meanings - {Meaning.NOISE}) > 1:
+            ranks[column] = is_named_so, known_meanings
+    return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def _actions(sample: Sample, guess: Guess) -> _ByMeaning:
+    """Returns the log's actions by what they mean. It also notes their column in the guess, and what undoes what."""
+    actions: _ByMeaning = defaultdict(list)
+    guess.action = _action_column(sample)
+    if guess.action is None:
         return actions
-    guess.action, table = max(ranks, key=ranks.__getitem__), sample.table
+    table = sample.table
     name = table.text(guess.action)
     counts = table.database.rows(
         f"select min({name}), count({table.id(sample.item)}) from {WHOLE_LOG} where {name} is not null "
@@ -153,7 +178,7 @@ def _actions(sample: Sample, guess: Guess) -> dict[Meaning | None, list[str]]:
 
 
 def _none_of(conditions: list[str]) -> str:
-    """Also where they are blank."""
+    """Returns SQL that holds where none of the conditions does, even where they are null."""
     joined = " or ".join(conditions)
     return f"({joined}) is not true" if " " in joined else f"{joined} is not true"
 

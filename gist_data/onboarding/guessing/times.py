@@ -17,6 +17,7 @@ _OF_A_THING = r"user|account|sign ?up|regist|birth|join|publish|upload|release|e
 _OF_A_LATER_STEP = r"receiv|sent|updat|modif|server|\bend|stop|finish"
 _SLOT_US, _SLOTS_A_DAY = 600 * 10**6, 144
 _ROWS_TO_TELL = 25
+_TIMES_COARSER = 3
 
 
 @dataclass(frozen=True, order=True)
@@ -59,8 +60,7 @@ def guess_time(sample: Sample, to_do: list[str]) -> str | None:
             continue
         ranks[column] = _Rank(
             is_of_something_else=is_named_otherwise or is_constant,
-            is_coarse=3 * slots[column] < max(slots.values())
-            or 3 * spreads[column].slots_of_the_day < max(own.slots_of_the_day for own in spreads.values()),
+            is_coarse=_is_coarse(spreads[column], list(spreads.values())),
             is_a_later_step=bool(re.search(_OF_A_LATER_STEP, names[column])),
             has_another_name=not re.fullmatch(_PLAIN_NAME, names[column]),
         )
@@ -77,8 +77,17 @@ def guess_time(sample: Sample, to_do: list[str]) -> str | None:
     return best[0]
 
 
+def _is_coarse(spread: _Spread, spreads: list[_Spread]) -> bool:
+    """Whether a column's times fall into far fewer slots than another column's do."""
+    most_slots = max(other.slots for other in spreads)
+    most_slots_of_the_day = max(other.slots_of_the_day for other in spreads)
+    return (
+        _TIMES_COARSER * spread.slots < most_slots or _TIMES_COARSER * spread.slots_of_the_day < most_slots_of_the_day
+    )
+
+
 def _spread(sample: Sample, column: str) -> _Spread:
-    """Where its times cannot be read yet, its values are counted."""
+    """Measures how widely the column's times spread. If they cannot be read yet, its values are counted instead."""
     try:
         times = read_times(sample.table, column, time_format=None, zone="UTC", decimal=None)
     except GistError:

@@ -12,7 +12,7 @@ from gist_data.sources.times import read_times
 
 
 def guess_window(table: Table, events: Settings, draft: Draft) -> dict[str, Settings]:
-    """Also settles the time's format, in `events`."""
+    """Guesses [window]. It also writes the time's format into `events`."""
     if "time" not in events:
         draft.guesses.append("no column looks like a time, so the whole log is one window")
         user = table.id(table.column(events["user"], "events.user"))
@@ -41,19 +41,20 @@ def guess_window(table: Table, events: Settings, draft: Draft) -> dict[str, Sett
         f"{times.microseconds} // {MICROSECONDS_A_DAY} as day, count(*) as events from {VIEW} group by all"
     )
     by_day = table.database.rows("select day, count(*) from days where day between 365 and 50000 group by all")
+    last = last_busy_day(dict(by_day), window.days)
     [(in_latest, in_any)] = table.database.rows(
         "select count(*) filter (age = 0), count(distinct user_id) from (select user_id, floor(($last - day) / $days) "
         "as age from days group by all having sum(events) >= $min_events)",
-        last=(last := last_busy_day(dict(by_day), window.days)),
+        last=last,
         days=window.days,
         min_events=Cohorts().min_events,
     )
-    is_sparse = 3 * in_latest < max(in_any, 1)
-    draft.guesses.append(
-        f'window.align = "user", since few users are active in the last {window.days} days'
-        if is_sparse
-        else f'window.align = "calendar": the log\'s last {window.days} days'
-    )
-    draft.active_users = in_any if is_sparse else in_latest
     draft.last_busy_day = datetime.date(1970, 1, 1) + datetime.timedelta(days=last)
-    return {"window": {"days": window.days, "align": "user" if is_sparse else "calendar"}}
+    is_sparse = 3 * in_latest < max(in_any, 1)  # the latest window has under a third of the active users
+    if is_sparse:
+        draft.guesses.append(f'window.align = "user", since few users are active in the last {window.days} days')
+        draft.active_users = in_any
+        return {"window": {"days": window.days, "align": "user"}}
+    draft.guesses.append(f'window.align = "calendar": the log\'s last {window.days} days')
+    draft.active_users = in_latest
+    return {"window": {"days": window.days, "align": "calendar"}}
