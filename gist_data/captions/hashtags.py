@@ -13,36 +13,46 @@ from gist_data.text.phrases import Vocabulary, phrases, without_overlaps
 
 MAX_TAGS = 8
 _VOCABULARY_TEXTS = 50_000
-_UBIQUITOUS = 0.2
+_UBIQUITOUS = 0.2  # a phrase in more than this share of the texts says little about any
+_WEIGHT_OF_SEVERAL_WORDS = 1.5
+_LONGEST_TAG = 40
 
 
 def as_hashtags(tags: Iterable[str]) -> list[str]:
-    words = [re.findall(r"[^\W_]+", tag) for tag in tags]
-    joined = (
-        "".join(word[0].upper() + word[1:] for word in parts) if len(parts) > 1 else parts[0]
-        for parts in words
-        if parts
-    )
-    return [f"#{tag}" for tag in dict.fromkeys(joined) if len(tag) <= 40][:MAX_TAGS]
+    joined = []
+    for tag in tags:
+        words = re.findall(r"[^\W_]+", tag)
+        if len(words) > 1:
+            joined.append("".join(word[0].upper() + word[1:] for word in words))
+        elif words:
+            joined.append(words[0])
+    return [f"#{tag}" for tag in dict.fromkeys(joined) if len(tag) <= _LONGEST_TAG][:MAX_TAGS]
 
 
 def offline_hashtags(texts: Sequence[str]) -> list[str]:
-    """A caption's words that other captions use too come first: they name the topic, where rare ones name the item."""
+    """Makes each text's hashtags from its words.
+
+    Words that other texts use too come first: they name the topic, where rare ones name the item.
+    """
     sample = texts[:: max(1, len(texts) // _VOCABULARY_TEXTS)]
     vocabulary = Vocabulary(sample)
 
     def rank(phrase: str) -> tuple[bool, float]:
         share = vocabulary.share(phrase)
-        return share > _UBIQUITOUS, -share * (1.5 if " " in phrase else 1)
+        weight = _WEIGHT_OF_SEVERAL_WORDS if " " in phrase else 1
+        return share > _UBIQUITOUS, -share * weight
 
-    tagged = (as_hashtags(without_overlaps(sorted(phrases(text), key=rank), MAX_TAGS)) for text in texts)
-    return [
-        " ".join(tags or as_hashtags(text.split()) or ["#untitled"]) for text, tags in zip(texts, tagged, strict=True)
-    ]
+    def hashtags_of(text: str) -> str:
+        tags = as_hashtags(without_overlaps(sorted(phrases(text), key=rank), MAX_TAGS))
+        if not tags:
+            tags = as_hashtags(text.split())
+        return " ".join(tags) if tags else "#untitled"
+
+    return [hashtags_of(text) for text in texts]
 
 
 def llm_hashtags(texts: Sequence[str], chat: Chat, screen: Screen) -> list[str]:
-    """Where the model's reply holds no tags, or it refuses, the offline ones stand in."""
+    """Asks a model for each text's hashtags. Where it refuses or gives none, the offline ones stand in."""
 
     def ask(text: str) -> str:
         reply = chat.ask(
@@ -56,7 +66,8 @@ def llm_hashtags(texts: Sequence[str], chat: Chat, screen: Screen) -> list[str]:
     distinct = sorted(set(texts))
     answers = run_concurrently(ask, distinct, concurrency=chat.endpoint.concurrency, label="Writing hashtags")
     answers = ["" if isinstance(answer, RefusedError | NoAnswerError) else answer for answer in answers]
-    if failures := [answer for answer in answers if isinstance(answer, RequestFailedError)]:
+    failures = [answer for answer in answers if isinstance(answer, RequestFailedError)]
+    if failures:
         raise RequestFailedError(
             f"{len(failures):,} hashtag requests failed ({failures[0]}). Build again to ask once more."
         )

@@ -43,8 +43,9 @@ _VIDEO_SUFFIXES = {
     ".ogv",
 }
 _FRAME_PROMPT = "Describe what this image shows, in one sentence."
-_GROUNDED_SHARE = 0.5
-_TOKENS_FOR_A_SENTENCE, _TOKENS_FOR_REASONING = 120, 4_000
+_GROUNDED_SHARE = 0.5  # of a summary's words, which must come from the frames' descriptions
+_TOKENS_FOR_A_SENTENCE = 120
+_TOKENS_FOR_REASONING = 4_000
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,10 @@ class CaptionRun:
 
 
 def find_videos(location: str) -> dict[str, File]:
-    """By id: the file's name without its ending, or with it where two files would share one."""
+    """Finds the videos, by id.
+
+    An id is the file's name without its ending, or with it where two files would share one.
+    """
     files = [
         file
         for file in locate(location, "The videos' path")
@@ -69,15 +73,20 @@ def find_videos(location: str) -> dict[str, File]:
     stems = Counter(name.stem for name in names)
     videos: dict[str, File] = {}
     for name, file in zip(names, files, strict=True):
-        if videos.setdefault(name.stem if stems[name.stem] == 1 else name.name, file) is not file:
+        video_id = name.stem if stems[name.stem] == 1 else name.name
+        if video_id in videos:
             raise GistError(
                 f"Two videos under {location} are named {file.name}. A name is the video's id, so rename one."
             )
+        videos[video_id] = file
     return videos
 
 
 def caption_videos(settings: Captions, output: Path) -> CaptionRun:
-    """Replies are cached by the frames' content, so a run that is stopped, or a renamed video, costs nothing again."""
+    """Writes a caption and hashtags for each video to `output`.
+
+    Replies are cached by the frames' content, so a stopped run or a renamed video costs nothing again.
+    """
     videos = find_videos(settings.videos)
     writer = _Writer(settings)
     screen = Screen()
@@ -89,7 +98,7 @@ def caption_videos(settings: Captions, output: Path) -> CaptionRun:
             return error
         sentences = list(dict.fromkeys(screen(_describe(writer, frame)) for frame in frames))
         text = screen(_summarise(writer, sentences))
-        counts = Counter(phrase for sentence in (text, *sentences) for phrase in phrases(sentence) if " " not in phrase)
+        counts = Counter(word for sentence in (text, *sentences) for word in _words(sentence))
         tags = as_hashtags(without_overlaps((phrase for phrase, _ in counts.most_common()), MAX_TAGS))
         return {"format_version": CAPTIONS_FORMAT, "video_id": video_id, "caption": text, "hashtags": tags}
 
@@ -130,10 +139,12 @@ class _Writer:
         brief, roomy = self.chats[0], self.chats[-1]
         if brief is roomy:
             return _sentences(roomy.ask(content))
-        if brief.has_reply(content) or not (self._reasons or roomy.has_reply(content)):
+        has_brief_reply = brief.has_reply(content)
+        if has_brief_reply or not (self._reasons or roomy.has_reply(content)):
             with contextlib.suppress(NoAnswerError):
                 reply = brief.ask_for_reply(content, read=lambda reply: reply)
-                if not reply.is_cut_off or _shows_reasoning(reply) or not self._is_reasoning(content):
+                may_be_cut_reasoning = reply.is_cut_off and not _shows_reasoning(reply)
+                if not (may_be_cut_reasoning and self._is_reasoning(content)):
                     return _sentences(reply.text)
         reply = roomy.ask_for_reply(content, read=lambda reply: reply)
         if _shows_reasoning(reply):
@@ -141,7 +152,10 @@ class _Writer:
         return _sentences(reply.text)
 
     def _is_reasoning(self, content: Any) -> bool:
-        """Reasoning that the chat template opens has no tag until its end, so only a whole reply shows it."""
+        """Finds out, once, whether the model reasons.
+
+        Reasoning that the chat template opens has no tag until its end, so only a whole reply shows it.
+        """
         with self._lock:
             if self._reasons is None:
                 self._reasons = self.chats[-1].ask_for_reply(content, read=_shows_reasoning)
@@ -158,19 +172,30 @@ def _describe(writer: _Writer, frame: bytes) -> str:
 
 
 def _summarise(writer: _Writer, sentences: list[str]) -> str:
-    """A small model may wander off, so a summary must keep to the frames' words, or the most typical frame speaks."""
+    """Sums up the frames' descriptions in one sentence.
+
+    A small model may wander off, so a summary that leaves the frames' words gives way to the most typical frame.
+    """
     if len(sentences) == 1:
         return sentences[0]
-    seen = Counter(phrase for sentence in sentences for phrase in phrases(sentence) if " " not in phrase)
+    seen = Counter(word for sentence in sentences for word in _words(sentence))
     summary = writer.ask(
         "These sentences describe frames of one video, in order:\n"
         + "\n".join(map(quoted, sentences))
         + "\nWrite one sentence that says what the video shows."
     )
-    words = [phrase for phrase in phrases(summary) if " " not in phrase]
+    words = _words(summary)
     if len(words) > 1 and sum(word in seen for word in words) >= _GROUNDED_SHARE * len(words):
         return summary
-    return max(sentences, key=lambda sentence: sum(seen[phrase] - 1 for phrase in phrases(sentence) if phrase in seen))
+
+    def shared_words(sentence: str) -> int:
+        return sum(seen[word] - 1 for word in _words(sentence))
+
+    return max(sentences, key=shared_words)
+
+
+def _words(text: str) -> list[str]:
+    return [phrase for phrase in phrases(text) if " " not in phrase]
 
 
 def _sentences(reply: str) -> str:
@@ -178,4 +203,5 @@ def _sentences(reply: str) -> str:
     text = " ".join(without_reasoning(reply).split()).strip('"')
     if not text:
         raise NoAnswerError("a reply with no words")
-    return whole[0] if (whole := re.match(r".*\.(?=\s|$)", text)) else text
+    whole_sentences = re.match(r".*\.(?=\s|$)", text)
+    return whole_sentences[0] if whole_sentences else text
