@@ -28,7 +28,7 @@ class StoredFit(BaseModel):
 
     @property
     def id(self) -> str:
-        """Of the noisy figures alone, so that it may be published."""
+        """A digest of the noisy figures alone, so that it may be published."""
         return digest(self.part, self.noisy)[:16]
 
     @classmethod

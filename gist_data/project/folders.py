@@ -28,7 +28,7 @@ class Project:
 
     @property
     def work(self) -> Path:
-        """Everything here can be computed again."""
+        """The folder for everything that can be computed again."""
         return self.private / "work" / self.config.name
 
     @property
@@ -54,17 +54,18 @@ class Project:
         return self.config_path.parent / "results" / self.config.name / version
 
     def relative(self, text: str) -> str:
-        """Without the project's own folder, so that moving the project changes nothing."""
+        """Takes the project's folder out of a path, so that moving the project changes nothing."""
         return text.replace(f"{self.config_path.parent}/", "")
 
     def create_private_folder(self) -> None:
         self.private.mkdir(mode=0o700, exist_ok=True)
-        if not (ignore := self.private / ".gitignore").exists():
+        ignore = self.private / ".gitignore"
+        if not ignore.exists():
             ignore.write_text("*\n", encoding="utf-8")
 
     @contextmanager
     def lock(self, *, may_wait: bool = True) -> Iterator[None]:
-        """One build at a time. The system frees the lock when its holder dies, and its holder may take it again."""
+        """Lets one build run at a time. The system frees the lock when its holder dies, and it is reentrant."""
         self.create_private_folder()
         lock = FileLock(self.private / "lock", is_singleton=True, thread_local=False)
         try:

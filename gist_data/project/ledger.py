@@ -30,7 +30,7 @@ class Spending(BaseModel):
     delta: float = Field(1.0, gt=0, le=1)
 
     def plus(self, other: "Spending") -> "Spending":
-        """Where two copies of a charge differ, the higher counts."""
+        """Merges two records of spending. Where two copies of a charge differ, the higher counts."""
         names = sorted(self.charges | other.charges)
         charges = {name: max(self.charges.get(name, 0), other.charges.get(name, 0)) for name in names}
         return Spending(charges=charges, delta=min(self.delta, other.delta))
@@ -44,7 +44,10 @@ class Spending(BaseModel):
 
 
 class Ledger:
-    """The project's own file repeats one that is shared. Fits, records and releases repeat both, to restore them."""
+    """The privacy budget that has been spent, and the fits that spent it.
+
+    The project keeps its own copy of a shared ledger. Fits, records and releases repeat the charges, to restore them.
+    """
 
     def __init__(self, project: Project) -> None:
         self._project, self._fits = project, project.private / "fits"
@@ -58,16 +61,17 @@ class Ledger:
             )
         self.spending = Spending()
         with self.locked():
-            pass
+            pass  # taking the lock reads the ledger, and mends it
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """No other project spends meanwhile, and `spending` is up to date."""
+        """Keeps other projects from spending while the block runs, and brings `spending` up to date."""
         with FileLock(f"{self._path}.lock"):
             elsewhere = self._spending_elsewhere()
             copies = [_read(path, elsewhere) for path in self._copies]
             stored = copies[0].plus(copies[-1])
-            if lost := elsewhere.charges.keys() - stored.charges.keys():
+            lost = elsewhere.charges.keys() - stored.charges.keys()
+            if lost:
                 warn(
                     f"The ledger {self._path} was lost or out of date: it lacked {len(lost)} of the charges that "
                     "stored fits, records and releases show. They are restored. If fits were deleted too, the total "
@@ -83,7 +87,10 @@ class Ledger:
         return StoredFit.read(path) if path else None
 
     def charge(self, fit: StoredFit, delta: float) -> None:
-        """While locked. The fit is stored first, in a file whose name holds the charge, so a crash loses neither."""
+        """Stores a fit and charges it to the ledger, which must be locked.
+
+        The fit is stored first, in a file whose name holds the charge, so a crash loses neither.
+        """
         name = f"{digest(fit.part, fit.settings, fit.log)[:32]}-{fit.id}-{fit.rho.hex()}_{delta.hex()}.json"
         fit.write(self._fits / name)
         self.spending = self.spending.plus(Spending(charges={fit.id: fit.rho}, delta=delta))
@@ -95,16 +102,17 @@ class Ledger:
             write_json(path, document)
 
     def _spending_elsewhere(self) -> Spending:
+        """Collects the charges that the project's records, releases and stored fits show."""
         found = Spending()
         for record in all_records(self._project, of_every_name=True):
             if record.has_guarantee:
                 found = found.plus(Spending(charges=record.charges, delta=record.total_delta))
         for path in self._project.config_path.parent.glob("releases/*/[!.]*/audit.json"):
             with _damage_explained(path, "Restore the release, or move it away."):
-                if "charges" in (stated := read_json(path)["privacy"]):
-                    found = found.plus(
-                        Spending(charges=stated["charges"], delta=stated.get("total_delta", stated["delta"]))
-                    )
+                privacy = read_json(path)["privacy"]
+                if "charges" in privacy:
+                    total_delta = privacy.get("total_delta", privacy["delta"])
+                    found = found.plus(Spending(charges=privacy["charges"], delta=total_delta))
         for path in self._fits.glob("[!.]*-*-*.json"):
             with _damage_explained(path, "Give it back its name, or move it away."):
                 _, name, charge = path.stem.split("-", 2)

@@ -49,7 +49,7 @@ RAW_FILES = {
 
 
 def span_of(config: Config) -> Span | None:
-    """Where the window's start is known."""
+    """Returns the days that a build needs, or None if the window's start is not known yet."""
     start, day = config.window.start, datetime.timedelta(days=1)
     if not (start and config.events.time):
         return None
@@ -58,12 +58,17 @@ def span_of(config: Config) -> Span | None:
 
 
 class RawInputs:
-    """By their names in RAW_FILES. Tables are copied into `folder`, at the given snapshots or else the newest."""
+    """A project's inputs, by their names in RAW_FILES.
+
+    Tables are copied into `folder`, at the given snapshots or else at the newest.
+    """
 
     def __init__(
         self, project: Project, folder: str, *, span: Span | None = None, snapshots: Mapping[str, str] | None = None
     ) -> None:
-        self._project, self._folder, self.span = project, f"{folder}/fetched", span
+        self._project = project
+        self._folder = f"{folder}/fetched"
+        self.span = span
         self._pinned = snapshots or {}
         self._found: dict[str, tuple[Input, list[File]]] = {}  # with the other files that reading it opens
         self._hashed: dict[str, list[HashedFile]] = {}
@@ -72,6 +77,11 @@ class RawInputs:
         if name not in self._found:
             self._found[name] = self._find(name)
         return self._found[name][0]
+
+    def _other_files(self, name: str) -> list[File]:
+        """Lists the files that reading an input also opens, such as those that its query names."""
+        self.input(name)
+        return self._found[name][1]
 
     def files(self, name: str) -> list[File]:
         return self.input(name).files(f"{self._folder}/{name}")
@@ -86,12 +96,12 @@ class RawInputs:
         return read_opt_outs(self.files("excluded_users"))
 
     def items_route_to_log(self) -> Route | None:
-        """How the items' settings reach the log's own rows. None where they name a catalogue."""
+        """Says how the items' settings reach the log's rows. Returns None if they name a catalogue."""
         items = self.input("item_files")
-        return route_to_log(self._project.config, self.input("log_files"), items, self._found["item_files"][1])
+        return route_to_log(self._project.config, self.input("log_files"), items, self._other_files("item_files"))
 
     def viewers(self, user_secret: str) -> Viewers | None:
-        """Only where the items come from the log."""
+        """Says whose rows count for the items' text. Returns None unless the items come from the log."""
         route = self.items_route_to_log()
         return Viewers(route, self.opt_outs(), user_secret) if route else None
 
@@ -104,7 +114,7 @@ class RawInputs:
         return {name: table.snapshot for name, table in connectors.items() if table and table.snapshot}
 
     def hashed(self, name: str) -> list[HashedFile]:
-        """A file is read again only when its size or times have changed. A database is read every time."""
+        """Hashes an input. A file is read again only when its size or times change, and a database every time."""
         if name not in self._hashed:
             found = self.input(name)
             if connector := found.connector:
@@ -113,11 +123,14 @@ class RawInputs:
                 hashed = [HashedFile(self._project.relative(connector.name), 0, content + span)]
             else:
                 hashed = self._with_hashes(found.listed)
-            self._hashed[name] = hashed + self._with_hashes(self._found[name][1])
+            self._hashed[name] = hashed + self._with_hashes(self._other_files(name))
         return self._hashed[name]
 
     def observed(self, name: str) -> list[HashedFile]:
-        """Cheap enough for a sensor, and needs no lock. It reads no database, and no dated partition."""
+        """Identifies an input cheaply enough for a sensor, and with no lock.
+
+        It reads no database and no dated partition.
+        """
         found = self.input(name)
         if found.connector:
             return [HashedFile(self._project.relative(found.connector.name), 0, found.connector.snapshot or "")]
@@ -126,15 +139,21 @@ class RawInputs:
             for file in found.listed
             if partition_days(file)
         ]
-        return dated + self._with_hashes(
-            [file for file in found.listed if not partition_days(file)] + self._found[name][1]
-        )
+        undated = [file for file in found.listed if not partition_days(file)]
+        return dated + self._with_hashes(undated + self._other_files(name))
 
     def require_unchanged(self, name: str) -> None:
-        """Or what was read would be stored under the hash of other contents. A new file counts only as an opt-out."""
+        """Refuses an input that changed since it was hashed, or its rows would be stored under the wrong hash.
+
+        A file that was added counts as a change only among the opt-outs.
+        """
         found = self.input(name)
-        files = self._found[name][1] + ([] if found.connector else found.listed)
-        if any(map(File.has_changed, files)) or (name == "excluded_users" and self._find(name)[0].listed != files):
+        files = self._other_files(name) + ([] if found.connector else found.listed)
+        has_changed = any(map(File.has_changed, files))
+        if not has_changed and name == "excluded_users":
+            found_now, _ = self._find(name)
+            has_changed = found_now.listed != files
+        if has_changed:
             raise GistError(
                 f"{RAW_FILES[name].setting} changed during the build, so nothing that was read from it is kept. "
                 "Build again once it is written."
@@ -149,7 +168,8 @@ class RawInputs:
             found = Input()
             found.listed = locate(source, setting, found.notes) if source else []
             return found, []
-        section, span = setting.partition(".")[0], self.span if name == "log_files" else None
+        section = setting.partition(".")[0]
+        span = self.span if name == "log_files" else None
         found = find_input(source, section, span=span, snapshot=self._pinned.get(name))
         return found, [*found.beside, *files_in_query(source, section)]
 
@@ -160,8 +180,10 @@ class RawInputs:
         hashes, hashed = Cache(self._project.work / "file_hashes.db"), []
         for file in files:
             key = digest(file.url, file.stamp)
-            if not (sha256 := hashes.get([key]).get(key)):
-                hashes.put({key: (sha256 := file.sha256().encode())})
+            sha256 = hashes.get([key]).get(key)
+            if not sha256:
+                sha256 = file.sha256().encode()
+                hashes.put({key: sha256})
             hashed.append(HashedFile(self._project.relative(file.url), file.size, sha256.decode()))
         return hashed
 

@@ -56,7 +56,7 @@ class Record(BaseModel):
         return f"{self.name} {self.version}"
 
     def differences(self, other: "Record") -> list[str]:
-        """What went into one build and not into the other."""
+        """Lists what went into one build and not into the other."""
         found = [f"the input {name}" for name in changes(self.inputs, other.inputs)]
         found += [f"the setting {name}" for name in changes(self.config, other.config)]
         if self.key_id != other.key_id:
@@ -95,7 +95,7 @@ def read_record(project: Project, version: str) -> Record | None:
 
 
 def all_records(project: Project, *, of_every_name: bool = False) -> list[Record]:
-    """Oldest first."""
+    """Reads the project's records, oldest first."""
     if of_every_name:
         paths = project.records.parent.glob(f"*/[!.]*/{RECORD_FILE}")
     else:
@@ -122,7 +122,8 @@ def kept_version(project: Project, built_before: Record | None) -> str | None:
 
 
 def require_same_generator(record: Record) -> None:
-    if (generator := record.libraries["gist-data"]) != __version__:
+    generator = record.libraries["gist-data"]
+    if generator != __version__:
         raise GistError(
             f"Version {record.version} was published by gist-data {generator}, which drew other histories than "
             f"{__version__} does. Restore it from a copy or with that gist-data, or choose a new --version."

@@ -13,7 +13,10 @@ from gist_data.storage.keys import KEY_VARIABLE, Key, load_key
 
 
 def open_key(project: Project) -> Key:
-    """A new key sets other users aside as the control, so releases under two keys expose more together."""
+    """Loads the project's key, and refuses to replace a lost one silently.
+
+    A new key sets other users aside as the control, so releases under two keys expose more together.
+    """
     path, earlier = project.private / "key", _key_ids(project)
     if earlier and KEY_VARIABLE not in os.environ and not path.exists():
         raise GistError(
@@ -27,13 +30,17 @@ def open_key(project: Project) -> Key:
 
 
 def require_previous_record(project: Project, version: str | None) -> None:
-    """Or `previous` would silently stand for an older release, or for none."""
+    """Refuses a build whose newest release has no record.
+
+    Otherwise `previous` would silently stand for an older release, or for none.
+    """
     recorded = [record.version for record in all_records(project)]
     if project.config.taxonomy.keep != PREVIOUS or version in recorded:
         return
     newest = max(map(_order, recorded), default=[])
     unrecorded = [released for released in _released(project) if released not in (*recorded, version)]
-    if lost := [released for released in unrecorded if _order(released) > newest]:
+    lost = [released for released in unrecorded if _order(released) > newest]
+    if lost:
         raise GistError(
             f'taxonomy.keep is "previous", but the record of {lost[-1]} is lost, with its categories. Restore '
             f"{project.records} from a backup, or build {lost[-1]} again, or remove taxonomy.keep to start anew."
@@ -45,7 +52,7 @@ def _released(project: Project) -> list[str]:
 
 
 def _key_ids(project: Project) -> dict[str, str]:
-    """By version."""
+    """Returns the id of the key that built each version."""
     released = {}
     for version in _released(project):
         with contextlib.suppress(GistError, LookupError, TypeError):  # `verify` is for a damaged one
