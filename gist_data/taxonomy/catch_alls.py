@@ -8,27 +8,29 @@ from gist_data.engine.warehouse import Warehouse
 from gist_data.text.embeddings import Embedder
 
 _SAMPLED_ITEMS, _FEWEST_ITEMS = 600, 8
+_FEWEST_LABELS = 4
 # How alike a label's texts are, as their mean cosine once the catalogue's mean is taken away. Chance gives 0.
 _CLEARLY_ALIKE, _SHARE_OF_THE_USUAL = 0.08, 0.1
 _ERROR = 0.17  # divided by a label's items, about two standard errors
 
 
 def without_catch_alls(items: pd.DataFrame, warehouse: Warehouse, embedder: Embedder) -> pd.DataFrame:
-    """Goes by a sample of the catalogue, so that no user has a say in it."""
+    """Blanks the catch-all labels. It goes by a sample of the catalogue, so that no user has a say in it."""
     sample = warehouse.frame(
         "select item_text, min(source_category) as label from items where item_text is not null and "
         f"source_category is not null group by item_text order by md5(item_text) limit {_SAMPLED_ITEMS}"
     )
-    if not (found := catch_alls(sample["item_text"].tolist(), sample["label"], embedder)):
+    found = catch_alls(sample["item_text"].tolist(), sample["label"], embedder)
+    if not found:
         return items
     warn(f"The items under these labels have nothing in common, so they are read as blanks: {', '.join(found)}.")
     return items.assign(source_category=items["source_category"].mask(items["source_category"].isin(found)))
 
 
 def catch_alls(texts: list[str], labels: pd.Series, embedder: Embedder) -> list[str]:
-    """Those whose texts are no more alike than any others, where the other labels' texts clearly are alike."""
+    """Finds the labels whose texts are no more alike than any others, where the other labels' clearly are."""
     counts = labels.value_counts()
-    if len(counts) < 4 or counts.iloc[0] < _FEWEST_ITEMS:
+    if len(counts) < _FEWEST_LABELS or counts.iloc[0] < _FEWEST_ITEMS:
         return []
     vectors = embedder.embed(texts)
     vectors -= vectors.mean(axis=0)
@@ -39,7 +41,8 @@ def catch_alls(texts: list[str], labels: pd.Series, embedder: Embedder) -> list[
         return float(total @ total - count) / (count * (count - 1))
 
     alike = pd.Series({label: likeness(label) for label in counts.index[counts > 1]})
-    if (usual := alike.median()) < _CLEARLY_ALIKE:
+    usual = alike.median()
+    if usual < _CLEARLY_ALIKE:
         return []
     at_most = alike + _ERROR / counts[alike.index]
     unalike = at_most.index[at_most < _SHARE_OF_THE_USUAL * usual]

@@ -25,11 +25,14 @@ _LIST_FUNCTIONS = {"unnest", "unlist", "generate_subscripts"}
 
 
 class _AcrossUsers(Exception):
-    """Its text completes "It ..."."""
+    """Raised where a query may mix users' rows. Its text completes the sentence "The query ..."."""
 
 
 def require_per_user(config: Config) -> None:
-    """A signal cannot be vouched for, since `events.query` can do whatever it needs."""
+    """Refuses a condition or a query that may read one user's rows together with another's.
+
+    A team can vouch for a query but not for a signal, since `events.query` can do whatever a signal needs.
+    """
     for setting, condition in conditions_of(config.events, config.signals).items():
         if cause := crosses_users(f"select 1 from source where ({condition}\n)", user=None):
             raise GistError(
@@ -42,7 +45,9 @@ def require_per_user(config: Config) -> None:
 
 
 def _require_of_query(source: Events | Users, section: str, user: str) -> None:
-    if source.query and not source.query_is_per_user and (cause := crosses_users(source.query, user)):
+    if not source.query or source.query_is_per_user:
+        return
+    if cause := crosses_users(source.query, user):
         raise GistError(
             f"Under privacy.epsilon no user's rows may change how another's are read, and {section}.query {cause}. "
             f"Make it work row by row, or group and partition it by {user}. If you are sure that it keeps each "
@@ -53,7 +58,7 @@ def _require_of_query(source: Events | Users, section: str, user: str) -> None:
 def crosses_users(query: str, user: str | None) -> str | None:
     """Why the query cannot be shown to keep users apart, if so. `user` is its column of user ids."""
     try:
-        _check_query(_parsed(query), user and user.casefold(), {})
+        _check_query(_parsed(query), user.casefold() if user else user, {})
     except _AcrossUsers as cause:
         return str(cause)
     return None
@@ -68,7 +73,10 @@ def _parsed(query: str) -> Node:
 
 
 def _check_query(node: Node, user: str | None, ctes: dict[str, bool]) -> bool:
-    """Whether its rows still hold the user's own id under that name. `ctes` says the same of each named query."""
+    """Raises if the query may mix users, and returns whether its rows still hold the user's id under that name.
+
+    `ctes` says the same of each named query.
+    """
     for cte in node["cte_map"]["map"]:
         ctes = ctes | {cte["key"].casefold(): _check_query(cte["value"]["query_node"], user, ctes)}
     modifiers = {modifier["type"]: modifier for modifier in node["modifiers"]}
@@ -80,6 +88,10 @@ def _check_query(node: Node, user: str | None, ctes: dict[str, bool]) -> bool:
     if node["type"] != "SELECT_NODE":
         raise _AcrossUsers("compares the rows of two selects, or is recursive")
 
+    return _check_select(node, modifiers, user, ctes)
+
+
+def _check_select(node: Node, modifiers: dict[str, Node], user: str | None, ctes: dict[str, bool]) -> bool:
     has_user = _check_table(node["from_table"], user, ctes)
     selected = node["select_list"]
     is_redefined = any(_redefines(column, user) for column in selected)
@@ -95,7 +107,8 @@ def _check_query(node: Node, user: str | None, ctes: dict[str, bool]) -> bool:
     distinct_on = modifiers.get("DISTINCT_MODIFIER", {}).get("distinct_on_targets")
     if (node["group_sets"] and not is_grouped) or (distinct_on and not is_by_user(distinct_on)):
         raise _AcrossUsers("groups the rows of several users")
-    for expression in _nodes({name: part for name, part in node.items() if name not in ("cte_map", "from_table")}):
+    clauses = {name: part for name, part in node.items() if name not in ("cte_map", "from_table")}
+    for expression in _nodes(clauses):
         if expression.get("class") == "WINDOW":
             if not is_by_user(expression["partitions"]):
                 raise _AcrossUsers(f"has a window ({expression['function_name']}) over the rows of several users")
@@ -153,13 +166,19 @@ def _redefines(node: Node, user: str | None) -> bool:
 def _nodes(tree: Any) -> Iterator[Node]:
     if isinstance(tree, dict):
         yield tree
-    for child in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
-        yield from _nodes(child)
+        for child in tree.values():
+            yield from _nodes(child)
+    elif isinstance(tree, list):
+        for child in tree:
+            yield from _nodes(child)
 
 
 @functools.cache
 def _functions() -> dict[str, set[str]]:
-    """DuckDB's by kind. A macro counts as an aggregate where it holds one, and as neither where it holds a select."""
+    """Lists DuckDB's aggregate and scalar functions.
+
+    A macro counts as an aggregate where it holds one, and as neither where it holds a select.
+    """
     with Warehouse() as database:
         rows = database.rows("select function_name, function_type, stability, macro_definition from duckdb_functions()")
     aggregates = {name for name, kind, *_ in rows if kind == "aggregate"}

@@ -9,7 +9,10 @@ _DECIMALS = 4
 
 
 def audited_tables(inputs: StageInputs) -> Any:
-    """A checksum of their rows, so that a stored audit vouches only for these. It never leaves this machine."""
+    """Checksums the audited tables, so that a stored audit vouches only for these rows.
+
+    The checksum never leaves this machine.
+    """
     return [
         inputs.warehouse.rows(f"select count(*), sum(hash(whole_row)) from {table} as whole_row")
         for table in ("history_events", "sampled_events")

@@ -23,6 +23,10 @@ def _compute(inputs: StageInputs) -> Summary:
     return {"captions": run.captioned, "broken": len(run.broken)}
 
 
+def _frames(inputs: StageInputs) -> int | None:
+    return inputs.config.captions.frames if inputs.config.captions else None
+
+
 STAGE = Stage(
     name="captions",
     group="sources",
@@ -31,7 +35,7 @@ STAGE = Stage(
     raw_files=lambda config: ("videos",),
     files=lambda inputs, summary: [str(inputs.folder / "captions.jsonl")] if summary else [],
     settings=("captions",),
-    also_depends_on=lambda inputs: inputs.config.captions and inputs.config.captions.frames,
+    also_depends_on=_frames,
     is_used=lambda config: bool(config.captions),
     row_count_name="captions",
     columns={"video_id": "VARCHAR", "caption": "VARCHAR", "hashtags": "VARCHAR[]"},

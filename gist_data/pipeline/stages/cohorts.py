@@ -13,8 +13,10 @@ from gist_data.synthesis.model import NoisyTastes
 
 
 def _compute(inputs: StageInputs) -> Summary:
-    config, warehouse, more = inputs.config, inputs.warehouse, inputs.summaries["noise"]["more_noise"]
-    pools, true_members = pools_with(inputs, more["items"]), []
+    config, warehouse = inputs.config, inputs.warehouse
+    more_noise = inputs.summaries["noise"]["more_noise"]
+    pools = pools_with(inputs, more_noise["items"])
+    true_members = []
 
     def measure(noise: Noise) -> NoisyTastes:
         share = inputs.summaries["profiles"]["share"]
@@ -30,14 +32,14 @@ def _compute(inputs: StageInputs) -> Summary:
         inputs.summaries["profiles"]["share"],
         config.oracle.model_dump(),
         config.cohorts.min_users,
-        config.users and [config.users.segments],
+        [config.users.segments] if config.users else None,
     )
     log = (
         inputs.summaries["panels"]["digests"]["member"],
         warehouse.digest(f"{labels} semi join (from item_viewers where viewers > 0) using (item_key)"),
         warehouse.digest("select user_key, segment from participants where panel = 'member'"),
     )
-    fit = inputs.protection.fit(Query("tastes", settings, log, measure, more["tastes"]))
+    fit = inputs.protection.fit(Query("tastes", settings, log, measure, more_noise["tastes"]))
     tastes = NoisyTastes.model_validate(fit.noisy)
     if tastes.members < fewest_clear_members(fit.rho, config.cohorts.min_users):
         raise GistError(

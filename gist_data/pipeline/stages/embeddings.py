@@ -6,7 +6,7 @@ from gist_data.taxonomy.watched import embed_items
 
 
 def _model(inputs: StageInputs) -> tuple[str, ...]:
-    """By its name and revision, since the config may name a folder that moves with the project."""
+    """Identifies the model by name and revision, since the config may name a folder that moves with the project."""
     embedder = inputs.models.embedder
     return embedder.name, embedder.revision, inputs.config.embedding.precision
 

@@ -12,9 +12,13 @@ from gist_data.taxonomy.exchange import check_taxonomy
 
 
 def _what_is_checked(inputs: StageInputs) -> tuple[bool, str | None]:
-    """A guarantee guesses less from the values. Times given as numbers need true dates only in a calendar window."""
+    """Returns the settings of other sections that change how the log is checked.
+
+    A guarantee guesses less from the values. Times given as numbers need true dates only in a calendar window.
+    """
     config = inputs.config
-    return bool(config.privacy.epsilon), config.window.align if config.events.time_format in UNITS else None
+    align = config.window.align if config.events.time_format in UNITS else None
+    return bool(config.privacy.epsilon), align
 
 
 def _compute(inputs: StageInputs) -> Summary:
@@ -26,7 +30,10 @@ def _compute(inputs: StageInputs) -> Summary:
     files, opt_outs = raw_inputs.files("log_files"), raw_inputs.opt_outs()
     summary = read_events(inputs.config, files, items, opt_outs, inputs.workers, user_secret=inputs.key.user_secret)
     settings = inputs.config.events
-    if refusal := summary.refusal(settings) or " ".join(summary.undecided(settings)):
+    refusal = summary.refusal(settings)
+    if not refusal:
+        refusal = " ".join(summary.undecided(settings))
+    if refusal:
         raise GistError(" ".join([refusal, *summary.notes]))
     dropped = ", ".join(f"{count:,} {reason}" for reason, count in summary.dropped.items())
     say(f"  kept {summary.events_kept:,} of {summary.events_read:,} rows" + (f"; dropped {dropped}" if dropped else ""))

@@ -15,9 +15,11 @@ from gist_data.synthesis.windows import periods
 def _compute(inputs: StageInputs) -> Summary:
     warehouse, rng = inputs.warehouse, inputs.key.rng("fidelity audit")
     names = dict(warehouse.rows("select category_id, category_name from categories"))
-    results, viewers = [], item_totals(warehouse, "viewers", periods(inputs.config)).ravel()
+    viewers = item_totals(warehouse, "viewers", periods(inputs.config)).ravel()
+    has_times = bool(inputs.config.events.time)
+    results = []
     for period in range(periods(inputs.config)):
-        sides, has_times = inputs.real_data.sides(period), bool(inputs.config.events.time)
+        sides = inputs.real_data.sides(period)
         results.append(
             audit_fidelity(sides, inputs.config.oracle, rng, viewers=viewers, names=names, has_times=has_times)
         )
@@ -33,11 +35,10 @@ def _compute(inputs: StageInputs) -> Summary:
 
 
 def _share_of_control_events(inputs: StageInputs, is_releasable: NDArray) -> float | None:
-    """Those on items that stand clear of the noise, whatever their label."""
-    events = inputs.real_data.sample.events
-    items = events.item[~(inputs.real_data.sample.is_member | inputs.real_data.sample.is_light)[events.owner]] % len(
-        is_releasable
-    )
+    """Returns the share of the control's events whose items stand clear of the noise, whatever their label."""
+    sample = inputs.real_data.sample
+    is_control = ~(sample.is_member | sample.is_light)
+    items = sample.events.item[is_control[sample.events.owner]] % len(is_releasable)
     return float(is_releasable[items].mean()) if len(items) else None
 
 

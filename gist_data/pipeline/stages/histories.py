@@ -13,7 +13,8 @@ from gist_data.synthesis.model import DAY
 from gist_data.synthesis.windows import EPOCH, NOMINAL_START
 
 _TWIN_HISTORIES = 400
-_TRIAL_HISTORIES = 500, 4_000
+_FEWEST_TRIAL_HISTORIES, _MOST_TRIAL_HISTORIES = 500, 4_000
+_FEWEST_ID_DIGITS = 4
 
 
 def _compute(inputs: StageInputs) -> Summary:
@@ -22,15 +23,18 @@ def _compute(inputs: StageInputs) -> Summary:
     pools = pools_with(inputs, inputs.summaries["noise"]["more_noise"]["items"])
     fit = Fit(tastes, pools, config.oracle, has_times=bool(config.events.time))
     seed = digest(inputs.summaries["cohorts"]["fit"], count, [pool.item_keys.tolist() for pool in pools])
-    trial_histories = int(np.clip(count, *_TRIAL_HISTORIES))  # it is tuned as finely as the release can show
+    # The sampler is tuned only as finely as a release of this size can show.
+    trial_histories = int(np.clip(count, _FEWEST_TRIAL_HISTORIES, _MOST_TRIAL_HISTORIES))
     sampler = tuned_sampler(fit, inputs.key.rng("trial draws", seed), trial_histories=trial_histories)
     plan = draw_plan(tastes, count, inputs.key.rng("history ids", seed))
-    ids = pa.array([f"h{number:0{max(4, len(str(count)))}}" for number in range(1, count + 1)])
+    digits = max(_FEWEST_ID_DIGITS, len(str(count)))
+    ids = pa.array([f"h{number:0{digits}}" for number in range(1, count + 1)])
     segments = pa.array(tastes.cohort_segments, pa.string()).take(plan.cohorts)
     warehouse.put("histories", pa.table({"history_id": ids, "cohort": plan.cohorts, "segment": segments}))
     for table, plan_of_table in (("history_events", plan), ("twin_events", plan.first_window(_TWIN_HISTORIES))):
-        periods = enumerate(draw_events(sampler, plan_of_table, inputs.key.rng(table, seed)))
-        warehouse.put(table, pa.concat_tables(_as_table(inputs, ids, *period) for period in periods))
+        by_period = draw_events(sampler, plan_of_table, inputs.key.rng(table, seed))
+        parts = [_as_table(inputs, ids, period, drawn) for period, drawn in enumerate(by_period)]
+        warehouse.put(table, pa.concat_tables(parts))
     events = warehouse.value("select count(*) from history_events")
     return {"histories": count, "events": events, "canary": inputs.key.derive("canary", seed)[:32]}
 

@@ -24,23 +24,26 @@ def _compute(inputs: StageInputs) -> Summary:
     protection, members = inputs.protection, inputs.summaries["profiles"]["members"]
     if members < FEWEST_MEMBERS and not protection.is_guaranteed:
         raise too_few_users("the privacy audit could not decide", members, FEWEST_MEMBERS, inputs.config)
-    refitter, more = refitter_of(inputs), MoreNoise()
+    refitter, more_noise = refitter_of(inputs), MoreNoise()
     for attempt in range(_MOST_ATTEMPTS):
         rng = inputs.key.rng("refits", inputs.summaries["noisy_items"]["fit"], str(attempt))
-        findings, refits = refitter.decide(more, rng, most_refits=protection.most_refits)
+        findings, refits = refitter.decide(more_noise, rng, most_refits=protection.most_refits)
         if protection.is_guaranteed:
-            return _summary(inputs, more, findings, refits)
-        if not (findings and all(len(pool.item_keys) for pool in pools_with(inputs, more.items))):
+            return _summary(inputs, more_noise, findings, refits)
+        if not findings or not all(len(pool.item_keys) for pool in pools_with(inputs, more_noise.items)):
             break
         if worst_of(findings).result.verdict == "pass":
-            summary = _summary(inputs, more, findings, refits)
+            summary = _summary(inputs, more_noise, findings, refits)
             if attempt:
-                say(f"  That passes. It cost {summary['more_noise']['items_lost']:.0%} of the items, and some fidelity")
+                items_lost = summary["more_noise"]["items_lost"]
+                say(f"  That passes. It cost {items_lost:.0%} of the items, and some fidelity")
             return summary
-        more = more.against(findings)
+        more_noise = more_noise.against(findings)
         say(f"  {worst_of(findings).in_words}")
-        say(f"  Trying {more.items:g} times the least noise on items, and {more.tastes:g} times on tastes")
-    raise too_few_items(inputs, "the privacy audit does not pass with any noise that leaves items to draw", more.items)
+        say(f"  Trying {more_noise.items:g} times the least noise on items, and {more_noise.tastes:g} times on tastes")
+    raise too_few_items(
+        inputs, "the privacy audit does not pass with any noise that leaves items to draw", more_noise.items
+    )
 
 
 def refitter_of(inputs: StageInputs) -> Refitter:
@@ -65,19 +68,23 @@ def refitter_of(inputs: StageInputs) -> Refitter:
     )
 
 
-def _summary(inputs: StageInputs, more: MoreNoise, findings: list[Finding], refits: int) -> Summary:
-    worst = worst_of(findings) if findings else None
-    verdict = worst.result.verdict if worst else "inconclusive"
-    reason = worst.in_words if worst else "Trial releases had too few items to be attacked."
-    items = len(np.unique(np.concatenate([pool.item_keys for pool in pools_with(inputs, more.items)])))
+def _summary(inputs: StageInputs, more_noise: MoreNoise, findings: list[Finding], refits: int) -> Summary:
+    verdict, reason = "inconclusive", "Trial releases had too few items to be attacked."
+    if findings:
+        worst = worst_of(findings)
+        verdict, reason = worst.result.verdict, worst.in_words
+    if verdict == "pass":
+        reason = "Every attack's intervals lie below its bounds."
+    items = len(np.unique(np.concatenate([pool.item_keys for pool in pools_with(inputs, more_noise.items)])))
+    items_lost = round(1 - items / inputs.summaries["item_pools"]["items"], 2)
     return rounded(
         {
             "verdict": verdict,
-            "reason": "Every attack's intervals lie below its bounds." if verdict == "pass" else reason,
+            "reason": reason,
             "attack_auc": strongest_auc(findings),
             "attacks": [finding.row for finding in findings],
             "refits": refits,
-            "more_noise": asdict(more) | {"items_lost": round(1 - items / inputs.summaries["item_pools"]["items"], 2)},
+            "more_noise": asdict(more_noise) | {"items_lost": items_lost},
         }
     )
 

@@ -11,7 +11,7 @@ from gist_data.synthesis.weights import item_weights
 
 
 def weights_of(inputs: StageInputs, more_noise: float = 1) -> NDArray:
-    """By period and item key."""
+    """Returns the items' weights, by period and item key."""
     noisy = stored_items(inputs.warehouse)
     has_text = inputs.warehouse.arrow("select item_text is not null from items order by item_key")[0].to_numpy()
     return has_text * item_weights(
@@ -24,7 +24,7 @@ def weights_of(inputs: StageInputs, more_noise: float = 1) -> NDArray:
 
 
 def pools_with(inputs: StageInputs, more_noise: float) -> list[Pool]:
-    """By period. More noise takes items away from `item_pools`, and adds none."""
+    """Returns each period's pool. More noise takes items away from `item_pools`, and adds none."""
     pooled = inputs.warehouse.frame("select period, item_key from item_pools")
     weights = weights_of(inputs, more_noise)
     was_pooled = np.zeros(weights.shape, dtype=bool)

@@ -9,7 +9,7 @@ def _compute(inputs: StageInputs) -> Summary:
     eligible = make_panels(inputs.warehouse, inputs.config)
     require_a_cohort(eligible["member"], inputs.config)
     digests = window_digests(inputs.warehouse, inputs.workers, inputs.config, inputs.shards)
-    keyed = {panel: inputs.key.derive("window", of_rows)[:32] for panel, of_rows in digests.items()}
+    keyed = {panel: inputs.key.derive("window", rows_digest)[:32] for panel, rows_digest in digests.items()}
     return eligible | {"digests": keyed}
 
 

@@ -26,11 +26,12 @@ def _compute(inputs: StageInputs) -> Summary:
     targets = Targets(sample, audiences, inputs.config.oracle, inputs.key.rng("targets"))
     histories = load_histories(warehouse, *range(period_count))
     segments = warehouse.arrow("select coalesce(segment, '') from histories order by history_id")[0].to_numpy()
-    scores = targets.attack(Shown(histories, np.bincount(histories.item, minlength=audiences.viewers.size), segments))
+    item_counts = np.bincount(histories.item, minlength=audiences.viewers.size)
+    scores = targets.attack(Shown(histories, item_counts, segments))
     canary = inputs.summaries["histories"]["canary"]
     warehouse.put("privacy", pd.DataFrame({"user_key": targets.user_keys, "canary": canary, **scores}))
 
-    # A canary stands for its histories. The same ones under another version tell nothing new.
+    # An earlier release with the same canary has the same histories, so it tells an attacker nothing new.
     earlier = {title: read_attack_scores(path) for title, path in _earlier_scores(inputs).items()}
     earlier = {title: stored for title, stored in earlier.items() if stored.canary != canary}
     distinct = {stored.canary: stored.by_user for stored in earlier.values()}
@@ -47,7 +48,7 @@ def _compute(inputs: StageInputs) -> Summary:
 
 
 def _earlier_scores(inputs: StageInputs) -> dict[str, Path]:
-    """By the release's title. Records of format 1 have none."""
+    """Finds earlier releases' attack scores, by the release's title. Records of format 1 have none."""
     paths = {title: folder / ATTACK_SCORES for title, folder in inputs.earlier_records().items()}
     return {title: path for title, path in paths.items() if path.exists()}
 

@@ -11,14 +11,17 @@ _SEGMENTS_IF_UNLISTED = 12
 
 
 def _share(inputs: StageInputs) -> float:
-    """Of the eligible users, who are profiled. Only their noisy count may decide it."""
+    """Returns the share of the eligible users to profile. Only their noisy count may decide it."""
     config = inputs.config
+    segments = 0
+    if config.users:
+        segments = len(config.users.segments) if config.users.segments else _SEGMENTS_IF_UNLISTED
     return share_that_suffices(
         inputs.summaries["noisy_items"]["eligible_users"],
         sum(inputs.protection.rho.values()),
         categories=inputs.summaries["taxonomy"]["categories"],
         periods=periods(config),
-        segments=(len(config.users.segments or ()) or _SEGMENTS_IF_UNLISTED) if config.users else 0,
+        segments=segments,
     )
 
 
