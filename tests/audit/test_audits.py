@@ -43,7 +43,7 @@ def rng():
 def test_a_published_share_moves_in_steps_of_two_users_or_more(users, share):
     shown = {published({"auc": share + moved / users}, users)["auc"] for moved in np.linspace(0, 1.9, 20).tolist()}
     assert len(shown) <= 2
-    assert all(abs(own - share) < 0.15 for own in shown)
+    assert all(abs(auc - share) < 0.15 for auc in shown)
 
 
 def test_the_classifier_tells_distorted_histories_from_real_users_and_not_other_real_users(sides, rng):

@@ -73,10 +73,10 @@ def test_each_kind_of_attack_catches_copies_of_real_users_and_a_merge_of_them(bu
     targets, copies = Targets(sample, audiences, EvidenceRule(), rng), sample.side(sample.is_member)
     shown = Shown(copies, np.bincount(copies.item, minlength=audiences.viewers.size), np.full(len(copies), ""))
     findings = findings_of(targets, [Trial(sample.is_member, targets.attack(shown))])
-    aucs = {own.attack: own.result.auc for own in findings if own.group == "members"}
+    aucs = {finding.attack: finding.result.auc for finding in findings if finding.group == "members"}
     assert min(aucs["rare_item_overlap"], aucs["category_profile"]) > 0.95
     assert min(aucs["hidden_interest"], aucs["item_likelihood"]) > 0.65
-    assert max(own.result.auc for own in attack_a_merge(targets, sample, audiences.viewers.size)) > 0.9
+    assert max(finding.result.auc for finding in attack_a_merge(targets, sample, audiences.viewers.size)) > 0.9
 
 
 def test_a_published_audit_has_decided_and_its_report_opens_with_who_may_have_it(release):
@@ -146,7 +146,9 @@ def test_the_audit_fails_an_exact_floor_of_viewers_and_passes_the_noisy_threshol
         assert opened.summary("noise")["verdict"] == "pass"
         monkeypatch.setattr(refits.Refitter, "_item_weights", behind_a_floor)
         findings, _ = noise.refitter_of(opened.inputs_of("noise")).decide(refits.MoreNoise(), rng, most_refits=20)
-    [presence] = [own.result for own in findings if (own.attack, own.group) == ("rare_item_presence", "members")]
+    [presence] = [
+        finding.result for finding in findings if (finding.attack, finding.group) == ("rare_item_presence", "members")
+    ]
     assert (presence.verdict, presence.catch_rate > 0.05) == ("fail", True)
 
 

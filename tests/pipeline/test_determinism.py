@@ -81,9 +81,9 @@ def test_light_users_who_come_or_go_redraw_everything(configure, log, release, t
     visits = log[log["liked"]].iloc[-500:-492].assign(uid=visitors)  # one view each, and not all can be in the control
     pd.concat([log, visits]).to_parquet(tmp_path / "visited.parquet")
     other = build(configure(events={"path": "visited.parquet"}, window=BOTH))
-    before, after = (released_items(own).set_index("object_id")["object_text"] for own in (release, other))
+    before, after = (released_items(folder).set_index("object_id")["object_text"] for folder in (release, other))
     assert len(set(before.items()) & set(after.items())) == 0
-    before, after = (Release.open(own).events()["interaction_time"].to_pylist() for own in (release, other))
+    before, after = (Release.open(folder).events()["interaction_time"].to_pylist() for folder in (release, other))
     assert len(set(before) & set(after)) < 0.05 * len(before)
 
 

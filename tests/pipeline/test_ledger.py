@@ -70,17 +70,17 @@ def test_a_ledger_in_a_folder_that_is_not_mounted_is_not_begun_afresh(ledger_of,
     "damage",
     [
         *(
-            lambda own, rho=rho: own | {"charges": dict.fromkeys(own["charges"], rho)}
+            lambda stored, rho=rho: stored | {"charges": dict.fromkeys(stored["charges"], rho)}
             for rho in (0, -1, 1e-9, "1", None)
         ),
-        lambda own: own | {"charges": {}},
-        lambda own: own | {"charges": []},
-        lambda own: own | {"delta": 1e-3},
-        lambda own: {"format_version": 1, "charges": dict.fromkeys(own["charges"], 0)},
-        lambda own: {"format_version": 1, "charges": dict.fromkeys(own["charges"], float("nan"))},
-        lambda own: {"format_version": 1},
-        lambda own: [own],
-        lambda own: None,
+        lambda stored: stored | {"charges": {}},
+        lambda stored: stored | {"charges": []},
+        lambda stored: stored | {"delta": 1e-3},
+        lambda stored: {"format_version": 1, "charges": dict.fromkeys(stored["charges"], 0)},
+        lambda stored: {"format_version": 1, "charges": dict.fromkeys(stored["charges"], float("nan"))},
+        lambda stored: {"format_version": 1},
+        lambda stored: [stored],
+        lambda stored: None,
     ],
 )
 def test_a_damaged_ledger_is_refused(ledger_of, tmp_path, damage):

@@ -145,4 +145,4 @@ def test_a_killed_build_leaves_no_partial_release_and_two_at_once_finish_it(conf
     results = list(map(finish, both))
     assert "up to date" in [result.json["status"] for result in results]
     assert checksums(folder) == checksums(release)
-    assert not any(secret in own.err for own in results for secret in (KEY, *platform.tastes.user_ids))
+    assert not any(secret in result.err for result in results for secret in (KEY, *platform.tastes.user_ids))

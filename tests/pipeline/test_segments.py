@@ -39,7 +39,7 @@ def test_histories_keep_their_segments_tastes_and_scores_are_sliced(configure, p
     results = tmp_path / "results"
     rows = [gist_data.evaluate(folder, f"baseline/{name}", results=results) for name in ("keywords", "random")]
     segments = rows[0]["segments"]
-    assert sum(own["histories"] * own["score"] for own in segments.values()) == pytest.approx(
+    assert sum(segment["histories"] * segment["score"] for segment in segments.values()) == pytest.approx(
         rows[0]["histories"] * rows[0]["score"]
     )
     assert segments["Chile"]["score_interval"][0] < segments["Chile"]["score"] < segments["Chile"]["score_interval"][1]

@@ -21,7 +21,7 @@ def test_the_score_follows_what_users_say_and_nothing_real_leaves_the_private_fo
     assert not server.requests
 
     def public_files():
-        return {name: own for name, own in checksums(project).items() if not name.startswith(".gist/")}
+        return {name: checksum for name, checksum in checksums(project).items() if not name.startswith(".gist/")}
 
     before, result = public_files(), gist(*command, "--send-real-histories").json
     good, guess = result["models"]

@@ -40,7 +40,7 @@ def test_hugging_face_opens_its_three_splits(release, tmp_path):
 
     counts = json.loads((release / "manifest.json").read_text())["counts"]["splits"]
     loaded = datasets.load_dataset(str(release), cache_dir=str(tmp_path))
-    assert loaded.num_rows == {split: own["events"] for split, own in counts.items()}
+    assert loaded.num_rows == {split: of_split["events"] for split, of_split in counts.items()}
 
 
 def test_the_card_carries_the_licence(release):

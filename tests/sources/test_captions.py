@@ -41,7 +41,7 @@ def test_frames_are_spread_over_a_video_with_few_keyframes(tmp_path, ending, cod
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((64, 64, 3), shade, np.uint8))))
         container.mux(stream.encode())
     frames = sample_frames(*locate(str(tmp_path / f"v.{ending}"), "videos"), 4)
-    assert [np.mean(Image.open(io.BytesIO(own))) for own in frames] == pytest.approx([24, 74, 124, 174], abs=5)
+    assert [np.mean(Image.open(io.BytesIO(frame))) for frame in frames] == pytest.approx([24, 74, 124, 174], abs=5)
 
 
 def test_a_latin_1_tag_and_a_name_with_parted_accents(tmp_path):

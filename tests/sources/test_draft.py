@@ -152,7 +152,9 @@ def test_undoing_is_no_signal_and_a_users_own_time_is_no_events(tmp_path, monkey
     (tmp_path / "items.csv").write_text("level_0,video_owner_id,id,title\n0,2,1,Rye bread\n")
     (tmp_path / "log.csv").write_text(
         "user_id,video_id,user_created_at,date,is_gift_purchase,event\n"
-        + "".join(f"u,1,2020-01-01,2026-03-13,1,{own}\n" for own in ("like", "unfavorite", "not_liked", "unblock"))
+        + "".join(
+            f"u,1,2020-01-01,2026-03-13,1,{action}\n" for action in ("like", "unfavorite", "not_liked", "unblock")
+        )
     )
     gist("init", "log.csv", "--items", "items.csv")
     config = tomllib.loads((tmp_path / "gist.toml").read_text())

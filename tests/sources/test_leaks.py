@@ -132,7 +132,7 @@ def test_a_new_opt_out_takes_a_text_out_of_the_next_build(project, tmp_path):
     ],
 )
 def test_private_items_stop_a_build_until_init_filters_them(project, tmp_path, column, values):
-    items = f"item,caption,{column}\n" + "".join(f"{n + 1},Video {n + 1},{own}\n" for n, own in enumerate(values))
+    items = f"item,caption,{column}\n" + "".join(f"{n + 1},Video {n + 1},{value}\n" for n, value in enumerate(values))
     config = project(LOG, items)
     assert f"'{column}' seems to mark private items" in refusal("preview", "-c", config)
     gist("init", tmp_path / "log.csv", "--items", tmp_path / "items.csv", "-c", config, "--force")

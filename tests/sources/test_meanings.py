@@ -217,7 +217,7 @@ def test_a_time_and_an_item_are_found_by_their_values(tmp_path):
         {
             "user_id": log["user_id"],
             "last_dt": pd.to_datetime(log["timestamp"].astype(int), unit="s").dt.date,
-            "properties": [json.dumps({"ref": own}) for own in log["video_id"]],
+            "properties": [json.dumps({"ref": video_id}) for video_id in log["video_id"]],
         }
     )
     reading = read(tmp_path, log)
@@ -231,6 +231,8 @@ def test_init_and_preview_list_what_nothing_uses_and_a_build_stops(tmp_path, mon
     ITEMS.to_csv("items.csv", index=False)
     for command in (("init", "log.csv", "--items", "items.csv"), ("preview",)):
         result = gist(*command, "--json").json
-        listed = [(own["name"], own["share"], own["values"], bool(own["concern"])) for own in result["unused"]]
+        listed = [
+            (entry["name"], entry["share"], entry["values"], bool(entry["concern"])) for entry in result["unused"]
+        ]
         assert listed == [("device", 1, ["ios"], False), ("merken", 0.25, [], True)]
     assert result["undecided"][0] in refusal("taxonomy")

@@ -197,7 +197,10 @@ def test_the_whole_file_says_how_it_quotes(project, first_row, last_rows, text, 
 def test_rows_between_two_stray_quotation_marks_are_pointed_out(project):
     log = HEADER.replace("\n", ",search\n") + 'a,1,2026-03-01,5,"best\nb,1,2026-03-01,5,tv 55"\n'
     warnings = gist("preview", "-c", project(log, ITEMS + 'x,"Bikes\ny,Size 12"\n')).err
-    assert [own in warnings for own in ("log.csv, a field on line 2", "items.csv, a field on line 5")] == [True, True]
+    assert [place in warnings for place in ("log.csv, a field on line 2", "items.csv, a field on line 5")] == [
+        True,
+        True,
+    ]
     assert (
         "whole rows" not in gist("preview", "-c", project(LOG, ITEMS + '4,"Won,\nyes, won\n1,000 times,"\n5,A\n')).err
     )
@@ -224,5 +227,5 @@ def test_a_taxonomy_whose_parents_are_ids(tmp_path, heading):
     (path := tmp_path / "taxonomy.tsv").write_text(
         f"{heading}\tParent\tName\n150\t\tFood\n151\t150.0\tBaking\nA1\t151\tRye\n"
     )
-    found = [(own.id, own.name, own.parent) for own in read_taxonomy(str(path)).categories]
+    found = [(category.id, category.name, category.parent) for category in read_taxonomy(str(path)).categories]
     assert found == [(150, "Food", ""), (151, "Baking", "Food"), (152, "Rye", "Food > Baking")]

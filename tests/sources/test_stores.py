@@ -30,7 +30,7 @@ THREE = {"user": ["ann", "bo", "cy"], "day": ["a", "a", "b"]}
 
 def read(path, columns='"user"', **settings):
     with opened(Source(path=str(path), **settings), "events", []) as table:
-        return sorted(own for (own,) in table.database.rows(f"select {columns} from {VIEW}"))
+        return sorted(value for (value,) in table.database.rows(f"select {columns} from {VIEW}"))
 
 
 def test_rows_that_are_only_in_duckdbs_wal_are_read_and_hashed(project, tmp_path):
@@ -67,7 +67,7 @@ def test_no_key_value_folder_brings_deleted_rows_back(tmp_path, folder):
 
 def test_deltas_string_views_are_copied_at_any_depth(tmp_path):
     names = [f"a text too long to be inlined {n:05}" for n in range(30_000)]
-    write_delta(tmp_path / "t", {"user": names, "about": [{"name": own, "tags": [own]} for own in names]})
+    write_delta(tmp_path / "t", {"user": names, "about": [{"name": name, "tags": [name]} for name in names]})
     assert read(tmp_path / "t", '"about.tags"[1]') == names
 
 

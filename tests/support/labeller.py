@@ -42,7 +42,9 @@ def topic_labeller(topic_of_text, area_of_topic, *, error_rate=0.0):
 
     def topic_of(text):
         """Prompts cut long texts."""
-        return topic_of_text.get(text) or next(topic for own, topic in topic_of_text.items() if own.startswith(text))
+        return topic_of_text.get(text) or next(
+            topic for full_text, topic in topic_of_text.items() if full_text.startswith(text)
+        )
 
     def script(request):
         if request.prompt.startswith("Categories:"):

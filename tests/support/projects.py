@@ -30,7 +30,7 @@ def write_config(path, settings, **changes):
 
 def _toml(value):
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{name} = {_toml(own)}" for name, own in value.items() if own is not None) + "}"
+        return "{" + ", ".join(f"{name} = {_toml(inner)}" for name, inner in value.items() if inner is not None) + "}"
     if isinstance(value, list):
         return f"[{', '.join(map(_toml, value))}]"
     return json.dumps(value, ensure_ascii=False, default=str)

@@ -49,25 +49,30 @@ class Readers:
     def right(self, events, topic_of=None):
         totals = signal_counts(events)
         return [
-            Interest(topic, liked_ids(own))
-            for topic, own in self._by_topic(events, topic_of).items()
-            if RULE.is_interest(signal_counts(own), totals)
+            Interest(topic, liked_ids(topic_events))
+            for topic, topic_events in self._by_topic(events, topic_of).items()
+            if RULE.is_interest(signal_counts(topic_events), totals)
         ]
 
     def _renamed(self, events, name_of):
-        return [Interest(name_of(index, own), own.item_ids) for index, own in enumerate(self.right(events))]
+        return [
+            Interest(name_of(index, interest), interest.item_ids) for index, interest in enumerate(self.right(events))
+        ]
 
     def in_other_words(self, events):
-        return self._renamed(events, lambda _, own: self.other_words[own.name][len(events) % 2])
+        return self._renamed(events, lambda _, interest: self.other_words[interest.name][len(events) % 2])
 
     def split_in_two(self, events):
         return [
             part
-            for own in self.right(events)
+            for interest in self.right(events)
             for part in (
-                [Interest(own.name, own.item_ids[::2]), Interest(f"more {own.name}", own.item_ids[1::2])]
-                if len(own.item_ids) >= 6
-                else [own]
+                [
+                    Interest(interest.name, interest.item_ids[::2]),
+                    Interest(f"more {interest.name}", interest.item_ids[1::2]),
+                ]
+                if len(interest.item_ids) >= 6
+                else [interest]
             )
         ]
 
@@ -86,7 +91,8 @@ class Readers:
 
     def reads_skips_as_views(self, events):
         viewed = [
-            own._replace(signal="implicit_positive") if own.signal.endswith("negative") else own for own in events
+            event._replace(signal="implicit_positive") if event.signal.endswith("negative") else event
+            for event in events
         ]
         return self.right(viewed)
 
@@ -95,19 +101,22 @@ class Readers:
 
     def counts_repeats(self, events):
         numbered = [event._replace(item_id=f"{event.item_id} {number}") for number, event in enumerate(events)]
-        return [Interest(own.name, [item.split()[0] for item in own.item_ids]) for own in self.right(numbered)]
+        return [
+            Interest(interest.name, [item.split()[0] for item in interest.item_ids])
+            for interest in self.right(numbered)
+        ]
 
     def parents_only(self, events):
         by_area = defaultdict(list)
-        for own in self.right(events):
-            by_area[self.area_of[own.name]] += own.item_ids
+        for interest in self.right(events):
+            by_area[self.area_of[interest.name]] += interest.item_ids
         return [Interest(area, item_ids) for area, item_ids in by_area.items()]
 
     def topic_and_parent(self, events):
         return self.right(events) + self.parents_only(events)
 
     def cites_three(self, events):
-        return [Interest(own.name, own.item_ids[:3]) for own in self.right(events)]
+        return [Interest(interest.name, interest.item_ids[:3]) for interest in self.right(events)]
 
     def explicit_only(self, events):
         return self.right([event for event in events if event.signal.startswith("explicit")])
@@ -124,10 +133,10 @@ class Readers:
         return self._renamed(events, frequent_words)
 
     def cites_everything_liked(self, events):
-        return [Interest(own.name, liked_ids(events)) for own in self.right(events)]
+        return [Interest(interest.name, liked_ids(events)) for interest in self.right(events)]
 
     def cites_everything(self, events):
-        return [Interest(own.name, [event.item_id for event in events]) for own in self.right(events)]
+        return [Interest(interest.name, [event.item_id for event in events]) for interest in self.right(events)]
 
 
 def obedient_model(topic_of):
@@ -153,13 +162,14 @@ def obedient_model(topic_of):
         if "only a part" in request.prompt:
             ending = " posts" if content_seed(request.prompt) % 2 else ""
             interests = [
-                Interest(name + ending, [e.item_id for e in own]) for name, own in readers._by_topic(events).items()
+                Interest(name + ending, [e.item_id for e in topic_events])
+                for name, topic_events in readers._by_topic(events).items()
             ]
         else:
             interests = readers.right(events)
         if "item_ids" not in request.prompt:
-            return {"interests": [own.name for own in interests]}
-        return {"interests": [{"interest": own.name, "item_ids": own.item_ids} for own in interests]}
+            return {"interests": [interest.name for interest in interests]}
+        return {"interests": [{"interest": interest.name, "item_ids": interest.item_ids} for interest in interests]}
 
     return script
 
@@ -168,4 +178,4 @@ def name_judge(request):
     """A script that takes a name for the categories whose name it holds."""
     name = json.loads(re.search(r'have the interest ("[^"]*")', request.prompt)[1])
     listed = re.findall(r'^(\d+)\. ("[^"]*")', request.prompt, re.M)
-    return {"categories": [int(number) for number, own in listed if json.loads(own) in name]}
+    return {"categories": [int(number) for number, category in listed if json.loads(category) in name]}

@@ -27,8 +27,8 @@ def log_of(rows_of_view, views=60):
     """`rows_of_view(n)` gives the columns of the nth view, or of each of its rows. `after` delays one by seconds."""
     rows = []
     for n in range(views):
-        own = rows_of_view(n)
-        for row in own if isinstance(own, list) else [own]:
+        view_rows = rows_of_view(n)
+        for row in view_rows if isinstance(view_rows, list) else [view_rows]:
             time = int(START.timestamp()) + 11 * 3_600 * n + row.get("after", 0)
             rows.append({"user_id": f"u{n // 6}", "video_id": f"v{(n + n // 12) % 12}", "timestamp": time} | row)
     return pd.DataFrame(rows, dtype=object).drop(columns="after", errors="ignore")

@@ -142,7 +142,7 @@ def test_items_come_from_their_category_and_repeat_only_when_it_runs_out(seed, e
     categories = rng.choice([3, 8], events)
     items = draw_items(np.zeros(events, dtype=int), categories, pool, 0, rng)
     assert (pool.category_ids[items] == categories).all()
-    assert len(set(items)) == sum(min((categories == own).sum(), 12) for own in (3, 8))
+    assert len(set(items)) == sum(min((categories == category).sum(), 12) for category in (3, 8))
 
 
 def test_the_oracles_rule():

@@ -54,10 +54,10 @@ def test_every_query_of_a_build_on_neighbouring_logs(configure, log, tmp_path, m
         rows.to_parquet(tmp_path / "log.parquet")
         sums = []
 
-        def replay(noise, own, share):
-            sums.append(own)
+        def replay(noise, true_sum, share):
+            sums.append(true_sum)
             if len(answers) < len(sums):
-                answers.append(add_to(noise, own, share))
+                answers.append(add_to(noise, true_sum, share))
             return answers[len(sums) - 1].copy()
 
         monkeypatch.setattr(Noise, "add_to", replay)
@@ -70,6 +70,6 @@ def test_every_query_of_a_build_on_neighbouring_logs(configure, log, tmp_path, m
     narrow_bot = bot[::50].assign(uid="bot1", video_id=log["video_id"].mode()[0], liked=True, reported=False)
     base = true_sums(log)
     for neighbour in (pd.concat([log, bot]), pd.concat([log, narrow_bot]), log[log["uid"] != log["uid"].mode()[0]]):
-        moves = [np.linalg.norm(own - other) for own, other in itertools.zip_longest(base, true_sums(neighbour))]
+        moves = [np.linalg.norm(before - other) for before, other in itertools.zip_longest(base, true_sums(neighbour))]
         assert 0.9 * UNIT < max(moves) <= SENSITIVITY
     assert len(base) == 13

@@ -132,7 +132,7 @@ def test_a_category_that_most_histories_share_gets_a_warning_and_is_not_comparab
 )
 def test_init_proposes_a_column_of_labels_and_keeps_it_out_of_the_text(platform, tmp_path, columns, proposed):
     videos = platform.videos.assign(both=platform.videos["area"] + "|" + platform.videos["category"])
-    catalogue = videos[["video_id", "caption"]].assign(**{name: videos[own] for name, own in columns.items()})
+    catalogue = videos[["video_id", "caption"]].assign(**{name: videos[column] for name, column in columns.items()})
     catalogue.to_csv(tmp_path / "items.csv", index=False)
     gist("init", platform.config_path.parent / "logs", "--items", tmp_path / "items.csv", "-c", tmp_path / "gist.toml")
     items = load_config(tmp_path / "gist.toml").items

@@ -62,7 +62,9 @@ def test_the_model_makes_two_levels_and_labels_as_preview_estimated(with_llm, se
     assert (items["category_name"] == items["object_text"].map(topic_of_text)).mean() > 0.85
     assert (items["parent_name"] == items["category_name"].map(AREAS)).all()
     assert estimate["requests"] == pytest.approx(len(server.requests), rel=0.15)
-    assert estimate["input_tokens"] == pytest.approx(sum(len(own.prompt) for own in server.requests) / 3.3, rel=0.2)
+    assert estimate["input_tokens"] == pytest.approx(
+        sum(len(request.prompt) for request in server.requests) / 3.3, rel=0.2
+    )
     labels = Release.open(release).manifest["labels"]
     assert (labels["source"], labels["model"]) == ("llm", "labeller")
     assert 0.8 < labels["agreement"] < 1
@@ -128,7 +130,9 @@ def test_an_interrupted_labelling_resumes_and_next_month_sends_only_new_items(
     assert "no credit" in refusal("build", "-c", config, "--version", "1.0.0", "--window-start", "2026-03-01")
     answered, server.script = len(server.requests), labeller
     first = build(config, "1.0.0", "--window-start", "2026-03-01")
-    repeats = {own.prompt for own in server.requests[:answered]} & {own.prompt for own in server.requests[answered:]}
+    repeats = {request.prompt for request in server.requests[:answered]} & {
+        request.prompt for request in server.requests[answered:]
+    }
     assert len(repeats) == answered - 6
 
     old, server.requests = texts_sent(server.requests), []
@@ -165,7 +169,7 @@ def test_a_model_that_cannot_answer_is_refused_until_it_is_mended(with_llm, serv
 def test_a_column_that_a_model_checks_keeps_only_what_the_text_shows(with_llm, serve, labeller, platform):
     def script(request):
         texts = items_in(request.prompt)
-        return {n: own if own.lower() in texts[n].lower() else "unsure" for n, own in labeller(request).items()}
+        return {n: label if label.lower() in texts[n].lower() else "unsure" for n, label in labeller(request).items()}
 
     server = serve(script)
     config = with_llm(server, {"category": "category", "parent": "area"}, path=None)

@@ -99,8 +99,8 @@ def test_names_in_chinese():
         ["篮球比赛很激烈", "学生在打篮球", "篮球训练 #快手热门", "他的篮球很新"],
     ]
     embedder = Embedder(Embedding())
-    centres = embedder.embed([own[0] for own in groups])
-    names = [own.name for own in name_groups(groups, centres, embedder, stop_words=["快手", "热门"])]
+    centres = embedder.embed([group[0] for group in groups])
+    names = [category.name for category in name_groups(groups, centres, embedder, stop_words=["快手", "热门"])]
     assert ("小猫" in names[0], "篮球" in names[1], "快手" in "".join(names)) == (True, True, False)
 
 
@@ -123,7 +123,7 @@ def test_a_teams_own_taxonomy_keeps_its_ids_and_forces_no_item(configure, tmp_pa
 )
 def test_an_untidy_taxonomy_file(tmp_path, text):
     (path := tmp_path / "own.csv").write_bytes(text.encode())
-    found = [(own.id, own.parent, own.name) for own in read_taxonomy(str(path)).categories]
+    found = [(category.id, category.parent, category.name) for category in read_taxonomy(str(path)).categories]
     assert found == [(4, "Sports", "Basketball"), (9, "Food & Drink", "Cooking"), (12, "Pets", "Cats")]
 
 
@@ -160,20 +160,20 @@ def test_an_exported_taxonomy_is_renamed_merged_and_fed_back(configure, tmp_path
 @pytest.mark.slow
 def test_a_renamed_category_keeps_two_months_comparable_and_a_merged_one_does_not(configure, tmp_path):
     first = build(config := configure(items=NO_COLUMN), "1.0.0", "--window-start", "2026-03-01")
-    gist("taxonomy", "-c", config, "--out", own := tmp_path / "own.csv")
+    gist("taxonomy", "-c", config, "--out", taxonomy_file := tmp_path / "own.csv")
     edited = pd.read_csv(tmp_path / ".gist/records/clips/1.0.0/taxonomy.csv")
     old_name = edited.loc[0, "category_name"]
 
     def diff(version, rows, **settings):
         edited.loc[rows, "category_name"] = "A better name"
-        edited.to_csv(own, index=False)
+        edited.to_csv(taxonomy_file, index=False)
         config = configure(items=NO_COLUMN, taxonomy={"path": "own.csv", **settings})
         return gist("diff", first, build(config, version, "--window-start", "2026-03-31"), "--json").json
 
     for result in (diff("1.1.0", [0]), diff("1.2.0", [0], keep="1.0.0")):
         assert (result["comparable"], result["taxonomy"]["renamed"]) == (True, [[old_name, "A better name"]])
     assert not diff("1.3.0", [0, 1], keep="1.0.0")["comparable"]
-    own.write_text("category_name\nGolf\nOpera\nTaxes\n")
+    taxonomy_file.write_text("category_name\nGolf\nOpera\nTaxes\n")
     assert "looks like another taxonomy" in refusal("build", "-c", config, "--version", "2.0.0")
 
 
