@@ -54,10 +54,12 @@ def route_to_log(config: Config, log: Input, items: Input, files_in_query: Seque
     if not (is_a_duckdb_file or isinstance(log.connector, Database)):
         return "source"
     events, settings = config.events, config.items  # a database holds many tables
-    log_tables = {_bare(events.table)} if events.table else _tables_in(events.query, "from")
+    log_tables = {_bare(events.table)} if events.table else _tables_in(events.query, r"\bfrom\b")
     if not log_tables or log_tables == {"source"}:  # it has only one
-        return "source" if not settings.query or "source" in _tables_in(settings.query, "from|join") else "name"
-    if log_tables & _tables_in(settings.query, "from|join|,"):
+        return (
+            "source" if not settings.query or "source" in _tables_in(settings.query, r"\b(?:from|join)\b") else "name"
+        )
+    if log_tables & _tables_in(settings.query, r"\b(?:from|join)\b|,"):
         return "name"
     return "source" if settings.table and _bare(settings.table) in log_tables else None
 
@@ -150,8 +152,11 @@ def _places(found: Input) -> set[str]:
 
 
 def _tables_in(query: str | None, keywords: str) -> set[str]:
-    return {_bare(name) for name in re.findall(rf'(?i)(?:{keywords})\s+((?:"[^"]+"|[\w.])+)', query or "")}
+    """The names that follow a keyword. The query may be in any database's dialect, so it is not parsed."""
+    gap = r"(?:\s|\(|/\*.*?\*/|--[^\n]*\n)*"
+    name = r'(?:"[^"]+"|`[^`]+`|\[[^\]]+\]|[\w.])+'
+    return {_bare(table) for table in re.findall(rf"(?is)(?:{keywords})(?={gap}({name}))", query or "")}
 
 
 def _bare(table: str) -> str:
-    return table.rpartition(".")[2].strip('"').lower()
+    return table.rpartition(".")[2].strip('"`[]').lower()

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import tomlkit
+
 from gist_data.engine.warehouse import literal
 from gist_data.errors import GistError
 from gist_data.sources.conditions import column_in_sql, names_in
@@ -54,7 +56,7 @@ def require_decided(table: Table, *, used: Iterable[str | None], sql: Iterable[s
 
 
 def _toml(text: str) -> str:
-    return '"' + text.replace('"', '\\"') + '"'
+    return tomlkit.string(text).as_string()
 
 
 def _last_part(column: str) -> str:

@@ -5,6 +5,7 @@ import tomllib
 
 import pytest
 
+from gist_data.config import load_config
 from gist_data.onboarding.draft import preset_names
 from tests.support.commands import gist, refusal
 
@@ -160,4 +161,4 @@ def test_undoing_is_no_signal_and_a_users_own_time_is_no_events(tmp_path, monkey
     config = tomllib.loads((tmp_path / "gist.toml").read_text())
     assert (config["items"]["id"], config["events"]["time"]) == ("id", "date")
     assert config["signals"] == {"explicit_positive": "event in ('like')"}
-    assert config["embedding"]["precision"] == "fp32"  # with no column of labels
+    assert load_config(tmp_path / "gist.toml").embedding.precision == "fp32"  # with no column of labels

@@ -97,7 +97,13 @@ def test_only_the_logs_own_table_of_a_database_is_the_log(project, tmp_path):
 
     assert items_of(config(table="items"))["3"] == ("Chess", None)
     assert "own words" in refusal("preview", "-c", config(table="log"))
-    assert "without its column" in refusal("preview", "-c", config(query="select item, caption from log"))
+    for tables in (
+        "log",
+        "(select 1) a,log",
+        '/* reviews */"log"',
+        "(select 1) a cross join(main.log cross join range(1))",
+    ):
+        assert "without its column" in refusal("preview", "-c", config(query=f"select item, caption from {tables}"))
 
 
 def test_init_takes_no_reviews_for_item_text(tmp_path, monkeypatch):
