@@ -25,8 +25,8 @@ class Verification:
 
 def checksums(folder: Path) -> dict[str, str]:
     paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
-    own = sorted(name for name in paths if name != CHECKSUMS and not _OF_A_CLONE.fullmatch(name))
-    return {name: file_digest(paths[name]) for name in own}
+    names = sorted(name for name in paths if name != CHECKSUMS and not _OF_A_CLONE.fullmatch(name))
+    return {name: file_digest(paths[name]) for name in names}
 
 
 def write_checksums(folder: Path) -> dict[str, str]:
