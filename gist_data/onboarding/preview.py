@@ -35,7 +35,9 @@ def preview(project: Project) -> dict[str, Any]:
         read = read_items(config, inputs.item_files(), viewers=inputs.viewers(_SECRET))
         texts = read.items["item_text"].drop_null()
         log, opt_outs = inputs.files("log_files"), inputs.opt_outs()
-        summary = read_events(config, log, read.items, opt_outs, workers, user_secret=_SECRET, with_examples=True)
+        summary = read_events(
+            config, log, read.items, opt_outs, workers, user_secret=_SECRET, span=inputs.span, with_examples=True
+        )
         warnings = [*inputs.notes(*RAW_FILES), *read.warnings(), *summary.warnings()]
         warnings += language_warnings(config.embedding.model, texts[:_TEXTS_FOR_THE_LANGUAGE].to_pylist())
         outlook = outlook_of(project, workers, inputs, read.items, summary, user_secret=_SECRET)

@@ -35,6 +35,7 @@ class Shard:
     count: int
     output: str
     max_rows_per_user: int | None
+    until_us: int | None
     opt_outs: OptOuts = field(repr=False)
     user_secret: str = field(repr=False)
 
@@ -78,7 +79,7 @@ def clean_shard(shard: Shard) -> Cleaned:
                 dropped["not_a_user"] = int(row_counts[is_a_crowd].sum())
                 rows = rows.filter(~is_a_crowd[users])
         one_view = _rows_of_one_view(database, rows, shard)
-        events, merged = final_events(database, rows, shard.settings)
+        events, merged = final_events(database, rows, shard.settings, shard.until_us)
     filesystem, path = fsspec.url_to_fs(shard.output)
     with filesystem.open(path, "wb") as file:
         pq.write_table(events, file, _ROWS_A_GROUP, use_dictionary=False, compression="none", write_statistics=False)

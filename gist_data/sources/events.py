@@ -28,6 +28,7 @@ from gist_data.sources.meaning.profiles import show_json_fields
 from gist_data.sources.meaning.unused import ActionTally, Unused, unused_actions, unused_columns
 from gist_data.sources.meaning.views import RowsOfOneView
 from gist_data.sources.opt_outs import OptOuts
+from gist_data.sources.span import Span
 from gist_data.sources.summary import LogSummary, summarise
 from gist_data.sources.tables import open_table, reading
 from gist_data.sources.times import UNITS
@@ -48,6 +49,7 @@ def read_events(
     workers: Workers,
     *,
     user_secret: str,
+    span: Span | None = None,
     with_examples: bool = False,
 ) -> LogSummary:
     events, shard_count = config.events, _shard_count(files)
@@ -82,6 +84,7 @@ def read_events(
                 count=shard_count,
                 output=workers.shard_path(number),
                 max_rows_per_user=events.max_rows_per_user,
+                until_us=span.window_end_us if span else None,
                 opt_outs=opt_outs,
                 user_secret=user_secret,
             )

@@ -19,6 +19,12 @@ class Span:
     start: datetime.date
     end: datetime.date
 
+    @property
+    def window_end_us(self) -> int:
+        """The first moment after the window, without the day that was added."""
+        days = (self.end - datetime.date(1970, 1, 1)).days - 1
+        return days * 86_400 * 10**6
+
     def bounds(self, schema: pa.Schema) -> tuple[pa.Field, str | int, str | int] | None:
         """Returns the time column, its lowest value in the span and its first past it.
 

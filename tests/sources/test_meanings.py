@@ -236,3 +236,11 @@ def test_init_and_preview_list_what_nothing_uses_and_a_build_stops(tmp_path, mon
         ]
         assert listed == [("device", 1, ["ios"], False), ("merken", 0.25, [], True)]
     assert result["undecided"][0] in refusal("taxonomy")
+
+
+def test_a_row_after_the_window_takes_nothing_back(tmp_path):
+    """A lake table is read only up to the window's end, and a file must give the same events."""
+    log = log_of(lambda n: [{"opinion": "up"}, {"opinion": "down", "after": 90 * 86_400}], views=12)
+    signals = {"explicit_positive": "opinion = 'up'", "explicit_negative": "opinion = 'down'"}
+    assert read(tmp_path, log, signals=signals).signals == (0, 0, 0, 12)
+    assert read(tmp_path, log, signals=signals, window={"start": START.date()}).signals == (12, 0, 0, 12)

@@ -8,6 +8,7 @@ import pandas as pd
 from gist_data.config import Config, validated
 from gist_data.engine.shards import Workers
 from gist_data.onboarding.draft import draft_config
+from gist_data.project.raw_files import span_of
 from gist_data.sources.events import read_events
 from gist_data.sources.items import read_items
 from gist_data.sources.locate import locate
@@ -64,5 +65,7 @@ def read(folder, log, items=ITEMS, **sections):
     config = validated(Config, settings, origin="gist.toml", context={"folder": folder})
     catalogue = read_items(config, locate(config.items.path, "items.path")).items
     files, workers = locate(config.events.path, "events.path"), Workers(config.engine, str(folder / "work"))
-    summary = read_events(config, files, catalogue, read_opt_outs([]), workers, user_secret="secret")
+    summary = read_events(
+        config, files, catalogue, read_opt_outs([]), workers, user_secret="secret", span=span_of(config)
+    )
     return Reading(config, summary, " ".join(to_do))

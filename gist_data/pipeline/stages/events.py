@@ -1,5 +1,7 @@
 """Reads the log."""
 
+from typing import Any
+
 from gist_data.config.sources import Events
 from gist_data.display.progress import say, warn
 from gist_data.errors import GistError
@@ -11,14 +13,14 @@ from gist_data.sources.times import UNITS
 from gist_data.taxonomy.exchange import check_taxonomy
 
 
-def _what_is_checked(inputs: StageInputs) -> tuple[bool, str | None]:
-    """Returns the settings of other sections that change how the log is checked.
-
-    A guarantee guesses less from the values. Times given as numbers need true dates only in a calendar window.
-    """
-    config = inputs.config
-    align = config.window.align if config.events.time_format in UNITS else None
-    return bool(config.privacy.epsilon), align
+def _how_it_is_read(inputs: StageInputs) -> Any:
+    config, span = inputs.config, inputs.raw_inputs.span
+    return {
+        "guesses_less": bool(config.privacy.epsilon),
+        # Times given as numbers need true dates only in a calendar window.
+        "align": config.window.align if config.events.time_format in UNITS else None,
+        "last_day_that_takes_rows_back": span and span.end,
+    }
 
 
 def _compute(inputs: StageInputs) -> Summary:
@@ -28,7 +30,9 @@ def _compute(inputs: StageInputs) -> Summary:
     if outside := raw_inputs.input("log_files").files_outside_span:
         say(f"  {outside:,} files lie in partitions outside the window, and are not read")
     files, opt_outs = raw_inputs.files("log_files"), raw_inputs.opt_outs()
-    summary = read_events(inputs.config, files, items, opt_outs, inputs.workers, user_secret=inputs.key.user_secret)
+    summary = read_events(
+        inputs.config, files, items, opt_outs, inputs.workers, user_secret=inputs.key.user_secret, span=raw_inputs.span
+    )
     settings = inputs.config.events
     refusal = summary.refusal(settings)
     if not refusal:
@@ -53,7 +57,7 @@ STAGE = Stage(
     raw_files=lambda config: ("log_files", "excluded_users"),
     files=lambda inputs, summary: list(map(inputs.workers.shard_path, range(summary["shards"]))),
     settings=(*all_of("events", Events), "signals", "engine.shared"),
-    also_depends_on=_what_is_checked,
+    also_depends_on=_how_it_is_read,
     also_reads=("privacy.epsilon", "window.align"),
     lineage=copied_from("items", "item_key"),
     row_count_name="events_kept",

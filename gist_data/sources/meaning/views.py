@@ -36,13 +36,18 @@ class RowsOfOneView:
         return self.rows_that_go_on >= max(_FEWEST_ROWS, share * self.view_rows)
 
 
-def final_events(database: Warehouse, rows: pa.Table, settings: Events) -> tuple[pa.Table, Counter[str]]:
+def final_events(
+    database: Warehouse, rows: pa.Table, settings: Events, until_us: int | None
+) -> tuple[pa.Table, Counter[str]]:
     """Returns the events, and how many rows were dropped for each reason.
 
-    Rows with no signal must be given too, since one may be a view's last.
+    Rows with no signal must be given too, since one may be a view's last. Rows from `until_us` on lie after the
+    window. They change no other row, or the window's events would depend on how much of the log was read.
     """
     dropped, events = Counter[str](), rows.select(_COLUMNS)
     may_change = _may_change(rows, settings)
+    if until_us is not None:
+        may_change &= rows["time_us"].to_numpy() < until_us
     if may_change.any():
         actions = undo_actions(settings)
         pairs = {(undoing.lower(), action.lower()) for undoing, undone in settings.undo.items() for action in undone}
