@@ -24,6 +24,7 @@ def scores(data, results, *options):
     return [row["score"] for row in rows]
 
 
+@pytest.mark.slow
 def test_an_export_scores_as_its_release_does_under_paper(plain_release, exported, tmp_path):
     options = ("--protocol", "paper", "--model", "baseline/clusters", "--split", "all")
     labels = ("--oracle", exported / "oracle.json", "--taxonomy", exported / "taxonomy.csv")

@@ -25,6 +25,7 @@ from tests.support.commands import ROOT, finish, free_port, gist, start, wait_un
 from tests.support.projects import build, warehouse_of
 
 
+@pytest.mark.slow
 def test_workspace_yaml_loads(release, tmp_path):
     environment = {"GIST_DATA_CONFIG": str(release.parents[2] / "gist.toml"), "DAGSTER_HOME": str(tmp_path)}
     (tmp_path / "dagster.yaml").write_text((ROOT / "dagster.yaml").read_text())

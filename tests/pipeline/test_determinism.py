@@ -40,6 +40,7 @@ def test_row_order_files_and_threads_change_no_byte(configure, log, release, tmp
     assert checksums(build(config)) == checksums(release)
 
 
+@pytest.mark.slow
 def test_another_key_gives_other_histories(configure, release, monkeypatch):
     monkeypatch.setenv("GIST_DATA_KEY", "another key, just as long as the first")
     other = build(configure(window=BOTH))

@@ -121,6 +121,7 @@ def test_only_a_changed_log_is_charged_and_never_past_the_budget(project, config
     assert 11 < total(build(configure(**opted_out), "1.2.0")) < 13  # ρ adds up, and ε grows more slowly
 
 
+@pytest.mark.slow
 def test_nothing_is_spent_on_a_version_that_is_taken(project, configure, log):
     spent = charges(project)
     shutil.rmtree(project / ".gist/records")

@@ -47,6 +47,7 @@ def test_a_short_key_is_refused(configure, monkeypatch):
     assert "fewer than 32 characters" in refusal("build", "-c", configure(), "--version", "1.0.0")
 
 
+@pytest.mark.slow
 def test_a_full_disk_gets_a_message_and_loses_nothing(built_config, monkeypatch):
     def full(folder):
         raise OSError(errno.ENOSPC, "No space left on device")

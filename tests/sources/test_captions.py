@@ -120,17 +120,19 @@ def test_a_broken_video_is_reported_and_the_rest_are_captioned_once(videos, serv
     assert len(server.requests) == sent
 
 
+@pytest.mark.slow
 def test_a_build_captions_its_own_videos_from_a_log_with_no_times(videos, serve, tmp_path):
     for number in range(3, 36):
         write_video(videos / f"v{number}.mp4", number % 3)
     rng = np.random.default_rng(0)
-    views = [(user, f"v{item}") for user in range(60) for item in rng.choice(36, 14, replace=False)]
+    views = [(user, f"v{item}") for user in range(200) for item in rng.choice(36, 14, replace=False)]
     pd.DataFrame(views, columns=["user", "video"]).to_csv(tmp_path / "log.csv", index=False)
     settings = {
         "name": "seen",
         "events": {"path": "log.csv", "user": "user", "item": "video"},
         "signals": {"implicit_positive": "true"},
         "captions": {"videos": "videos", "model": "eyes", "base_url": serve(describe).url, "frames": 1},
+        "cohorts": {"total_histories": 60},
     }
     release = build(write_config(tmp_path / "gist.toml", settings))
     assert SCENES[0] in set(pd.read_parquet(release / "data/test.parquet")["object_text"])

@@ -55,6 +55,7 @@ def test_a_delta_tables_files_are_never_read_as_plain_ones(project, rows, tmp_pa
         assert "deleted rows" in refusal("preview", "-c", project(events=events))
 
 
+@pytest.mark.slow
 def test_a_release_keeps_its_snapshot(configure, log, release, tmp_path):
     table = write_delta(tmp_path / "t", log)
     config = configure(events={"path": "t"}, window={"next": True})
@@ -134,6 +135,7 @@ def test_postgresqls_intervals_are_seconds_and_its_json_has_fields(project, post
     assert preview(project(events=events, items={"id": "item"})) == CLEAN
 
 
+@pytest.mark.slow
 def test_a_build_from_postgresql_sees_a_deletion_and_stores_no_password(configure, log, postgres, release, tmp_path):
     from adbc_driver_postgresql import dbapi
 

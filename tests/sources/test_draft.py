@@ -95,6 +95,7 @@ def test_a_preset_or_a_guess_reads_its_layout(tmp_path, preset):
     assert (signals["explicit_positive"], signals["explicit_negative"]) == (1, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REAL)
 def test_real_logs_preview_with_the_right_counts(shared, tmp_path, name):
     *files, expected = REAL[name]
@@ -116,6 +117,7 @@ def test_flags_and_watch_times_are_guessed_and_a_config_is_not_overwritten(platf
     assert "--force" in refusal(*command)
 
 
+@pytest.mark.slow
 def test_presets_agree_with_their_publishers(tmp_path):
     def read(preset, **files):
         for name, content in files.items():

@@ -78,6 +78,7 @@ def test_other_formats(project, rows, tmp_path, name, write):
     assert preview(project(events={"path": name})) == CLEAN
 
 
+@pytest.mark.slow
 def test_an_object_store(project, rows, monkeypatch):
     import fsspec
     from moto.server import ThreadedMotoServer

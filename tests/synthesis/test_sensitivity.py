@@ -42,7 +42,7 @@ def test_every_query_of_a_build_on_neighbouring_logs(configure, log, tmp_path, m
         tmp_path / "users.csv"
     )
     config = configure(
-        events={"path": "log.parquet"},
+        events={"path": "log.parquet", "view_gap": 0},
         window={"start": "2026-03-01", "next": True},
         privacy={"epsilon": 8, "budget": 100},
         users={"path": "users.csv", "segment": "land", "segments": ["BR", "JP"]},
