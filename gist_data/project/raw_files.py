@@ -163,6 +163,9 @@ class RawInputs:
         empty_folder(self._folder)  # it holds raw user ids
 
     def _find(self, name: str) -> tuple[Input, list[File]]:
+        if name == "item_files" and self._project.config.captions:
+            # The build writes the captions itself, but a query over them may name other files.
+            return Input(), list(files_in_query(self._project.config.items, "items"))
         setting, source = RAW_FILES[name].setting, RAW_FILES[name].source(self._project.config)
         if not isinstance(source, Source):
             found = Input()

@@ -106,6 +106,16 @@ def test_only_the_logs_own_table_of_a_database_is_the_log(project, tmp_path):
         assert "without its column" in refusal("preview", "-c", config(query=f"select item, caption from {tables}"))
 
 
+def test_a_query_over_captions_is_watched_for_the_files_that_it_names(project, tmp_path):
+    def inputs(joined):
+        captions = {"videos": "videos", "model": "eyes", "base_url": "http://127.0.0.1:9/v1"}
+        items = {"path": None, "query": f"from source join '{joined}' on item = video_id"}
+        return RawInputs(Project.open(project(REVIEWS, items=items, captions=captions)), str(tmp_path / "work"))
+
+    assert [file.name for file in inputs("items.csv").hashed("item_files")] == ["items.csv"]
+    assert (inputs("items.csv").items_route_to_log(), inputs("log.csv").items_route_to_log()) == (None, "name")
+
+
 def test_init_takes_no_reviews_for_item_text(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (log := tmp_path / "log.csv").write_text(REVIEWS)
