@@ -10,7 +10,7 @@ from gist_data.pipeline.unchanged import is_unchanged
 from gist_data.project.folders import Project
 from gist_data.project.raw_files import RawInputs
 from gist_data.project.records import read_record, require_same_generator
-from gist_data.project.request import Request
+from gist_data.project.request import Request, parse_window_start
 
 
 def build(
@@ -22,7 +22,7 @@ def build(
     fresh: bool = False,
 ) -> Path:
     """Builds, checks, audits and publishes a release, as `gist-data build` does, and gives its folder."""
-    first_day = _as_date(window_start) if window_start else None
+    first_day = parse_window_start(window_start)
     project = Project.open(Path(config))
     run_build(project, Request(version, first_day, send_real_histories), fresh=fresh)
     return project.release_folder(version)
@@ -43,13 +43,6 @@ def run_build(project: Project, request: Request, *, fresh: bool = False) -> boo
     if not fresh:
         hashing.join()
     return launch(project, request, fresh=fresh)
-
-
-def _as_date(window_start: datetime.date | str) -> datetime.date:
-    try:
-        return datetime.date.fromisoformat(str(window_start).partition(" ")[0])
-    except ValueError:
-        raise GistError(f"window_start is a date, such as 2026-11-01, and not '{window_start}'.") from None
 
 
 def _hash_the_log(project: Project) -> None:

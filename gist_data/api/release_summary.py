@@ -16,7 +16,7 @@ def release_summary(project: Project, version: str, *, is_new: bool) -> dict[str
     sharing = sharing_of(audits["privacy"]).audience
     guarantee = {}
     if "epsilon" in audits["privacy"]:
-        private = project.records / version
+        private = project.record_folder(version)
         guarantee = {name: audits["privacy"][name] for name in ("epsilon", "delta", "total_epsilon")}
         guarantee["private_report"] = private / PRIVATE_REPORT
         audits = read_json(private / PRIVATE_AUDIT)

@@ -14,7 +14,6 @@ from gist_data.audit.sides import Sample
 from gist_data.audit.targets import Scores, Shown, Targets
 
 _CONFIDENCE = 0.999  # some forty intervals are looked at, and chance should block no release
-_CLEARLY = 0.999  # some forty intervals are looked at, and chance should block no release
 _BOUND_TOGETHER = 0.60
 _USERS_PER_MERGE = 10
 

@@ -136,7 +136,7 @@ def _labelling(project: Project, warehouse: Warehouse, count: int) -> Estimate:
         items = items.dropna(subset="source_category")
         categories = items["source_category"].nunique()
     commonest = items[items["is_common"]].sort_values("viewers", ascending=False, kind="stable")
-    supplied = supplied_taxonomy(config, project.records / kept if kept else None, None)
+    supplied = supplied_taxonomy(config, project.record_folder(kept) if kept else None, None)
     return estimate_labelling(
         commonest["item_text"].unique().tolist(),
         count=count,

@@ -17,6 +17,6 @@ def parse_window_start(given: datetime.date | str | None) -> datetime.date | Non
     if not given:
         return None
     try:
-        return datetime.datetime.fromisoformat(str(given)).date()
+        return datetime.date.fromisoformat(str(given).partition(" ")[0])
     except ValueError:
         raise GistError(f"window_start is a date, such as 2026-11-01, and not '{given}'.") from None

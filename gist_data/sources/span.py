@@ -22,8 +22,7 @@ class Span:
     @property
     def window_end_us(self) -> int:
         """The first moment after the window, without the day that was added."""
-        days = (self.end - datetime.date(1970, 1, 1)).days - 1
-        return days * 86_400 * 10**6
+        return _since_1970(self.end - datetime.timedelta(days=1), "microseconds")
 
     def bounds(self, schema: pa.Schema) -> tuple[pa.Field, str | int, str | int] | None:
         """Returns the time column, its lowest value in the span and its first past it.
@@ -36,7 +35,10 @@ class Span:
         if pa.types.is_timestamp(field.type) or pa.types.is_date(field.type):
             return field, str(self.start), str(self.end)
         if pa.types.is_integer(field.type) and self.time_format in _A_SECOND:
-            a_day = 86_400 * _A_SECOND[str(self.time_format)]
-            epoch = datetime.date(1970, 1, 1)
-            return field, (self.start - epoch).days * a_day, (self.end - epoch).days * a_day
+            unit = str(self.time_format)
+            return field, _since_1970(self.start, unit), _since_1970(self.end, unit)
         return None
+
+
+def _since_1970(day: datetime.date, unit: str) -> int:
+    return (day - datetime.date(1970, 1, 1)).days * 86_400 * _A_SECOND[unit]

@@ -13,6 +13,7 @@ from gist_data.pipeline.stages.auditing import rounded
 from gist_data.pipeline.stages.noisy_weights import pools_with
 from gist_data.pipeline.stages.too_small import too_few_items
 from gist_data.pipeline.store import Summary
+from gist_data.synthesis.draw.items import Pool
 from gist_data.synthesis.pools import drawable_categories
 from gist_data.synthesis.viewers import item_totals
 from gist_data.synthesis.windows import FEWEST_MEMBERS, periods, too_few_users
@@ -28,12 +29,13 @@ def _compute(inputs: StageInputs) -> Summary:
     for attempt in range(_MOST_ATTEMPTS):
         rng = inputs.key.rng("refits", inputs.summaries["noisy_items"]["fit"], str(attempt))
         findings, refits = refitter.decide(more_noise, rng, most_refits=protection.most_refits)
+        pools = pools_with(inputs, more_noise.items)
         if protection.is_guaranteed:
-            return _summary(inputs, more_noise, findings, refits)
-        if not findings or not all(len(pool.item_keys) for pool in pools_with(inputs, more_noise.items)):
+            return _summary(inputs, more_noise, pools, findings, refits)
+        if not findings or not all(len(pool.item_keys) for pool in pools):
             break
         if worst_of(findings).result.verdict == "pass":
-            summary = _summary(inputs, more_noise, findings, refits)
+            summary = _summary(inputs, more_noise, pools, findings, refits)
             if attempt:
                 items_lost = summary["more_noise"]["items_lost"]
                 say(f"  That passes. It cost {items_lost:.0%} of the items, and some fidelity")
@@ -68,14 +70,16 @@ def refitter_of(inputs: StageInputs) -> Refitter:
     )
 
 
-def _summary(inputs: StageInputs, more_noise: MoreNoise, findings: list[Finding], refits: int) -> Summary:
+def _summary(
+    inputs: StageInputs, more_noise: MoreNoise, pools: list[Pool], findings: list[Finding], refits: int
+) -> Summary:
     verdict, reason = "inconclusive", "Trial releases had too few items to be attacked."
     if findings:
         worst = worst_of(findings)
         verdict, reason = worst.result.verdict, worst.in_words
     if verdict == "pass":
         reason = "Every attack's intervals lie below its bounds."
-    items = len(np.unique(np.concatenate([pool.item_keys for pool in pools_with(inputs, more_noise.items)])))
+    items = len(np.unique(np.concatenate([pool.item_keys for pool in pools])))
     items_lost = round(1 - items / inputs.summaries["item_pools"]["items"], 2)
     return rounded(
         {
