@@ -12,6 +12,7 @@ from scipy import sparse
 from gist_data.text.embeddings import unit
 
 _RARE_ITEMS = 50
+_PAIRED_ITEMS = 16
 _CELLS_PER_BLOCK = 4_000_000
 _NEIGHBOURS = 3
 _POPULARITY_BANDS = 20
@@ -80,6 +81,38 @@ def rare_item_overlap(rare: sparse.csr_array, released: sparse.csr_array) -> NDA
     return np.concatenate(
         [(rare[rows] @ by_item).toarray().max(axis=1) for rows in _blocks(rare.shape[0], released.shape[0])]
     )
+
+
+def item_pairs(by_rarity: sparse.csr_array, released: sparse.csr_array) -> NDArray:
+    """Scores whether pairs of a target's items share a history more often than the items' popularity explains.
+
+    Each row of `by_rarity` lists a target's items with the rarest first. The rarest that were released are paired.
+    """
+    holders = released.sum(axis=0)
+    is_released = holders[by_rarity.indices] > 0
+    released_before = np.concatenate([[0], np.cumsum(is_released)])
+    owner = np.repeat(np.arange(by_rarity.shape[0]), np.diff(by_rarity.indptr))
+    is_chosen = is_released & (released_before[:-1] - released_before[by_rarity.indptr][owner] < _PAIRED_ITEMS)
+    owner, item = owner[is_chosen], by_rarity.indices[is_chosen]
+    # With these weights, what a pair adds by chance has the same variance whatever its items' popularity.
+    weights = 1 / np.sqrt(holders[item])
+    chosen = sparse.csr_array((weights, (owner, item)), by_rarity.shape)
+
+    def summed(values: NDArray) -> NDArray:
+        return np.bincount(owner, values, by_rarity.shape[0])
+
+    by_item = released.T.tocsr()
+    blocks = _blocks(chosen.shape[0], released.shape[0])
+    squares = np.concatenate([(chosen[rows] @ by_item).power(2).sum(axis=1) for rows in blocks])
+    items = summed(np.ones(len(item)))
+    by_chance = (summed(1 / weights) ** 2 - summed(holders[item])) / released.shape[0]
+    return (squares - items - by_chance) / np.sqrt(np.maximum(items * (items - 1), 1))
+
+
+def with_rarest_first(targets: sparse.csr_array, viewers: NDArray) -> sparse.csr_array:
+    owner = np.repeat(np.arange(targets.shape[0]), np.diff(targets.indptr))
+    order = np.lexsort((viewers[targets.indices], owner))
+    return sparse.csr_array((targets.data[order], targets.indices[order], targets.indptr), targets.shape)
 
 
 def category_profile(targets: NDArray, histories: NDArray) -> NDArray:

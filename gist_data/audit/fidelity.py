@@ -4,28 +4,25 @@ Every user and history weighs the same.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gist_data.audit.coherence import Wording, audit_coherence
+from gist_data.audit.comparison import chart, compare, histogram
 from gist_data.audit.sides import FEWEST_USERS, Side, Sides
 from gist_data.evidence import SIGNALS, EvidenceRule
 from gist_data.synthesis.model import DAY, HOUR
 
 _MAX_HISTORIES = 1_000
-_REAL_SAMPLES = 20
 _CHARTED_CATEGORIES = 30
 _PAIRED_CATEGORIES = 200
 _TOLERANCE = 0.05
 _MIX_TOLERANCE = 0.03  # for the mixes of categories and of signals
 _INTERESTS_TOLERANCE = 0.2  # a relative gap
 _POPULARITY_QUANTILES = [0.2, 0.4, 0.6, 0.8]
-_CHARTED_QUANTILES = [0.02, 0.95]
-_CHART_EDGES = 8
-_LOGARITHMIC_ABOVE = 40
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,9 @@ def audit_fidelity(
     *,
     viewers: NDArray,
     names: dict[int, str],
+    wording: Wording,
     has_times: bool,
+    next_sides: Sides | None = None,
 ) -> dict[str, Any]:
     """`viewers` counts each item's viewers outside the control, by the sides' numbers for items."""
     if len(sides.control) < FEWEST_USERS:
@@ -54,50 +53,39 @@ def audit_fidelity(
             "measures": {},
             "charts": [],
         }
-    histories = sides.histories.first(_MAX_HISTORIES)
-    size = min(len(histories), len(sides.members))
-    samples = [rng.choice(len(sides.members), size, replace=False) for _ in range(_REAL_SAMPLES)]
+    sides = replace(sides, histories=sides.histories.first(_MAX_HISTORIES))
     results = {}
     described = {}
     for measure in _measures(sides, rule, viewers, has_times):
-        control, members, synthetic = (measure.describe(side) for side in (sides.control, sides.members, histories))
-        distance = measure.distance(synthetic, control)
-        by_chance = [measure.distance(members[rows], control) for rows in samples]
-        limit = _limit(measure, by_chance)
-        results[measure.name] = {
-            "unit": measure.unit,
-            "synthetic": distance,
-            "real_sample": float(np.mean(by_chance)),
-            "limit": limit,
-            "verdict": "pass" if distance <= limit else "warn",
-        }
+        control, members, synthetic = map(measure.describe, (sides.control, sides.members, sides.histories))
+        results[measure.name] = {"unit": measure.unit} | compare(
+            control,
+            members,
+            synthetic,
+            measure.distance,
+            rng,
+            tolerance=measure.tolerance,
+            is_beyond_chance=measure.name != "interests_per_history",
+        )
         described[measure.name] = control, synthetic
     real_interests, drawn_interests = (float(counts.mean()) for counts in described["interests_per_history"])
     results["interests_per_history"] |= {"real_mean": real_interests, "synthetic_mean": drawn_interests}
+    coherence, coherence_charts = audit_coherence(sides, next_sides, wording, rule, rng)
+    results |= coherence
     too_far = [name.replace("_", " ") for name, result in results.items() if result["verdict"] == "warn"]
     return {
         "verdict": "warn" if too_far else "pass",
         "reason": _reason(too_far),
         "measures": results,
-        "charts": _charts(described, [names[number] for number in histories.category_ids.tolist()]),
+        "charts": _charts(described, [names[number] for number in sides.histories.category_ids.tolist()]),
+        "coherence_charts": coherence_charts,
     }
-
-
-def _limit(measure: _Measure, by_chance: list[float]) -> float:
-    """A measure warns when it passes both its tolerance and the 95th percentile of the real samples' distances."""
-    percentile = float(np.quantile(by_chance, 0.95))
-    if measure.name == "interests_per_history":
-        return max(measure.tolerance, percentile)
-    return max(float(np.mean(by_chance)) + measure.tolerance, percentile)
 
 
 def _reason(too_far: list[str]) -> str:
     if not too_far:
         return "Every measure is within its limit."
-    reason = f"Further from real users than chance explains: {', '.join(too_far)}."
-    if "item popularity" in too_far:
-        reason += " Items with few viewers are left out, or have a noisy weight, which tilts popularity."
-    return reason
+    return f"Further from real users than chance explains: {', '.join(too_far)}."
 
 
 def _measures(sides: Sides, rule: EvidenceRule, viewers: NDArray, has_times: bool) -> list[_Measure]:
@@ -211,11 +199,11 @@ def _charts(described: dict[str, tuple[NDArray, NDArray]], category_names: list[
     largest = np.argsort(-synthetic, kind="stable")[:_CHARTED_CATEGORIES]
     bands = len(means("item_popularity")[0])
     charts = [
-        _chart("Category mix", [category_names[index] for index in largest], real[largest], synthetic[largest]),
-        _chart("Signal mix", [signal.replace("_", " ") for signal in SIGNALS], *means("signal_mix")),
-        _histogram("Events in a history", *described["history_length"]),
-        _histogram("Interests in a history", *described["interests_per_history"]),
-        _chart(
+        chart("Category mix", [category_names[index] for index in largest], real[largest], synthetic[largest]),
+        chart("Signal mix", [signal.replace("_", " ") for signal in SIGNALS], *means("signal_mix")),
+        histogram("Events in a history", *described["history_length"]),
+        histogram("Interests in a history", *described["interests_per_history"]),
+        chart(
             "Item popularity",
             ["least watched", *[f"band {n}" for n in range(2, bands)], "most watched"],
             *means("item_popularity"),
@@ -223,27 +211,7 @@ def _charts(described: dict[str, tuple[NDArray, NDArray]], category_names: list[
     ]
     if "hour_of_day" in described:
         charts += [
-            _histogram("Active days", *described["active_days"]),
-            _chart("Hour of day (UTC)", list(map(str, range(24))), *means("hour_of_day")),
+            histogram("Active days", *described["active_days"]),
+            chart("Hour of day (UTC)", list(map(str, range(24))), *means("hour_of_day")),
         ]
     return charts
-
-
-def _chart(title: str, labels: list[str], real: NDArray, synthetic: NDArray) -> dict[str, Any]:
-    return {"title": title, "labels": labels, "real": real.tolist(), "synthetic": synthetic.tolist()}
-
-
-def _histogram(title: str, real: NDArray, synthetic: NDArray) -> dict[str, Any]:
-    """The bins come from the histories, so that none of them marks a real outlier."""
-    low, high = np.quantile(synthetic, _CHARTED_QUANTILES) + 1
-    spacing = np.geomspace if high > _LOGARITHMIC_ABOVE else np.linspace
-    tops = np.unique(np.round(spacing(low, high, _CHART_EDGES) - 1).astype(int))
-    labels = [f"≤{tops[0]}"]
-    for previous, top in pairwise(tops):
-        labels.append(f"{previous + 1}–{top}" if previous + 1 < top else str(top))
-    labels.append(f">{tops[-1]}")
-
-    def shares(values: NDArray) -> NDArray:
-        return np.bincount(np.searchsorted(tops, values), minlength=len(labels)) / len(values)
-
-    return _chart(title, labels, shares(real), shares(synthetic))

@@ -4,7 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
+from gist_data.audit.coherence import Wording, starting_or_stopping, staying
 from gist_data.audit.sides import FEWEST_USERS, Side, Sides
+from gist_data.evidence import EvidenceRule
 from gist_data.text.embeddings import unit
 
 _OWNERS_PER_SIDE = 1_000
@@ -12,7 +14,7 @@ _TREES = 100
 _TASTE_DIMENSIONS = 16
 
 
-def real_or_drawn_auc(sides: Sides, rng: np.random.Generator) -> float | None:
+def real_or_drawn_auc(sides: Sides, wording: Wording, rule: EvidenceRule, rng: np.random.Generator) -> float | None:
     """Returns a random forest's out-of-bag AUC, where 0.5 is guessing.
 
     It sees released items alone, since one rare item would give a real user away.
@@ -21,7 +23,7 @@ def real_or_drawn_auc(sides: Sides, rng: np.random.Generator) -> float | None:
     from sklearn.metrics import roc_auc_score
     from sklearn.utils.extmath import randomized_svd
 
-    sides = sides.on_items(np.unique(sides.histories.item), rng)
+    sides = sides.on_items(wording.items, rng)
     if min(len(sides.control), len(sides.histories), len(sides.members)) < FEWEST_USERS:
         return None
     size = min(len(sides.control), len(sides.histories), _OWNERS_PER_SIDE)
@@ -30,10 +32,16 @@ def real_or_drawn_auc(sides: Sides, rng: np.random.Generator) -> float | None:
     _, _, item_factors = randomized_svd(watched, _TASTE_DIMENSIONS, random_state=0)
     tastes = unit(item_factors.T)  # items that share viewers lie close together
     popularity = np.log1p(watched.sum(axis=0))
-    features = np.vstack([_features(side.first(size), tastes, popularity) for side in (sides.control, sides.histories)])
+    compared = (sides.control.first(size), sides.histories.first(size))
+    features = np.block([[_features(side, tastes, popularity), _coherence(side, wording, rule)] for side in compared])
     is_drawn = np.repeat([False, True], size)
     forest = RandomForestClassifier(_TREES, min_samples_leaf=3, oob_score=True, random_state=0).fit(features, is_drawn)
     return float(roc_auc_score(is_drawn, forest.oob_decision_function_[:, 1]))
+
+
+def _coherence(side: Side, wording: Wording, rule: EvidenceRule) -> NDArray:
+    """Returns each owner's taste, order and drift. The forest takes NaN for what an owner lacks."""
+    return np.column_stack([*wording.closeness(side), staying(side), starting_or_stopping(side, rule)])
 
 
 def _features(side: Side, tastes: NDArray, popularity: NDArray) -> NDArray:

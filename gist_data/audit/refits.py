@@ -12,12 +12,22 @@ from gist_data.audit.findings import Finding, Trial, findings_of
 from gist_data.audit.sides import Side
 from gist_data.audit.targets import Shown, Targets
 from gist_data.config import Config
-from gist_data.synthesis.draw.histories import DrawnEvents, Fit, draw_events, draw_plan, tuned_sampler
-from gist_data.synthesis.draw.items import Pool, pools_of
+from gist_data.synthesis.draw.histories import (
+    DrawnEvents,
+    Fit,
+    Sampler,
+    draw_events,
+    draw_plan,
+    tuned_sampler,
+    tuned_style,
+)
+from gist_data.synthesis.draw.pools import Pool, pools_of
+from gist_data.synthesis.draw.style import Style
 from gist_data.synthesis.measure.items import COUNTS_SHARE
 from gist_data.synthesis.measure.members import Members
 from gist_data.synthesis.measure.noise import SeededNoise
 from gist_data.synthesis.measure.tastes import measure_tastes
+from gist_data.synthesis.neighbours import Neighbours
 from gist_data.synthesis.weights import item_weights
 
 _HISTORIES_PER_TRIAL = 300
@@ -25,7 +35,7 @@ _HISTORIES_PER_TRIAL = 300
 _LOOKS = (1_000, 3_000, 4_500, 6_500, 9_000, 12_000, 16_000)
 _SPARE_EMPTY_TRIALS = 3  # by how many the trials with nothing to draw may outnumber the others
 _LEFT_OUT_TO_GIVE_UP = 4_500
-_ITEM_ATTACKS = ("item_likelihood", "rare_item_presence", "rare_item_overlap")
+_ITEM_ATTACKS = ("item_likelihood", "rare_item_presence", "rare_item_overlap", "item_pairs")
 _ITEMS_STEP = 1.2
 _TASTES_STEP = 1.5
 
@@ -59,6 +69,7 @@ class Refitter:
     members: Members
     clipped_views: NDArray  # of all those users, by period and item
     category_ids: NDArray  # by item; 0 where it could not be released
+    neighbours: Neighbours
 
     def decide(self, more: MoreNoise, rng: np.random.Generator, *, most_refits: int) -> tuple[list[Finding], int]:
         """Returns the findings and the number of trials, or none of either if the noise leaves nothing to draw."""
@@ -66,11 +77,14 @@ class Refitter:
         findings: list[Finding] = []
         empty_trials = 0
         members_left_out, _ = self._left_out
+        style = None
         for look in _LOOKS:
             while len(trials) < min(look / members_left_out, most_refits):
-                trial = self._trial(more, rng)
-                if trial:
-                    trials.append(trial)
+                was_used = self._split(rng)
+                if sampler := self._sampler(was_used, more, rng):
+                    # Its few rates hardly differ between splits, and tuning them takes longer than a trial.
+                    style = style or tuned_style(sampler, rng, trial_histories=_HISTORIES_PER_TRIAL)
+                    trials.append(Trial(was_used, self.targets.attack(self._release(sampler, style, rng))))
                     continue
                 empty_trials += 1
                 if empty_trials > len(trials) + _SPARE_EMPTY_TRIALS:
@@ -90,11 +104,17 @@ class Refitter:
         counts = np.minimum(self.config.panels.control * np.array(self.users), sampled / 2).round().astype(int)
         return [max(counts[0], 1), counts[1]]
 
-    def _trial(self, more: MoreNoise, rng: np.random.Generator) -> Trial | None:
-        targets, config = self.targets, self.config
+    def _split(self, rng: np.random.Generator) -> NDArray:
+        """Marks the targets whom a trial uses."""
+        targets = self.targets
         was_used = np.ones(len(targets.is_light), dtype=bool)
         for is_light, count in enumerate(self._left_out):
             was_used[rng.choice(np.flatnonzero(targets.is_light == is_light), count, replace=False)] = False
+        return was_used
+
+    def _sampler(self, was_used: NDArray, more: MoreNoise, rng: np.random.Generator) -> Sampler | None:
+        """Fits to those users. Returns None if the noise leaves nothing to draw."""
+        targets, config = self.targets, self.config
         pools = pools_of(self._item_weights(was_used, more, rng), self.category_ids, config.oracle)
         if not all(len(pool.item_keys) for pool in pools):
             return None
@@ -102,14 +122,18 @@ class Refitter:
         members = self.members.only(np.flatnonzero(is_used_member))
         noise = SeededNoise(self.rho["tastes"] / more.tastes**2, rng)
         tastes, _ = measure_tastes(members, pools, config, noise)
+        fit = Fit(tastes, pools, self.neighbours, config.oracle, has_times=False)
+        return tuned_sampler(fit, rng, trial_histories=min(config.cohorts.total_histories, _HISTORIES_PER_TRIAL))
+
+    def _release(self, sampler: Sampler, style: Style, rng: np.random.Generator) -> Shown:
+        config, tastes = self.config, sampler.fit.tastes
         plan = draw_plan(tastes, min(config.cohorts.total_histories, _HISTORIES_PER_TRIAL), rng)
-        fit = Fit(tastes, pools, config.oracle, has_times=False)
-        sampler = tuned_sampler(fit, rng, trial_histories=len(plan.cohorts))
-        histories = self._as_side(draw_events(sampler, plan, rng))
+        histories = self._as_side(draw_events(sampler, style, plan, rng))
         draws = np.bincount(histories.item, minlength=self.clipped_views.size)
+        pools = sampler.items.pools_as_drawn(style)
         draws += self._further_draws(draws, pools, config.cohorts.total_histories / len(histories) - 1, rng)
         segments = np.array([name or "" for name in tastes.cohort_segments], dtype=object)[plan.cohorts]
-        return Trial(was_used, targets.attack(Shown(histories, draws, segments)))
+        return Shown(histories, draws, segments)
 
     def _item_weights(self, was_used: NDArray, more: MoreNoise, rng: np.random.Generator) -> NDArray:
         noise = SeededNoise(self.rho["items"], rng)

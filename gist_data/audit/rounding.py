@@ -3,7 +3,7 @@
 from typing import Any
 
 _STEPS = (0.01, 0.02, 0.05, 0.1)
-_CHART_STEPS = (0.001, 0.002, 0.005, *_STEPS)  # a category's share is often under a percent
+_FINE_STEPS = (0.001, 0.002, 0.005, *_STEPS)  # a category's share, or a closeness, is often around a percent
 _USERS_PER_STEP = 2  # a step of a figure between 0 and 1 covers at least so many users
 _NOT_ABOUT_USERS = ("synthetic_mean", "bound", "catch_bound", "more_noise")
 _WIDER_THAN_1 = {"real_mean": 10}  # figures with a wider range get steps that are so many times as large
@@ -14,7 +14,8 @@ def published(audit: dict[str, Any], control_users: int) -> dict[str, Any]:
         if name in _NOT_ABOUT_USERS:
             return value
         if isinstance(value, dict):
-            return {key: rounded(key, part, _CHART_STEPS if key == "charts" else steps) for key, part in value.items()}
+            is_small = name.endswith("charts") or "real_value" in value
+            return {key: rounded(key, part, _FINE_STEPS if is_small else steps) for key, part in value.items()}
         if isinstance(value, list):
             return [rounded(name, element, steps) for element in value]
         if not isinstance(value, float):

@@ -99,7 +99,9 @@ class Sides:
         width = len(self.members.category_ids)
         kept_events = np.bincount(self.members.category, is_member_kept, width)
         kept_share = kept_events / np.maximum(np.bincount(self.members.category, minlength=width), 1)
-        is_history_kept = rng.random(len(self.histories.item)) < kept_share[self.histories.category]
+        # A real user loses an item with all its repeats, so a history does too.
+        held = pd.factorize(self.histories.owner * (np.int64(1) + self.histories.item.max()) + self.histories.item)[0]
+        is_history_kept = rng.random(len(held))[held] < kept_share[self.histories.category]
         return Sides(
             self.members.only(is_member_kept), self.control.only(is_control_kept), self.histories.only(is_history_kept)
         )

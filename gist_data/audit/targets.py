@@ -57,6 +57,7 @@ class Targets:
         self._item_views = sparse.csr_array(self._cell_views @ cells_to_items)
         self._item_viewers = np.bincount(self._item_of_cell, self._cell_viewers)
         self._rare_items = attacks.rare_items(self._cell_views, rng)
+        self._by_rarity = attacks.with_rarest_first(self._cell_views, self._cell_viewers)
         self._tastes = _tastes(sample.events, user_count)
 
         interests = np.zeros((user_count, len(sample.events.category_ids)), dtype=bool)
@@ -84,6 +85,7 @@ class Targets:
             "rare_item_presence/sum": attacks.rare_item_presence(self._item_views, is_present, self._item_viewers),
             "rare_item_presence/rarest": attacks.rarest_present_item(self._item_views, is_present, self._item_viewers),
             "rare_item_overlap/all": attacks.rare_item_overlap(self._rare_items, held),
+            "item_pairs/all": attacks.item_pairs(self._by_rarity, held),
             "category_profile/all": attacks.category_profile(self._tastes, tastes),
             "hidden_interest/all": attacks.hidden_interest(self._tastes, self._hidden, tastes),
         }

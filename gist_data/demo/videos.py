@@ -16,7 +16,7 @@ _KINDS = {"plain": (0.35, 0.9), "insider": (0.45, 0.85), "shared": (0.1, 0.5), "
 def make_videos(count: int, rng: np.random.Generator) -> pd.DataFrame:
     """Returns one row for each video.
 
-    `topic` is the truth, and indexes TOPICS. `category` and `area` are the platform's labels.
+    `topic`, which indexes TOPICS, and `thing` within it are the truth. `category` and `area` are the platform's labels.
     """
     names = list(TOPICS)
     topics = rng.permutation(np.arange(count) % len(names))
@@ -24,14 +24,17 @@ def make_videos(count: int, rng: np.random.Generator) -> pd.DataFrame:
     kinds = rng.choice(len(_KINDS), count, p=shares)
     is_labelled = rng.random(count) < labelled_shares[kinds]
     topic_of_caption: dict[str, str] = {}
+    ids = [f"v{number:06x}" for number in rng.choice(16**6, count, replace=False)]
+    captions = [
+        _caption(names[topic], list(_KINDS)[kind], topic_of_caption, rng)
+        for topic, kind in zip(topics, kinds, strict=True)
+    ]
     return pd.DataFrame(
         {
-            "video_id": [f"v{number:06x}" for number in rng.choice(16**6, count, replace=False)],
+            "video_id": ids,
             "topic": topics,
-            "caption": [
-                _caption(names[topic], list(_KINDS)[kind], topic_of_caption, rng)
-                for topic, kind in zip(topics, kinds, strict=True)
-            ],
+            "thing": [thing for thing, _ in captions],
+            "caption": [caption for _, caption in captions],
             "category": pd.Series(names[topic] for topic in topics).where(is_labelled),
             "area": pd.Series(TOPICS[names[topic]]["area"] for topic in topics).where(is_labelled),
             "duration_ms": (1000 * np.clip(rng.lognormal(3.1, 0.5, count), 8, 120)).astype(int),
@@ -40,8 +43,8 @@ def make_videos(count: int, rng: np.random.Generator) -> pd.DataFrame:
     )
 
 
-def _caption(topic: str, kind: str, topic_of_caption: dict[str, str], rng: np.random.Generator) -> str:
-    """Draws a caption that no other topic has, so that each caption has one true topic."""
+def _caption(topic: str, kind: str, topic_of_caption: dict[str, str], rng: np.random.Generator) -> tuple[str, str]:
+    """Draws a thing, and a caption for it that no other topic has, so that each caption has one true topic."""
 
     def any_of(options: list[str]) -> str:
         return options[rng.integers(len(options))]
@@ -54,4 +57,4 @@ def _caption(topic: str, kind: str, topic_of_caption: dict[str, str], rng: np.ra
     text = text[0].upper() + text[1:]
     if topic_of_caption.setdefault(text, topic) != topic:
         return _caption(topic, "insider", topic_of_caption, rng)
-    return text
+    return thing, text

@@ -78,12 +78,17 @@ def clean_shard(shard: Shard) -> Cleaned:
             if is_a_crowd.any():
                 dropped["not_a_user"] = int(row_counts[is_a_crowd].sum())
                 rows = rows.filter(~is_a_crowd[users])
+        numbered = rows
+        if not shard.settings.time:
+            rows = rows.set_column(2, "time_us", pa.nulls(len(rows), pa.int64()))
         one_view = _rows_of_one_view(database, rows, shard)
         events, merged = final_events(database, rows, shard.settings, shard.until_us)
+        times = events["time_us"]
+        if not shard.settings.time:
+            events = database.arrow(statement("sources/places"), events=events, numbered=numbered)
     filesystem, path = fsspec.url_to_fs(shard.output)
     with filesystem.open(path, "wb") as file:
         pq.write_table(events, file, _ROWS_A_GROUP, use_dictionary=False, compression="none", write_statistics=False)
-    times = events["time_us"].drop_null().to_numpy()
     return Cleaned(
         dropped=dropped + merged,
         examples={reason: example for reason, _, example in reasons if reason and example},
@@ -93,8 +98,8 @@ def clean_shard(shard: Shard) -> Cleaned:
         users=pc.count_distinct(events["user_key"]).as_py(),
         item_keys=np.flatnonzero(np.bincount(events["item_key"])),
         signals=np.bincount(events["signal"], minlength=len(SIGNALS)).tolist(),
-        first_and_last=list(pc.min_max(events["time_us"]).as_py().values()),
-        in_1970=int(np.count_nonzero(times < 365 * MICROSECONDS_A_DAY)),
+        first_and_last=list(pc.min_max(times).as_py().values()),
+        in_1970=int(np.count_nonzero(times.drop_null().to_numpy() < 365 * MICROSECONDS_A_DAY)),
     )
 
 

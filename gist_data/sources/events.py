@@ -16,7 +16,7 @@ from gist_data.config import Config
 from gist_data.display.progress import track
 from gist_data.engine.shards import Workers
 from gist_data.engine.shuffle import scatter
-from gist_data.engine.warehouse import scratch_database, statement
+from gist_data.engine.warehouse import Warehouse, scratch_database, statement
 from gist_data.errors import GistError
 from gist_data.sources.cleaning import Cleaned, Shard, clean_shard
 from gist_data.sources.conditions import names_in
@@ -36,6 +36,7 @@ from gist_data.storage.folders import empty_folder
 
 _PACKED_BYTES_A_SHARD, _TEXT_BYTES_A_SHARD = 56 << 20, 256 << 20
 _BYTES_A_BATCH = 1 << 30
+_MOST_ROWS_A_BATCH = 1 << 40
 _MAX_SHARDS = 4_096
 _ROWS_THAT_MAY_GO_ON = 0.1
 _FEWEST_EVENTS_A_USER, _SHORTEST_LOG = 5, datetime.timedelta(minutes=10)
@@ -64,6 +65,7 @@ def read_events(
             shard_count,
             known_items,
             with_examples,
+            number=n,
         )
         for n, batch_files in enumerate(_batches(files, config))
     ]
@@ -116,6 +118,7 @@ class _Batch:
     shard_count: int
     items: pa.Table
     with_examples: bool
+    number: int
 
 
 @dataclass(frozen=True)
@@ -147,6 +150,7 @@ def _split_batch(batch: _Batch) -> _Split | None:
         doubts = list(overruled_flags(table, events, config.signals))
         table.forget_malformed_lines()
         database.put("known_items", batch.items)
+        _order_rows(database, batch)
         with database.stream(
             statement("sources/split_events"),
             shard_count=batch.shard_count,
@@ -155,6 +159,15 @@ def _split_batch(batch: _Batch) -> _Split | None:
         ) as rows:
             scatter(_without_actions(rows, actions), batch.output, batch.shard_count)
         return _Split(batch.output, mapped, table.malformed_lines(), table.notes, doubts, columns, actions)
+
+
+def _order_rows(database: Warehouse, batch: _Batch) -> None:
+    """Makes `ordered_rows`. A log with no times has only the order of its rows, so their numbers stand in for times."""
+    time = "time_us"
+    if not batch.config.events.time:
+        database.rows("set preserve_insertion_order = true; set threads = 1")  # so that a query's order repeats too
+        time = f"{batch.number * _MOST_ROWS_A_BATCH} + row_number() over ()"
+    database.rows(f"create view ordered_rows as select * replace ({time} as time_us) from log_rows")
 
 
 def _require_one_time_format(splits: list[_Split]) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-MODEL_VERSION = 2  # raise it when a stored fit would no longer mean the same
+MODEL_VERSION = 3  # raise it when a stored fit would no longer mean the same
 LIKED, SHUNNED, STRAY = ROLES = range(3)  # what a category is to a user
 OTHER = "other"  # the segment of users who have none, or one that is too small
 DAY, HOUR, SESSION_BREAK = 86_400, 3_600, 1_800
@@ -46,6 +46,14 @@ class Histogram(BaseModel):
         return np.minimum(values, self.edges[-1] - 1).astype(np.int64)
 
 
+class Figure(BaseModel):
+    """A mean over the members who have enough events for it."""
+
+    mean: float
+    sigma: float  # of the noise on the mean
+    members: float
+
+
 class NoisyWindow(BaseModel):
     traits: dict[str, Histogram]
     category_shares: Matrix  # by role and category
@@ -70,6 +78,7 @@ class NoisyTastes(BaseModel):
     correlations: Matrix  # of the normal scores of all windows' traits, in order
     style_evenness: float  # the Dirichlet concentration of signal mixes
     persistence: float  # the share of likes that the next window keeps
+    sequences: dict[str, Figure] = {}  # taste, order and drift, by the names in `measure/sequences.py`
 
 
 def likes_group(likes: NDArray) -> NDArray:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from gist_data.config import Config
 from gist_data.display.progress import warn
 from gist_data.engine.shards import Workers
-from gist_data.engine.warehouse import Warehouse
+from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.evidence import SIGNALS
 from gist_data.synthesis.model import OTHER
 from gist_data.synthesis.viewers import count_cells
@@ -83,9 +83,24 @@ def _count_cells(rows: pa.Table, users: pa.Table, *, slots: pa.Table) -> pa.Tabl
     return pa.table(keys | dict(zip(SIGNALS, counts, strict=True)))
 
 
-def make_samples(warehouse: Warehouse, workers: Workers, shards: range, *, share: float) -> None:
-    """Makes `sampled_users` and their `sampled_events`, which the audits compare with."""
+def make_samples(
+    warehouse: Warehouse, workers: Workers, shards: range, *, share: float, sequence_share: float
+) -> pa.Table:
+    """Makes `sampled_users` and their `sampled_events`, which the audits compare with.
+
+    Returns the events, in order, of the members whose key puts them in the `sequence_share`. One read serves both.
+    """
     warehouse.make("synthesis/sampled_users", size=SAMPLED_USERS, profiled_below=round(share * _SAMPLE_RANGE))
-    users = panel_users(warehouse, "user_key in (select user_key from sampled_users)")
+    sequenced = warehouse.arrow(
+        "select user_key from participants where panel = 'member' and user_key % $range < $below",
+        range=_SAMPLE_RANGE,
+        below=round(sequence_share * _SAMPLE_RANGE),
+    )
+    is_sampled = "user_key in (select user_key from sampled_users)"
+    users = panel_users(warehouse, f"{is_sampled} or user_key in (from sequenced)", sequenced=sequenced)
     events = workers.query("synthesis/sampled_events", shards, users=users, max_events=MAX_SAMPLED_EVENTS)
-    warehouse.put("sampled_events", events.drop_columns("shard"))
+    warehouse.rows(
+        f"create or replace table sampled_events as select * exclude (shard) from some_events where {is_sampled}",
+        some_events=events,
+    )
+    return warehouse.arrow(statement("synthesis/member_sequences"), some_events=events, sequenced=sequenced)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gist_data.engine.warehouse import Warehouse
 from gist_data.storage.files import digest
 from gist_data.storage.keys import Key
-from gist_data.synthesis.draw.items import Pool
+from gist_data.synthesis.draw.pools import Pool
 
 
 def drawable_categories(warehouse: Warehouse, *, unasked_too: bool = False) -> NDArray:

@@ -10,4 +10,4 @@ select
 from history_events
 inner join item_categories on history_events.item_key = item_categories.item_key
 where list_contains($periods::tinyint[], history_events.period)
-order by owner, history_events.second, history_events.item_key, history_events.signal
+order by owner, history_events.period, history_events.position

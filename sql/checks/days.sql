@@ -1,6 +1,6 @@
 -- One row a day of this shard, in days since 1970, for a team's own suite.
 select
-    floor(time_us / $day_us)::bigint as day,
+    case when $has_times then floor(time_us / $day_us) end::bigint as day,
     count(*) as events,
     count(distinct user_key) as users,
     count(*) filter (where signal = 0) as explicit_positive,

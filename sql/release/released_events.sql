@@ -8,4 +8,4 @@ from drawn_events
 inner join splits on drawn_events.history_id = splits.history_id
 inner join item_rows on drawn_events.item_key = item_rows.item_key
 where splits.split = $split and drawn_events.period = $period
-order by drawn_events.history_id, time_ms, item_rows.item_row, drawn_events.signal
+order by drawn_events.history_id, drawn_events.position

@@ -26,7 +26,7 @@ with judged as (
             when not known_items.has_text then 'item_without_text'
             when log_rows.signal is null then if(log_rows.has_impossible_value, 'impossible_value', 'no_signal')
         end as drop_reason
-    from log_rows
+    from ordered_rows as log_rows
     left join known_items on log_rows.item_id = known_items.item_id
 )
 

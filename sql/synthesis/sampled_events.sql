@@ -8,5 +8,5 @@ select
 from window_events
 qualify
     row_number() over (
-        partition by user_key, period order by (coalesce(time_us, 0) // 1000 + item_key) % 100003, time_us, item_key
+        partition by user_key, period order by (time_us // 1000 + item_key) % 100003, time_us, item_key
     ) <= $max_events

@@ -5,7 +5,7 @@ with timed as (
         window_events.user_key,
         window_events.period,
         window_events.item_key,
-        coalesce(window_events.time_us, 0) // 1000000
+        window_events.time_us // 1000000
         - if(window_events.period = 0, users.start_us, users.cutoff_us) // 86400000000 * 86400 as second
     from window_events
     inner join users on window_events.user_key = users.user_key

@@ -4,7 +4,7 @@ with mixed as (
         user_key >= $first_key_after_control as is_member,
         (
             user_key % 2147483647 * 1103515245
-            + coalesce(time_us, 0) % 2147483629 * 1664525
+            + time_us % 2147483629 * 1664525
             + (item_key::bigint * 4 + signal) * 69069
         ) % 2147483587 as number
     from window_events

@@ -5,7 +5,7 @@ select
     events.item_key,
     events.time_us,
     events.signal,
-    (coalesce(events.time_us, 0) >= users.cutoff_us)::tinyint as period
+    (events.time_us >= users.cutoff_us)::tinyint as period
 from events
 inner join users on events.user_key = users.user_key
-where coalesce(events.time_us, 0) - users.start_us between 0 and users.end_us - users.start_us - 1
+where events.time_us - users.start_us between 0 and users.end_us - users.start_us - 1

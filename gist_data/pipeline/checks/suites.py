@@ -48,7 +48,9 @@ def _event_parameters(build: Build) -> dict[str, Any]:
 
 def _daily_summary(build: Build) -> pd.DataFrame:
     """No user is in two shards, so the shards' counts of users add up."""
-    by_shard = build.workers.query("checks/days", build.shards, day_us=MICROSECONDS_A_DAY).to_pandas()
+    by_shard = build.workers.query(
+        "checks/days", build.shards, has_times=bool(build.config.events.time), day_us=MICROSECONDS_A_DAY
+    ).to_pandas()
     days = by_shard.groupby("day", dropna=False)[["events", "users", *SIGNALS]].sum().reset_index()
     return days.assign(day=pd.to_datetime(days["day"], unit="D"))
 

@@ -29,7 +29,8 @@ def _compute(inputs: StageInputs) -> Summary:
         inputs.summaries["noisy_items"]["fit"],
         warehouse.digest(f"{labels} semi join (from item_counts where is_common) using (item_key)"),
         [sorted(set(pool.category_ids.tolist())) for pool in pools],
-        inputs.summaries["profiles"]["share"],
+        inputs.summaries["neighbours"]["digest"],
+        [inputs.summaries["profiles"][share] for share in ("share", "sequence_share")],
         config.oracle.model_dump(),
         config.cohorts.min_users,
         [config.users.segments] if config.users else None,
@@ -66,7 +67,7 @@ STAGE = Stage(
     compute=_compute,
     upstream=(
         *("items", "events", "windows", "panels", "user_segments", "noisy_items", "item_counts", "taxonomy"),
-        *("excluded_items", "item_pools", "profiles", "noise"),
+        *("excluded_items", "item_pools", "neighbours", "profiles", "samples", "noise"),
     ),
     settings=("cohorts.min_users", "oracle"),
     also_depends_on=lambda inputs: inputs.protection.fingerprint,

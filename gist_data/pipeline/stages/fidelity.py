@@ -1,7 +1,9 @@
 """Runs the fidelity audit."""
 
+import numpy as np
 from numpy.typing import NDArray
 
+from gist_data.audit.coherence import Wording
 from gist_data.audit.fidelity import audit_fidelity
 from gist_data.audit.realism import real_or_drawn_auc
 from gist_data.pipeline.stage import Stage, StageInputs
@@ -10,6 +12,7 @@ from gist_data.pipeline.stages.noisy_weights import weights_of
 from gist_data.pipeline.store import Summary
 from gist_data.synthesis.viewers import item_totals
 from gist_data.synthesis.windows import periods
+from gist_data.text.words import tf_idf
 
 
 def _compute(inputs: StageInputs) -> Summary:
@@ -17,18 +20,23 @@ def _compute(inputs: StageInputs) -> Summary:
     names = dict(warehouse.rows("select category_id, category_name from categories"))
     viewers = item_totals(warehouse, "viewers", periods(inputs.config)).ravel()
     has_times = bool(inputs.config.events.time)
-    results = []
-    for period in range(periods(inputs.config)):
-        sides = inputs.real_data.sides(period)
-        results.append(
-            audit_fidelity(sides, inputs.config.oracle, rng, viewers=viewers, names=names, has_times=has_times)
+    rule, by_period = inputs.config.oracle, [inputs.real_data.sides(period) for period in range(periods(inputs.config))]
+    texts = warehouse.frame("select item_key, item_text from pool_items join items using (item_key)")
+    text_of = texts.set_index("item_key")["item_text"]
+    item_count = len(viewers) // len(by_period)
+    released = [np.unique(sides.histories.item) for sides in by_period]
+    wordings = [Wording(items, tf_idf(text_of[items % item_count].tolist())) for items in released]
+    first, *later = (
+        audit_fidelity(
+            sides, rule, rng, viewers=viewers, names=names, wording=wording, has_times=has_times, next_sides=next_sides
         )
-    first, *later = results
-    first["real_or_drawn_auc"] = real_or_drawn_auc(inputs.real_data.sides(0), rng)
+        for sides, next_sides, wording in zip(by_period, [*by_period[1:], None], wordings, strict=True)
+    )
+    first["real_or_drawn_auc"] = real_or_drawn_auc(by_period[0], wordings[0], rule, rng)
     is_releasable = weights_of(inputs, inputs.summaries["noise"]["more_noise"]["items"]).max(axis=0) > 0
     first["releasable_share"] = _share_of_control_events(inputs, is_releasable)
     for result in later:
-        first["next_window"] = {name: value for name, value in result.items() if name != "charts"}
+        first["next_window"] = {name: value for name, value in result.items() if not name.endswith("charts")}
         if (first["verdict"], result["verdict"]) == ("pass", "warn"):
             first |= {"verdict": "warn", "reason": f"In the next window: {result['reason']}"}
     return rounded(first)

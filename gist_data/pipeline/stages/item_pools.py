@@ -8,7 +8,7 @@ from gist_data.pipeline.stages.noisy_weights import weights_of
 from gist_data.pipeline.stages.too_small import too_few_items
 from gist_data.pipeline.store import Summary
 from gist_data.sources.screening import Screen
-from gist_data.synthesis.draw.items import pools_of
+from gist_data.synthesis.draw.pools import pools_of
 from gist_data.synthesis.pools import drawable_categories, store_pools
 
 

@@ -13,7 +13,8 @@ from gist_data.pipeline.stages.auditing import rounded
 from gist_data.pipeline.stages.noisy_weights import pools_with
 from gist_data.pipeline.stages.too_small import too_few_items
 from gist_data.pipeline.store import Summary
-from gist_data.synthesis.draw.items import Pool
+from gist_data.synthesis.draw.pools import Pool
+from gist_data.synthesis.neighbours import Neighbours
 from gist_data.synthesis.pools import drawable_categories
 from gist_data.synthesis.viewers import item_totals
 from gist_data.synthesis.windows import FEWEST_MEMBERS, periods, too_few_users
@@ -67,6 +68,7 @@ def refitter_of(inputs: StageInputs) -> Refitter:
         members=inputs.real_data.members,
         clipped_views=item_totals(warehouse, "clipped_views", periods(config)),
         category_ids=category_ids,
+        neighbours=Neighbours.read(inputs.folder),
     )
 
 
@@ -100,7 +102,7 @@ STAGE = Stage(
     compute=_compute,
     upstream=(
         *("items", "events", "windows", "panels", "noisy_items", "item_counts", "taxonomy", "excluded_items"),
-        *("item_pools", "profiles", "samples"),
+        *("item_pools", "neighbours", "profiles", "samples"),
     ),
     settings=("cohorts", "oracle"),
 )

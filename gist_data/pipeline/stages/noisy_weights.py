@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from gist_data.pipeline.stage import StageInputs
 from gist_data.project.fits import stored_items
-from gist_data.synthesis.draw.items import Pool, pools_of
+from gist_data.synthesis.draw.pools import Pool, pools_of
 from gist_data.synthesis.pools import drawable_categories
 from gist_data.synthesis.weights import item_weights
 

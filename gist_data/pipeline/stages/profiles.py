@@ -8,16 +8,17 @@ from gist_data.synthesis.participants import make_profiles
 from gist_data.synthesis.windows import periods
 
 _SEGMENTS_IF_UNLISTED = 12
+_PROFILES_PER_SEQUENCE = 4  # taste, order and drift are only a few figures, so fewer members suffice
 
 
-def _share(inputs: StageInputs) -> float:
+def _share(inputs: StageInputs, one_in: int = 1) -> float:
     """Returns the share of the eligible users to profile. Only their noisy count may decide it."""
     config = inputs.config
     segments = 0
     if config.users:
         segments = len(config.users.segments) if config.users.segments else _SEGMENTS_IF_UNLISTED
     return share_that_suffices(
-        inputs.summaries["noisy_items"]["eligible_users"],
+        one_in * inputs.summaries["noisy_items"]["eligible_users"],
         sum(inputs.protection.rho.values()),
         categories=inputs.summaries["taxonomy"]["categories"],
         periods=periods(config),
@@ -26,7 +27,8 @@ def _share(inputs: StageInputs) -> float:
 
 
 def _compute(inputs: StageInputs) -> Summary:
-    return make_profiles(inputs.warehouse, inputs.workers, inputs.config, inputs.shards, share=_share(inputs))
+    summary = make_profiles(inputs.warehouse, inputs.workers, inputs.config, inputs.shards, share=_share(inputs))
+    return summary | {"sequence_share": _share(inputs, _PROFILES_PER_SEQUENCE)}
 
 
 STAGE = Stage(
@@ -35,7 +37,7 @@ STAGE = Stage(
     description="Each member's events by category and signal.",
     compute=_compute,
     upstream=("item_pools", "events", "panels", "taxonomy", "user_segments", "noisy_items"),
-    also_depends_on=_share,
+    also_depends_on=lambda inputs: _share(inputs, _PROFILES_PER_SEQUENCE),
     tables=("profiles", "participants"),
     lineage={
         **copied_from("panels", "user_key"),

@@ -1,84 +1,122 @@
-"""An item for each event, by weight within its category."""
+"""An item for each event: afresh by weight within its category, or near the item that it follows on from."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gist_data.evidence import UNASSIGNED, EvidenceRule
+from gist_data.synthesis.draw.following import NONE, draw_origins
+from gist_data.synthesis.draw.pools import Pool
+from gist_data.synthesis.draw.style import Style
+from gist_data.synthesis.neighbours import Neighbours
+from gist_data.synthesis.sequences import Sequences
 
-_REDRAWS = 6
-
-
-@dataclass(frozen=True)
-class Pool:
-    """The items that one period's events may be drawn from, sorted by category."""
-
-    category_ids: NDArray
-    item_keys: NDArray
-    weights: NDArray
-
-    def sizes(self, category_ids: NDArray) -> NDArray:
-        starts = np.searchsorted(self.category_ids, category_ids, "left")
-        stops = np.searchsorted(self.category_ids, category_ids, "right")
-        return stops - starts
+_TRIES = 4
+_CELLS_PER_BLOCK = 40_000_000  # histories times items, which bounds the memory for what each history holds
 
 
-def pools_of(weights: NDArray, category_ids: NDArray, rule: EvidenceRule) -> list[Pool]:
-    """`weights` is by period and item. A category with too few items to show an interest in gets no pool."""
-    pools = []
-    for period_weights in weights:
-        keys = np.flatnonzero(period_weights * (category_ids != UNASSIGNED))
-        _, category, sizes = np.unique(category_ids[keys], return_inverse=True, return_counts=True)
-        keys = keys[sizes[category] >= rule.implicit_positives]
-        keys = keys[np.argsort(category_ids[keys], kind="stable")]
-        pools.append(Pool(category_ids[keys], keys.astype(np.int32), period_weights[keys]))
-    return pools
+class ItemSampler:
+    """Numbers the items of all periods' pools in one row of slots, sorted by period and category."""
+
+    def __init__(
+        self, pools: list[Pool], category_ids: NDArray, neighbours: Neighbours, repeat_shares: NDArray
+    ) -> None:
+        self._neighbours, self._repeat_shares, self._categories = neighbours, repeat_shares, len(category_ids)
+        self._pools = pools
+        period = np.repeat(np.arange(len(pools)), [len(pool.item_keys) for pool in pools])
+        category = np.searchsorted(category_ids, np.concatenate([pool.category_ids for pool in pools]))
+        self._item_keys = np.concatenate([pool.item_keys for pool in pools])
+        self._rows = neighbours.rows_of(self._item_keys)
+        # A last slot, of no weight and on no shelf, stands for a neighbour that a period's pool lacks.
+        self._weights = np.concatenate([*(pool.weights for pool in pools), [0]])
+        self._shelf = np.append(period * self._categories + category, len(pools) * self._categories)
+        self._slot_of_row = np.full((len(pools), len(neighbours.item_keys) + 1), len(period), dtype=np.int32)
+        self._slot_of_row[period, self._rows] = np.arange(len(period))
+        self._slot_of_row[:, -1] = len(period)
+        self._shelf_starts = np.searchsorted(self._shelf, np.arange(self._shelf[-1] + 1))
+        totals = np.bincount(self._shelf, self._weights)
+        self._concentration = np.bincount(self._shelf, self._weights**2) / np.maximum(totals**2, 1e-300)
+
+    def draw(self, events: Sequences, style: Style, rng: np.random.Generator) -> NDArray:
+        """Returns an item key for each event."""
+        weights = self._weights_by_leaning(style)
+        step = max(_CELLS_PER_BLOCK // len(self._weights), 1)
+        cuts = np.searchsorted(events.owner, np.arange(step, events.owners, step))
+        blocks = np.split(np.arange(len(events.owner)), cuts)
+        return self._item_keys[np.concatenate([self._slots(events.only(rows), weights, style, rng) for rows in blocks])]
+
+    def pools_as_drawn(self, style: Style) -> list[Pool]:
+        """Returns the pools, with weights in proportion to how often many histories would hold each item."""
+        weights = np.split(
+            self._weights_by_leaning(style).mean(axis=0), np.cumsum([len(pool.weights) for pool in self._pools])
+        )
+        return [replace(pool, weights=drawn) for pool, drawn in zip(self._pools, weights, strict=False)]
+
+    def _weights_by_leaning(self, style: Style) -> NDArray:
+        """Returns the slots' weights in histories that lean to rare items, and in those that lean to popular ones."""
+        leanings = style.taste_for_popularity * np.array([[-1], [1]])
+        weights = np.where(self._weights > 0, np.maximum(self._weights, 1e-9) ** (1 + style.popularity + leanings), 0)
+        return np.array([row / (np.bincount(self._shelf, row)[self._shelf] + 1e-300) for row in weights])
+
+    def _slots(self, events: Sequences, weights: NDArray, style: Style, rng: np.random.Generator) -> NDArray:
+        """Draws in generations, since an event needs the item of the one that it follows."""
+        shelf = events.period.astype(np.int64) * self._categories + events.category
+        origins = draw_origins(events, style, self._repeat_shares, self._concentration[shelf], rng)
+        first_cell = (events.owner - events.owner[0]).astype(np.int64) * len(self._weights)
+        is_held = np.zeros(first_cell[-1] + len(self._weights), dtype=bool)  # by history and slot
+        slots = np.full(len(shelf), NONE)
+        leaning = rng.integers(2, size=events.owners)[events.owner]
+        crowded_out = []
+
+        waiting = np.flatnonzero(origins.repeats == NONE)
+        while len(waiting):
+            is_ready = (origins.follows[waiting] == NONE) | (slots[origins.follows[waiting]] != NONE)
+            unplaced, waiting = waiting[is_ready], waiting[~is_ready]
+            for _ in range(_TRIES):
+                slots[unplaced] = self._by_weight(weights, leaning[unplaced], shelf[unplaced], rng)
+                followers = unplaced[origins.follows[unplaced] != NONE]
+                is_within = events.category[origins.follows[followers]] == events.category[followers]
+                for links, rows in (
+                    (self._neighbours.within, followers[is_within]),
+                    (self._neighbours.across, followers[~is_within]),
+                ):
+                    leaders = self._rows[slots[origins.follows[rows]]]
+                    near = self._slot_of_row[events.period[rows, None], links.rows[leaders]]
+                    is_free = (self._shelf[near] == shelf[rows, None]) & ~is_held[first_cell[rows, None] + near]
+                    chances = links.strengths[leaders] * weights[leaning[rows, None], near] * is_free
+                    slots[rows] = _one_of(near, chances, slots[rows], rng)
+                cells = first_cell[unplaced] + slots[unplaced]
+                is_taken = is_held[cells] | pd.Index(cells).duplicated()
+                is_held[cells] = True
+                unplaced = unplaced[is_taken]
+                if not len(unplaced):
+                    break
+            crowded_out.append(unplaced)
+
+        # These histories hold most of a category's weight already.
+        unplaced = np.concatenate(crowded_out)
+        for positions in pd.Series(unplaced).groupby(events.group[unplaced]).indices.values():
+            rows = unplaced[positions]
+            slots[rows] = self._of_the_rest(shelf[rows[0]], is_held[first_cell[rows[0]] :], len(rows), rng)
+        return np.where(origins.repeats == NONE, slots, slots[origins.repeats])
+
+    def _by_weight(self, weights: NDArray, leaning: NDArray, shelves: NDArray, rng: np.random.Generator) -> NDArray:
+        bounds, offset = np.concatenate([[0], np.cumsum(weights)]), leaning * weights.shape[1]
+        starts, stops = self._shelf_starts[shelves], self._shelf_starts[shelves + 1]
+        low, high = bounds[offset + starts], bounds[offset + stops]
+        slots = np.searchsorted(bounds, low + rng.random(len(shelves)) * (high - low), "right") - 1 - offset
+        return np.clip(slots, starts, stops - 1)
+
+    def _of_the_rest(self, shelf: int, is_held: NDArray, count: int, rng: np.random.Generator) -> NDArray:
+        """Samples by weight without replacement (Efraimidis-Spirakis). Items repeat only when the shelf runs out."""
+        slots = np.arange(self._shelf_starts[shelf], self._shelf_starts[shelf + 1])
+        order = np.lexsort((rng.exponential(size=len(slots)) / self._weights[slots], is_held[slots]))
+        return slots[order[np.arange(count) % len(order)]]
 
 
-def draw_items(
-    histories: NDArray, categories: NDArray, pool: Pool, repeat_share: float, rng: np.random.Generator
-) -> NDArray:
-    """Chance repeats of an item stay up to `repeat_share` of the events, as real users rewatch. Others are redrawn."""
-    starts = np.searchsorted(pool.category_ids, categories, "left")
-    stops = np.searchsorted(pool.category_ids, categories, "right")
-    history_offsets = histories.astype(np.int64) * len(pool.item_keys)
-    groups = history_offsets + starts  # one number for each history and category
-
-    events = np.arange(len(categories))
-    drawn = _weighted_rows(pool, starts, stops, rng)
-    repeats = _repeats(events, history_offsets + drawn)
-    may_repeat = rng.random(len(events)) * len(repeats) < repeat_share * len(events)
-    for redraws_left in reversed(range(_REDRAWS)):
-        repeats = repeats[~may_repeat[repeats]]
-        events = events[pd.Index(groups[events]).isin(groups[repeats])]  # keep the groups that still have a repeat
-        if redraws_left:
-            drawn[repeats] = _weighted_rows(pool, starts[repeats], stops[repeats], rng)
-            repeats = _repeats(events, history_offsets[events] + drawn[events])
-
-    # The groups that remain use most of their category's items, so they are sampled without replacement.
-    for positions in pd.Series(events).groupby(groups[events]).indices.values():
-        group_events = events[positions]
-        first = group_events[0]
-        drawn[group_events] = _rows_without_repeats(pool, starts[first], stops[first], len(group_events), rng)
-    return pool.item_keys[drawn]
-
-
-def _weighted_rows(pool: Pool, starts: NDArray, stops: NDArray, rng: np.random.Generator) -> NDArray:
-    """Draws one row of the pool from each span, in proportion to the rows' weights."""
-    bounds = np.concatenate([[0], np.cumsum(pool.weights)])
-    low, high = bounds[starts], bounds[stops]
-    rows = np.searchsorted(bounds, low + rng.random(len(starts)) * (high - low), "right") - 1
-    return np.minimum(rows, stops - 1)
-
-
-def _repeats(events: NDArray, history_items: NDArray) -> NDArray:
-    """Returns the events whose item has occurred earlier in the same history."""
-    return events[pd.Index(history_items).duplicated()]
-
-
-def _rows_without_repeats(pool: Pool, start: int, stop: int, count: int, rng: np.random.Generator) -> NDArray:
-    """Samples by weight without replacement (Efraimidis-Spirakis). Rows repeat only when the span runs out."""
-    order = np.argsort(rng.exponential(size=stop - start) / pool.weights[start:stop])
-    return start + rng.permutation(np.resize(order, count))
+def _one_of(options: NDArray, chances: NDArray, otherwise: NDArray, rng: np.random.Generator) -> NDArray:
+    """Draws one option from each row that has any chance."""
+    cumulative = np.cumsum(chances, axis=1)
+    column = (cumulative > rng.random((len(options), 1)) * cumulative[:, -1:]).argmax(axis=1)
+    return np.where(cumulative[:, -1] > 0, options[np.arange(len(options)), column], otherwise)

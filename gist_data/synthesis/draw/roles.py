@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from gist_data.evidence import EXPLICIT_POSITIVE, IMPLICIT_POSITIVE, EvidenceRule, positives
 from gist_data.synthesis.model import LIKED, SHUNNED, STRAY, NoisyWindow, likes_group, normalised
 
-_FOCUS_EVENNESS = 4  # the gamma shape of the random weight of a liked or disliked category
 _MENDING_ROUNDS = 40
 _LIKED_RECEIVER_WEIGHT = 0.1  # a liked category's weight as the receiver of a surplus event; all strays share 1
 _POSITIVES_PER_MOVE = 100  # a history moves one more event at a time for each so many positive events
@@ -28,14 +27,21 @@ def spread_events(
     styles: NDArray,
     strays: NDArray,
     rng: np.random.Generator,
+    *,
+    unevenness: float,
 ) -> NDArray:
     """Draws counts by history, category and signal from a multinomial distribution.
 
     `styles` scales each signal, and `strays` weights the categories that are neither liked nor disliked.
+    Each category also gets a random weight in each history, with a mean of 1 and `unevenness` as its variance.
     """
     is_liked = liked_sizes > 0
-    sizes = rng.gamma(_FOCUS_EVENNESS, size=liked_sizes.shape)
-    by_role = {LIKED: liked_sizes * sizes, SHUNNED: is_shunned * sizes, STRAY: ~(is_liked | is_shunned) * strays}
+    sizes = rng.gamma(1 / unevenness, unevenness, liked_sizes.shape) + 1e-6
+    by_role = {
+        LIKED: liked_sizes * sizes,
+        SHUNNED: is_shunned * sizes,
+        STRAY: ~(is_liked | is_shunned) * strays * sizes,
+    }
     signals = np.array(window.signal_shares)[likes_group(is_liked.sum(axis=1))]
     share_with_a_dislike = max(1 - window.traits["dislikes"].chances[0], 0.05)
     signals[:, SHUNNED] /= share_with_a_dislike  # the shares were measured over all members

@@ -5,47 +5,59 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gist_data.synthesis.model import DAY, GAP_EDGES, HOUR
+from gist_data.synthesis.model import DAY, GAP_EDGES, HOUR, NoisyWindow
 
 _NEIGHBOURS = 10
 
 
 @dataclass(frozen=True)
-class Rhythm:
-    """Says when events happen. Every user weighs the same in the chances of days, hours and gaps."""
+class Visits:
+    """How often each history comes back within one period."""
 
-    days: NDArray
-    hours: NDArray
-    gaps: NDArray  # between GAP_EDGES
-    habits: NDArray  # drawn rows of events, active days and sessions, sorted by events
+    active_days: NDArray
+    sessions: NDArray
 
 
-def draw_seconds(rhythm: Rhythm | None, lengths: NDArray, rng: np.random.Generator) -> NDArray:
-    """Returns seconds into the window, one history after another. A log with no times gives one event a second."""
-    if rhythm is None:
-        return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    sessions = [_draw_sessions(rhythm, length, rng) for length in lengths]
-    sizes, day = (np.concatenate(parts) for parts in zip(*sessions, strict=True))
-    gap_bin = rng.choice(len(rhythm.gaps), sizes.sum(), p=rhythm.gaps)
+def draw_visits(habits: dict[str, NDArray], lengths: NDArray, days: int, rng: np.random.Generator) -> Visits:
+    """Gives each history the habits of a drawn user of about its length."""
+    order = np.argsort(habits["events"], kind="stable")
+    low, high = np.searchsorted(habits["events"][order], [lengths, lengths + 1])
+    user = order[rng.integers(np.maximum(low - _NEIGHBOURS, 0), np.minimum(high + _NEIGHBOURS, len(order)))]
+    active_days = np.minimum(habits["active_days"][user], np.minimum(lengths, days))
+    sessions = np.round(habits["sessions"][user] * lengths / habits["events"][user]).astype(np.int64)
+    return Visits(active_days, np.clip(sessions, active_days, lengths))
+
+
+def draw_seconds(
+    window: NoisyWindow, visits: Visits, session: NDArray, rng: np.random.Generator, *, has_only_dates: bool
+) -> NDArray:
+    """Returns seconds into the window, for events that are in order. `session` rises from one session to the next."""
+    sizes = np.unique(session, return_counts=True)[1]
+    history = np.repeat(np.arange(len(visits.sessions)), visits.sessions)
+    chances = np.array(window.days)
+    habits = zip(visits.active_days, visits.sessions, strict=True)
+    day = np.concatenate([_days(chances, active_days, sessions, rng) for active_days, sessions in habits])
+    middle = HOUR * rng.choice(24, len(sizes), p=window.hours) + rng.integers(HOUR, size=len(sizes))
+    in_order = np.lexsort((middle, day, history))
+    day, middle = day[in_order], middle[in_order]
+    if has_only_dates:
+        return np.repeat(day * DAY + HOUR * np.argmax(window.hours), sizes)
+
+    gap_bin = rng.choice(len(window.gaps), sizes.sum(), p=window.gaps)
     elapsed = np.cumsum(rng.integers(GAP_EDGES[gap_bin], GAP_EDGES[gap_bin + 1]))
     last_event = np.cumsum(sizes) - 1
     elapsed_at_start = elapsed[last_event - sizes + 1]
     duration = elapsed[last_event] - elapsed_at_start
     # Each session is centred on a drawn time of day, and shifted if it would cross midnight.
-    middle = HOUR * rng.choice(24, len(sizes), p=rhythm.hours) + rng.integers(HOUR, size=len(sizes))
     start = np.maximum(np.minimum(middle - duration // 2, DAY - 1 - duration), 0)
-    seconds = np.repeat(day * DAY + start - elapsed_at_start, sizes) + elapsed
-    return seconds % (len(rhythm.days) * DAY)
+    length = len(window.days) * DAY
+    seconds = (np.repeat(day * DAY + start - elapsed_at_start, sizes) + elapsed) % length
+    # Sessions can overlap, and times must still rise.
+    return np.sort(np.repeat(history, sizes) * length + seconds) % length
 
 
-def _draw_sessions(rhythm: Rhythm, length: int, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
-    """Returns the size and the day of each session, with as many sessions as a user of about this length has."""
-    low, high = np.searchsorted(rhythm.habits[:, 0], [length, length + 1])
-    neighbour = rng.integers(max(low - _NEIGHBOURS, 0), min(high + _NEIGHBOURS, len(rhythm.habits)))
-    events, active_days, sessions = rhythm.habits[neighbour]
-    active_days = min(active_days, length, len(rhythm.days))
-    sessions = min(max(round(sessions * length / events), active_days), length)
-    days = np.argsort(rng.exponential(size=len(rhythm.days)) / rhythm.days)[:active_days]
-    sizes = 1 + rng.multinomial(length - sessions, rng.dirichlet(np.ones(sessions)))
-    days_of_further_sessions = days[rng.integers(active_days, size=sessions - active_days)]
-    return sizes, np.concatenate([days, days_of_further_sessions])
+def _days(chances: NDArray, active_days: int, sessions: int, rng: np.random.Generator) -> NDArray:
+    """Returns the day of each of a history's sessions."""
+    days = np.argpartition(rng.exponential(size=len(chances)) / chances, active_days - 1)[:active_days]
+    days.sort()
+    return np.concatenate([days, days[rng.integers(active_days, size=sessions - active_days)]])

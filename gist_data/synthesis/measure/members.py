@@ -12,6 +12,7 @@ from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import Warehouse
 from gist_data.evidence import SIGNALS, EvidenceRule
 from gist_data.synthesis.model import GAP_EDGES, LIKED, ROLES, SESSION_BREAK, SHUNNED, STRAY
+from gist_data.synthesis.sequences import Figures
 from gist_data.synthesis.windows import panel_users, periods
 
 TIMES = ("days", "hours", "gaps")
@@ -40,10 +41,12 @@ class Members:
     segments: NDArray  # '' for none
     category_ids: NDArray
     windows: list[MemberWindow]
+    sequence_figures: Figures
 
     def only(self, rows: NDArray) -> "Members":
         windows = [window.only(rows) for window in self.windows]
-        return Members(self.user_keys[rows], self.segments[rows], self.category_ids, windows)
+        figures = {name: values[rows] for name, values in self.sequence_figures.items()}
+        return Members(self.user_keys[rows], self.segments[rows], self.category_ids, windows, figures)
 
 
 def read_members(warehouse: Warehouse, workers: Workers, shards: range, config: Config) -> Members:
@@ -71,7 +74,9 @@ def read_members(warehouse: Warehouse, workers: Workers, shards: range, config: 
         )
 
     windows = [window(period) for period in range(periods(config))]
-    return Members(user_keys, listed["segment"].to_numpy(), category_ids, windows)
+    figures = warehouse.frame("from member_figures").set_index("user_key").reindex(user_keys)
+    by_name = {str(name): values.to_numpy() for name, values in figures.items()}
+    return Members(user_keys, listed["segment"].to_numpy(), category_ids, windows, by_name)
 
 
 def member_window(

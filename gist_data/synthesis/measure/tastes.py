@@ -8,13 +8,14 @@ from scipy import sparse
 
 from gist_data.config import Config
 from gist_data.evidence import SIGNALS
-from gist_data.synthesis.draw.items import Pool
+from gist_data.synthesis.draw.pools import Pool
 from gist_data.synthesis.measure.accounting import sigma_of
 from gist_data.synthesis.measure.cohorts import measure_cohorts, members_a_cohort
 from gist_data.synthesis.measure.members import TIMES, Members, MemberWindow
 from gist_data.synthesis.measure.noise import Noise
 from gist_data.synthesis.measure.pairs import MOST_PAIRED, measure_pairs
 from gist_data.synthesis.measure.segments import measure_segments
+from gist_data.synthesis.measure.sequences import measure_sequences
 from gist_data.synthesis.measure.traits import Traits, measure_correlations, measure_histograms, with_mean
 from gist_data.synthesis.model import (
     LIKED,
@@ -29,13 +30,14 @@ from gist_data.synthesis.model import (
 SHARES = {
     "members": 0.02,
     "means": 0.03,
-    "categories": 0.25,
-    "cohorts": 0.15,
-    "pairs": 0.30,
-    "histograms": 0.12,
+    "categories": 0.23,
+    "cohorts": 0.14,
+    "pairs": 0.29,
+    "histograms": 0.11,
     "correlations": 0.03,
-    "signals": 0.05,
-    "times": 0.05,
+    "signals": 0.04,
+    "times": 0.04,
+    "sequences": 0.07,
 }
 _USUAL_LENGTH = 0.55  # the usual L2 norm of a member's shares. More focused members are clipped, and weigh less.
 _PRIOR_SIGMAS = 3  # the weight of the population's signals as the prior of a group's
@@ -103,6 +105,7 @@ def measure_tastes(
         correlations=correlations.tolist(),
         style_evenness=_evenness(means.same_signal_chance, signal_mix),
         persistence=min(means.kept_likes / max(means.likes[0], 1e-9), 1),
+        sequences=measure_sequences(real.sequence_figures, noise, SHARES["sequences"]),
     )
     return tastes, cohorts.true_members
 
