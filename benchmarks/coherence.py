@@ -20,11 +20,12 @@ CUTOFF = 20
 FEWEST_FOR_DRIFT = 6
 
 HISTORIES = f"""
-    select history_id as owner, item_key, category_id, signal, second from history_events join pool_items using (item_key)
+    select history_id as owner, item_key, category_id, signal
+    from history_events join pool_items using (item_key)
     where period = 0 and history_id[2:]::integer <= {OWNERS} order by owner, position
 """
 CONTROL = """
-    select user_key as owner, item_key, category_id, signal, time_us // 1000000 as second
+    select user_key as owner, item_key, category_id, signal
     from sampled_events join sampled_users using (user_key) join pool_items using (item_key)
     where period = 0 and panel = 'control' and not is_light
         and item_key in (select item_key from history_events where period = 0)
@@ -89,7 +90,9 @@ def measure(build: Build) -> dict[str, float]:
         if "real_value" in row:
             title = f"The audit's {name.replace('_', ' ')}"
             figures |= {f"{title}, real": row["real_value"], f"{title}, histories": row["synthetic_value"]}
-    rates = {f"Tuned rate: {name.replace('_', ' ')}": rate for name, rate in build.summary("histories")["style"].items()}
+    rates = {
+        f"Tuned rate: {name.replace('_', ' ')}": rate for name, rate in build.summary("histories")["style"].items()
+    }
     return dict(sorted(figures.items())) | rates | {"Real or drawn, AUC": fidelity["real_or_drawn_auc"]}
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gist_data.audit.coherence import Wording, audit_coherence
 from gist_data.audit.comparison import chart, compare, histogram
+from gist_data.audit.item_forecast import POPULARITY_QUANTILES
 from gist_data.audit.sides import FEWEST_USERS, Side, Sides
 from gist_data.evidence import SIGNALS, EvidenceRule
 from gist_data.synthesis.model import DAY, HOUR
@@ -22,7 +23,6 @@ _PAIRED_CATEGORIES = 200
 _TOLERANCE = 0.05
 _MIX_TOLERANCE = 0.03  # for the mixes of categories and of signals
 _INTERESTS_TOLERANCE = 0.2  # a relative gap
-_POPULARITY_QUANTILES = [0.2, 0.4, 0.6, 0.8]
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def audit_fidelity(
 def _reason(too_far: list[str]) -> str:
     if not too_far:
         return "Every measure is within its limit."
-    return f"Further from real users than chance explains: {', '.join(too_far)}."
+    return f"Further from real users than chance explains: {', '.join(too_far)}. The report gives the cause."
 
 
 def _measures(sides: Sides, rule: EvidenceRule, viewers: NDArray, has_times: bool) -> list[_Measure]:
@@ -98,7 +98,7 @@ def _measures(sides: Sides, rule: EvidenceRule, viewers: NDArray, has_times: boo
 
     paired = np.argsort(-interests_of(sides.members).sum(axis=0), kind="stable")[:_PAIRED_CATEGORIES]
     sure_views = viewers[sides.members.item[sides.members.is_sure]]
-    popularity_edges = np.unique(np.quantile(sure_views, _POPULARITY_QUANTILES, method="lower"))
+    popularity_edges = np.unique(np.quantile(sure_views, POPULARITY_QUANTILES, method="lower"))
 
     def popularity(side: Side) -> NDArray:
         """Returns shares by band among sure items. An owner with none gets zeros, which the others make up for."""

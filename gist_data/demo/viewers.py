@@ -87,6 +87,8 @@ def make_views(tastes: Tastes, videos: pd.DataFrame, start: pd.Timestamp, rng: n
         session, start_second = _sessions(user, rng)
         topic, is_alive = _topics(tastes, month, user, session, start_second // _DAY, rng)
         video = _pick_videos(topic, np.where(is_alive, user, users), appeal, rng)
+        is_shown_again = pd.Index(session * len(videos) + video).duplicated()  # which a feed tries to avoid
+        video[is_shown_again] = _pick_videos(topic[is_shown_again], np.full(is_shown_again.sum(), users), appeal, rng)
         feeling = is_alive + 2 * tastes.dislikes[user, topic]
         duration = videos["duration_ms"].to_numpy()[video]
         watch = _watch_times(feeling, duration, rng)

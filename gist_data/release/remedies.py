@@ -1,4 +1,4 @@
-"""Each audit's warnings, with the figure that warned and what to change."""
+"""Each audit's warnings, with the figure that warned and the advice that the audit derived."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,21 +6,6 @@ from typing import Any
 MIN_RANK_AGREEMENT = 0.9
 MAX_MEAN_GAP = 0.08
 LESS_EXPOSURE = "Raise items.min_viewers or cohorts.min_users, or set a low privacy.epsilon."
-_FINER_COHORTS = "Use a larger log or fewer categories."
-_HEAVIER_USERS = "Use a larger log, or raise cohorts.min_events."
-_FOR_FIDELITY = {
-    "category_mix": "Rare categories are lost. Use fewer categories, or a larger log.",
-    "signal_mix": "Check that [signals] gives no rare signal to a few heavy users, or use a larger log.",
-    "signal_mix_within_categories": _FINER_COHORTS,
-    "category_cooccurrence": _FINER_COHORTS,
-    "history_length": "The longest histories are clipped. Exclude bots with events.exclude_users.",
-    "interests_per_history": _HEAVIER_USERS,
-    "item_popularity": "Items have too few viewers to stand clear of the noise. Use a larger log or a longer "
-    "window.days.",
-    "active_days": _HEAVIER_USERS,
-    "hour_of_day": "Check events.timezone, or use a larger log.",
-}
-_FOR_VALIDITY = "Use a larger log, or better labels: items.category, or [taxonomy.llm] with taxonomy.label_items."
 
 
 @dataclass(frozen=True)
@@ -56,13 +41,19 @@ def _for_fidelity(fidelity: dict[str, Any]) -> list[Remedy]:
     return [
         Remedy(
             f"Fidelity: {name.replace('_', ' ')}{window}",
-            f"{row['synthetic']:.2f}, with a limit of {row['limit']:.2f}",
-            _FOR_FIDELITY[name],
+            _figure(row),
+            row["advice"],
         )
         for window, window_audit in windows.items()
         for name, row in window_audit["measures"].items()
         if row["verdict"] == "warn"
     ]
+
+
+def _figure(row: dict[str, Any]) -> str:
+    if "real_value" in row:
+        return f"{row['synthetic_value']:.3f} in histories, and {row['real_value']:.3f} among control users"
+    return f"{row['synthetic']:.2f}, with a limit of {row['limit']:.2f}"
 
 
 def _for_validity(validity: dict[str, Any]) -> list[Remedy]:
@@ -72,4 +63,4 @@ def _for_validity(validity: dict[str, Any]) -> list[Remedy]:
         f"Rank agreement {validity['rank_agreement']:.2f}, with a floor of {MIN_RANK_AGREEMENT}; "
         f"mean gap {validity['mean_gap']:.2f}, with a limit of {MAX_MEAN_GAP}"
     )
-    return [Remedy("Validity", figure, _FOR_VALIDITY)]
+    return [Remedy("Validity", figure, validity["advice"])]

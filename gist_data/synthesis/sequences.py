@@ -131,7 +131,7 @@ def drift_figures(events: Sequences, rule: EvidenceRule) -> Figures:
     cases, case = np.unique(np.column_stack([interests.length, interests.positives]), axis=0, return_inverse=True)
     length, positives = cases.T
     few = np.floor(_MOST_IN_THE_OTHER_HALF * positives)
-    by_chance = sum(hypergeom.cdf(few, length, half, positives) for half in (length // 2, length - length // 2))
+    by_chance = hypergeom.cdf(few, length, np.array([length // 2, length - length // 2]), positives).sum(axis=0)
     return {"drift": mean_by_owner(interests.owner, interests.starts_or_stops - by_chance[case], events.owners)}
 
 

@@ -7,8 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
+from gist_data.audit.attacks import item_pairs, with_rarest_first
+from gist_data.audit.coherence import Wording, audit_coherence
 from gist_data.audit.fidelity import audit_fidelity
+from gist_data.audit.measure import measure
 from gist_data.audit.realism import real_or_drawn_auc
 from gist_data.audit.rounding import published
 from gist_data.audit.sides import load_sample, load_sides
@@ -17,6 +21,7 @@ from gist_data.config import Embedding, load_config
 from gist_data.engine.warehouse import Warehouse
 from gist_data.evidence import EvidenceRule
 from gist_data.text.embeddings import Embedder
+from gist_data.text.words import tf_idf
 from tests.support.chat_server import topic_profiler
 from tests.support.projects import build, released_items
 
@@ -35,6 +40,13 @@ def sides(warehouse):
 
 
 @pytest.fixture
+def wording(warehouse):
+    """Takes a side's items for the released ones."""
+    texts = warehouse.frame("select item_text from items order by item_key")["item_text"].to_numpy()
+    return lambda side: Wording(np.unique(side.item), tf_idf(texts[np.unique(side.item)]))
+
+
+@pytest.fixture
 def rng():
     return np.random.default_rng(0)
 
@@ -46,10 +58,10 @@ def test_a_published_share_moves_in_steps_of_two_users_or_more(users, share):
     assert all(abs(auc - share) < 0.15 for auc in shown)
 
 
-def test_the_classifier_tells_distorted_histories_from_real_users_and_not_other_real_users(sides, rng):
+def test_the_classifier_tells_distorted_histories_from_real_users_and_not_other_real_users(sides, wording, rng):
     def auc(histories):
         swapped = dataclasses.replace(sides, histories=histories)
-        return real_or_drawn_auc(swapped, rng)
+        return real_or_drawn_auc(swapped, wording(histories), RULE, rng)
 
     assert auc(sides.members) < 0.7
     assert auc(dataclasses.replace(sides.histories, item=rng.permutation(sides.histories.item))) > 0.85
@@ -64,7 +76,7 @@ def test_the_classifier_tells_distorted_histories_from_real_users_and_not_other_
         ("owner", lambda values: values // 4, "history_length"),
     ],
 )
-def test_fidelity_names_what_was_distorted(sides, rng, field, distort, name):
+def test_fidelity_names_what_was_distorted(sides, wording, rng, field, distort, name):
     def verdict(histories):
         names = {number: str(number) for number in sides.members.category_ids.tolist()}
         audit = audit_fidelity(
@@ -73,6 +85,7 @@ def test_fidelity_names_what_was_distorted(sides, rng, field, distort, name):
             rng,
             viewers=np.bincount(sides.members.item, minlength=560),
             names=names,
+            wording=wording(histories),
             has_times=True,
         )
         return audit["measures"][name]["verdict"]
@@ -80,6 +93,47 @@ def test_fidelity_names_what_was_distorted(sides, rng, field, distort, name):
     faithful = sides.members  # so few histories can be off by chance; the demo's test holds that many are not
     distorted = dataclasses.replace(faithful, **{field: distort(getattr(faithful, field))})
     assert (verdict(faithful), verdict(distorted)) == ("pass", "warn")
+
+
+def test_fidelity_warns_of_histories_with_no_taste_order_or_drift(warehouse, sides, wording, rng):
+    later = load_sides(warehouse, load_sample(warehouse), 1)
+
+    def warnings(first, second):
+        swapped, next_sides = dataclasses.replace(sides, histories=first), dataclasses.replace(later, histories=second)
+        measures, _ = audit_coherence(swapped, next_sides, wording(first), RULE, rng)
+        assert len(measures) == 5
+        return {name for name, row in measures.items() if row["verdict"] == "warn"}
+
+    real = sides.members
+    shuffled = np.lexsort((rng.random(len(real.owner)), real.owner))
+    in_no_order = dataclasses.replace(
+        real, **{name: getattr(real, name)[shuffled] for name in ("item", "category", "signal")}
+    )
+    items = real.item.copy()
+    for category in np.unique(real.category):
+        items[real.category == category] = rng.permutation(items[real.category == category])
+    strangers = later.members.only(later.members.owner > 0)
+
+    assert warnings(real, later.members) == set()
+    assert warnings(in_no_order, later.members) == {"staying_in_a_category", "interests_that_start_or_stop"}
+    assert warnings(dataclasses.replace(real, item=items), later.members) == {"taste_within_categories"}
+    assert warnings(real, strangers) == {"interests_that_last"}
+
+
+def test_the_attack_on_pairs_finds_users_whose_pairs_were_copied_though_every_item_is_as_common(rng):
+    def holders(count):
+        items = rng.random((count, 400)).argsort(axis=1)[:, :8]
+        return sparse.csr_array((np.ones(items.size), (np.arange(count).repeat(8), items.ravel())), (count, 400))
+
+    targets = holders(1_000)
+
+    def auc(released):
+        scores = item_pairs(with_rarest_first(targets, np.ones(400)), released)
+        return measure(scores[:500], scores[500:], 0.57).auc
+
+    halves = sparse.csr_array(targets[:500].multiply(rng.random((500, 400)) < 0.6))
+    assert auc(halves) > 0.8
+    assert auc(holders(500)) == pytest.approx(0.5, abs=0.05)
 
 
 def test_validity_warns_of_histories_with_no_interests_of_their_own(warehouse, sides, built_config, rng):

@@ -4,42 +4,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from gist_data.config import Config
 from gist_data.evidence import EvidenceRule
-from gist_data.synthesis.draw.histories import Fit, draw_events, draw_plan, tuned_sampler
-from gist_data.synthesis.draw.items import Pool, draw_items
-from gist_data.synthesis.measure.members import Members, member_window
-from gist_data.synthesis.measure.noise import SeededNoise
-from gist_data.synthesis.measure.tastes import measure_tastes
+from gist_data.synthesis.draw.histories import draw_events, draw_plan, tuned_sampler
+from gist_data.synthesis.draw.style import Style
 from gist_data.synthesis.viewers import MOST_FROM_ONE_USER
 from gist_data.synthesis.weights import item_weights
+from tests.support.members import CONFIG, fitted, members_with, random_likes
 
 SEEDS = st.integers(0, 2**32)
-CONFIG = Config(name="test", events={"path": "log", "user": "u", "item": "i"}, signals={"implicit_positive": "true"})
-
-
-def members_with(likes, events_a_like=8):
-    """`likes` is users by categories. Each user also strays once into a category, and repeats nothing."""
-    counts = events_a_like * likes.astype(int)
-    counts[np.arange(len(likes)), np.random.default_rng(0).integers(likes.shape[1], size=len(likes))] += 1
-    user, category = counts.nonzero()
-    by_signal = np.outer(counts[user, category], [0, 1, 0, 0])
-    widths = {"days": 30, "hours": 24, "gaps": 12, "sessions": 1, "items": 1}
-    times = {kind: sparse.csr_array(np.outer(counts.sum(axis=1), np.eye(width)[0])) for kind, width in widths.items()}
-    window = member_window(user, category, by_signal, times, categories=likes.shape[1], rule=CONFIG.oracle)
-    return Members(np.arange(len(likes)), np.full(len(likes), ""), 1 + np.arange(likes.shape[1]), [window])
-
-
-def fitted(members, rng, *, rho=3, items_a_category=40):
-    category_ids = np.repeat(members.category_ids, items_a_category)
-    pools = [Pool(category_ids, np.arange(len(category_ids)), np.ones(len(category_ids)))]
-    tastes, true_members = measure_tastes(members, pools, CONFIG, SeededNoise(rho, rng))
-    return Fit(tastes, pools, CONFIG.oracle, has_times=False), true_members
 
 
 def drawn_from(fit, histories, rng):
     [events] = draw_events(
-        tuned_sampler(fit, rng, trial_histories=histories), draw_plan(fit.tastes, histories, rng), rng
+        tuned_sampler(fit, rng, trial_histories=histories), Style(), draw_plan(fit.tastes, histories, rng), rng
     )
     return events
 
@@ -51,10 +28,6 @@ def likes_in(events, categories):
         ).toarray()
         >= 3
     )
-
-
-def random_likes(users, categories, each, rng):
-    return rng.random((users, categories)).argsort(axis=1) < each
 
 
 @given(SEEDS, st.integers(80, 1_500), st.sampled_from([1, 5, 40]), st.sampled_from([0.3, 3, 100]))
@@ -133,16 +106,6 @@ def test_a_public_catalogue_keeps_its_long_tail_without_making_it_popular():
     assert weights[clipped_views < 1].sum() / weights.sum() == pytest.approx(
         clipped_views[clipped_views < 1].sum() / clipped_views.sum(), abs=0.1
     )
-
-
-@given(SEEDS, st.integers(1, 30))
-def test_items_come_from_their_category_and_repeat_only_when_it_runs_out(seed, events):
-    rng = np.random.default_rng(seed)
-    pool = Pool(np.repeat([3, 8], 12), np.arange(24), rng.pareto(1, 24) + 0.1)
-    categories = rng.choice([3, 8], events)
-    items = draw_items(np.zeros(events, dtype=int), categories, pool, 0, rng)
-    assert (pool.category_ids[items] == categories).all()
-    assert len(set(items)) == sum(min((categories == category).sum(), 12) for category in (3, 8))
 
 
 def test_the_oracles_rule():

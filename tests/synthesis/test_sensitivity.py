@@ -72,4 +72,4 @@ def test_every_query_of_a_build_on_neighbouring_logs(configure, log, tmp_path, m
     for neighbour in (pd.concat([log, bot]), pd.concat([log, narrow_bot]), log[log["uid"] != log["uid"].mode()[0]]):
         moves = [np.linalg.norm(before - other) for before, other in itertools.zip_longest(base, true_sums(neighbour))]
         assert 0.9 * UNIT < max(moves) <= SENSITIVITY
-    assert len(base) == 13
+    assert len(base) == 14

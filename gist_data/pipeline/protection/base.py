@@ -77,5 +77,9 @@ class Protection(ABC):
     def spending(self) -> Spending:
         return Spending()
 
+    def less_noise(self) -> list[tuple[str, float]]:
+        """The changes of the config that would lower the noise, each in words and with its factor on ρ."""
+        return []
+
     def manifest_fields(self) -> dict[str, Any]:
         return {}

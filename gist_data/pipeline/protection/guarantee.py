@@ -22,6 +22,7 @@ from gist_data.synthesis.measure.noise import FreshNoise
 from gist_data.synthesis.model import MODEL_VERSION
 
 _ITEMS_SHARE = 0.35  # of a fit's ρ. The tastes get the rest.
+_WEAKEST_ADVISED = 8
 
 
 class Guarantee(Protection):
@@ -79,6 +80,17 @@ class Guarantee(Protection):
         """As it stood when the release was first published."""
         record = self._workspace.record
         return Spending(charges=record.charges, delta=record.total_delta) if record else self._ledger.spending
+
+    def less_noise(self) -> list[tuple[str, float]]:
+        epsilon, delta = self._privacy.epsilon or 0, self._privacy.delta
+        return [
+            (
+                f"If you accept a weaker guarantee, set privacy.epsilon = {weaker:g}",
+                rho_of(weaker, delta) / rho_of(epsilon, delta),
+            )
+            for weaker in (2 * epsilon, 4 * epsilon)
+            if weaker <= _WEAKEST_ADVISED
+        ]
 
     def manifest_fields(self) -> dict[str, Any]:
         return {"privacy": {"epsilon": self._privacy.epsilon, "delta": self._privacy.delta}}

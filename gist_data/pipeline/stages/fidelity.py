@@ -1,13 +1,17 @@
 """Runs the fidelity audit."""
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
+from gist_data.audit.advice import advice_for
 from gist_data.audit.coherence import Wording
 from gist_data.audit.fidelity import audit_fidelity
 from gist_data.audit.realism import real_or_drawn_auc
 from gist_data.pipeline.stage import Stage, StageInputs
 from gist_data.pipeline.stages.auditing import STAGES_OF_THE_SIDES, audited_tables, rounded
+from gist_data.pipeline.stages.circumstances import STAGES_OF_THE_ADVICE, circumstances_of
 from gist_data.pipeline.stages.noisy_weights import weights_of
 from gist_data.pipeline.store import Summary
 from gist_data.synthesis.viewers import item_totals
@@ -33,8 +37,12 @@ def _compute(inputs: StageInputs) -> Summary:
         for sides, next_sides, wording in zip(by_period, [*by_period[1:], None], wordings, strict=True)
     )
     first["real_or_drawn_auc"] = real_or_drawn_auc(by_period[0], wordings[0], rule, rng)
+    circumstances = functools.cache(lambda: circumstances_of(inputs))
     is_releasable = weights_of(inputs, inputs.summaries["noise"]["more_noise"]["items"]).max(axis=0) > 0
     first["releasable_share"] = _share_of_control_events(inputs, is_releasable)
+    for name, row in (entry for window in (first, *later) for entry in window["measures"].items()):
+        if row["verdict"] == "warn":
+            row["advice"] = advice_for(name, circumstances(), limit=row["limit"] - row["real_sample"])
     for result in later:
         first["next_window"] = {name: value for name, value in result.items() if not name.endswith("charts")}
         if (first["verdict"], result["verdict"]) == ("pass", "warn"):
@@ -55,6 +63,6 @@ STAGE = Stage(
     group="audits",
     description="How far the histories lie from control users.",
     compute=_compute,
-    upstream=("oracle", "windows", "noisy_items", "noise", *STAGES_OF_THE_SIDES),
+    upstream=("oracle", *STAGES_OF_THE_ADVICE, *STAGES_OF_THE_SIDES),
     also_depends_on=audited_tables,
 )

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from gist_data.audit.advice import advice_for
 from gist_data.audit.validity import audit_validity
 from gist_data.config import Endpoint
 from gist_data.pipeline.settings import model_of
 from gist_data.pipeline.stage import Stage, StageInputs
 from gist_data.pipeline.stages.auditing import STAGES_OF_THE_SIDES, audited_tables, rounded
+from gist_data.pipeline.stages.circumstances import STAGES_OF_THE_ADVICE, circumstances_of
 from gist_data.pipeline.store import Summary
 
 _MAX_TOKENS = 4_000
@@ -23,7 +25,10 @@ def _tables_and_models(inputs: StageInputs) -> Any:
 def _compute(inputs: StageInputs) -> Summary:
     chats = [inputs.models.chat(endpoint, max_tokens=_MAX_TOKENS) for endpoint in _panel_models(inputs)]
     sides, rng = inputs.real_data.sides(0), inputs.key.rng("validity audit")
-    return rounded(audit_validity(inputs.warehouse, sides, inputs.config, inputs.models.embedder, rng, chats))
+    result = audit_validity(inputs.warehouse, sides, inputs.config, inputs.models.embedder, rng, chats)
+    if result["verdict"] == "warn":
+        result["advice"] = advice_for("validity", circumstances_of(inputs))
+    return rounded(result)
 
 
 STAGE = Stage(
@@ -31,7 +36,7 @@ STAGE = Stage(
     group="audits",
     description="Whether profilers rank on histories as on control users.",
     compute=_compute,
-    upstream=("oracle", "splits", "embeddings", *STAGES_OF_THE_SIDES),
+    upstream=("oracle", "splits", "embeddings", *STAGES_OF_THE_ADVICE, *STAGES_OF_THE_SIDES),
     also_depends_on=_tables_and_models,
     also_reads=("validity",),
 )

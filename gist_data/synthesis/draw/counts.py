@@ -51,7 +51,7 @@ class Counts:
             unevenness=self.unevenness,
         )
         keep_within_pools(counts, self.room, window.traits["events"].edges[0], rng)
-        mend_interests(counts, is_liked, self.strays, self.room, self.rule, rng)
+        mend_interests(counts, is_liked, self.strays, self.room, self.rule, rng, repeat_share=window.repeat_share)
         return counts
 
     def fit_to_shares(self, traits: Traits, is_liked: NDArray, focus: Figure | None, rng: np.random.Generator) -> None:

@@ -68,7 +68,11 @@ def fitted_likes(
     is_diagonal = np.eye(len(paired), dtype=bool)
     noise_variance = (tastes.pairs_sigma / np.where(is_diagonal, OWN_PAIR, 1)) ** 2
     for _ in range(_FITTING_ROUNDS):
-        trial = likes.draw(cohorts, counts, was_liked, rng)[:, paired].astype(float)
+        is_liked = likes.draw(cohorts, counts, was_liked, rng)
+        if kept := (is_liked & was_liked).sum():
+            # A history with fewer likes than before cannot keep them all, which the others make up for.
+            likes.persistence = min(likes.persistence * tastes.persistence * was_liked.sum() / kept, 1)
+        trial = is_liked[:, paired].astype(float)
         drawn = (trial.T * pair_weights(trial.sum(axis=1)) @ trial + 0.1) / len(trial)
         sampling_variance = np.maximum(drawn, measured) / len(trial) / 4
         variance = noise_variance + sampling_variance

@@ -73,13 +73,23 @@ def keep_within_pools(counts: NDArray, room: NDArray, shortest: int, rng: np.ran
 
 
 def mend_interests(
-    counts: NDArray, is_liked: NDArray, strays: NDArray, room: NDArray, rule: EvidenceRule, rng: np.random.Generator
+    counts: NDArray,
+    is_liked: NDArray,
+    strays: NDArray,
+    room: NDArray,
+    rule: EvidenceRule,
+    rng: np.random.Generator,
+    *,
+    repeat_share: float,
 ) -> None:
-    """Moves positive events between categories until the liked ones, and no others, are interests."""
+    """Moves positive events between categories until the liked ones, and no others, are interests.
+
+    The oracle will not count repeats, which lie mostly in the largest categories. That lowers its floor for the others.
+    """
     rows = np.arange(len(counts))
     for _ in range(_MENDING_ROUNDS):
         row_counts = counts[rows]
-        is_interest = rule.is_interest(row_counts, row_counts.sum(axis=1, keepdims=True))
+        is_interest = rule.is_interest(row_counts, row_counts.sum(axis=1, keepdims=True) * (1 - repeat_share))
         is_wrong = (is_interest != is_liked[rows]).any(axis=1)
         rows, row_counts, is_interest = rows[is_wrong], row_counts[is_wrong], is_interest[is_wrong]
         if not len(rows):
