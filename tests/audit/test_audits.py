@@ -15,7 +15,7 @@ from gist_data.audit.fidelity import audit_fidelity
 from gist_data.audit.measure import measure
 from gist_data.audit.realism import real_or_drawn_auc
 from gist_data.audit.rounding import published
-from gist_data.audit.sides import load_sample, load_sides
+from gist_data.audit.sides import Side, Sides, load_sample, load_sides
 from gist_data.audit.validity import audit_validity
 from gist_data.config import Embedding, load_config
 from gist_data.engine.warehouse import Warehouse
@@ -95,7 +95,7 @@ def test_fidelity_names_what_was_distorted(sides, wording, rng, field, distort, 
     assert (verdict(faithful), verdict(distorted)) == ("pass", "warn")
 
 
-def test_fidelity_warns_of_histories_with_no_taste_order_or_drift(warehouse, sides, wording, rng):
+def test_fidelity_warns_of_histories_with_no_order_or_drift(warehouse, sides, wording, rng):
     later = load_sides(warehouse, load_sample(warehouse), 1)
 
     def warnings(first, second):
@@ -109,15 +109,28 @@ def test_fidelity_warns_of_histories_with_no_taste_order_or_drift(warehouse, sid
     in_no_order = dataclasses.replace(
         real, **{name: getattr(real, name)[shuffled] for name in ("item", "category", "signal")}
     )
-    items = real.item.copy()
-    for category in np.unique(real.category):
-        items[real.category == category] = rng.permutation(items[real.category == category])
     strangers = later.members.only(later.members.owner > 0)
 
     assert warnings(real, later.members) == set()
     assert warnings(in_no_order, later.members) == {"staying_in_a_category", "interests_that_start_or_stop"}
-    assert warnings(dataclasses.replace(real, item=items), later.members) == {"taste_within_categories"}
     assert warnings(real, strangers) == {"interests_that_last"}
+
+
+def test_fidelity_warns_of_histories_that_keep_to_no_brand(rng):
+    wording = Wording(np.arange(100), tf_idf([f"brand{item // 10} product{item}" for item in range(100)]))
+
+    def people(loyalty):
+        owner, zeros = np.arange(200).repeat(8), np.zeros(1_600, dtype=int)
+        brand = np.where(rng.random(1_600) < loyalty, owner % 10, rng.integers(10, size=1_600))
+        return Side(
+            owner, 10 * brand + rng.integers(10, size=1_600), zeros, zeros == 0, zeros + 1, zeros, np.array([1])
+        )
+
+    def verdict(loyalty):
+        measures, _ = audit_coherence(Sides(people(0.6), people(0.6), people(loyalty)), None, wording, RULE, rng)
+        return measures["taste_within_categories"]["verdict"]
+
+    assert [verdict(loyalty) for loyalty in (0, 0.6, 0.9)] == ["warn", "pass", "warn"]
 
 
 def test_the_attack_on_pairs_finds_users_whose_pairs_were_copied_though_every_item_is_as_common(rng):

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pytest
 
 from gist_data.sources.locate import locate
+from tests.support import readings
 from tests.support.commands import free_port, gist, refusal
 from tests.support.logs import CLEAN, ITEMS, LOG, preview, with_times
-from tests.support.readings import ITEMS, log_of, read
 
 UNTIDY = {
     "clean": LOG,
@@ -189,11 +189,11 @@ def test_a_time_of_day_alone_gets_the_query_that_joins_the_date(project):
 
 
 def test_a_log_with_no_times_keeps_the_order_of_each_users_rows(tmp_path):
-    log = log_of(lambda n: {}).sample(frac=1, random_state=0)
+    log = readings.log_of(lambda n: {}).sample(frac=1, random_state=0)
     with_repeats = pd.concat([log, log[::-1]]).drop(columns="timestamp")
-    reading = read(tmp_path, with_repeats, events={"time": None}, signals={"implicit_positive": "true"})
+    reading = readings.read(tmp_path, with_repeats, events={"time": None}, signals={"implicit_positive": "true"})
     events = pd.read_parquet(tmp_path / "work/events").sort_values("time_us")
-    key_of = {item: key for key, item in enumerate(sorted(ITEMS["video_id"]))}
+    key_of = {item: key for key, item in enumerate(sorted(readings.ITEMS["video_id"]))}
     in_the_log = log["video_id"].map(key_of).groupby(log["user_id"]).agg(tuple)
     assert sorted(events.groupby("user_key")["item_key"].agg(tuple)) == sorted(in_the_log)
     assert reading.summary.first_time is None

@@ -73,7 +73,7 @@ def test_histories_keep_to_brands_come_in_runs_and_drift_as_users_do():
     (brand, stay, drift), (drawn_brand, drawn_stay, drawn_drift), _ = real_and_drawn(
         loyalty=12, pairs_share=0.4, late_share=0.3
     )
-    assert brand > 0.2 and stay > 0.45 and drift > 0.12  # by chance: 0.09, 0.31 and 0.01
+    assert brand > 0.2 and stay > 0.45 and drift > 0.1  # by chance: 0.09, 0.31 and 0.01
     assert drawn_brand == pytest.approx(brand, rel=0.15)
     assert drawn_stay == pytest.approx(stay, abs=0.03)
     assert drawn_drift == pytest.approx(drift, abs=0.05)

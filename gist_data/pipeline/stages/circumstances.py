@@ -91,7 +91,7 @@ def _possible_changes(inputs: StageInputs) -> Iterator[Change]:
 def _longer_window(inputs: StageInputs) -> Iterator[Change]:
     """Only if the log has more days, and they bring more views of the same items. News gets new items instead."""
     config, log = inputs.config, inputs.summaries["events"]
-    if not config.events.time or config.window.start:
+    if not config.events.time:
         return
     first, last = (datetime.datetime.fromisoformat(log[name]) for name in ("first_time", "last_time"))
     times = min(((last - first).days + 1) // (periods(config) * config.window.days), _LONGER_WINDOW)
@@ -99,4 +99,5 @@ def _longer_window(inputs: StageInputs) -> Iterator[Change]:
     views_an_item = log["events_kept"] / log["items"] / (inputs.summaries["windows"]["events"] / items_in_window)
     gain = round(min(views_an_item, times), 1)
     if gain >= _WORTH_TRYING:
-        yield Change(f"Set window.days = {times * config.window.days}", views=gain, members=float(np.sqrt(gain)))
+        start = ", and move any window.start back to match" if config.window.align == "calendar" else ""
+        yield Change(f"Set window.days = {times * config.window.days}{start}", views=gain, members=float(np.sqrt(gain)))
