@@ -1,5 +1,7 @@
 """How well a simple classifier tells control users from histories. It gates nothing."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
@@ -23,6 +25,7 @@ def real_or_drawn_auc(sides: Sides, wording: Wording, rule: EvidenceRule, rng: n
     from sklearn.metrics import roc_auc_score
     from sklearn.utils.extmath import randomized_svd
 
+    sides = replace(sides, histories=sides.histories.first(2 * _OWNERS_PER_SIDE))  # some may be left with no event
     sides = sides.on_items(wording.items, rng)
     if min(len(sides.control), len(sides.histories), len(sides.members)) < FEWEST_USERS:
         return None

@@ -15,7 +15,7 @@ from gist_data.display.progress import track
 from gist_data.engine.warehouse import damaged, literal, scratch_database, statement
 from gist_data.errors import GistError
 
-_SHARDS_AT_ONCE = 2
+_TASKS_AT_ONCE = 2
 _SECONDS_TO_CONNECT = 15
 _SECONDS_TO_WAIT_FOR_A_WORKER = 120
 
@@ -48,10 +48,14 @@ class Workers:
 
     def map_shards(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
         """Works as `map` does, but runs two tasks at a time in this process, since parts of each use one core."""
-        if self.engine.scheduler or self.engine.threads == 1:
-            yield from self.map(function, tasks)
+        return self.map(function, tasks) if self.engine.scheduler else self.map_here(function, tasks)
+
+    def map_here(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
+        """Never leaves this process. It gains where the tasks spend their time in NumPy or DuckDB."""
+        if self.engine.threads == 1:
+            yield from map(function, tasks)
             return
-        pool = ThreadPoolExecutor(_SHARDS_AT_ONCE)
+        pool = ThreadPoolExecutor(_TASKS_AT_ONCE)
         try:
             yield from pool.map(function, tasks)
         finally:

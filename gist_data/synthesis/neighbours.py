@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -42,8 +43,7 @@ class Neighbours:
 
     def rows_of(self, item_keys: NDArray) -> NDArray:
         """Returns -1, the last row, for an item that is not known."""
-        rows = np.minimum(np.searchsorted(self.item_keys, item_keys), len(self.item_keys) - 1)
-        return np.where(self.item_keys[rows] == item_keys, rows, -1)
+        return pd.Index(self.item_keys).get_indexer(item_keys)
 
     def write(self, folder: Path) -> None:
         links = (self.within.rows, self.within.strengths, self.across.rows, self.across.strengths)

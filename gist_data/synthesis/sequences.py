@@ -49,6 +49,11 @@ class Sequences:
         return np.flatnonzero(np.diff(np.maximum.accumulate(self.group), prepend=-1))
 
 
+def stable_order(groups: NDArray) -> NDArray:
+    """Works as a stable argsort of small whole numbers does, in a fraction of the time."""
+    return np.sort(groups.astype(np.int64) << 32 | np.arange(len(groups))) & 0xFFFFFFFF
+
+
 def places_in(groups: NDArray) -> NDArray:
     """Returns how many earlier entries are in the same group."""
     return pd.Series(groups).groupby(groups, sort=False).cumcount().to_numpy()
@@ -176,6 +181,6 @@ def _dots(first: NDArray, second: NDArray) -> NDArray:
 
 def _successive(groups: NDArray) -> tuple[NDArray, NDArray]:
     """Returns the positions of each two entries that follow each other within a group."""
-    order = np.argsort(groups, kind="stable")
+    order = stable_order(groups)
     is_pair = np.diff(groups[order]) == 0
     return order[:-1][is_pair], order[1:][is_pair]

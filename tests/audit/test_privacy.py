@@ -93,7 +93,8 @@ def test_histories_swapped_for_real_events_block_the_release(built_config):
             """
             create or replace table history_events as
             with members as (select user_key, 1 + user_row % 60 as number from sampled_users where panel = 'member')
-            select printf('h%04d', number) as history_id, period, item_key, signal, time_us // 1000000 as second
+            select printf('h%04d', number) as history_id, period, item_key, signal, time_us // 1000000 as second,
+                time_us as position
             from sampled_events join members using (user_key) semi join item_pools using (period, item_key)
             """
         )

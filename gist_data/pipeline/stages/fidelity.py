@@ -1,6 +1,7 @@
 """Runs the fidelity audit."""
 
 import functools
+import operator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,23 +21,33 @@ from gist_data.text.words import tf_idf
 
 
 def _compute(inputs: StageInputs) -> Summary:
-    warehouse, rng = inputs.warehouse, inputs.key.rng("fidelity audit")
+    warehouse, config = inputs.warehouse, inputs.config
     names = dict(warehouse.rows("select category_id, category_name from categories"))
-    viewers = item_totals(warehouse, "viewers", periods(inputs.config)).ravel()
-    has_times = bool(inputs.config.events.time)
-    rule, by_period = inputs.config.oracle, [inputs.real_data.sides(period) for period in range(periods(inputs.config))]
+    viewers = item_totals(warehouse, "viewers", periods(config))
+    by_period = [inputs.real_data.sides(period) for period in range(periods(config))]
     texts = warehouse.frame("select item_key, item_text from pool_items join items using (item_key)")
     text_of = texts.set_index("item_key")["item_text"]
-    item_count = len(viewers) // len(by_period)
     released = [np.unique(sides.histories.item) for sides in by_period]
-    wordings = [Wording(items, tf_idf(text_of[items % item_count].tolist())) for items in released]
-    first, *later = (
-        audit_fidelity(
-            sides, rule, rng, viewers=viewers, names=names, wording=wording, has_times=has_times, next_sides=next_sides
+    wordings = [Wording(items, tf_idf(text_of[items % viewers.shape[1]].tolist())) for items in released]
+
+    def audit(period: int) -> Summary:
+        return audit_fidelity(
+            by_period[period],
+            config.oracle,
+            inputs.key.rng("fidelity audit", str(period)),
+            viewers=viewers.ravel(),
+            names=names,
+            wording=wordings[period],
+            has_times=bool(config.events.time),
+            next_sides=by_period[period + 1] if period + 1 < len(by_period) else None,
         )
-        for sides, next_sides, wording in zip(by_period, [*by_period[1:], None], wordings, strict=True)
+
+    classify = functools.partial(
+        real_or_drawn_auc, by_period[0], wordings[0], config.oracle, inputs.key.rng("classifier")
     )
-    first["real_or_drawn_auc"] = real_or_drawn_auc(by_period[0], wordings[0], rule, rng)
+    audits = [functools.partial(audit, period) for period in range(len(by_period))]
+    auc, first, *later = inputs.workers.map_here(operator.call, [classify, *audits])
+    first["real_or_drawn_auc"] = auc
     circumstances = functools.cache(lambda: circumstances_of(inputs))
     is_releasable = weights_of(inputs, inputs.summaries["noise"]["more_noise"]["items"]).max(axis=0) > 0
     first["releasable_share"] = _share_of_control_events(inputs, is_releasable)

@@ -37,7 +37,9 @@ def _compute(inputs: StageInputs) -> Summary:
     segments = pa.array(tastes.cohort_segments, pa.string()).take(plan.cohorts)
     warehouse.put("histories", pa.table({"history_id": ids, "cohort": plan.cohorts, "segment": segments}))
     for table, plan_of_table in (("history_events", plan), ("twin_events", plan.first_window(_TWIN_HISTORIES))):
-        by_period = draw_events(sampler, style, plan_of_table, inputs.key.rng(table, seed))
+        by_period = draw_events(
+            sampler, style, plan_of_table, inputs.key.rng(table, seed), mapper=inputs.workers.map_here
+        )
         parts = [_as_table(inputs, ids, period, drawn) for period, drawn in enumerate(by_period)]
         warehouse.put(table, pa.concat_tables(parts))
     events = warehouse.value("select count(*) from history_events")

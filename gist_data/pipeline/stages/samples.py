@@ -1,9 +1,17 @@
 """Samples real users' events."""
 
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
 from gist_data.pipeline.stage import Stage, StageInputs, copied_from
 from gist_data.synthesis.measure.sequences import member_figures
 from gist_data.synthesis.neighbours import Neighbours
 from gist_data.synthesis.participants import make_samples
+
+_EVENTS_A_TASK = 300_000
 
 
 def _compute(inputs: StageInputs) -> None:
@@ -15,9 +23,11 @@ def _compute(inputs: StageInputs) -> None:
         share=profiles["share"],
         sequence_share=profiles["sequence_share"],
     )
-    inputs.warehouse.put(
-        "member_figures", member_figures(sequences, Neighbours.read(inputs.folder), inputs.config.oracle)
-    )
+    user_keys = sequences["user_key"].to_numpy()
+    cuts = [*np.unique([0, *np.searchsorted(user_keys, user_keys[::_EVENTS_A_TASK])]), len(user_keys)]
+    whole_users = [sequences.slice(start, stop - start) for start, stop in pairwise(cuts)]
+    measure = partial(member_figures, neighbours=Neighbours.read(inputs.folder), rule=inputs.config.oracle)
+    inputs.warehouse.put("member_figures", pa.concat_tables(inputs.workers.map_here(measure, whole_users)))
 
 
 STAGE = Stage(

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gist_data.evidence import is_positive
 from gist_data.synthesis.draw.style import Style
-from gist_data.synthesis.sequences import Sequences, places_in
+from gist_data.synthesis.sequences import Sequences, places_in, stable_order
 
 NONE = -1
 _HIGHEST_RATE = 0.97
@@ -60,7 +60,7 @@ def _pick(
     groups: NDArray, can_lead: NDArray, period: NDArray, style: Style, rate: float, rng: np.random.Generator
 ) -> NDArray:
     """Picks an earlier event of the same group for each event, among those that can lead."""
-    order = np.argsort(groups, kind="stable")
+    order = stable_order(groups)
     leaders = np.append(order[can_lead[order]], NONE)
     leaders_before = np.cumsum(can_lead[order]) - can_lead[order]
     opens_group = np.diff(groups[order], prepend=-1) != 0

@@ -1,6 +1,6 @@
 """Draws any number of independent histories from a fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +17,14 @@ from gist_data.synthesis.draw.times import Visits, draw_seconds, draw_visits
 from gist_data.synthesis.model import STRAY, NoisyTastes
 from gist_data.synthesis.neighbours import Neighbours
 from gist_data.synthesis.sequences import Figures, Sequences, drift_figures, order_figures, places_in, taste_figures
+from gist_data.text.embeddings import Mapper
 
 _CELLS_PER_BLOCK = 500_000  # histories times categories, which bounds the memory of a draw
+_EVENTS_PER_BATCH = 300_000  # which does so for long histories
 _DRAWN_HABITS = 2_000
 _LOWEST_SHARE_OF_FIRST_VIEWS = 0.05
 _ORDER_EVENTS, _TASTE_EVENTS = 40, 15  # the events of a trial, for each of the trial histories that are asked for
-_FEWEST_TRIAL_HISTORIES = 150
+_FEWEST_TRIAL_HISTORIES = 80
 _WHOLE_HOURS_OF_DATES = 0.8  # a log has only dates if so many of its gaps are whole hours
 _ORDER = ("drift", "runs", "runs_across_sessions")
 _TASTE = (
@@ -60,9 +62,13 @@ class Plan:
     cohorts: NDArray
     traits: list[Traits]  # by period
 
+    def only(self, rows: slice) -> "Plan":
+        return Plan(
+            self.cohorts[rows], [{name: values[rows] for name, values in traits.items()} for traits in self.traits]
+        )
+
     def first_window(self, histories: int) -> "Plan":
-        traits = {name: values[:histories] for name, values in self.traits[0].items()}
-        return Plan(self.cohorts[:histories], [traits])
+        return Plan(self.cohorts, self.traits[:1]).only(slice(histories))
 
 
 @dataclass(frozen=True)
@@ -105,9 +111,8 @@ def tuned_sampler(fit: Fit, rng: np.random.Generator, *, trial_histories: int) -
 def tuned_style(sampler: Sampler, rng: np.random.Generator, *, trial_histories: int) -> Style:
     """Tunes the order, and then the taste, until trial histories give the fit's figures."""
     fit = sampler.fit
-    mean_length = sum(window.traits["events"].mean for window in fit.tastes.windows)
     for_order, for_taste = (
-        max(int(events * trial_histories / mean_length), _FEWEST_TRIAL_HISTORIES)
+        max(int(events * trial_histories / _mean_length(fit.tastes)), _FEWEST_TRIAL_HISTORIES)
         for events in (_ORDER_EVENTS, _TASTE_EVENTS)
     )
     unordered, _ = _draw_unordered(sampler, draw_plan(fit.tastes, for_order, rng), rng)
@@ -128,7 +133,27 @@ def tuned_style(sampler: Sampler, rng: np.random.Generator, *, trial_histories: 
     return tuned(style, _TASTE, fit.tastes.sequences, taste_trial)
 
 
-def draw_events(sampler: Sampler, style: Style, plan: Plan, rng: np.random.Generator) -> list[DrawnEvents]:
+def draw_events(
+    sampler: Sampler, style: Style, plan: Plan, rng: np.random.Generator, *, mapper: Mapper = map
+) -> list[DrawnEvents]:
+    """Returns each period's events. Each batch has random numbers of its own, so `mapper` may run them side by side."""
+    step = max(int(_EVENTS_PER_BATCH / _mean_length(sampler.fit.tastes)), 1)
+    seed = int(rng.integers(2**63))
+
+    def batch(start: int) -> list[tuple[NDArray, ...]]:
+        rows, own_rng = slice(start, start + step), np.random.default_rng([seed, start])
+        by_period = _draw_batch(sampler, style, plan.only(rows), own_rng)
+        return [astuple(replace(events, history=start + events.history)) for events in by_period]
+
+    batches = mapper(batch, range(0, len(plan.cohorts), step))
+    return [DrawnEvents(*map(np.concatenate, zip(*parts, strict=True))) for parts in zip(*batches, strict=True)]
+
+
+def _mean_length(tastes: NoisyTastes) -> float:
+    return sum(window.traits["events"].mean for window in tastes.windows)
+
+
+def _draw_batch(sampler: Sampler, style: Style, plan: Plan, rng: np.random.Generator) -> list[DrawnEvents]:
     fit = sampler.fit
     unordered, visits = _draw_unordered(sampler, plan, rng)
     events = put_in_order(unordered, style, rng)
@@ -178,15 +203,15 @@ def _draw_unordered(sampler: Sampler, plan: Plan, rng: np.random.Generator) -> t
 
 def _draw_block(sampler: Sampler, plan: Plan, rows: slice, rng: np.random.Generator) -> tuple[NDArray, ...]:
     """Returns the columns of `Unordered` for these histories, whose events are shuffled within each window."""
-    cohorts = plan.cohorts[rows]
+    plan = plan.only(rows)
+    cohorts = plan.cohorts
     style_draws = rng.random((len(cohorts), len(SIGNALS)))
     was_liked = np.zeros((len(cohorts), len(sampler.fit.tastes.category_ids)), dtype=bool)
     likes, counts = [], []
     for period, traits in enumerate(plan.traits):
-        block = {name: values[rows] for name, values in traits.items()}
-        was_liked = sampler.likes[period].draw(cohorts, block["likes"], was_liked, rng)
+        was_liked = sampler.likes[period].draw(cohorts, traits["likes"], was_liked, rng)
         likes.append(was_liked)
-        counts.append(sampler.counts[period].draw(block, was_liked, style_draws, rng))
+        counts.append(sampler.counts[period].draw(traits, was_liked, style_draws, rng))
 
     by_cell = np.stack(counts, axis=1)
     cells = np.repeat(np.arange(by_cell.size), by_cell.ravel())

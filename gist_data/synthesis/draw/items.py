@@ -1,6 +1,6 @@
 """An item for each event: afresh by weight within its category, or near the item that it follows on from."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,15 +9,31 @@ from numpy.typing import NDArray
 from gist_data.synthesis.draw.following import NONE, draw_origins
 from gist_data.synthesis.draw.pools import Pool
 from gist_data.synthesis.draw.style import Style
-from gist_data.synthesis.neighbours import Neighbours
+from gist_data.synthesis.neighbours import Links, Neighbours
 from gist_data.synthesis.sequences import Sequences
 
 _TRIES = 4
 _CELLS_PER_BLOCK = 40_000_000  # histories times items, which bounds the memory for what each history holds
 
 
+@dataclass(frozen=True)
+class _Followers:
+    """The neighbours that may follow an item, by period, the item's row in `Neighbours`, and rank."""
+
+    slots: NDArray
+    shelves: NDArray
+    chances: NDArray  # by leaning first
+
+
+@dataclass(frozen=True)
+class _Weights:
+    bounds: NDArray  # the running sum of the slots' weights, for one leaning and then the other
+    within: _Followers
+    across: _Followers
+
+
 class ItemSampler:
-    """Numbers the items of all periods' pools in one row of slots, sorted by period and category."""
+    """Numbers the items of all periods' pools in one row of slots. A shelf is the slots of one period and category."""
 
     def __init__(
         self, pools: list[Pool], category_ids: NDArray, neighbours: Neighbours, repeat_shares: NDArray
@@ -30,7 +46,7 @@ class ItemSampler:
         self._rows = neighbours.rows_of(self._item_keys)
         # A last slot, of no weight and on no shelf, stands for a neighbour that a period's pool lacks.
         self._weights = np.concatenate([*(pool.weights for pool in pools), [0]])
-        self._shelf = np.append(period * self._categories + category, len(pools) * self._categories)
+        self._shelf = np.append(period * self._categories + category, len(pools) * self._categories).astype(np.int32)
         self._slot_of_row = np.full((len(pools), len(neighbours.item_keys) + 1), len(period), dtype=np.int32)
         self._slot_of_row[period, self._rows] = np.arange(len(period))
         self._slot_of_row[:, -1] = len(period)
@@ -40,7 +56,12 @@ class ItemSampler:
 
     def draw(self, events: Sequences, style: Style, rng: np.random.Generator) -> NDArray:
         """Returns an item key for each event."""
-        weights = self._weights_by_leaning(style)
+        by_leaning = self._weights_by_leaning(style)
+        weights = _Weights(
+            bounds=np.concatenate([[0], np.cumsum(by_leaning)]),
+            within=self._followers(self._neighbours.within, by_leaning, style.taste),
+            across=self._followers(self._neighbours.across, by_leaning, style.taste_across_categories),
+        )
         step = max(_CELLS_PER_BLOCK // len(self._weights), 1)
         cuts = np.searchsorted(events.owner, np.arange(step, events.owners, step))
         blocks = np.split(np.arange(len(events.owner)), cuts)
@@ -59,39 +80,49 @@ class ItemSampler:
         weights = np.where(self._weights > 0, np.maximum(self._weights, 1e-9) ** (1 + style.popularity + leanings), 0)
         return np.array([row / (np.bincount(self._shelf, row)[self._shelf] + 1e-300) for row in weights])
 
-    def _slots(self, events: Sequences, weights: NDArray, style: Style, rng: np.random.Generator) -> NDArray:
-        """Draws in generations, since an event needs the item of the one that it follows."""
-        shelf = events.period.astype(np.int64) * self._categories + events.category
-        origins = draw_origins(events, style, self._repeat_shares, self._concentration[shelf], rng)
-        first_cell = (events.owner - events.owner[0]).astype(np.int64) * len(self._weights)
-        is_held = np.zeros(first_cell[-1] + len(self._weights), dtype=bool)  # by history and slot
-        slots = np.full(len(shelf), NONE)
-        leaning = rng.integers(2, size=events.owners)[events.owner]
-        crowded_out = []
+    def _followers(self, links: Links, by_leaning: NDArray, rate: float) -> _Followers:
+        slots, ranks = self._slot_of_row[:, links.rows], np.arange(1, links.rows.shape[1] + 1)
+        # Above a rate of 1 every event follows on already, so only nearer neighbours can bring them closer.
+        strengths = links.strengths / (ranks ** max(rate - 1, 0)).astype(np.float32)
+        return _Followers(slots, self._shelf[slots], by_leaning.astype(np.float32)[:, slots] * strengths)
 
+    def _slots(self, events: Sequences, weights: _Weights, style: Style, rng: np.random.Generator) -> NDArray:
+        """Draws in generations, since an event needs the item of the one that it follows."""
+        shelf = events.period.astype(np.int32) * self._categories + events.category
+        origins = draw_origins(events, style, self._repeat_shares, self._concentration[shelf], rng)
+        first_cell = (events.owner - events.owner[0]).astype(np.int32) * len(self._weights)
+        is_held = np.zeros(first_cell[-1] + len(self._weights), dtype=bool)  # by history and slot
+        leaning = rng.integers(2, size=events.owners)[events.owner]
+        slots = np.full(len(shelf), NONE)
+
+        def follow_on(rows: NDArray, followers: _Followers) -> None:
+            """Moves these events to a free neighbour of their leader's item, if their shelf has one."""
+            leader = events.period[rows], self._rows[slots[origins.follows[rows]]]
+            near = followers.slots[leader]
+            is_free = followers.shelves[leader] == shelf[rows, None]
+            is_free &= ~is_held.take(first_cell[rows, None] + near)
+            slots[rows] = _one_of(near, followers.chances[leaning[rows], *leader] * is_free, slots[rows], rng)
+
+        def place(rows: NDArray) -> NDArray:
+            """Returns the events whose item their history holds already."""
+            slots[rows] = self._by_weight(weights.bounds, leaning[rows], shelf[rows], rng)
+            followers = rows[origins.follows[rows] != NONE]
+            is_within = events.category[origins.follows[followers]] == events.category[followers]
+            follow_on(followers[is_within], weights.within)
+            follow_on(followers[~is_within], weights.across)
+            cells = first_cell[rows] + slots[rows]
+            is_taken = is_held[cells] | pd.Index(cells).duplicated()
+            is_held[cells] = True
+            return rows[is_taken]
+
+        crowded_out = []
         waiting = np.flatnonzero(origins.repeats == NONE)
         while len(waiting):
             is_ready = (origins.follows[waiting] == NONE) | (slots[origins.follows[waiting]] != NONE)
             unplaced, waiting = waiting[is_ready], waiting[~is_ready]
             for _ in range(_TRIES):
-                slots[unplaced] = self._by_weight(weights, leaning[unplaced], shelf[unplaced], rng)
-                followers = unplaced[origins.follows[unplaced] != NONE]
-                is_within = events.category[origins.follows[followers]] == events.category[followers]
-                for links, rows in (
-                    (self._neighbours.within, followers[is_within]),
-                    (self._neighbours.across, followers[~is_within]),
-                ):
-                    leaders = self._rows[slots[origins.follows[rows]]]
-                    near = self._slot_of_row[events.period[rows, None], links.rows[leaders]]
-                    is_free = (self._shelf[near] == shelf[rows, None]) & ~is_held[first_cell[rows, None] + near]
-                    chances = links.strengths[leaders] * weights[leaning[rows, None], near] * is_free
-                    slots[rows] = _one_of(near, chances, slots[rows], rng)
-                cells = first_cell[unplaced] + slots[unplaced]
-                is_taken = is_held[cells] | pd.Index(cells).duplicated()
-                is_held[cells] = True
-                unplaced = unplaced[is_taken]
-                if not len(unplaced):
-                    break
+                if len(unplaced):
+                    unplaced = place(unplaced)
             crowded_out.append(unplaced)
 
         # These histories hold most of a category's weight already.
@@ -101,8 +132,8 @@ class ItemSampler:
             slots[rows] = self._of_the_rest(shelf[rows[0]], is_held[first_cell[rows[0]] :], len(rows), rng)
         return np.where(origins.repeats == NONE, slots, slots[origins.repeats])
 
-    def _by_weight(self, weights: NDArray, leaning: NDArray, shelves: NDArray, rng: np.random.Generator) -> NDArray:
-        bounds, offset = np.concatenate([[0], np.cumsum(weights)]), leaning * weights.shape[1]
+    def _by_weight(self, bounds: NDArray, leaning: NDArray, shelves: NDArray, rng: np.random.Generator) -> NDArray:
+        offset = leaning * len(self._weights)
         starts, stops = self._shelf_starts[shelves], self._shelf_starts[shelves + 1]
         low, high = bounds[offset + starts], bounds[offset + stops]
         slots = np.searchsorted(bounds, low + rng.random(len(shelves)) * (high - low), "right") - 1 - offset
@@ -118,5 +149,5 @@ class ItemSampler:
 def _one_of(options: NDArray, chances: NDArray, otherwise: NDArray, rng: np.random.Generator) -> NDArray:
     """Draws one option from each row that has any chance."""
     cumulative = np.cumsum(chances, axis=1)
-    column = (cumulative > rng.random((len(options), 1)) * cumulative[:, -1:]).argmax(axis=1)
+    column = (cumulative > rng.random((len(options), 1), dtype=np.float32) * cumulative[:, -1:]).argmax(axis=1)
     return np.where(cumulative[:, -1] > 0, options[np.arange(len(options)), column], otherwise)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gist_data.synthesis.model import DAY, GAP_EDGES, HOUR, NoisyWindow
+from gist_data.synthesis.model import DAY, GAP_EDGES, HOUR, Histogram, NoisyWindow
 
 _NEIGHBOURS = 10
 
@@ -43,8 +43,8 @@ def draw_seconds(
     if has_only_dates:
         return np.repeat(day * DAY + HOUR * np.argmax(window.hours), sizes)
 
-    gap_bin = rng.choice(len(window.gaps), sizes.sum(), p=window.gaps)
-    elapsed = np.cumsum(rng.integers(GAP_EDGES[gap_bin], GAP_EDGES[gap_bin + 1]))
+    gaps = Histogram(edges=GAP_EDGES.tolist(), chances=window.gaps)
+    elapsed = np.cumsum(gaps.quantiles(rng.random(sizes.sum())))
     last_event = np.cumsum(sizes) - 1
     elapsed_at_start = elapsed[last_event - sizes + 1]
     duration = elapsed[last_event] - elapsed_at_start

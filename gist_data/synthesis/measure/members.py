@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -11,11 +12,13 @@ from gist_data.config import Config
 from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import Warehouse
 from gist_data.evidence import SIGNALS, EvidenceRule
-from gist_data.synthesis.model import GAP_EDGES, LIKED, ROLES, SESSION_BREAK, SHUNNED, STRAY
+from gist_data.synthesis.model import DAY, GAP_EDGES, HOUR, LIKED, ROLES, SESSION_BREAK, SHUNNED, STRAY
 from gist_data.synthesis.sequences import Figures
 from gist_data.synthesis.windows import panel_users, periods
 
 TIMES = ("days", "hours", "gaps")
+_KINDS = (*TIMES, "sessions", "items")
+_LOW_BITS = (1 << 32) - 1  # of a number whose high bits say which user and period
 
 
 @dataclass(frozen=True)
@@ -54,13 +57,13 @@ def read_members(warehouse: Warehouse, workers: Workers, shards: range, config: 
     user_keys = listed["user_key"].to_numpy()
     category_ids = warehouse.arrow("select distinct category_id from item_pools order by all")[0].to_numpy()
     users = panel_users(warehouse, "user_key in (select user_key from participants where panel = 'member')")
-    timed = workers.query("synthesis/user_times", shards, users=users, session_break=SESSION_BREAK).to_pandas()
+    timed = workers.query("synthesis/user_times", shards, users=users, then=_count_times).to_pandas()
     widths = {"days": config.window.days, "hours": 24, "gaps": len(GAP_EDGES) - 1, "sessions": 1, "items": 1}
 
     def window(period: int) -> MemberWindow:
         period_times = timed[timed["period"] == period]
         times = {
-            kind: _by_bin(period_times[period_times["kind"] == kind], user_keys, width)
+            kind: _by_bin(period_times[period_times["kind"] == _KINDS.index(kind)], user_keys, width)
             for kind, width in widths.items()
         }
         profiles = warehouse.frame("from profiles where period = $period order by user_key, category_id", period=period)
@@ -121,6 +124,31 @@ def member_window(
         repeat_share=1 - times["items"].sum(axis=1) / times["hours"].sum(axis=1),
         same_signal_chance=(totals * (totals - 1)).sum(axis=1) / np.maximum(events * (events - 1), 1),
     )
+
+
+def _count_times(rows: pa.Table, users: pa.Table) -> pa.Table:
+    """Returns one row for each user, period, kind and bin, with a count. Sessions and items have only the bin 0."""
+    window = rows["window_number"].to_numpy().astype(np.int64) << 32
+    timed = np.sort(window | rows["second"].to_numpy())
+    items = np.sort(window | rows["item_key"].to_numpy())
+    window, second = timed & ~_LOW_BITS, timed & _LOW_BITS
+    gap = np.diff(timed, prepend=-DAY)
+    is_in_session = gap <= SESSION_BREAK
+    cells_by_kind = (
+        window | second // DAY,
+        window | second % DAY // HOUR,
+        (window | np.searchsorted(GAP_EDGES, gap, "right") - 1)[is_in_session],
+        window[~is_in_session],
+        window[np.diff(items, prepend=-1) != 0],
+    )
+    parts = []
+    for kind, cells in enumerate(cells_by_kind):
+        distinct, counts = np.unique(cells, return_counts=True)
+        user, period = np.divmod(distinct >> 32, 2)
+        columns = {"period": period, "kind": np.full(len(user), kind), "bin": distinct & _LOW_BITS, "count": counts}
+        small = {name: values.astype(np.int32) for name, values in columns.items()}
+        parts.append(pa.table({"user_key": users["user_key"].take(user), **small}))
+    return pa.concat_tables(parts)
 
 
 def _by_bin(counts: pd.DataFrame, user_keys: NDArray, width: int) -> sparse.csr_array:
