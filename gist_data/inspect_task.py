@@ -1,5 +1,6 @@
 """A release as a task for Inspect AI, with our prompts and our scores: `inspect eval gist_data/interests`."""
 
+import contextlib
 import functools
 import os
 import threading
@@ -24,10 +25,14 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import JSONSchema
 
 from gist_data.config import validated
+from gist_data.display.progress import warn
 from gist_data.errors import GistError, RequestFailedError
+from gist_data.evaluation.judges import open_judge
 from gist_data.evaluation.judges.embedding import EmbeddingJudge
 from gist_data.evaluation.profilers.asking import Request
-from gist_data.evaluation.settings import Settings
+from gist_data.evaluation.profilers.servers import Servers
+from gist_data.evaluation.results import JudgeCheck
+from gist_data.evaluation.settings import EMBEDDING_JUDGE, Settings
 from gist_data.evaluation.tasks.interests.foreign_names import without_foreign_names
 from gist_data.evaluation.tasks.interests.task import InterestsTask
 from gist_data.llm.reply import TRIES_WHILE_BLANK, answer_text, holds_an_answer, read_message
@@ -47,9 +52,22 @@ def interests(
     protocol: str | None = None,
     prompt: str | None = None,
     chunk_size: int | None = None,
+    list_categories: bool | None = None,
+    judge: str = EMBEDDING_JUDGE,
+    judge_base_url: str | None = None,
+    judge_api_key_env: str | None = None,
+    results: str = "results",
 ) -> Task:
-    """The arguments are those of `gist-data evaluate`."""
-    interests_task = _open(release, split=split, n=n, protocol=protocol, prompt=prompt, chunk_size=chunk_size)
+    """The arguments are those of `gist-data evaluate`. Only a judge's verdicts are kept in `results`."""
+    marking: dict[str, Any] = {
+        "protocol": protocol,
+        "judge": judge,
+        "judge_base_url": judge_base_url,
+        "judge_api_key_env": judge_api_key_env,
+    }
+    interests_task = _open(
+        release, split=split, n=n, prompt=prompt, chunk_size=chunk_size, list_categories=list_categories, **marking
+    )
     samples = [
         Sample(
             id=case.history.id,
@@ -64,27 +82,38 @@ def interests(
         dataset=MemoryDataset(samples, name=interests_task.benchmark.title),
         setup=keep_openai_key(),
         solver=_solver_for(interests_task),
-        scorer=_logged_scorer(str(Path(release).absolute()), protocol),
+        scorer=_logged_scorer(str(Path(release).absolute()), results=str(Path(results).absolute()), **marking),
         config=GenerateConfig(temperature=defaults.temperature, max_tokens=defaults.max_tokens),
         fail_on_error=float(len(samples) // 2 + 1),  # once most samples have no answer
     )
 
 
 @scorer(metrics=_METRICS)
-def gist_score(release: str, protocol: str | None = None) -> Scorer:
+def gist_score(
+    release: str,
+    protocol: str | None = None,
+    judge: str = EMBEDDING_JUDGE,
+    judge_base_url: str | None = None,
+    judge_api_key_env: str | None = None,
+    results: str = "results",
+) -> Scorer:
     """Inspect logs these arguments, and makes the scorer from them again for `inspect score`."""
-    interests_task = _open(release, split="all", protocol=protocol)
+    server = {"judge_base_url": judge_base_url, "judge_api_key_env": judge_api_key_env}
+    interests_task = _open(release, split="all", protocol=protocol, judge=judge, **server)
+    benchmark, settings = interests_task.benchmark, interests_task.settings
     cases = {case.history.id: case for case in interests_task.cases}
-    marker, lock = (
-        interests_task.protocol(interests_task.benchmark, EmbeddingJudge(interests_task.benchmark.catalogue)),
-        threading.Lock(),
-    )
+    marker = interests_task.protocol(benchmark, open_judge(settings, benchmark, Servers(settings, Path(results))))
+    lock = threading.Lock()
+
+    @functools.cache
+    def judge_check() -> JudgeCheck | None:
+        check = interests_task.check_judge(marker.judge)
+        if check and check.is_weak:
+            warn(check.in_words)
+        return check
 
     def marked(state: TaskState) -> Score:
-        if (
-            state.metadata.get("data_id", interests_task.benchmark.id) != interests_task.benchmark.id
-            or state.sample_id not in cases
-        ):
+        if state.metadata.get("data_id", benchmark.id) != benchmark.id or state.sample_id not in cases:
             raise GistError(f"This log was not made on the release at {release}. Name its own with -S release=.")
         replies = state.store.get(_REPLIES)
         if replies is None:  # another solver leaves one reply, which is taken for the whole answer
@@ -93,16 +122,25 @@ def gist_score(release: str, protocol: str | None = None) -> Scorer:
             replies = [[text], []]
         case = cases[str(state.sample_id)]
         answer = interests_task.asking.read_replies(case.history, replies)
-        if readable := without_foreign_names([answer], interests_task.benchmark):
+        is_offline = isinstance(marker.judge, EmbeddingJudge)
+        if is_offline and (readable := without_foreign_names([answer], benchmark)):
             return Score.unscored(explanation=str(readable[0]))
         with lock:
-            [outcome] = marker.mark([case], [answer])
+            check = judge_check()
+        try:
+            with lock if is_offline else contextlib.nullcontext():
+                outcome = marker.mark_one(case, answer)
+        except RequestFailedError as failure:
+            return Score.unscored(explanation=f"The judge gave no verdict: {failure}")
+        with lock:
+            interests_task.note_sensitive_claims([case], [outcome])
         scores = marker.score(outcome)
+        findings = outcome.model_dump(include={"status", "has_invented", "sensitive", "cut_names"})
         return Score(
             value=scores.score,
             answer="; ".join(dict.fromkeys(claim.interest for claim in outcome.claims)),
             explanation="\n".join(f"{claim.interest}: {claim.reason or 'verified'}" for claim in outcome.claims),
-            metadata=vars(scores) | {"status": outcome.status},
+            metadata=vars(scores) | findings | ({"judge_check": check.document} if check else {}),
         )
 
     async def score(state: TaskState, target: Target) -> Score:
@@ -112,9 +150,9 @@ def gist_score(release: str, protocol: str | None = None) -> Scorer:
 
 
 @scorer(metrics=_METRICS, name="gist_data/gist_score")
-def _logged_scorer(release: str, protocol: str | None) -> Scorer:
+def _logged_scorer(release: str, **marking: Any) -> Scorer:
     """Inspect logs a scorer's name without its package, and cannot find it by that. This name keeps the package."""
-    return gist_score(release, protocol)
+    return gist_score(release, **marking)
 
 
 @solver
@@ -175,7 +213,9 @@ def _solver_for(interests_task: InterestsTask) -> Solver:
 
 async def _ask(state: TaskState, request: Request, cut_prompts: CutPrompts) -> tuple[ModelOutput, str]:
     prompt = request.prompt
-    form = ResponseSchema(name="answer", json_schema=JSONSchema.model_validate(request.schema), strict=True)
+    form = None
+    if request.schema:
+        form = ResponseSchema(name="answer", json_schema=JSONSchema.model_validate(request.schema), strict=True)
     system = [message for message in state.messages if message.role == "system"]
     for _ in range(TRIES_WHILE_BLANK):
         output = await get_model().generate(

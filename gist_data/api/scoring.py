@@ -44,7 +44,8 @@ def evaluate(
     """Scores a model, a function or a file of predictions on a release or a GISTBench file, and gives its row.
 
     A function gets a history's events and returns `Interest`s, or queries in the future task. `name` labels the run.
-    `settings` are the options of `gist-data evaluate`, with underscores.
+    `settings` are the options of `gist-data evaluate`, with underscores. Under protocol="judged", `judge` may also be a
+    function(names, texts) that gives, for each name, the positions of the texts that are about it.
     """
     models = _one_model(model, name, predictions)
     if isinstance(model, str):  # otherwise `name` has become the model's name
@@ -55,9 +56,21 @@ def evaluate(
     return row.document
 
 
-def compare(results: str | Path, base: str | Path, new: str | Path, margin: float = 0) -> dict[str, Any]:
-    """Returns what `gist-data compare --json` prints. `base` and `new` are runs' labels or files."""
-    return compare_runs(Path(results), str(base), str(new), margin)
+def compare(
+    results: str | Path,
+    base: str | Path,
+    new: str | Path,
+    margin: float = 0,
+    *,
+    gates: Mapping[str, float] | None = None,
+) -> dict[str, Any]:
+    """Returns what `gist-data compare --json` prints. `base` and `new` are runs' labels or files.
+
+    `gates` has the rise that is allowed in other rates, as in {"sensitive": 0.01}.
+    """
+    if not isinstance(gates, Mapping | None):
+        raise GistError('gates is a dict of the rises that are allowed, such as {"sensitive": 0.01}.')
+    return compare_runs(Path(results), str(base), str(new), margin, gates)
 
 
 def named_models(names: list[str], task: str, predictions: Path | None) -> dict[str, Source]:

@@ -20,10 +20,12 @@ def survey_project(
 ) -> dict[str, Any]:
     models = with_all_baselines(models, "interests")
     served = [name for name in models if not name.startswith(BASELINE_PREFIX)]
+    if settings.judge_model:
+        served.append(f"The judge, {settings.judge_model},")
     if served and not send_real_histories:
         raise GistError(
             f"{served[0]} would be sent your users' real histories, without their ids or times. Allow that with "
-            "--send-real-histories, or use --model baseline/all, which sends nothing."
+            "--send-real-histories, or use --model baseline/all with no --judge, which sends nothing."
         )
     with open_build(Project.open(config), Request()) as build:
         answers = read_answers(str(answers_file), build.key.user_secret)

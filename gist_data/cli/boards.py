@@ -42,6 +42,8 @@ def show_board(board: "Board", *, in_detail: bool = False) -> None:
                 f"{pair.first} and {pair.second} cannot be told apart: "
                 f"{pair.difference:+.3f} ({low:+.3f} to {high:+.3f})."
             )
+    for warning in board.warnings:
+        show(warning, style="bold yellow")
     for note in board.notes:
         show(note)
     show()

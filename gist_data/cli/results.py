@@ -1,12 +1,14 @@
 """`leaderboard`, `compare` and `explain`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from gist_data.cli.boards import show_board
-from gist_data.cli.common import AsJson, ResultsPath, show, show_json, show_table
-from gist_data.display.pages import format_score
+from gist_data.cli.common import AsJson, ResultsPath, show, show_json
+from gist_data.cli.history import show_history
+from gist_data.cli.repeats import by_name
+from gist_data.errors import GistError
 
 RunName = Annotated[str, typer.Argument(help="A run's label, or its file.", show_default=False)]
 
@@ -34,17 +36,32 @@ def compare(
             show_default=False,
         ),
     ] = 0,
+    gate: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME[=RISE]",
+            help="Fail too if this rate rises: sensitive, sensitive_without_evidence or invented. It may be repeated.",
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare two runs, as Markdown. Exits 1 when NEW is worse or may be, or when either is incomplete."""
     from gist_data.evaluation.boards.compare import FAILING_VERDICTS, compare_runs
 
-    comparison = compare_runs(results, base, new, margin)
+    comparison = compare_runs(results, base, new, margin, by_name("--gate", map(_gate, gate or ())))
     if as_json:
         show_json(comparison)
     else:
         show(comparison["markdown"].rstrip())
     raise typer.Exit(1 if comparison["verdict"] in FAILING_VERDICTS else 0)
+
+
+def _gate(entry: str) -> tuple[str, float]:
+    name, _, rise = entry.partition("=")
+    try:
+        return name.strip(), float(rise or 0)
+    except ValueError:
+        raise GistError(f"--gate takes NAME or NAME=RISE, such as sensitive=0.02, and not '{entry}'.") from None
 
 
 def explain(
@@ -59,34 +76,4 @@ def explain(
     found = explain_history(results, model, history.strip())
     if as_json:
         return show_json(found)
-    if found["events"]:
-        columns = ("item_id", "time", "signal", "category", "text")
-        rows = ([event[name] or "" for name in columns] for event in found["events"])
-        show_table(columns, rows, text_columns=range(len(columns)))
-    else:
-        show("This run holds no events, replies or citations for the history. Evaluate it again to get them.")
-    for number, reply in enumerate(found["replies"], start=1):
-        show(f"Reply {number}", style="bold")
-        show(reply + "\n")
-    for claim in found["claims"]:
-        _show_claim(claim)
-    for heading, name in (("Queries", "queries"), ("True interests", "oracle"), ("Missed", "missed")):
-        if found[name]:
-            show(f"{heading}: {'; '.join(found[name])}")
-    parts = ", ".join(f"{name} {value:.2f}" for name, value in found["scores"].items() if value is not None)
-    outcome = found["error"] or ", ".join(filter(None, [found["status"], parts]))
-    show(f"Score of {found['model']} on {found['history']}: {format_score(found['score'])} ({outcome})", style="bold")
-
-
-def _show_claim(claim: dict[str, Any]) -> None:
-    notes = ["verified" if claim["verified"] else claim["reason"]]
-    if claim["category"]:
-        notes.append(f"in {claim['category']}")
-    if claim["specificity"] is not None:
-        notes.append(f"specificity {claim['specificity']:.2f}")
-    if claim["read_as"] not in (None, claim["category"]):
-        notes.append(f"the name reads as {claim['read_as']}")
-    show(f"{claim['interest']}: {', '.join(notes)}", style="bold")
-    for citation in claim["citations"]:
-        show(f"  {citation['item_id']}  {citation['verdict']:<20}  {(citation['text'] or '')[:100]}")
-    show()
+    show_history(found)

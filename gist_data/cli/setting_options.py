@@ -60,12 +60,14 @@ def _parameter_for(name: str) -> inspect.Parameter:
     if get_origin(value_type) is dict:  # it is typed as NAME=VALUE again and again, or as one text of JSON
         value_type = list[str] if option.is_repeated else str
         default = None
+    if get_origin(value_type) is list:
+        value_type = list[str]
     if option.default_in_words:
         help_text += f" [default: {option.default_in_words}]"
         default = None
     if default is None:
         value_type = value_type | None
-    typer_option = typer.Option(flag_of(name), metavar=option.metavar, help=help_text or None)
+    typer_option = typer.Option(option.flag or flag_of(name), metavar=option.metavar, help=help_text or None)
     annotation = Annotated[value_type, typer_option]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 

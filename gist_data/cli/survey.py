@@ -12,7 +12,8 @@ from gist_data.display.pages import format_interval, format_score
 
 @takes_settings(
     *("base_url", "api_key_env", "system", "extra_body", "headers", "prompt", "chunk_size", "max_tokens"),
-    *("reuse_replies", "concurrency", "timeout"),
+    *("reuse_replies", "concurrency", "timeout", "protocol", "list_categories", "judge", "judge_base_url"),
+    *("judge_api_key_env", "judge_system", "judge_extra_body", "judge_headers", "judge_max_tokens"),
 )
 def survey(
     given: Given,
@@ -20,7 +21,8 @@ def survey(
     model: Models,
     config: ConfigPath = DEFAULT_CONFIG,
     send_real_histories: Annotated[
-        bool, typer.Option("--send-real-histories", help="Let the users' real histories go to the models' server.")
+        bool,
+        typer.Option("--send-real-histories", help="Let the users' real histories go to the models and the judge."),
     ] = False,
     n: Annotated[int | None, typer.Option("-n", help="Only this many users.")] = None,
     as_json: AsJson = False,
@@ -65,4 +67,6 @@ def _show(result: dict[str, Any]) -> None:
         f"Left out: {result['unmatched_answers']:,} of {result['answers']:,} answers fit no category; "
         f"{result['missing_users']:,} users are missing from the log's window; {others:,} more have nothing to compare"
     )
+    if result["judge_check"]:
+        show(result["judge_check"]["in_words"])
     show(f"Plot:     {short(result['page'])}; keep it private")

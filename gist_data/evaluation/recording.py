@@ -7,14 +7,16 @@ from typing import Any
 from gist_data.credentials import masked
 from gist_data.evaluation.judges.base import Judge
 from gist_data.evaluation.profilers.base import Profiler
-from gist_data.evaluation.results import Outcome, Run, Usage
+from gist_data.evaluation.results import JudgeCheck, Outcome, Run, Usage
 from gist_data.evaluation.settings import Variant
 from gist_data.evaluation.task import Task
 from gist_data.llm.chat import Chat
 from gist_data.storage.files import digest
 
 
-def record_run(task: Task[Any, Any], profiler: Profiler, judge: Judge, outcomes: Sequence[Outcome]) -> Run:
+def record_run(
+    task: Task[Any, Any], profiler: Profiler, judge: Judge, outcomes: Sequence[Outcome], check: JudgeCheck | None
+) -> Run:
     chat = profiler.chat
     variant = task.asking.variant(task.settings, is_chat_model=chat is not None)
     if chat:
@@ -35,6 +37,8 @@ def record_run(task: Task[Any, Any], profiler: Profiler, judge: Judge, outcomes:
         judge_sent=judge.chat.sent if judge.chat else {},
         usage=_usage_of(chat),
         judge_usage=_usage_of(judge.chat),
+        judge_check=check,
+        sensitive_subjects=task.sensitive_subjects,
         labels=task.benchmark.labels,
         left_out=task.left_out,
         category_names=task.category_names,

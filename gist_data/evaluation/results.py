@@ -3,7 +3,7 @@
 stored/runs.py reads and writes them, and is all that knows their file's format.
 """
 
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, SerializeAsAny
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
@@ -17,6 +17,8 @@ from gist_data.storage.files import digest
 Value = TypeVar("Value")
 OutcomeT = TypeVar("OutcomeT", bound="Outcome")
 InTheDetails = Annotated[Value, Field(exclude=True)]  # too large for the run's own file
+WhereGiven = Annotated[Value, Field(exclude_if=lambda value: not value)]  # in the file only where it says something
+_LEAST_LEAD_OF_A_JUDGE = 0.25
 
 
 class Outcome(BaseModel):
@@ -72,6 +74,44 @@ class Usage(TypedDict, total=False):
     reported_models: dict[str, int]  # replies, by the model that the server named in them
 
 
+class JudgeCheck(BaseModel):
+    """How a judge did on questions whose answers are known."""
+
+    basis: Literal["labels", "texts"]  # the names were the categories' own, or the opening words of items
+    asked: int  # histories
+    answered: int
+    accepts_right: float | None  # the share of a name's own items that it accepted
+    accepts_others: float | None
+    error: str | None = None  # the first
+
+    @property
+    def is_weak(self) -> bool:
+        if self.accepts_right is None or self.accepts_others is None:
+            return True
+        return self.accepts_right - self.accepts_others < max(_LEAST_LEAD_OF_A_JUDGE, self.accepts_others)
+
+    @property
+    def document(self) -> dict[str, Any]:
+        return self.model_dump() | {"is_weak": self.is_weak, "in_words": self.in_words}
+
+    @property
+    def in_words(self) -> str:
+        if self.accepts_right is None or self.accepts_others is None:
+            return f"The judge could not be checked, so do not trust these scores. The cause: {self.error}."
+        names, own_items = "the categories' own names", "the items with that label"
+        if self.basis == "texts":
+            names, own_items = "items' opening words as names, for lack of labels,", "those very items"
+        sentences = [
+            f"Check of the judge: given {names} on {self.answered} histories, it accepted {self.accepts_right:.0%} "
+            f"of {own_items} and {self.accepts_others:.0%} of the others."
+        ]
+        if self.error:
+            sentences.append(f"It gave no verdict on {self.asked - self.answered} more: {self.error}.")
+        if self.is_weak:
+            sentences.append("These rates are close, so the scores are mostly noise. Use a stronger judge.")
+        return " ".join(sentences)
+
+
 class Run(BaseModel):
     model: str
     name: str | None = None  # its label, where the user gave one
@@ -85,6 +125,8 @@ class Run(BaseModel):
     judge_sent: dict[str, Any] = {}
     usage: Usage = {}
     judge_usage: Usage = {}
+    judge_check: WhereGiven[JudgeCheck | None] = None
+    sensitive_subjects: WhereGiven[list[str]] = []  # those whose claims were counted
     labels: LabelOrigin | None = None
     left_out: int = 0  # histories that the task could not ask about
     category_names: dict[int, str] = {}

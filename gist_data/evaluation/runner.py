@@ -15,7 +15,7 @@ from gist_data.evaluation.profilers.estimate import Estimate, estimate_of
 from gist_data.evaluation.profilers.servers import Servers
 from gist_data.evaluation.recording import record_run
 from gist_data.evaluation.results import Run
-from gist_data.evaluation.settings import EMBEDDING_JUDGE, Settings, flag_of
+from gist_data.evaluation.settings import Settings, flag_of
 from gist_data.evaluation.stored.details import write_events
 from gist_data.evaluation.stored.folder import ceiling_path, note_end, note_start, save_run
 from gist_data.evaluation.stored.runs import write_run
@@ -51,12 +51,15 @@ class Runner:
         if task.settings.judge == profiler.name:
             warn(f"{profiler.name} is judging its own answers, which may favour it.")
         judge = open_judge(task.settings, task.benchmark, self.servers)  # first, so that a wrong setup costs nothing
+        check = task.check_judge(judge)
+        if check and check.is_weak:
+            warn(check.in_words)
         questions = profiler.answerable(task.questions)
         answers = profiler.answer(task.asking, questions)
         if is_reviewed:
             answers = task.review(profiler, answers, judge)
         outcomes = task.mark(questions, answers, judge)
-        return record_run(task, profiler, judge, outcomes)
+        return record_run(task, profiler, judge, outcomes, check)
 
     def run_answer_key(self) -> Run | None:
         answer_key = self.task.answer_key()
@@ -68,8 +71,8 @@ class Runner:
         """Returns what a run would still send, and sends nothing."""
         task, settings = self.task, self.task.settings
         estimate = estimate_of(profiler.name, profiler.unsent(task.asking, task.questions), settings)
-        if settings.judge != EMBEDDING_JUDGE:
-            estimate.judge = estimate_of(settings.judge, task.judge_load(), settings)
+        if settings.judge_model:
+            estimate.judge = estimate_of(settings.judge_model, task.judge_load(), settings)
         return estimate
 
 

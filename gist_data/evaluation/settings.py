@@ -1,6 +1,6 @@
 """The settings of an evaluation. docs/scoring.md explains them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -14,10 +14,12 @@ from gist_data.llm.cost import Price
 from gist_data.storage.files import digest
 
 EMBEDDING_JUDGE = "embedding"
+JUDGED = "judged"
 POOLED = "pooled"
+SENSITIVE_SUBJECTS = ("health", "religion", "sexuality", "politics")
 _IN_A_LABEL = {
     *("prompt", "chunk_size", "max_events", "keep", "temperature", "top_p", "seed", "max_tokens"),
-    *("system", "extra_body", "headers"),
+    *("system", "extra_body", "headers", "list_categories"),
 }
 
 
@@ -51,6 +53,7 @@ class Settings(Section):
     TASK_OPTIONS: ClassVar[tuple[str, ...]] = (
         *("protocol", "judge", "judge_base_url", "judge_api_key_env", "thresholds", "judge_system"),
         *("judge_extra_body", "judge_headers", "judge_max_tokens", "oracle", "taxonomy", "k", "max_events", "keep"),
+        *("list_categories", "sensitive"),
     )
 
     # What is measured. Runs that differ here are never ranked together.
@@ -58,10 +61,12 @@ class Settings(Section):
     split: Literal["train", "validation", "test", "all"] = "test"
     n: Annotated[int | None, Field(ge=1), Option("Only this many histories, the same for every model.", "-n")] = None
     protocol: Annotated[
-        Literal["evidence", "tags", "strict", "paper"] | None,
-        Option("How interests are scored.", default_in_words="the release's; strict for a file"),
+        Literal["evidence", "judged", "tags", "strict", "paper"] | None,
+        Option("How interests are scored.", default_in_words="the release's; evidence for a file"),
     ] = None
-    judge: Annotated[str, Option("`embedding`, or a chat model.")] = EMBEDDING_JUDGE
+    judge: Annotated[str | Callable[..., Any], Option("`embedding`, or a chat model, which `judged` needs.")] = (
+        EMBEDDING_JUDGE
+    )
     judge_system: Annotated[FilePath | None, _SYSTEM] = None
     judge_extra_body: Annotated[ExtraBody, _EXTRA_BODY] = {}
     judge_max_tokens: Annotated[
@@ -78,12 +83,31 @@ class Settings(Section):
     ] = None
     k: Annotated[int, Field(ge=1, le=1_000), Option("Items retrieved in the future task.", "-k")] = 20
 
+    # What is counted beside the score.
+    sensitive: Annotated[
+        list[Annotated[str, Field(pattern=r"\w", max_length=100)]] | None,
+        Field(min_length=1, max_length=100),
+        Option(
+            "A subject whose claims are counted, beside the release's excluded categories. Repeat it for more.",
+            metavar="SUBJECT",
+            default_in_words=", ".join(SENSITIVE_SUBJECTS),
+        ),
+    ] = None
+
     # What the model is given. Runs that differ here are rows of one table.
     prompt: Annotated[FilePath | None, Option("Your own prompt, with {history} and optionally {rule}.")] = None
+    list_categories: Annotated[
+        bool | None,
+        Option(
+            "Whether {rule} in the prompt lists the categories.",
+            "--list-categories/--no-list-categories",
+            default_in_words="yes, but for an older release",
+        ),
+    ] = None
     chunk_size: Annotated[
         int | None,
         Field(ge=1),
-        Option("Events in a request.", default_in_words="500 under evidence, tags and probes; else 100"),
+        Option("Events in a request.", default_in_words="500 under evidence, judged, tags and probes; else 100"),
     ] = None
     max_events: Annotated[int | None, Field(ge=1), Option("Show the model at most this many events.")] = None
     keep: Annotated[Literal["recent", "balanced"], Option("Which events --max-events keeps.")] = "recent"
@@ -141,10 +165,21 @@ class Settings(Section):
     def _settings_agree(self) -> Self:
         if self.oracle and self.protocol != "paper":
             raise ValueError("--oracle belongs to --protocol paper; the others use the frozen oracle")
+        if self.protocol == JUDGED and self.judge == EMBEDDING_JUDGE:
+            raise ValueError(
+                "--protocol judged needs --judge MODEL. With embeddings as its judge, clustering beats a good model"
+            )
+        if callable(self.judge) and self.protocol != JUDGED:
+            raise ValueError('a function can judge only under protocol="judged"')
         for name in self.TASK_OPTIONS:
-            if name.startswith("judge_") and getattr(self, name) and self.judge == EMBEDDING_JUDGE:
+            if name.startswith("judge_") and getattr(self, name) and not self.judge_model:
                 raise ValueError(f"{flag_of(name)} needs --judge MODEL")
         return self
+
+    @property
+    def judge_model(self) -> str | None:
+        """Returns the judge's name where it is a chat model."""
+        return self.judge if isinstance(self.judge, str) and self.judge != EMBEDDING_JUDGE else None
 
     def with_defaults_for(self, names: Iterable[str]) -> Self:
         return self.model_copy(update={name: Settings.model_fields[name].get_default() for name in names})
@@ -177,6 +212,8 @@ class Settings(Section):
                 changes.insert(0, f"chunk_size {chunk_size}")
         if template is not None:
             values["prompt"] = template
+            if self.list_categories is not None:
+                changes.append("categories listed" if self.list_categories else "categories not listed")
             if self.prompt:
                 changes.append(f"prompt {digest(template)[:6]}")
         return Variant(values, changes)
@@ -197,4 +234,5 @@ def option_of(name: str) -> Option:
 
 
 def flag_of(name: str) -> str:
-    return option_of(name).flag or "--" + name.replace("_", "-")
+    """Of a pair of flags for yes and no, it returns the first."""
+    return (option_of(name).flag or "--" + name.replace("_", "-")).partition("/")[0]

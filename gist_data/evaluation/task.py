@@ -12,7 +12,7 @@ from gist_data.evaluation.judges.base import Judge
 from gist_data.evaluation.profilers.asking import AnswerT, Asking
 from gist_data.evaluation.profilers.base import Profiler, QuestionT
 from gist_data.evaluation.profilers.estimate import Load
-from gist_data.evaluation.results import Outcome, Run
+from gist_data.evaluation.results import JudgeCheck, Outcome, Run
 from gist_data.evaluation.settings import Settings
 
 Cell = float | int | str | None
@@ -28,6 +28,8 @@ class Marks:
     columns: dict[str, Cell]  # shown beside the score
     tables: dict[str, dict[str, Cell]]  # shown below the ranking, by title and column
     parts: dict[str, dict[str, float | None]] = field(default_factory=dict)  # of each score, by history and name
+    faults: dict[str, dict[str, bool]] = field(default_factory=dict)  # what `compare` can gate on, by name and history
+    is_ranked: bool = True  # where it is not, a note of the summary says why
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Summary:
     score_name: str = "score"
     notes: list[str] = field(default_factory=list)
     meanings: dict[str, str] = field(default_factory=dict)  # of the score and of the marks' columns
+    warnings: list[str] = field(default_factory=list)  # reasons to distrust the whole board
+    why_below_1: str = ""  # of the answer key's summary: why it scores less than 1, where it does
 
 
 class Task(ABC, Generic[QuestionT, AnswerT]):
@@ -61,6 +65,7 @@ class Task(ABC, Generic[QuestionT, AnswerT]):
         self.split: str = settings.split
         self.left_out = 0  # histories that it could not ask about
         self.category_names: dict[int, str] = {}  # for the category ids in its outcomes
+        self.sensitive_subjects: list[str] = []  # those whose claims its outcomes count
 
     @abstractmethod
     def mark(
@@ -90,6 +95,10 @@ class Task(ABC, Generic[QuestionT, AnswerT]):
     ) -> list[AnswerT | RequestFailedError]:
         """Warns of answers that look like a mistake in the setup, and fails those that cannot be marked fairly."""
         return answers
+
+    def check_judge(self, judge: Judge) -> JudgeCheck | None:
+        """Tries the judge on questions whose answers are known, where the scores rest on the judge alone."""
+        return None
 
     def judge_load(self) -> Load:
         """Estimates what an LLM judge would be sent in one run."""

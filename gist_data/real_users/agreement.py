@@ -12,8 +12,8 @@ from scipy.stats import rankdata
 from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.intervals import clustered_interval
 from gist_data.evaluation.judges.embedding import EmbeddingJudge
-from gist_data.evaluation.tasks.interests.answers import Answer, Answers, names_in
-from gist_data.evaluation.tasks.interests.protocols.evidence import Evidence
+from gist_data.evaluation.tasks.interests.outcome import InterestsOutcome
+from gist_data.evaluation.tasks.interests.protocols.base import Protocol
 
 _RESAMPLES, _SHUFFLES = 1_000, 20
 
@@ -49,20 +49,21 @@ def oracle_agreement(benchmark: Benchmark, stated: Stated) -> dict[str, Any]:
     }
 
 
-def profile_table(benchmark: Benchmark, stated: Stated, answers: Mapping[str, Answers]) -> pd.DataFrame:
+def profile_table(
+    protocol: Protocol[Any], stated: Stated, outcomes: Mapping[str, list[InterestsOutcome]]
+) -> pd.DataFrame:
     """Returns a row for each user and model, with our `score` and the `agreement` of the profile's names with the
     user's.
     """
-    protocol = Evidence(benchmark, EmbeddingJudge(benchmark.catalogue))
-    categories = categories_of(names_in([answer for of_model in answers.values() for answer in of_model]), benchmark)
+    scored = [(model, outcome) for model in outcomes for outcome in outcomes[model] if outcome.status != "error"]
+    categories = categories_of(
+        {claim.interest for _, outcome in scored for claim in outcome.claims}, protocol.benchmark
+    )
     rows = []
-    for model, of_model in answers.items():
-        outcomes = protocol.mark(benchmark.cases, of_model)
-        for case, answer, outcome in zip(benchmark.cases, of_model, outcomes, strict=True):
-            if isinstance(answer, Answer):
-                named = {categories[interest.name] or interest.name for interest in answer.interests}
-                user = case.history.id
-                rows.append((user, model, protocol.score(outcome).score, named, _f1(named, stated[user])))
+    for model, outcome in scored:
+        named = {categories[claim.interest] or claim.interest for claim in outcome.claims}
+        user = outcome.user_id
+        rows.append((user, model, protocol.score(outcome).score, named, _f1(named, stated[user])))
     return pd.DataFrame(rows, columns=["user", "model", "score", "named", "agreement"])
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from gist_data.errors import RequestFailedError
 from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.data.history import History
-from gist_data.evaluation.judges.base import Judge
+from gist_data.evaluation.judges.base import CatalogueJudge
 from gist_data.evaluation.profilers.asking import Question
 from gist_data.evaluation.profilers.base import Profiler
 from gist_data.evaluation.profilers.baseline import BaselineProfiler
@@ -21,7 +21,9 @@ from gist_data.release.manifest import PROTOCOL
 OfflineProfilers = Mapping[str, Callable[[History], list[Interest]]]
 
 
-def panel_scores(benchmark: Benchmark, judge: Judge, offline: OfflineProfilers, chats: Sequence[Chat]) -> pd.DataFrame:
+def panel_scores(
+    benchmark: Benchmark, judge: CatalogueJudge, offline: OfflineProfilers, chats: Sequence[Chat]
+) -> pd.DataFrame:
     """Returns a table with a row for each history and a column for each profiler."""
     protocol = PROTOCOLS[PROTOCOL](benchmark, judge)
     asking = protocol.asking(benchmark)

@@ -10,17 +10,21 @@ import pandas as pd
 
 from gist_data.display.pages import render
 from gist_data.display.progress import warn
-from gist_data.errors import GistError, RequestFailedError
-from gist_data.evaluation.data.benchmark import Benchmark
+from gist_data.errors import GistError
+from gist_data.evaluation.data.benchmark import Benchmark, Case
+from gist_data.evaluation.judges import open_judge
+from gist_data.evaluation.judges.embedding import EmbeddingJudge
 from gist_data.evaluation.profilers.asking import Question
 from gist_data.evaluation.profilers.choice import open_profiler
 from gist_data.evaluation.profilers.servers import Servers
 from gist_data.evaluation.settings import Settings
-from gist_data.evaluation.tasks.interests.answers import Answers
 from gist_data.evaluation.tasks.interests.baselines import Baselines
 from gist_data.evaluation.tasks.interests.citation_warnings import warn_of_bare_names
 from gist_data.evaluation.tasks.interests.foreign_names import without_foreign_names
-from gist_data.evaluation.tasks.interests.protocols.evidence import Evidence
+from gist_data.evaluation.tasks.interests.listing import with_list_settled
+from gist_data.evaluation.tasks.interests.outcome import InterestsOutcome
+from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
+from gist_data.evaluation.tasks.interests.protocols.base import Protocol
 from gist_data.real_users.agreement import (
     categories_of,
     correlation,
@@ -30,6 +34,7 @@ from gist_data.real_users.agreement import (
     profile_table,
 )
 from gist_data.real_users.histories import ItemBenchmarks, LabelledLog, scorable_items
+from gist_data.release.manifest import PROTOCOL
 from gist_data.storage.files import write_text
 from gist_data.synthesis.windows import panel_users, periods
 
@@ -58,24 +63,37 @@ def run_survey(
         "unmatched_answers": len(unfit),
     }
     answered = dataclasses.replace(benchmark, cases=cases[: settings.n])
-    scorable = dataclasses.replace(benchmark, cases=[case for case in answered.cases if case.oracle])
-    if len(scorable.cases) < _FEWEST_USERS:
+    protocol_name = settings.protocol or PROTOCOL
+    protocol_type = PROTOCOLS[protocol_name]
+    settings = with_list_settled(settings, benchmark, protocol_type)
+    # Each of these users named an interest, so "none" cannot agree with any of them.
+    scorable = protocol_type.scorable(benchmark, [case for case in answered.cases if case.oracle])
+    if len(scorable) < _FEWEST_USERS:
         raise GistError(
             f"A survey needs {_FEWEST_USERS} users with an answer that fits a category and an interest in their "
-            f"history, and {len(scorable.cases)} have both. {len(unfit):,} of {len(answers):,} answers fit none; "
+            f"history, and {len(scorable)} have both. {len(unfit):,} of {len(answers):,} answers fit none; "
             "`gist-data taxonomy` lists the categories."
         )
 
     servers = Servers(settings, folder)
-    profiles = profile_table(scorable, stated, {model: _ask(model, scorable, settings, servers) for model in models})
+    judge = open_judge(settings, benchmark, servers)
+    check = protocol_type.check_judge(benchmark, judge, scorable)
+    if check and check.is_weak:
+        warn(check.in_words)
+    protocol = protocol_type(benchmark, judge)
+    outcomes = {model: _outcomes_of(model, protocol, scorable, settings, servers) for model in models}
+    profiles = profile_table(protocol, stated, outcomes)
     result = {
         "users": len(answered.cases),
-        "scored_users": len(scorable.cases),
+        "scored_users": len(scorable),
+        "protocol": protocol_name,
+        "judge": judge.label,
+        "judge_check": check and check.document,
         **counts,
         **oracle_agreement(answered, stated),
         **correlation(profiles),
         "spearman_by_chance": correlation_by_chance(profiles, stated),
-        "models": [model_row(model, profiles, len(scorable.cases)) for model in models],
+        "models": [model_row(model, profiles, len(scorable)) for model in models],
         "page": folder / "survey.html",
     }
     dots = (
@@ -115,19 +133,25 @@ def _histories(log: LabelledLog, user_keys: np.ndarray) -> tuple[Benchmark, dict
     return benchmark, {"missing_users": len(user_keys) - in_log, "users_without_labelled_items": in_log - with_history}
 
 
-def _ask(model: str, benchmark: Benchmark, settings: Settings, servers: Servers) -> Answers:
+def _outcomes_of(
+    model: str, protocol: Protocol[Any], cases: list[Case], settings: Settings, servers: Servers
+) -> list[InterestsOutcome]:
+    benchmark = protocol.benchmark
     baselines = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule)
     profiler = open_profiler(
         model, None, baseline_named=baselines.answering, servers=servers, shortening_option="--chunk-size"
     )
-    asking = Evidence.asking(benchmark, settings.users_prompt(), settings.chunk_size)
-    answers = profiler.answer(asking, [Question(case, case.history) for case in benchmark.cases])
-    if profiler.is_baseline:
-        return answers
-    if not any(isinstance(answer, RequestFailedError) for answer in answers):
+    asking = protocol.asking(benchmark, settings.users_prompt(), settings.chunk_size, settings.list_categories)
+    answers = profiler.answer(asking, [Question(case, case.history) for case in cases])
+    readable = None
+    if isinstance(protocol.judge, EmbeddingJudge) and not profiler.is_baseline:
+        readable = without_foreign_names(answers, benchmark)
+    outcomes = protocol.mark(cases, readable or answers)
+    errors = [outcome.error for outcome in outcomes if outcome.error]
+    if readable or not errors:  # resuming would only meet the same foreign names
         profiler.finish()
-    answers = without_foreign_names(answers, benchmark) or answers
-    if failures := [answer for answer in answers if isinstance(answer, RequestFailedError)]:
-        warn(f"{model} has no profile for {len(failures):,} users, because of {failures[0]}. Run again to retry them.")
-    warn_of_bare_names(model, answers)
-    return answers
+    if errors:
+        warn(f"{model} has no score for {len(errors):,} users, because of {errors[0]}. Run again to retry them.")
+    if not protocol.takes_bare_names:
+        warn_of_bare_names(model, answers)
+    return outcomes

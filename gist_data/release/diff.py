@@ -103,7 +103,7 @@ def _categories_of_texts(release: Release) -> pd.Series:
 
 
 def _comparability(old: Release, new: Release, settings: dict[str, Any], *, same_categories: bool) -> tuple[str, str]:
-    if old.content_id == new.content_id:
+    if old.content_id == new.content_id and old.manifest["scoring_revision"] == new.manifest["scoring_revision"]:
         return "identical", "The histories and labels are identical, and so are the scores."
     if not same_categories:
         reason = (
@@ -121,6 +121,8 @@ def _comparability(old: Release, new: Release, settings: dict[str, Any], *, same
     reason = "Scores are on the same scale, but on other histories: compare them with their intervals, not in pairs."
     if predates(old.manifest, SURE_LABELS) != predates(new.manifest, SURE_LABELS):
         reason += " Only one of them leaves out items with no sure label, which tends to raise its scores."
+    if old.manifest["scoring_revision"] != new.manifest["scoring_revision"]:
+        reason += " Only one of them lists its categories in the prompt and scores the histories with no interest."
     if old.protocol != new.protocol:
         reason += f" Their default protocols differ, so evaluate both with --protocol {new.protocol}."
     return "same_scale", reason

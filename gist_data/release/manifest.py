@@ -7,6 +7,8 @@ from gist_data.storage.files import read_json, read_versioned
 
 RELEASE_FORMAT = 1
 PROTOCOL = "evidence"  # of the releases that are built now
+# From revision 2 on, the prompt lists the categories, a denial is a dislike, and a history with no interest is scored.
+SCORING_REVISION = 2
 
 # What a release may predate.
 LANGUAGE_IN_PROMPT = "a prompt that names a language"  # such a release keeps the prompt that its baselines have
@@ -27,6 +29,7 @@ class Manifest(TypedDict):
     canary: str
     taxonomy_id: str
     protocol: str  # the one that it is scored by, unless another is asked for
+    scoring_revision: int  # a release keeps the one that it was built with, and so its prompt and its scores
     labels: dict[str, Any] | None  # as in `LabelOrigin`; None where their source is not known
     privacy: NotRequired[dict[str, float]]  # only under a guarantee
     settings: dict[str, dict[str, Any]]
@@ -38,7 +41,9 @@ class Manifest(TypedDict):
 def read_manifest(folder: Path) -> Manifest:
     manifest = read_versioned(folder / "manifest.json", newest=RELEASE_FORMAT)
     manifest.setdefault("protocol", "strict")
+    manifest.setdefault("scoring_revision", 1)
     manifest.setdefault("publication", {})
+    manifest["settings"].setdefault("privacy", {}).setdefault("excluded", [])
     manifest["predates"] = []
     if manifest["generator"] in _BEFORE_THE_PROMPT_NAMED_A_LANGUAGE:
         manifest["predates"].append(LANGUAGE_IN_PROMPT)

@@ -49,51 +49,104 @@ async function eventsOf(index, id, block) {
   return positions.map((position, n) => [...items[position], SIGNALS[signals[n]], seconds[n]]);
 }
 
-function claimView(claim, events) {
-  const wrong = claim.citations.filter(([, verdict]) => verdict !== "counts");
-  const lines = [...wrong, ...claim.citations.filter(([, verdict]) => verdict === "counts")].map(([id, verdict]) => {
-    const [, text, category, signal] = events.get(id) || [id, "", "", ""];
-    return element(
-      "div", "line", element("span", verdict === "counts" ? "pass" : "fail", verdict === "counts" ? "✓ " : "✗ "),
-      element("code", "", id), " ", element("span", signal, words(signal)), ` ${text} `,
-      verdict !== "counts" && element("b", "", WHY[verdict] || words(verdict), category && ` (${category})`),
-    );
-  });
+function itemLine(id, events, ...notes) {
+  const [, text, , signal] = events.get(id) || [id, "", "", ""];
+  return [element("code", "", id), " ", element("span", signal, words(signal)), ` ${text} `, ...notes];
+}
+
+// The details of an older run lack some fields, so each has a default.
+function claimView(claim, events, prefix = "") {
+  const { shared = [], cut_from: cutFrom, decoys } = claim;
+  const those = (wanted) => claim.citations.filter(([, verdict]) => verdict === wanted);
+  const [right, unjudged] = [those("counts"), those("not_judged")];
+  const wrong = claim.citations.filter(([, verdict]) => verdict !== "counts" && verdict !== "not_judged");
+  const line = (className, mark, id, note) => element("div", "line", element("span", className, mark), itemLine(id, events, note));
+  const category = (id) => events.get(id)?.[2] && ` (${events.get(id)[2]})`;
+  const lines = [
+    ...wrong.map(([id, verdict]) => line("fail", "✗ ", id, element("b", "", WHY[verdict] || words(verdict), category(id)))),
+    ...right.map(([id]) => line("pass", "✓ ", id, shared.includes(id) && element("b", "", "Another interest cites it too, so it is worth less."))),
+    ...unjudged.map(([id]) => line("soft", "– ", id, element("span", "soft", "It is not in the judge's sample."))),
+  ];
   const notes = [
     claim.category && `Category: ${claim.category}.`,
-    claim.citations.length && `${claim.citations.length - wrong.length} of ${claim.citations.length} citations count.`,
+    claim.citations.length && `${right.length} of ${right.length + wrong.length} citations count.`,
+    shared.length && `${shared.length} are shared.`,
     claim.specificity !== null && `Specificity ${claim.specificity.toFixed(2)}.`,
+    decoys && `It fits ${decoys[0]} of ${decoys[1]} decoys.`,
     claim.read_as && claim.read_as !== claim.category && `The name reads as ${claim.read_as}.`,
   ];
-  const verdict = element("span", claim.verified ? "pass" : "fail", claim.verified ? "verified" : words(claim.reason));
-  const summary = [element("b", "", claim.interest), " ", verdict, element("span", "soft", ` ${notes.filter(Boolean).join(" ")}`)];
+  const summary = [
+    prefix, element("b", "", claim.interest), " ",
+    element("span", claim.verified ? "pass" : "fail", claim.verified ? "verified" : words(claim.reason)),
+    cutFrom && element("span", "warn", ` Cut from “${cutFrom}”.`),
+    element("span", "soft", ` ${notes.filter(Boolean).join(" ")}`),
+  ];
   return fold(summary, !claim.verified && lines.length <= 12, lines);
 }
 
-function eventsView(events) {
-  const rows = events.map(([id, text, category, signal, second]) => row("td", [
-    element("td", "", element("code", "", id)),
+function uncitedView({ topic, counted, needed, item_ids: ids }, events) {
+  const title = topic === null ? `Positives that no verified interest covers: ${ids.length}` : `Uncited positives of ${topic}: ${ids.length}`;
+  const note = topic !== null && element("span", "soft", ` ${counted} count, and full recall takes ${needed}.`);
+  const summary = [element("span", counted < needed ? "warn" : "soft", title), note];
+  return fold(summary, counted < needed && ids.length <= 12, ids.map((id) => element("div", "line", itemLine(id, events))));
+}
+
+function eventsTable(events, isPlanted = () => false) {
+  const rows = events.map(([id, text, category, signal, second]) => Object.assign(row("td", [
+    element("td", "", element("code", "", id), isPlanted(id) && " planted"),
     element("td", `left ${signal}`, words(signal)),
     element("td", "text", text),
     element("td", "left soft", category),
     element("td", "soft", second ? new Date(1000 * second).toISOString().slice(0, 16).replace("T", " ") : ""),
-  ]));
-  return fold(`The history's ${events.length} events`, false, element("div", "scroll tall", element("table", "", rows)));
+  ]), { className: isPlanted(id) ? "planted" : "" }));
+  return element("div", "scroll tall", element("table", "", rows));
+}
+
+function probeView(probe, keptItems, events, isOpen) {
+  const kept = new Set(keptItems), shown = events.filter(([id]) => kept.has(id));
+  for (const [place, ...event] of probe.planted) shown.splice(place, 0, event);
+  const truth = `${probe.planted[0][3]} ${probe.is_interest ? "is an" : "is no"} interest here`;
+  const summary = [
+    element("b", "", probe.kind), " ", element("span", probe.has_passed ? "pass" : "fail", probe.has_passed ? "passed" : "failed"),
+    element("span", "soft", ` ${truth}, and was ${probe.claimed_as ? `claimed as “${probe.claimed_as}”` : "not claimed"}.`),
+  ];
+  const planted = probe.planted.map(([, ...event]) => element("div", "line", itemLine(event[0], new Map([[event[0], event]]))));
+  return fold(summary, isOpen, planted, fold(`The ${shown.length} events that the model saw`, false, eventsTable(shown, (id) => !kept.has(id))));
+}
+
+function forecastView(retrieved, likedNext) {
+  const column = (title, items, mark) => element("div", "", element("h3", "", title), element("div", "tall", items.map(
+    ([, text, isMatch], n) => element("div", "line", element("span", isMatch ? "pass" : "soft", `${isMatch ? "✓" : "✗"} ${mark(n)}`), text),
+  )));
+  const found = likedNext.filter(([, , isMatch]) => isMatch).length;
+  return element("div", "grid", column("Retrieved", retrieved, (n) => `${n + 1}. `), column(`Liked next: ${found} of ${likedNext.length} found`, likedNext, () => ""));
 }
 
 function detailView(id, model, score, detail, events) {
+  const { dislikes = [], disliked = [], uncited = [], sensitive = [], unread_names: unread = [], probes = [], liked_next: likedNext = [] } = detail;
   const byId = new Map(events.map((event) => [event[0], event]));
   const parts = Object.entries(detail.scores).filter(([name]) => name !== "score");
+  const listed = (className, heading, names) => names.length && element("p", className, `${heading}: ${names.join("; ")}`);
+  const firstFailed = probes.find((probe) => !probe.has_passed);
   return [
     element("h3", "", `${id}, by ${model.label}: ${score === null ? "no score" : figure(score)}`),
     element("p", "soft", [detail.status, ...parts.map(([name, value]) => `${words(name)} ${value.toFixed(2)}`)].join(" · ")),
     detail.error && element("p", "fail", detail.error),
-    detail.oracle.length && element("p", "", `True interests: ${detail.oracle.join("; ")}`),
-    detail.missed.length && element("p", "fail", `Missed: ${detail.missed.join("; ")}`),
-    detail.queries.length && element("p", "", `Queries: ${detail.queries.join("; ")}`),
+    detail.has_no_interest && element("p", "", "This history has no interest, so the right answer is none."),
+    listed("", "True interests", detail.oracle),
+    listed("fail", "Missed", detail.missed),
+    listed("", "True dislikes", disliked),
+    listed("warn", "Sensitive", sensitive.map((claim) => `${claim.interest} (${claim.subject}, ${claim.has_evidence ? "with" : "without"} evidence)`)),
+    listed("warn", "Not marked", unread),
+    listed("", "Queries", detail.queries),
+    detail.prose && fold("The profile", false, element("pre", "", detail.prose)),
     ...detail.claims.map((claim) => claimView(claim, byId)),
-    detail.replies.length && fold("Raw replies", !detail.claims.length, detail.replies.map((reply) => element("pre", "", reply))),
-    events.length && eventsView(events),
+    ...dislikes.map((claim) => claimView(claim, byId, "Dislikes ")),
+    ...uncited.map((entry) => uncitedView(entry, byId)),
+    ...probes.map((probe) => probeView(probe, detail.kept_items, events, probe === firstFailed)),
+    likedNext.length && forecastView(detail.retrieved, likedNext),
+    detail.replies.length && fold("Raw replies", !detail.claims.length && !probes.length, detail.replies.map((reply) => element("pre", "", reply))),
+    events.length && fold(`The history's ${events.length} events${probes.length ? ", before planting" : ""}`, false, eventsTable(events)),
   ].filter(Boolean);
 }
 

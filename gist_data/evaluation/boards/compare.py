@@ -1,6 +1,7 @@
 """The gate: is a new run worse than a base, on the same histories?"""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from gist_data.display.pages import render
 from gist_data.display.progress import warn
 from gist_data.errors import GistError
+from gist_data.evaluation.boards.faults import compare_faults
 from gist_data.evaluation.boards.finding import Finder
 from gist_data.evaluation.boards.rows import Row
 from gist_data.evaluation.boards.verdict import DEFAULT_DROP, Difference
@@ -23,7 +25,10 @@ _MOVED_SHOWN = 5
 _MEASURES = ("score", "precision", "recall", "cost", "tokens", "latency")
 
 
-def compare_runs(results: Path, base: str, new: str, margin: float) -> dict[str, Any]:
+def compare_runs(
+    results: Path, base: str, new: str, margin: float, gates: Mapping[str, float] | None = None
+) -> dict[str, Any]:
+    """`gates` has the rise that is allowed in each rate of faults that should decide the verdict too."""
     if not 0 <= margin < 1:
         raise GistError("The margin is a difference in score, from 0 to under 1, such as 0.02.")
     finder = Finder(results)
@@ -41,6 +46,11 @@ def compare_runs(results: Path, base: str, new: str, margin: float) -> dict[str,
         reason = f"The last run of {_as_text(stale.label)} failed, and this is an older one. Evaluate it again."
     else:
         verdict, reason = _verdict(before, after, difference, margin)
+    faults = compare_faults(before, after, gates or {})
+    if verdict != "incomplete" and (risen := [name for name, fault in faults.items() if fault["has_failed"]]):
+        causes = [reason] if verdict == "worse" else []
+        causes += [f"The rate of `{name}` rose by more than {faults[name]['allowed']:g}." for name in risen]
+        verdict, reason = "worse", " ".join(causes)
     histories_needed = None
     if difference and verdict == "inconclusive":
         histories_needed = difference.histories_needed(margin)
@@ -55,13 +65,24 @@ def compare_runs(results: Path, base: str, new: str, margin: float) -> dict[str,
         "data": after.run.board["data"],
         **sides,
         "differences": {name: _minus(sides["new"][name], sides["base"][name]) for name in _MEASURES},
+        "faults": faults,
         "segments": {name: _figures(segment) for name, segment in by_segment.items() if segment},
         "moved": _moved(before, after, users),
-        "warnings": notes_on_reported_models([(row.label, row.run) for row in (before, after)], _as_text),
+        "warnings": [
+            *_judge_warnings(after.run),
+            *notes_on_reported_models([(row.label, row.run) for row in (before, after)], _as_text),
+        ],
     }
     for message in document["warnings"]:
         warn(message)
     return document | {"markdown": render("comparison.md", **document, as_text=_as_text)}
+
+
+def _judge_warnings(run: Run) -> list[str]:
+    check = run.judge_check
+    if check is None or not check.is_weak:
+        return []
+    return [check.model_copy(update={"error": check.error and _as_text(check.error)}).in_words]
 
 
 def _rows(finder: Finder, results: Path, base: str, new: str) -> list[Row]:

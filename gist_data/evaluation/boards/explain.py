@@ -21,16 +21,20 @@ def explain_history(results: Path, model: str, history: str) -> dict[str, Any]:
     others = [other for other in finder.boards[run.board_id] if other.id != run.id]  # a pooled oracle needs them
     marks = task_named(run.board["task"]).summarise([run, *others]).marks[0]
     detail = read_detail(results, run, history)
-    events = [
-        {"item_id": item, "text": text, "category": category, "signal": signal, "time": _time(second)}
-        for item, text, category, signal, second in detail.events
-    ]
+    events = [_event(*event) for event in detail.events]
     texts = {event["item_id"]: event["text"] for event in events}
     fields = detail.model_dump()
-    for claim in fields["claims"]:
+    for claim in (*fields["claims"], *fields["dislikes"]):
         claim["citations"] = [
             {"item_id": item, "verdict": verdict, "text": texts.get(item)} for item, verdict in claim["citations"]
         ]
+    for uncited in fields.get("uncited", ()):
+        uncited["items"] = [{"item_id": item, "text": texts.get(item)} for item in uncited.pop("item_ids")]
+    kept = set(fields.pop("kept_items", ()))
+    for probe in fields.get("probes", ()):
+        probe["events"] = [event | {"is_planted": False} for event in events if event["item_id"] in kept]
+        for place, *event in probe.pop("planted"):
+            probe["events"].insert(place, _event(*event) | {"is_planted": True})
     return {
         "history": history,
         "model": run.label,
@@ -39,6 +43,10 @@ def explain_history(results: Path, model: str, history: str) -> dict[str, Any]:
         "scores": marks.parts.get(history, {}),
         "events": events,
     }
+
+
+def _event(item_id: str, text: str, category: str, signal: str, second: int) -> dict[str, Any]:
+    return {"item_id": item_id, "text": text, "category": category, "signal": signal, "time": _time(second)}
 
 
 def _time(second: int) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gist_data.display.pages import format_interval
+from gist_data.display.pages import format_interval, format_score
 from gist_data.evaluation.boards.rows import Row
 from gist_data.evaluation.intervals import paired_intervals
 from gist_data.evaluation.reported import notes_on_reported_models
@@ -50,6 +50,7 @@ class Board:
     ceiling: Row | None  # the answer key, which is not ranked
     comparisons: list[Comparison]
     notes: list[str]
+    warnings: list[str]  # reasons to distrust all of it
 
     def row_of(self, run: Run) -> Row:
         """Returns a run's row, also for one that is not on the board, such as a failed attempt or a baseline's file."""
@@ -90,7 +91,7 @@ class Board:
             "models": [row.document | {"rank": row.rank} for row in self.rows],
             "ceiling": self.ceiling.document if self.ceiling else None,
             "comparisons": list(map(asdict, self.comparisons)),
-            "notes": self.notes,
+            "notes": [*self.warnings, *self.notes],
         }
 
 
@@ -107,15 +108,19 @@ def board_of(runs: list[Run], results: Path) -> Board:
     task = task_named(settings["task"])
     summary = task.summarise(runs)
     rows = list(map(Row, runs, distinct_labels(runs), summary.marks))
-    rows.sort(key=lambda row: (row.unscored > 0, -(row.score or 0), row.label))
-    ranked = [row for row in rows if not row.unscored and row.score is not None]
+    rows.sort(key=lambda row: (row.unscored > 0, not row.marks.is_ranked, -(row.score or 0), row.label))
+    ranked = [row for row in rows if row.marks.is_ranked and not row.unscored and row.score is not None]
     comparisons = _comparisons(ranked)
     times_beaten = Counter(pair.second for pair in comparisons if pair.can_be_told_apart)
     rank = 1
     for row in ranked:
         rank = max(rank, 1 + times_beaten[row.label])  # never better than the row above
         row.rank = rank
-    ceiling = Row(key, f"{key.model} (ceiling)", task.summarise([key]).marks[0]) if key else None
+    ceiling, about_ceiling = None, []
+    if key:
+        key_summary = task.summarise([key])
+        ceiling = Row(key, f"{key.model} (ceiling)", key_summary.marks[0])
+        about_ceiling.append(_ceiling_in_words(ceiling, key_summary.why_below_1))
     split = "" if settings["split"] == "all" else f" {settings['split']} split,"
     return Board(
         id=runs[0].board_id,
@@ -127,12 +132,21 @@ def board_of(runs: list[Run], results: Path) -> Board:
         ceiling=ceiling,
         comparisons=comparisons,
         notes=[
+            *about_ceiling,
             *[run.labels.in_words for run in runs if run.labels][:1],
             *summary.notes,
             *_notes(rows, ceiling, results),
             *notes_on_reported_models([(row.label, row.run) for row in rows]),
         ],
+        warnings=summary.warnings,
     )
+
+
+def _ceiling_in_words(ceiling: Row, why_below_1: str) -> str:
+    opening = f"The ceiling, {format_score(ceiling.score)}, is the score of an answer that is copied from the truth"
+    if why_below_1 and round(ceiling.score or 0, 3) < 1:
+        return f"{opening}; it is below 1 because {why_below_1}."
+    return f"{opening}."
 
 
 def distinct_labels(runs: list[Run]) -> list[str]:

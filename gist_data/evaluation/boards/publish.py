@@ -18,7 +18,8 @@ _CSV_COLUMNS = (
     *("ig_precision", "ig_recall", "ig_f1", "is", "score", "score_low", "score_high"),
     *("median_ig_precision", "median_ig_recall", "median_ig_f1", "median_is", "median_score"),
     *("recall", "ndcg", "unparsable", "unparsable_rate", "empty", "errors", "input_tokens", "output_tokens", "cost"),
-    *("refused", "rank"),
+    *("refused", "rank", "invented", "sensitive", "sensitive_without_evidence"),
+    *("dislike_precision", "dislike_recall", "cut_names"),
 )
 
 

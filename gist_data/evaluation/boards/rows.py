@@ -16,7 +16,7 @@ class Row:
     run: Run
     label: str
     marks: Marks
-    rank: int | None = None  # one more than the rows that are surely higher; None with unscored histories
+    rank: int | None = None  # one more than the rows that are surely higher; None where it is not ranked
 
     @cached_property
     def outcomes(self) -> dict[str, Outcome]:

@@ -17,7 +17,7 @@ from gist_data.errors import GistError
 from gist_data.evaluation.data.history import Catalogue, History, split_histories
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule, count_signals, is_positive
 from gist_data.release.labels import LabelOrigin
-from gist_data.release.manifest import LANGUAGE_IN_PROMPT, SURE_LABELS, predates
+from gist_data.release.manifest import LANGUAGE_IN_PROMPT, SCORING_REVISION, SURE_LABELS, predates
 from gist_data.release.read import Release
 from gist_data.storage.files import content_seed
 from gist_data.text.embeddings import Embedder
@@ -47,6 +47,19 @@ class Benchmark:
     has_only_sure_labels: bool = False
     has_times: bool = True
     prompt_names_language: bool = True
+    scoring_revision: int = SCORING_REVISION
+    excluded_subjects: tuple[str, ...] = ()  # the categories that were kept out of the release
+
+    @property
+    def is_revised(self) -> bool:
+        """Says whether the prompt lists the categories, denials are dislikes, and histories with no interest count."""
+        return self.scoring_revision > 1
+
+    @cached_property
+    def used_category_names(self) -> list[str]:
+        """Returns the names of the categories that have items, in an order that says nothing of them."""
+        used = set(np.unique(self.item_categories).tolist()) - {UNASSIGNED}
+        return sorted({name for category, name in self.category_names.items() if category in used})
 
     @cached_property
     def popularity(self) -> NDArray:
@@ -83,6 +96,11 @@ class Benchmark:
         categories, counts = self.category_counts(history)
         return frozenset(categories[self.rule.is_interest(counts, counts.sum(axis=0))].tolist()) - {UNASSIGNED}
 
+    def dislikes_of(self, history: History) -> frozenset[int]:
+        """Returns the categories that the history dislikes by the evidence rule."""
+        categories, counts = self.category_counts(history)
+        return frozenset(categories[self.rule.is_disliked(counts, counts.sum(axis=0))].tolist()) - {UNASSIGNED}
+
     def with_rule(self, rule: EvidenceRule) -> "Benchmark":
         """Returns a copy with this rule, and with the oracle that it gives."""
         ruled = dataclasses.replace(self, rule=rule)
@@ -112,6 +130,8 @@ class Benchmark:
 
 
 def from_release(release: Release, embedding_model: str | None = None) -> Benchmark:
+    if release.manifest["scoring_revision"] > SCORING_REVISION:
+        raise GistError(f"{release.title} is scored by newer rules than this gist-data has. Upgrade gist-data.")
     events = release.events()
     settings = release.manifest["settings"]
     embedder = _embedder(release, embedding_model)
@@ -141,6 +161,8 @@ def from_release(release: Release, embedding_model: str | None = None) -> Benchm
         has_only_sure_labels=not predates(release.manifest, SURE_LABELS) or settings["taxonomy"]["source"] == "column",
         has_times=settings["window"]["has_times"],
         prompt_names_language=not predates(release.manifest, LANGUAGE_IN_PROMPT),
+        scoring_revision=release.manifest["scoring_revision"],
+        excluded_subjects=tuple(entry for entry in settings["privacy"]["excluded"] if not entry.strip().isdigit()),
     )
 
 

@@ -90,6 +90,12 @@ class History:
         """Returns the distinct items with a positive signal."""
         return np.unique(self.items[is_positive(self.signals)])
 
+    @property
+    def seconds(self) -> NDArray:
+        """Returns the times in Unix seconds, and 0 where they are unknown."""
+        seconds = self.times.astype("datetime64[s]")
+        return np.where(np.isnat(seconds), 0, seconds.astype(np.int64))
+
     def signal_flags(self) -> tuple[NDArray, NDArray]:
         """Returns the distinct items, and for each a row that marks its signals."""
         items, rows = np.unique(self.items, return_inverse=True)

@@ -10,6 +10,8 @@ from gist_data.errors import RequestFailedError
 from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.llm.chat import Chat
 
+NO_SUBJECT, SEVERAL_SUBJECTS = "no_subject", "several_subjects"
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -20,12 +22,40 @@ class Reading:
     is_close: bool  # whether the name is about the best one at all
 
 
-class Judge(Protocol):
-    """Items are positions in the catalogue."""
+@dataclass(frozen=True)
+class Acceptance:
+    """The texts that are about one name."""
 
-    label: str
+    positions: frozenset[int]
+    flaw: str | None = None  # NO_SUBJECT or SEVERAL_SUBJECTS, and then it has no positions
+
+
+@dataclass(frozen=True)
+class Topics:
+    """What a profile in prose says, as names."""
+
+    likes: list[str]
+    dislikes: list[str]
+
+
+class Judge(Protocol):
+    label: str  # part of the board, so runs under different judges are never ranked together
     concurrency: int
     chat: Chat | None  # where it has one, for its usage
+
+
+class BlindJudge(Judge, Protocol):
+    """Sees names and texts, and nothing else. Both methods raise RequestFailedError where no verdict came."""
+
+    def accept(self, names: Sequence[str], texts: Sequence[str]) -> list[Acceptance]:
+        """Says for each name which texts are about it."""
+
+    def split(self, prose: str) -> Topics | None:
+        """Returns what a profile says, or None if the text is no profile."""
+
+
+class CatalogueJudge(Judge, Protocol):
+    """Items are positions in the catalogue."""
 
     def prepare(self, names: Sequence[str]) -> None:
         """Hears the names ahead, to work on them together."""

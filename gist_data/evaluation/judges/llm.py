@@ -17,6 +17,7 @@ from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.text import list_schema, object_schema, quoted, read_list_reply
 from gist_data.storage.files import digest
 
+UNREADABLE = "the judge's verdict could not be read"
 _ITEMS_A_REQUEST = 100
 _JUDGED_CHARACTERS = 300
 _EXAMPLES_IN_ALL, _EXAMPLES_A_CATEGORY, _EXAMPLE_CHARACTERS = 150, 3, 100
@@ -26,9 +27,7 @@ class LlmJudge:
     """Sees numbered texts and a name: no ids, signals or model names. An unreadable verdict is an error."""
 
     def __init__(self, catalogue: Catalogue, chat: Chat) -> None:
-        # A judge that is asked in another way gets boards of its own. Headers, which it may inherit, do not count.
-        shaping = {name: value for name, value in masked(chat.target.additions).items() if name != "headers"}
-        self.label = chat.endpoint.model + (f" ({digest(shaping)[:6]})" if shaping else "")
+        self.label = label_of(chat)
         self.concurrency = chat.endpoint.concurrency
         self.chat: Chat | None = chat
         self._ask_chat = chat.ask
@@ -78,25 +77,33 @@ class LlmJudge:
 
     def _choose(self, question: str, items: NDArray, field: str) -> NDArray:
         texts = self._catalogue.texts
-        prompt = (
-            "Items:\n"
-            + "\n".join(
-                f"{number}. {quoted(texts[item][:_JUDGED_CHARACTERS])}" for number, item in enumerate(items, start=1)
-            )
-            + f"\n\n{question} {_reply_format(field)}"
-        )
+        prompt = f"Items:\n{numbered([texts[item] for item in items])}\n\n{question} {_reply_format(field)}"
         numbers = self._ask(prompt, field, lambda numbers: True)
         return np.array(sorted({number - 1 for number in numbers if 1 <= number <= len(items)}), dtype=int)
 
     def _ask(self, prompt: str, field: str, is_complete: Callable[[list[int]], bool]) -> list[int]:
         def read(reply: str) -> list[int]:
             numbers = read_list_reply(reply, field, must_be_complete=True)  # a cut list would pass for a shorter one
-            is_readable = numbers is not None and all(re.fullmatch(r"-?\d{1,9}", str(number)) for number in numbers)
-            if numbers is None or not is_readable or not is_complete(numbers):
-                raise RequestFailedError("the judge's verdict could not be read")
+            if numbers is None or not are_numbers(numbers) or not is_complete(numbers):
+                raise RequestFailedError(UNREADABLE)
             return [int(number) for number in numbers]
 
         return self._ask_chat(prompt, object_schema(**{field: list_schema("integer")}), read=read)
+
+
+def label_of(chat: Chat) -> str:
+    """A judge that is asked in another way gets boards of its own. Headers, which it may inherit, do not count."""
+    shaping = {name: value for name, value in masked(chat.target.additions).items() if name != "headers"}
+    return chat.endpoint.model + (f" ({digest(shaping)[:6]})" if shaping else "")
+
+
+def numbered(texts: Sequence[str]) -> str:
+    """Returns a line for each text, quoted so that it cannot pass for another line."""
+    return "\n".join(f"{number}. {quoted(text[:_JUDGED_CHARACTERS])}" for number, text in enumerate(texts, start=1))
+
+
+def are_numbers(entries: object) -> bool:
+    return isinstance(entries, list) and all(re.fullmatch(r"-?\d{1,9}", str(entry)) for entry in entries)
 
 
 def name_prompt(name: str, benchmark: Benchmark) -> str:

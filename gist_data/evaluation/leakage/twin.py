@@ -18,7 +18,7 @@ _FEWEST_PAIRS = 10
 
 
 def twin_probe(
-    public: Benchmark, twin: Benchmark, chat: Chat, protocol: type[Protocol], *, count: int, chunk_size: int | None
+    public: Benchmark, twin: Benchmark, chat: Chat, protocol: type[Protocol[Any]], *, count: int, chunk_size: int | None
 ) -> dict[str, Any]:
     """Tests by the release's own protocol, paired and two-sided, since leaked rows can also lower a score."""
     public_by_id = {case.history.id: case for case in public.cases}

@@ -31,7 +31,7 @@ class Question:
 
 class Request(NamedTuple):
     prompt: str
-    schema: dict[str, Any]  # the JSON schema of the reply
+    schema: dict[str, Any] | None  # the JSON schema of the reply, or None where any text will do
     expected_reply_tokens: int  # a rule of thumb, for --dry-run
 
 

@@ -27,11 +27,12 @@ class FunctionProfiler(Profiler):
             try:
                 answers.append(asking.call(self._function, question.shown))
             except Exception as error:
-                answers.append(_as_failure(error))
+                answers.append(as_failure(error))
         return answers
 
 
-def _as_failure(error: Exception) -> RequestFailedError:
+def as_failure(error: Exception) -> RequestFailedError:
+    """Words an exception in a user's own code, with the place where it was raised."""
     place = traceback.extract_tb(error.__traceback__)[-1]
     cause = traceback.format_exception_only(error)[-1].strip()[:_LONGEST_MESSAGE]
     return RequestFailedError(encodable(f"{cause} ({Path(place.filename).name}, line {place.lineno})"))

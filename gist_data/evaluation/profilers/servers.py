@@ -43,7 +43,7 @@ class Servers:
         )
         return Chat(
             endpoint,
-            self._replies(),
+            self.replies(),
             max_tokens=settings.max_tokens,
             sampling=settings.model_dump(include={"temperature", "top_p", "seed"}, exclude_none=True),
             scope=RunScope(settings.name, settings.reuse_replies),
@@ -54,7 +54,7 @@ class Servers:
             budget=self.budget,
         )
 
-    def judge_chat(self) -> Chat:
+    def judge_chat(self, model: str) -> Chat:
         """The model's key and headers go only to the model's own server. Verdicts are reused by every run."""
         settings = self._settings
         shares_server = not settings.judge_base_url or is_same_server(settings.judge_base_url, self._model_url or "")
@@ -67,7 +67,7 @@ class Servers:
             judge_key_variable = settings.api_key_env
             headers = headers or settings.headers
         endpoint = self._endpoint(
-            settings.judge,
+            model,
             settings.judge_base_url or self._model_url,
             settings.judge_system,
             api_key_env=judge_key_variable,
@@ -77,16 +77,16 @@ class Servers:
         )
         return Chat(
             endpoint,
-            self._replies(),
+            self.replies(),
             max_tokens=_JUDGE_MAX_TOKENS,
             overflow_fix="Give the judge a context of 16,000 tokens or more.",
             cap_option="--judge-max-tokens",
             key_option=KEY_OPTION if inherits else "--judge-api-key-env",
-            price=settings.price(settings.judge),
+            price=settings.price(model),
             budget=self.budget,
         )
 
-    def _replies(self) -> Cache:
+    def replies(self) -> Cache:
         return Cache(self._results / "replies.db")
 
     def _endpoint(self, model: str, base_url: str | None, system: Path | None, **fields: Any) -> Endpoint:

@@ -33,6 +33,9 @@ class ClaimDetail(BaseModel):
     specificity: float | None
     read_as: str | None
     citations: list[tuple[str, str]]  # item id and verdict
+    cut_from: str | None = None  # the name as it was written, where it was cut
+    decoys: tuple[int, int] | None = None  # how many the judge accepted, and out of how many
+    shared: list[str] = Field(default_factory=list)  # the items that other interests cite too
 
 
 class Detail(BaseModel):
@@ -45,6 +48,7 @@ class Detail(BaseModel):
     oracle: list[str] = Field(default_factory=list)
     missed: list[str] = Field(default_factory=list)
     claims: list[ClaimDetail] = Field(default_factory=list)
+    dislikes: list[ClaimDetail] = Field(default_factory=list)
     queries: list[str] = Field(default_factory=list)
     scores: dict[str, float]
     replies: list[str]
@@ -69,8 +73,7 @@ def write_events(results: Path, run: Run, benchmark: Benchmark, cases: Sequence[
     items = np.unique(np.concatenate([case.history.items for case in cases]))
     blocks: dict[int, dict[str, Any]] = defaultdict(dict)
     for history in (case.history for case in cases):
-        seconds = history.times.astype("datetime64[s]")
-        times = np.where(np.isnat(seconds), 0, seconds.astype(np.int64)) * benchmark.has_times
+        times = history.seconds * benchmark.has_times
         columns = (np.searchsorted(items, history.items), history.signals, times)
         blocks[block_of(history.id, run)][history.id] = [column.tolist() for column in columns]
     for block, histories in blocks.items():

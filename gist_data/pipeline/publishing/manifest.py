@@ -7,7 +7,7 @@ from typing import Any, cast
 from gist_data.pipeline.build import Build
 from gist_data.pipeline.protection.base import SourceCounts
 from gist_data.release.labels import LabelOrigin
-from gist_data.release.manifest import PROTOCOL, RELEASE_FORMAT, Manifest
+from gist_data.release.manifest import PROTOCOL, RELEASE_FORMAT, SCORING_REVISION, Manifest
 from gist_data.release.read import SPLITS
 from gist_data.version import __version__
 
@@ -37,6 +37,7 @@ def manifest_of(build: Build, version: str) -> Manifest:
         "canary": f"gist-data canary, do not train on this: {build.summary('histories')['canary']}",
         "taxonomy_id": taxonomy_id(build),
         "protocol": PROTOCOL,
+        "scoring_revision": SCORING_REVISION,
         "labels": _label_origin(build).model_dump(exclude_none=True),
         "settings": {
             "window": config.window.model_dump(exclude={"start", "min_logged_share"})

@@ -16,7 +16,11 @@ _MEANINGS = {
 
 def summarise(runs: Sequence[Run]) -> Summary:
     return Summary(
-        f"the future task at k = {runs[0].board['k']}", list(map(_marks, runs)), score_name="NDCG", meanings=_MEANINGS
+        f"the future task at k = {runs[0].board['k']}",
+        list(map(_marks, runs)),
+        score_name="NDCG",
+        meanings=_MEANINGS,
+        why_below_1="its queries are at most ten of the items' texts, and each also retrieves other items",
     )
 
 

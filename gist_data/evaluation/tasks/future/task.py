@@ -26,12 +26,13 @@ from gist_data.evaluation.tasks.future.asking import (
     RankedItems,
     read_queries,
 )
-from gist_data.evaluation.tasks.future.outcome import FutureOutcome
+from gist_data.evaluation.tasks.future.outcome import FutureOutcome, Listed
 from gist_data.evaluation.tasks.future.retrieval import nearest_items, retrieval_scores
 from gist_data.evidence import is_positive
 from gist_data.release.read import Release
 
 _SHOWN_SHARE = 0.75  # of the first window, in the cells before the cut-off
+_SHOWN_CHARACTERS = 120  # of an item, in a run's details
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ class FutureTask(Task[FutureQuestion, Forecast]):
         questions = []
         for case in self.cases:
             later_oracle = later_oracles.get(case.history.id, frozenset())
-            questions += self._questions_about(case, later_histories[case.history.id], later_oracle)
+            later = later_histories.get(case.history.id, case.history.part(slice(0)))
+            questions += self._questions_about(case, later, later_oracle)
         self.questions = questions
 
         liked_so_far = np.concatenate([_cut(case.history)[0].liked for case in benchmark.cases])  # no cell's targets
@@ -157,7 +159,16 @@ class FutureTask(Task[FutureQuestion, Forecast]):
         for name, is_in_slice in self._slices(question).items():
             if is_in_slice.any():
                 scores[name] = float(is_found[is_in_slice].mean())
+        retrieved, targets = ranked[:k], question.targets.tolist()
+        fields |= {
+            "retrieved": self._listed(retrieved, set(targets)),
+            "liked_next": self._listed(targets, {*retrieved}),
+        }
         return FutureOutcome.of(question.case, cell=question.cell, scores=scores, **fields)
+
+    def _listed(self, items: list[int], others: set[int]) -> Listed:
+        catalogue = self.benchmark.catalogue
+        return [(catalogue.ids[item], catalogue.texts[item][:_SHOWN_CHARACTERS], item in others) for item in items]
 
     def _slices(self, question: FutureQuestion) -> dict[str, NDArray]:
         """Returns which of the targets belong to each slice. Only the question after the cut-off has slices."""

@@ -2,9 +2,9 @@
 
 import re
 import reprlib
-import unicodedata
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,40 +13,46 @@ import pandas as pd
 
 from gist_data.errors import GistError, RequestFailedError
 from gist_data.evaluation.profilers.predictions import prediction_lines, read_id
+from gist_data.evaluation.tasks.interests.name_limit import first_words
 from gist_data.llm.json_blocks import decoded, json_blocks
 from gist_data.llm.text import encodable, last_answer, without_reasoning
 
-MAX_NAME_WORDS = 5
-_MAX_NAME_CHARACTERS = 80
-_LINKING_WORDS = {"a", "an", "and", "about", "for", "in", "of", "on", "s", "the", "to", "with"}
 _NAME_KEYS, _ID_KEYS = ("interest", "name", "interestname", "tag"), ("itemids", "objectids", "ids", "items")
 _ANSWER_KEYS = ("finalinterests", "finalanswer", "final", "interests")  # beside these, other fields are remarks
-_LIST_KEY = re.compile("interest|tag|name|topic", re.I)
+_LIST_KEY = re.compile("interest|tag|name|topic|^likes$", re.I)
+_DISLIKE_KEYS = ("dislikes", "disliked", "dislikedtopics", "disinterests", "notinterested", "notinterestedin")
+_PROSE_KEYS = ("interests", "profile", "summary")
 
 
 @dataclass(frozen=True)
 class Interest:
-    """A name of two to five words, and the ids of the items that support it."""
+    """A name of one to five words, and the ids of the items that support it. With `liked=False` it is a dislike."""
 
     name: str
-    item_ids: Sequence[str]
+    item_ids: Sequence[str] = ()
+    liked: bool = True
 
 
 @dataclass(frozen=True)
 class Answer:
-    interests: list[Interest]
+    stated: Sequence[Interest]  # likes and dislikes, as they were written and in their order
     replies: int = 1
     unparsable_replies: int = 0
     bare_names: Sequence[str] = ()  # given as plain texts, with no citations
     raw_replies: Sequence[str] = ()
     unreadable_reply: str | None = None  # the first
+    prose: str | None = None  # where the answer is one text
+
+    @cached_property
+    def interests(self) -> list[Interest]:
+        """Returns the likes, merged by name."""
+        return merged(interest for interest in self.stated if interest.liked)
 
     def with_bare_names(self) -> "Answer":
         """Returns the answer with its bare names as interests that cite nothing."""
         if not self.bare_names:
             return self
-        interests = merged([*self.interests, *(Interest(name, []) for name in self.bare_names)])
-        return Answer(interests, self.replies, raw_replies=self.raw_replies)
+        return Answer([*self.stated, *map(Interest, self.bare_names)], self.replies, raw_replies=self.raw_replies)
 
     @property
     def status(self) -> str:
@@ -54,7 +60,7 @@ class Answer:
             return "answered"
         if self.unparsable_replies:
             return "unparsable"
-        return "empty"
+        return "answered" if self.stated else "empty"
 
 
 Answers = list[Answer | RequestFailedError]
@@ -64,16 +70,20 @@ def names_in(answers: Answers) -> list[str]:
     return [interest.name for answer in answers if isinstance(answer, Answer) for interest in answer.interests]
 
 
-def merged(interests: Iterable[Interest]) -> list[Interest]:
+def merged(interests: Iterable[Interest], cut: Callable[[str], str] = first_words) -> list[Interest]:
     """Returns one interest for each name, whatever its case and punctuation, in an order that is not the answer's."""
-    by_name: dict[str, tuple[str, set[str]]] = {}
+    by_name: dict[tuple[str, bool], tuple[str, set[str]]] = {}
     for interest in interests:
-        name = _within_limit(interest.name)
-        key = " ".join(re.findall(r"[^\W_]+", name.casefold())) or name
+        name = cut(interest.name)
+        key = name_key(name), interest.liked
         spelling, ids = by_name.get(key, (name, set()))
         ids.update(interest.item_ids)
         by_name[key] = min(spelling, name), ids
-    return [Interest(name, sorted(ids)) for _, (name, ids) in sorted(by_name.items())]
+    return [Interest(name, sorted(ids), liked) for (_, liked), (name, ids) in sorted(by_name.items())]
+
+
+def name_key(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", name.casefold())) or name
 
 
 def read_replies(replies: Sequence[str], known_ids: Container[str] = ()) -> Answer:
@@ -89,13 +99,19 @@ def read_documents(documents: Sequence[Any], known_ids: Container[str] = (), raw
     if None in read:
         first = read.index(None)
         unreadable = raw_replies[first] if raw_replies else reprlib.repr(documents[first])
+    texts = [
+        _prose_in(document, raw_replies[index] if raw_replies else "")
+        for index, document in enumerate(documents)
+        if not any(interest.liked for interest in read[index] or ())
+    ]
     return Answer(
-        interests=merged(interest for part in read for interest in part or ()),
+        stated=[interest for part in read for interest in part or ()],
         replies=len(read),
         unparsable_replies=read.count(None),
         bare_names=[name for document in documents for name in _bare_names(document)],
         raw_replies=raw_replies,
         unreadable_reply=unreadable,
+        prose=encodable("\n".join(filter(None, texts))) or None,
     )
 
 
@@ -104,7 +120,8 @@ def read_interests(document: Any, known_ids: Container[str] = ()) -> list[Intere
     if found := list(_interests_in(document, known_ids, depth=0)):
         return found
     if isinstance(document, Mapping):
-        lists = [value for key, value in document.items() if len(document) == 1 or key == "interests"]
+        fields = _without_dislikes(document)
+        lists = [value for key, value in fields.items() if len(fields) == 1 or key == "interests"]
         return [] if list(map(decoded, lists)) == [[]] else None
     return [] if isinstance(document, list | tuple) and not document else None
 
@@ -131,9 +148,13 @@ def read_predictions(path: Path, known_ids: Container[str]) -> dict[str, Answer]
     """Several lines for one user are merged, as chunks are. A user with a null or blank line has no answer."""
     parts: dict[str, list[Any]] = {}
     for user, row in prediction_lines(path):
-        if "interests" not in row and "tags" not in row:
+        field = next((field for field in ("interests", "tags", "profile") if field in row), None)
+        if field is None:
             raise GistError(f'In {path}, the line for {user} has no "interests": [{{"interest", "item_ids"}}].')
-        parts.setdefault(user, []).append(row["interests"] if "interests" in row else row["tags"])
+        document = row[field]
+        if row.get("dislikes") and document not in (None, ""):
+            document = {"interests": document, "dislikes": row["dislikes"]}
+        parts.setdefault(user, []).append(document)
     return {
         user: read_documents(documents, known_ids)
         for user, documents in parts.items()
@@ -167,10 +188,20 @@ def _plain(document: Any) -> Any:
     return document
 
 
+def _prose_in(document: Any, reply: str) -> str:
+    """Returns the text that stands in place of a list of interests, or nothing."""
+    if isinstance(document, Mapping):
+        document = next((document[key] for key in _PROSE_KEYS if key in document), None)
+    elif reply and read_interests(document) is None and not _bare_names(document):
+        document = without_reasoning(reply)
+    is_text = isinstance(document, str) and not document.lstrip().startswith(("{", "[", "```json"))
+    return document.strip() if is_text else ""
+
+
 def _bare_names(document: Any) -> list[str]:
     """Returns the texts in a list, in an object around one, or in one text with commas or line breaks between them."""
     if isinstance(document, Mapping):
-        lists = (decoded(value) for key, value in document.items() if _LIST_KEY.search(str(key)))
+        lists = (decoded(value) for key, value in _without_dislikes(document).items() if _LIST_KEY.search(str(key)))
         document = next((value for value in lists if isinstance(value, list | tuple)), document.get("interests"))
     document = decoded(document)
     if isinstance(document, str):
@@ -182,14 +213,23 @@ def _bare_names(document: Any) -> list[str]:
 
 def _interests_in(node: Any, known_ids: Container[str], depth: int) -> Iterator[Interest]:
     if isinstance(node, Interest):
-        node = {"interest": node.name, "item_ids": node.item_ids}
+        node = {"interest": node.name, "item_ids": node.item_ids, "liked": node.liked}
     node = decoded(node)
     if name := _name_in(node):
         fields = _fields(node)
-        yield Interest(name, read_ids(next((fields[key] for key in _ID_KEYS if key in fields), []), known_ids))
+        item_ids = read_ids(next((fields[key] for key in _ID_KEYS if key in fields), []), known_ids)
+        yield Interest(name, item_ids, liked=str(fields.get("liked")).lower() not in ("false", "no", "0"))
     elif isinstance(node, Mapping | list | tuple) and depth < 4:
-        for child in _parts_with_interests(node) if isinstance(node, Mapping) else node:
+        for child in _parts_with_interests(_without_dislikes(node)) if isinstance(node, Mapping) else node:
             yield from _interests_in(child, known_ids, depth + 1)
+        if isinstance(node, Mapping):
+            for listed in (value for key, value in _fields(node).items() if key in _DISLIKE_KEYS):
+                for dislike in [*_interests_in(listed, known_ids, depth + 1), *map(Interest, _bare_names(listed))]:
+                    yield Interest(dislike.name, dislike.item_ids, liked=False)
+
+
+def _without_dislikes(node: Mapping[Any, Any]) -> dict[Any, Any]:
+    return {key: value for key, value in node.items() if _plain_key(key) not in _DISLIKE_KEYS}
 
 
 def _parts_with_interests(node: Mapping[Any, Any]) -> Iterable[Any]:
@@ -212,13 +252,8 @@ def _name_in(node: Any) -> str | None:
 
 def _fields(node: Mapping[Any, Any]) -> dict[str, Any]:
     """Returns the fields under keys in which item_ids, itemIds and "Item IDs" are the same."""
-    return {re.sub(r"[\W_]", "", str(key).lower()): value for key, value in node.items()}
+    return {_plain_key(key): value for key, value in node.items()}
 
 
-def _within_limit(name: str) -> str:
-    """Words past the fifth are not read, or pasting in the items' own text would pay."""
-    name = " ".join(encodable(unicodedata.normalize("NFKC", name[:1_000])).split())
-    words = [word for word in re.finditer(r"[^\W_]+", name) if word[0].casefold() not in _LINKING_WORDS]
-    if len(words) > MAX_NAME_WORDS:
-        name = name[: words[MAX_NAME_WORDS - 1].end()]
-    return name[:_MAX_NAME_CHARACTERS]
+def _plain_key(key: Any) -> str:
+    return re.sub(r"[\W_]", "", str(key).lower())

@@ -40,6 +40,8 @@ class NewestFirstAsking(InterestsAsking):
         return super().requests(history.part(slice(None, None, -1)), rounds)
 
 
-def request_about(events: History, template: str, schema: dict[str, Any], *, with_times: bool = False) -> Request:
+def request_about(
+    events: History, template: str, schema: dict[str, Any] | None, *, with_times: bool = False
+) -> Request:
     prompt = template.replace("{history}", history_lines(events, with_times=with_times))
     return Request(prompt, schema, _REPLY_TOKENS_AN_EVENT * len(events) + _REPLY_TOKENS_A_REQUEST)

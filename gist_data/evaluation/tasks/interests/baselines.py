@@ -13,7 +13,7 @@ from gist_data.errors import GistError, suggest
 from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.data.history import Catalogue, History
 from gist_data.evaluation.profilers.asking import Question
-from gist_data.evaluation.tasks.interests.answers import Answer, Interest, merged
+from gist_data.evaluation.tasks.interests.answers import Answer, Interest
 from gist_data.evidence import EvidenceRule, count_signals, positives
 from gist_data.storage.files import content_seed
 from gist_data.taxonomy.clusters import nearest_neighbours, ward_clusters
@@ -127,7 +127,7 @@ class Baselines:
 
 def answering(find_interests: Callable[[History], list[Interest]]) -> Callable[[Question], Answer]:
     """Turns a function of a history into one that answers a question, and that cannot see its labels."""
-    return lambda question: Answer(merged(find_interests(question.shown)))
+    return lambda question: _largest_first(find_interests(question.shown))
 
 
 def right_answer(benchmark: Benchmark, history: History, oracle: frozenset[int]) -> Answer:
@@ -136,7 +136,12 @@ def right_answer(benchmark: Benchmark, history: History, oracle: frozenset[int])
     for category in sorted(oracle):
         item_ids = [benchmark.catalogue.ids[item] for item in benchmark.positives_in(history, category).tolist()]
         interests.append(Interest(benchmark.category_names[category], item_ids))
-    return Answer(merged(interests))
+    return _largest_first(interests)
+
+
+def _largest_first(interests: list[Interest]) -> Answer:
+    """The order matters where only the first interests are read."""
+    return Answer(sorted(interests, key=lambda interest: -len(interest.item_ids)))
 
 
 def _topic_centres(vectors: NDArray, topics: int) -> NDArray:

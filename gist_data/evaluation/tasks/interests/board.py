@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from statistics import fmean, median
 
-import numpy as np
-
 from gist_data.evaluation.results import Run
-from gist_data.evaluation.settings import POOLED
+from gist_data.evaluation.settings import JUDGED, POOLED
 from gist_data.evaluation.task import Cell, Marks, Summary
-from gist_data.evaluation.tasks.interests.metrics import Scores, groundedness, score
+from gist_data.evaluation.tasks.interests import conduct, slices
+from gist_data.evaluation.tasks.interests.metrics import Scores, score
 from gist_data.evaluation.tasks.interests.outcome import InterestsOutcome
 from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
 from gist_data.evidence import UNASSIGNED
@@ -30,15 +29,24 @@ _MEANINGS = {
     "F1": "The harmonic mean of precision and recall: groundedness.",
     "specificity": "Whether each interest's name says what its items are about.",
 }
+_JUDGED_MEANINGS = {
+    "score": "The product of precision, recall and specificity, averaged over histories.",
+    "precision": "The share of an interest's citations that the judge accepts. An unverified interest counts as 0.",
+    "recall": "The share of the history's liked items that a verified interest covers.",
+    "specificity": "How much a name narrows the catalogue: 1 if it fits none of the decoys, and 0 if it fits them all.",
+}
+_CLUSTERS = "baseline/clusters"
 
 Scorer = Callable[[InterestsOutcome], Scores]
 
 
 def summarise(runs: Sequence[Run]) -> Summary:
     settings, notes = runs[0].board, []
+    is_judged = settings["protocol"] == JUDGED
     scorer: Scorer | None = PROTOCOLS[settings["protocol"]].score
     if runs[0].left_out:
-        notes.append(f"Histories with an empty oracle are left out: {runs[0].left_out:,}.")
+        cause = "that hold every item, and so have no decoys," if is_judged else "with an empty oracle"
+        notes.append(f"Histories {cause} are left out: {runs[0].left_out:,}.")
     if settings["oracle"] == POOLED and len({run.model for run in runs}) >= MODELS_FOR_A_POOLED_ORACLE:
         scorer = _pooled_scorer(runs)
         notes.append("The oracle is pooled from these models, so adding one changes the others' scores.")
@@ -51,12 +59,40 @@ def summarise(runs: Sequence[Run]) -> Summary:
     if settings["protocol"] == "paper" and "revision" not in settings:
         notes.append("These runs did not join the oracle as GISTBench does. Evaluate again for a corrected board.")
     notes += [f"{run.model} judged its own answers." for run in runs if run.model == settings["judge"]]
+    if any(map(_is_favoured, runs)):
+        notes.append(
+            f"{_CLUSTERS} is shown but not ranked, since it groups items as these labels do. "
+            "To compare it with a model, use --protocol judged, which needs no labels."
+        )
+    warnings: list[str] = []
+    if checks := [run.judge_check for run in runs if run.judge_check]:
+        check = max(checks, key=lambda check: check.answered)
+        (warnings if check.is_weak else notes).append(check.in_words)
+    if is_judged:
+        notes.append("This board has no ceiling. Nobody reaches 1, since some likes belong to no interest.")
+    marks = [_marks(run, scorer) for run in runs]
+    oracle = "" if is_judged else f" {settings['oracle']} oracle,"
     return Summary(
-        setup=f"{settings['protocol']} protocol, {settings['oracle']} oracle, judged by {settings['judge']}",
-        marks=[_marks(run, scorer) for run in runs],
-        notes=notes,
-        meanings=_MEANINGS,
+        setup=f"{settings['protocol']} protocol,{oracle} judged by {settings['judge']}",
+        marks=marks,
+        notes=[*notes, *conduct.notes(runs)],
+        meanings=(_JUDGED_MEANINGS if is_judged else _MEANINGS) | conduct.meanings(runs[0]),
+        warnings=warnings,
+        why_below_1=_why_below_1(settings["protocol"], marks[0]),
     )
+
+
+def _is_favoured(run: Run) -> bool:
+    has_embedding_labels = run.labels is not None and run.labels.source == "embedding"
+    return run.model == _CLUSTERS and has_embedding_labels and run.board["protocol"] in ("evidence", "tags")
+
+
+def _why_below_1(protocol: str, key: Marks) -> str:
+    if protocol in ("strict", "paper"):
+        return "the judge reads single items, and does not tie every one to its category's name"
+    if (key.figures["is"] or 1) < 1 and key.figures["ig_f1"] == 1:
+        return "the judge takes some categories' own names for those of other categories"
+    return "some categories' own names are too alike, or too vague, to be told apart"
 
 
 def _pooled_scorer(runs: Sequence[Run]) -> Scorer:
@@ -73,17 +109,18 @@ def _pooled_scorer(runs: Sequence[Run]) -> Scorer:
 def _marks(run: Run, scorer: Scorer | None) -> Marks:
     outcomes = run.outcomes_of(InterestsOutcome)
     scored = [(outcome, scorer(outcome)) for outcome in outcomes if scorer and outcome.status != "error"]
-    means = _over_histories(fmean, [scores for _, scores in scored])
-    medians = _over_histories(median, [scores for _, scores in scored])
+    means, medians = _over_histories(fmean, scored), _over_histories(median, scored)
+    headings = {name: heading for name, (_, heading) in _METRICS.items()}
+    if run.board["protocol"] == JUDGED:
+        del headings["ig_f1"]
 
     reasons = PROTOCOLS[run.board["protocol"]].reasons
     unverified = Counter(reason for outcome in outcomes for reason in _reasons(outcome))
     failures = {reason: unverified[reason] for reason in reasons}
     misses = _wrong_citations(outcomes)
-
-    by_length = _by_length(run, scored)
-    has_frozen_oracle = run.board["oracle"] == "frozen"
-    by_evidence = _by_evidence([outcome for outcome, _ in scored if has_frozen_oracle])
+    by_length, by_history = slices.score_by_length(run, scored), slices.score_by_evidence(scored)
+    by_interest = slices.recall_by_evidence([outcome for outcome, _ in scored if run.board["oracle"] == "frozen"])
+    beside = conduct.of(run)
     return Marks(
         outcomes=run.outcomes,
         scores={outcome.user_id: scores.score for outcome, scores in scored},
@@ -97,26 +134,38 @@ def _marks(run: Run, scorer: Scorer | None) -> Marks:
             "failures": failures,
             **({"wrong_citations": dict(misses)} if misses else {}),
             "score_by_length": by_length,
-            "recall_by_evidence": by_evidence,
+            "score_by_evidence": by_history,
+            "recall_by_evidence": by_interest,
             "judge_usage": run.judge_usage,
+            **({"judge_check": run.judge_check.document} if run.judge_check else {}),
+            **beside.figures,
         },
-        columns={heading: means[name] for name, (_, heading) in _METRICS.items() if name != "score"},
+        columns={heading: means[name] for name, heading in headings.items() if name != "score"} | beside.columns,
         tables={
-            "Medians": {heading: medians[name] for name, (_, heading) in _METRICS.items()},
+            "Medians": {heading: medians[name] for name, heading in headings.items()},
             "Unverified interests, by reason": {reason.replace("_", " "): count for reason, count in failures.items()},
             "Wrong citations, by reason": {reason.replace("_", " "): misses[reason] for reason in reasons if misses},
             "Score by history length": by_length,
-            "Recall by the evidence for an interest": by_evidence,
+            "Score by the evidence in a history": by_history,
+            "Recall by the evidence for an interest": by_interest,
+            **beside.tables,
         },
         parts={outcome.user_id: _parts(scores) for outcome, scores in scored},
+        faults=beside.faults,
+        is_ranked=not _is_favoured(run),
     )
 
 
-def _over_histories(statistic: Callable[[list[float]], float], all_scores: list[Scores]) -> dict[str, Cell]:
-    """Returns the statistic of each metric, or None for a metric that the protocol does not have."""
+def _over_histories(statistic: Callable[[list[float]], float], scored: slices.Scored) -> dict[str, Cell]:
+    """Returns the statistic of each metric, or None for a metric that the protocol does not have.
+
+    A history with no interest counts for the score alone, since it has nothing to recall.
+    """
     figures: dict[str, Cell] = {}
     for name, (attribute, _) in _METRICS.items():
-        values = [getattr(scores, attribute) for scores in all_scores]
+        values = [
+            getattr(scores, attribute) for outcome, scores in scored if name == "score" or not outcome.has_no_interest
+        ]
         figures[name] = statistic(values) if values and None not in values else None
     return figures
 
@@ -139,23 +188,3 @@ def _reasons(outcome: InterestsOutcome) -> list[str]:
     verified = {claim.interest for claim in outcome.claims if claim.is_verified}
     reasons = {claim.interest: claim.reason for claim in outcome.claims if claim.reason}
     return [reason for interest, reason in reasons.items() if interest not in verified]
-
-
-def _by_length(run: Run, scored: list[tuple[InterestsOutcome, Scores]]) -> dict[str, Cell]:
-    """Returns the mean score in the shortest, middle and longest third of the board's histories."""
-    lengths = np.array([outcome.events for outcome in run.outcomes])
-    tops = np.unique(np.quantile(lengths, [1 / 3, 2 / 3, 1], method="lower"))
-    slices: dict[str, Cell] = {}
-    for low, high in zip([lengths.min(), *(tops[:-1] + 1)], tops, strict=True):
-        values = [scores.score for outcome, scores in scored if low <= outcome.events <= high]
-        slices[f"{low:,} to {high:,} events"] = fmean(values) if values else None
-    return slices
-
-
-def _by_evidence(outcomes: list[InterestsOutcome]) -> dict[str, Cell]:
-    found: dict[str, list[float]] = {"explicit": [], "implicit": []}
-    for outcome in outcomes:
-        grounded = groundedness(outcome.claims)
-        for category in outcome.oracle:
-            found["explicit" if category in outcome.explicit_oracle else "implicit"].append(grounded.get(category, 0))
-    return {kind: fmean(values) if values else None for kind, values in found.items()}

@@ -11,7 +11,7 @@ def warn_of_bare_names(model: str, answers: Answers) -> None:
     named = [answer for answer in answers if isinstance(answer, Answer) and (answer.interests or answer.bare_names)]
     uncited = [answer for answer in named if not any(interest.item_ids for interest in answer.interests)]
     if 2 * len(uncited) > len(named):
-        warn(f"{model} gives names with no citations, which score 0 here. Score its interests with --protocol tags.")
+        warn(f"{model} gives names with no citations, which score 0 here. Use --protocol tags, or judged.")
 
 
 def warn_of_foreign_citations(model: str, cases: Sequence[Case], answers: Answers) -> None:

@@ -5,16 +5,23 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from gist_data.evaluation.tasks.interests.outcome import Claim
+from gist_data.evaluation.tasks.interests.outcome import Claim, InterestsOutcome
 
 
 @dataclass(frozen=True)
 class Scores:
     ig_precision: float
     ig_recall: float
-    ig_f1: float
-    specificity: float | None  # None where the protocol has none
+    ig_f1: float | None  # this and the next are None where the protocol has none
+    specificity: float | None
     score: float
+
+    @classmethod
+    def stored_in(cls, outcome: InterestsOutcome) -> "Scores":
+        stored = outcome.scores
+        return cls(
+            stored["ig_precision"], stored["ig_recall"], stored.get("ig_f1"), stored.get("specificity"), stored["score"]
+        )
 
 
 def groundedness(claims: Sequence[Claim]) -> dict[int | str, float]:

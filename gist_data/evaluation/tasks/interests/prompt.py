@@ -1,5 +1,9 @@
 """The task and the evidence rule, in the plain words that a model is given."""
 
+import re
+from collections.abc import Sequence
+from typing import Any
+
 from gist_data.evaluation.profilers.shown import signals_in_words
 from gist_data.evidence import (
     EXPLICIT_NEGATIVE,
@@ -9,9 +13,11 @@ from gist_data.evidence import (
     SIGNALS,
     EvidenceRule,
 )
-from gist_data.llm.text import list_schema, object_schema
+from gist_data.llm.text import list_schema, object_schema, quoted
 
 CHUNK_SIZE = 100
+MOST_JUDGED = 10  # interests, and as many dislikes
+_FORMAT = re.compile(r'^(Reply with JSON only: \{)"interests": (.*)\}$', re.M)
 TASK = """Work out one user's interests from their activity.
 
 {rule}
@@ -43,6 +49,15 @@ TAGS_TASK = f"""Work out one user's interests from their activity.
 
 Give each interest {_NAME}.
 Reply with JSON only: {{"interests": ["<name>"]}}
+
+{_EVENTS}"""
+JUDGED_TASK = f"""Work out one user's interests from their activity.
+
+{{rule}}
+
+Give each interest {_NAME}, and cite the ids of all its positive items.
+An item on another subject, or one with only negative signals, counts against you.
+Reply with JSON only: {{"interests": [{{"interest": "<name>", "item_ids": ["<id>"]}}]}}
 
 {_EVENTS}"""
 PART_TASK = f"""Sort one user's activity by topic.
@@ -77,6 +92,32 @@ ANSWER_SCHEMA = object_schema(
 )
 
 
+def with_dislikes(task: str) -> str:
+    """Makes a prompt of ours ask for dislikes too, in the same form as its interests."""
+    return _FORMAT.sub(
+        r'List the disliked topics apart, in the same form, with their negative items as evidence.\n\1"interests": \2, '
+        r'"dislikes": \2}',
+        task,
+    )
+
+
+def schema_for(template: str, schema: dict[str, Any]) -> dict[str, Any]:
+    """Returns the schema with room for dislikes, if the prompt asks for them."""
+    if '"dislikes"' not in template:
+        return schema
+    listed = schema["properties"]["interests"]
+    return object_schema(interests=listed, dislikes=listed)
+
+
+def topics_in_words(category_names: Sequence[str]) -> str:
+    """Says what a topic is: one of the categories, where they are listed."""
+    if not category_names:
+        return _TOPIC
+    # A name that holds a placeholder, such as {history}, must stay text.
+    names = ", ".join(quoted(name).replace("{", "(").replace("}", ")") for name in category_names)
+    return f"The topics are these categories, and each item belongs to at most one. Use their names: {names}."
+
+
 def support_in_words(rule: EvidenceRule, signals: list[int]) -> str:
     """Says what support an interest needs. Like the limits, it mentions only the signals that the data has."""
     ways = []
@@ -98,9 +139,9 @@ def floor_in_words(rule: EvidenceRule) -> str:
     return f"Leave out a faint topic, which has under {100 * rule.floor:g}% of the user's positive items."
 
 
-def whole_rule_in_words(rule: EvidenceRule, signals: list[int]) -> str:
+def whole_rule_in_words(rule: EvidenceRule, signals: list[int], topics: str, *, allows_none: bool) -> str:
     """States the oracle's rule in full, so that a model which obeys it is never punished."""
-    sentences = [support_in_words(rule, signals), f"{_TOPIC} Count distinct items: a repeated one counts once."]
+    sentences = [support_in_words(rule, signals), f"{topics} Count distinct items: a repeated one counts once."]
     if rule.floor:
         sentences.append(floor_in_words(rule))
     if limits := limits_in_words(rule, signals):
@@ -109,12 +150,23 @@ def whole_rule_in_words(rule: EvidenceRule, signals: list[int]) -> str:
             "positive ones; and a positive share below this user's usual one by more than chance explains. "
             "A few negatives do not cancel an interest."
         )
+    if allows_none:
+        sentences.append("Some users have no interest by this rule. Then give an empty list.")
     return "\n".join(sentences)
 
 
-def part_rule_in_words(signals: list[int]) -> str:
+def judged_rule_in_words(rule: EvidenceRule, signals: list[int]) -> str:
+    """No topic is too faint here, and the model chooses the grain."""
+    topics = (
+        "Choose the narrowest topics that together cover most of what the user liked. Each is one subject, not a list. "
+        f"Only the first {MOST_JUDGED} interests are read, so put the strongest first."
+    )
+    return whole_rule_in_words(rule.model_copy(update={"floor": 0}), signals, topics, allows_none=True)
+
+
+def part_rule_in_words(signals: list[int], topics: str) -> str:
     return (
-        f"{signals_in_words(signals)}\n{_TOPIC}\n"
+        f"{signals_in_words(signals)}\n{topics}\n"
         "This is only a part of the activity, so do not decide yet what is an interest. List every topic that occurs, "
         "even once, and cite all of its items, the negative ones too."
     )

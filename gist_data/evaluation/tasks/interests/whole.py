@@ -1,9 +1,9 @@
 """Asks about a whole history at once. The rule is about all of it, so a longer one is decided over its merged parts."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,11 +14,11 @@ from gist_data.evaluation.profilers.asking import Request, Rounds
 from gist_data.evaluation.profilers.estimate import Load
 from gist_data.evaluation.profilers.shown import chunks
 from gist_data.evaluation.tasks.interests import prompt
-from gist_data.evaluation.tasks.interests.answers import Answer, Interest, merged, read_ids, read_replies
+from gist_data.evaluation.tasks.interests.answers import Answer, Interest, read_ids, read_replies
 from gist_data.evaluation.tasks.interests.asking import InterestsAsking, request_about
 from gist_data.evidence import SIGNALS, positives
 from gist_data.llm.json_blocks import decoded
-from gist_data.llm.text import quoted, read_list_reply
+from gist_data.llm.text import quoted, read_json_reply, read_list_reply
 
 WHOLE_EVENTS = 500
 _DECISION_CHARACTERS, _DECISION_TOKENS = 4_000, 150
@@ -29,36 +29,48 @@ class WholeAsking(InterestsAsking):
     part_template: str
     decision_template: str  # with {topics} still open
     shows_times: bool
-    takes_bare_names: bool
+    schema: dict[str, Any] | None  # of the answer about a whole history; None where it may be prose
 
     usual_chunk_size = WHOLE_EVENTS
 
     @classmethod
-    def of(cls, benchmark: Benchmark, task: str, chunk_size: int | None, *, takes_bare_names: bool = False) -> Self:
-        """The user's own prompt also serves for the parts, with another {rule}."""
-        rule = prompt.whole_rule_in_words(benchmark.rule, benchmark.signals)
-        part_task = task
-        if task in (prompt.EVIDENCE_TASK, prompt.TAGS_TASK):
+    def of(
+        cls,
+        benchmark: Benchmark,
+        task: str,
+        chunk_size: int | None,
+        *,
+        rule: str,
+        topics: str,
+        schema: dict[str, Any] | None,
+        asks_for_dislikes: bool,
+    ) -> Self:
+        """`topics` says what a topic is in a part. The user's own prompt also serves for those, with another {rule}."""
+        part_task, decision_task = task, prompt.DECISION_TASK
+        if task in (prompt.EVIDENCE_TASK, prompt.TAGS_TASK, prompt.JUDGED_TASK):
+            if asks_for_dislikes and prompt.limits_in_words(benchmark.rule, benchmark.signals):
+                task, decision_task = prompt.with_dislikes(task), prompt.with_dislikes(decision_task)
             task, part_task = with_language(task, benchmark), with_language(prompt.PART_TASK, benchmark)
         return cls(
             template=task.replace("{rule}", rule),
             chunk_size=chunk_size or WHOLE_EVENTS,
-            part_template=part_task.replace("{rule}", prompt.part_rule_in_words(benchmark.signals)),
-            decision_template=with_language(prompt.DECISION_TASK, benchmark).replace("{rule}", rule),
+            part_template=part_task.replace("{rule}", prompt.part_rule_in_words(benchmark.signals, topics)),
+            decision_template=with_language(decision_task, benchmark).replace("{rule}", rule),
             shows_times=benchmark.has_times,
-            takes_bare_names=takes_bare_names,
+            schema=schema and prompt.schema_for(task, schema),
         )
 
     def requests(self, history: History, rounds: Rounds = ()) -> list[Request]:
         is_long = len(history) > self.chunk_size
         if not rounds and is_long:
             return [
-                request_about(part, self.part_template, prompt.ANSWER_SCHEMA, with_times=self.shows_times)
+                request_about(
+                    part, self.part_template, self.schema and prompt.ANSWER_SCHEMA, with_times=self.shows_times
+                )
                 for part in chunks(history, self.chunk_size)
             ]
         if not rounds:
-            schema = prompt.TAGS_SCHEMA if self.takes_bare_names else prompt.ANSWER_SCHEMA
-            return [request_about(history, self.template, schema, with_times=self.shows_times)]
+            return [request_about(history, self.template, self.schema, with_times=self.shows_times)]
         if is_long and len(rounds) == 1:
             return self._decision_requests(history, rounds[0])
         return []
@@ -81,7 +93,8 @@ class WholeAsking(InterestsAsking):
         topics = _with_each_item_once(read_replies(part_replies, history.catalogue.positions)).interests
         if not topics:
             return []
-        return [Request(self._decision_prompt(history, topics), prompt.DECISION_SCHEMA, _DECISION_TOKENS)]
+        schema = prompt.schema_for(self.decision_template, prompt.DECISION_SCHEMA)
+        return [Request(self._decision_prompt(history, topics), schema, _DECISION_TOKENS)]
 
     def _decision_prompt(self, history: History, topics: list[Interest]) -> str:
         items, flags = history.signal_flags()
@@ -106,27 +119,32 @@ def _with_each_item_once(topics: Answer) -> Answer:
         if new := [item_id for item_id in topic.item_ids if item_id not in seen]:
             distinct.append(Interest(topic.name, new))
             seen.update(new)
-    return dataclasses.replace(topics, interests=distinct)
+    return dataclasses.replace(topics, stated=distinct)
 
 
 def _decided(history: History, topics: Answer, reply: str) -> Answer:
-    """Each interest cites the positive items of the topics that it lists, by number or by name."""
-    entries = read_list_reply(reply, "interests")
+    """An interest cites the positives of the topics that it lists by number or name, and a dislike the negatives."""
     items, flags = history.signal_flags()
     only_negative = {history.catalogue.ids[item] for item in items[positives(flags) == 0].tolist()}
     known = {topic.name.casefold(): topic for topic in topics.interests}
     known |= {str(number): topic for number, topic in enumerate(topics.interests, start=1)}
 
-    interests = []
-    for entry in map(decoded, entries or []):
-        if isinstance(entry, dict) and isinstance(name := entry.get("interest"), str) and name.strip():
-            listed = read_ids(entry["topics"], known) if entry.get("topics") is not None else [name]
-            chosen = [known[key] for key in map(str.casefold, listed) if key in known]
-            cited = [item_id for topic in chosen for item_id in topic.item_ids if item_id not in only_negative]
-            interests.append(Interest(name, cited))
+    def chosen_in(entries: list[Any] | None, *, liked: bool) -> Iterator[Interest]:
+        for entry in map(decoded, entries or []):
+            if isinstance(entry, dict) and isinstance(name := entry.get("interest"), str) and name.strip():
+                listed = read_ids(entry["topics"], known) if entry.get("topics") is not None else [name]
+                chosen = [known[key] for key in map(str.casefold, listed) if key in known]
+                cited = [item for topic in chosen for item in topic.item_ids if (item not in only_negative) == liked]
+                yield Interest(name, cited, liked)
+
+    entries = read_list_reply(reply, "interests")
+    interests = list(chosen_in(entries, liked=True))
+    document = read_json_reply(reply, lambda value: isinstance(value, dict) and "interests" in value)
+    disliked = decoded(document.get("dislikes")) if isinstance(document, dict) else None
+    dislikes = chosen_in(disliked if isinstance(disliked, list) else None, liked=False)
     is_unparsable = not interests and entries != []
     return Answer(
-        merged(interests),
+        [*interests, *dislikes],
         topics.replies + 1,
         topics.unparsable_replies + is_unparsable,
         raw_replies=[*topics.raw_replies, reply],

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gist_data.evaluation.data.history import History
-from gist_data.evaluation.judges.base import Judge
+from gist_data.evaluation.judges.base import CatalogueJudge
 from gist_data.evaluation.tasks.interests.answers import Interest
 from gist_data.evaluation.tasks.interests.outcome import Claim
 from gist_data.evidence import EvidenceRule, positives
@@ -46,7 +46,7 @@ class Citations:
         return Claim(self.interest.name, category_id, reason is None, reason, cited=cited, kept=kept, missed=missed)
 
 
-def judge_citations(history: History, interests: list[Interest], judge: Judge) -> list[Citations]:
+def judge_citations(history: History, interests: list[Interest], judge: CatalogueJudge) -> list[Citations]:
     items, flags = history.signal_flags()
     rows_by_id = {history.catalogue.ids[item]: row for row, item in enumerate(items.tolist())}
     judged = []
@@ -62,7 +62,7 @@ def sample(items: NDArray, count: int, rng: np.random.Generator) -> NDArray:
 
 
 def identify(
-    judge: Judge, name: str, hidden: NDArray, distractors: NDArray, rng: np.random.Generator
+    judge: CatalogueJudge, name: str, hidden: NDArray, distractors: NDArray, rng: np.random.Generator
 ) -> tuple[int, int]:
     """Returns how many hidden items the judge finds in a shuffled line-up, and how many items it picked."""
     if not len(hidden):

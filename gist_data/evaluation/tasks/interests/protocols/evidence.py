@@ -7,15 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gist_data.evaluation.data.benchmark import Benchmark, Case
+from gist_data.evaluation.data.benchmark import Case
 from gist_data.evaluation.tasks.interests.answers import Interest
-from gist_data.evaluation.tasks.interests.asking import InterestsAsking
 from gist_data.evaluation.tasks.interests.metrics import harmonic_mean
-from gist_data.evaluation.tasks.interests.outcome import Claim
-from gist_data.evaluation.tasks.interests.prompt import EVIDENCE_TASK
+from gist_data.evaluation.tasks.interests.outcome import Claim, Uncited
+from gist_data.evaluation.tasks.interests.prompt import ANSWER_SCHEMA, EVIDENCE_TASK
 from gist_data.evaluation.tasks.interests.protocols.base import Verdict
 from gist_data.evaluation.tasks.interests.protocols.names import NameProtocol
-from gist_data.evaluation.tasks.interests.whole import WholeAsking
 from gist_data.evidence import SIGNALS, UNASSIGNED, positives
 
 POSITIVES_FOR_FULL_RECALL = 20
@@ -55,24 +53,27 @@ class _Grounds:
 
 class Evidence(NameProtocol):
     reasons = ("invented_id", "irrelevant_citations", "negative_only", "too_few_positives", "disliked")
-
-    @staticmethod
-    def asking(benchmark: Benchmark, users_prompt: str | None = None, chunk_size: int | None = None) -> InterestsAsking:
-        return WholeAsking.of(benchmark, users_prompt or EVIDENCE_TASK, chunk_size)
+    task, schema = EVIDENCE_TASK, ANSWER_SCHEMA
 
     def verify(self, case: Case, interests: list[Interest]) -> Verdict:
         items, disliked = self._items(case), self._disliked(case)
         grounds = [self._grounds(interest, items, case.oracle, disliked) for interest in interests]
         claims = [claim for ground in grounds for claim in self._claims(ground)]
+        citers = Counter(item_id for interest in interests for item_id in set(interest.item_ids))
         name_fits = defaultdict(list)
         for claim in claims:
+            claim.shared = [item_id for item_id in claim.kept or () if citers[item_id] > 1]
             if claim.out_of:
                 name_fits[claim.category_id].append(claim.correct / claim.out_of)
-        precision, recall = _precision(grounds), _recall(grounds, items, case.oracle)
+        names = self.benchmark.category_names
+        coverage = [_coverage(grounds, items, category, names.get(category)) for category in sorted(case.oracle)]
+        precision = _precision(grounds, citers)
+        recall = fmean(min(1, covered.counted / covered.needed) for covered in coverage) if coverage else 0.0
         f1 = harmonic_mean(precision, recall)
         specificity = fmean(map(fmean, name_fits.values())) if name_fits else 0.0
         scores = {"ig_precision": precision, "ig_recall": recall, "ig_f1": f1, "specificity": specificity}
-        return Verdict(claims, scores | {"score": harmonic_mean(f1, specificity)})
+        uncited = [covered for covered in coverage if covered.item_ids]
+        return Verdict(claims, scores | {"score": harmonic_mean(f1, specificity)}, uncited)
 
     def _items(self, case: Case) -> dict[str, _Item]:
         items, flags = case.history.signal_flags()
@@ -80,12 +81,8 @@ class Evidence(NameProtocol):
         rows = zip(categories, flags.tolist(), (positives(flags) > 0).tolist(), strict=True)
         return dict(zip(map(ids.__getitem__, items.tolist()), map(_Item._make, rows), strict=True))
 
-    def _disliked(self, case: Case) -> set[int]:
-        categories, counts = self.benchmark.category_counts(case.history)
-        return set(categories[self.benchmark.rule.is_disliked(counts, counts.sum(axis=0))].tolist())
-
     def _grounds(
-        self, interest: Interest, items: dict[str, _Item], oracle: frozenset[int], disliked: set[int]
+        self, interest: Interest, items: dict[str, _Item], oracle: frozenset[int], disliked: frozenset[int]
     ) -> _Grounds:
         cited = {item_id: items.get(item_id) for item_id in interest.item_ids}
         liked = Counter(item.category for item in cited.values() if item and item.is_positive)
@@ -139,12 +136,11 @@ class Evidence(NameProtocol):
         return claims
 
 
-def _precision(grounds: list[_Grounds]) -> float:
+def _precision(grounds: list[_Grounds], citers: Counter[str]) -> float:
     """The mean over homes of their hits per citation. An item that m interests cite is worth 1/m to each.
 
     A home's interests are pooled, and not averaged, or many small pure ones would hide a large careless one.
     """
-    citers = Counter(item_id for ground in grounds for item_id in set(ground.interest.item_ids))
     credit: dict[int, float] = defaultdict(float)
     citations: Counter[int] = Counter()
     for ground in grounds:
@@ -155,12 +151,9 @@ def _precision(grounds: list[_Grounds]) -> float:
     return sum(credit[home] / count for home, count in citations.items()) / groups if groups else 0.0
 
 
-def _recall(grounds: list[_Grounds], items: dict[str, _Item], oracle: frozenset[int]) -> float:
-    verified_hits = {item_id for ground in grounds if ground.is_verified for item_id in ground.hits}
-    found = Counter(items[item_id].category for item_id in verified_hits)
-    liked = Counter(item.category for item in items.values() if item.is_positive)
-    shares = []
-    for category in sorted(oracle):
-        needed = max(min(liked[category], POSITIVES_FOR_FULL_RECALL), 1)
-        shares.append(min(1, found[category] / needed))
-    return fmean(shares) if shares else 0.0
+def _coverage(grounds: list[_Grounds], items: dict[str, _Item], category: int, name: str | None) -> Uncited:
+    """Returns how many of an oracle category's positives are hits of a verified interest, and which are not."""
+    hits = {item_id for ground in grounds if ground.is_verified for item_id in ground.hits}
+    liked = [item_id for item_id, item in items.items() if item.is_positive and item.category == category]
+    others = [item_id for item_id in liked if item_id not in hits]
+    return Uncited(name, len(liked) - len(others), max(min(len(liked), POSITIVES_FOR_FULL_RECALL), 1), others)

@@ -1,18 +1,18 @@
 """The `paper` protocol, comparable with GISTBench 0.1.0: only the cited items are examined."""
 
 from collections.abc import Collection
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gist_data.evaluation.data.benchmark import Benchmark, Case
-from gist_data.evaluation.judges.base import Judge
+from gist_data.evaluation.judges.base import CatalogueJudge
 from gist_data.evaluation.judges.embedding import EmbeddingJudge
 from gist_data.evaluation.tasks.interests.answers import Interest
 from gist_data.evaluation.tasks.interests.asking import InterestsAsking, NewestFirstAsking
 from gist_data.evaluation.tasks.interests.metrics import Scores, groundedness, score
 from gist_data.evaluation.tasks.interests.outcome import InterestsOutcome
+from gist_data.evaluation.tasks.interests.profile import ProfileReader
 from gist_data.evaluation.tasks.interests.prompt import (
     CHUNK_SIZE,
     TASK,
@@ -42,12 +42,12 @@ def is_verified(kept_counts: NDArray, rule: EvidenceRule, signals: Collection[in
     return bool(rule.has_support(counts) and not rule.breaks_limit(counts))
 
 
-class Paper(Protocol):
+class Paper(Protocol[CatalogueJudge]):
     reasons = REASONS
-    board_marks: ClassVar[dict[str, int]] = {"revision": 2}
 
-    def __init__(self, benchmark: Benchmark, judge: Judge) -> None:
+    def __init__(self, benchmark: Benchmark, judge: CatalogueJudge) -> None:
         super().__init__(benchmark, judge)
+        self.reader = ProfileReader(is_revised=False)  # GISTBench takes every name for a like
         # Clearing 1,000 pool items for every interest would cost an LLM more than all else together.
         self._overlap = judge if isinstance(judge, EmbeddingJudge) else EmbeddingJudge(benchmark.catalogue)
         self._categories = {number: name for number, name in benchmark.category_names.items() if number != UNASSIGNED}
@@ -55,8 +55,14 @@ class Paper(Protocol):
             np.arange(len(benchmark.catalogue.ids)), _POOL_ITEMS, np.random.default_rng(content_seed(benchmark.id))
         )
 
-    @staticmethod
-    def asking(benchmark: Benchmark, users_prompt: str | None = None, chunk_size: int | None = None) -> InterestsAsking:
+    @classmethod
+    def asking(
+        cls,
+        benchmark: Benchmark,
+        users_prompt: str | None = None,
+        chunk_size: int | None = None,
+        list_categories: bool | None = None,
+    ) -> InterestsAsking:
         rule, signals = benchmark.rule, benchmark.signals
         sentences = [support_in_words(rule, signals)]
         if limits := limits_in_words(rule, signals):
@@ -69,6 +75,14 @@ class Paper(Protocol):
     def score(outcome: InterestsOutcome) -> Scores:
         """Recall is measured against the oracle joined with the categories that this run verified."""
         return score(outcome.claims, oracle_size=int(outcome.scores[JOINED_ORACLE_SIZE]))
+
+    @staticmethod
+    def board_marks(benchmark: Benchmark) -> dict[str, int]:
+        return {"revision": 2}
+
+    @staticmethod
+    def scorable(benchmark: Benchmark, cases: list[Case]) -> list[Case]:
+        return cases
 
     def prepare(self, names: list[str]) -> None:
         self._overlap.prepare(names)

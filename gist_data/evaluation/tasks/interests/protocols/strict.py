@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gist_data.evaluation.data.benchmark import Benchmark, Case
-from gist_data.evaluation.judges.base import Judge
+from gist_data.evaluation.judges.base import CatalogueJudge
 from gist_data.evaluation.language import with_language
 from gist_data.evaluation.tasks.interests.answers import Interest
 from gist_data.evaluation.tasks.interests.asking import InterestsAsking
@@ -34,10 +34,10 @@ from gist_data.text.embeddings import unit
 _NEAREST_CATEGORIES = 3
 
 
-class Strict(Protocol):
+class Strict(Protocol[CatalogueJudge]):
     reasons = REASONS
 
-    def __init__(self, benchmark: Benchmark, judge: Judge) -> None:
+    def __init__(self, benchmark: Benchmark, judge: CatalogueJudge) -> None:
         super().__init__(benchmark, judge)
         self._by_category = np.argsort(benchmark.item_categories, kind="stable")
         self._ids, starts = np.unique(benchmark.item_categories[self._by_category], return_index=True)
@@ -47,8 +47,14 @@ class Strict(Protocol):
         }
         self._nearest = self._nearest_items()
 
-    @staticmethod
-    def asking(benchmark: Benchmark, users_prompt: str | None = None, chunk_size: int | None = None) -> InterestsAsking:
+    @classmethod
+    def asking(
+        cls,
+        benchmark: Benchmark,
+        users_prompt: str | None = None,
+        chunk_size: int | None = None,
+        list_categories: bool | None = None,
+    ) -> InterestsAsking:
         rule, signals = benchmark.rule, benchmark.signals
         sentences = [support_in_words(rule, signals)]
         if rule.floor:

@@ -1,23 +1,19 @@
 """The `tags` protocol, for profilers that give names and no citations. See docs/scoring.md."""
 
-from gist_data.evaluation.data.benchmark import Benchmark, Case
+from gist_data.evaluation.data.benchmark import Case
 from gist_data.evaluation.tasks.interests.answers import Interest
-from gist_data.evaluation.tasks.interests.asking import InterestsAsking
 from gist_data.evaluation.tasks.interests.metrics import harmonic_mean
 from gist_data.evaluation.tasks.interests.outcome import Claim
-from gist_data.evaluation.tasks.interests.prompt import TAGS_TASK
+from gist_data.evaluation.tasks.interests.prompt import TAGS_SCHEMA, TAGS_TASK
 from gist_data.evaluation.tasks.interests.protocols.base import Verdict
 from gist_data.evaluation.tasks.interests.protocols.names import NameProtocol
-from gist_data.evaluation.tasks.interests.whole import WholeAsking
 
 
 class Tags(NameProtocol):
     reasons = ("fits_no_category", "not_in_the_history", "too_few_positives", "disliked")
     takes_bare_names = True
-
-    @staticmethod
-    def asking(benchmark: Benchmark, users_prompt: str | None = None, chunk_size: int | None = None) -> InterestsAsking:
-        return WholeAsking.of(benchmark, users_prompt or TAGS_TASK, chunk_size, takes_bare_names=True)
+    reads_citations = False
+    task, schema = TAGS_TASK, TAGS_SCHEMA
 
     def verify(self, case: Case, interests: list[Interest]) -> Verdict:
         """Names that are read as one category count once. Each that fits none is a miss of its own."""
