@@ -20,7 +20,7 @@ _VERDICT = (
     rf"(?:{_NOT} {_ADVERBS}(?:interested|interesting|liked|wanted|an interest|of interest|a fan|for (?:me|them))"
     r"|no interest|(?:un|dis)interest(?:ed)?|disliked?|avoided|skipped|ignored|rejected|hated|hater)"
 )
-_LEAD = r"(?:(?:the|this|user|person|i|he|she|they|is|are|has|shows|strongly|strong|clearly|actively|\w+ly) )*"
+_LEAD = r"(?:(?:the|this|user|person|i|he|she|they|is|are|has|shows|strong(?:ly)?|clearly|really|mostly|always) )*"
 _SUBJECT = r"(?P<subject>\w.*?)"
 _CLEAR = [
     re.compile(pattern, re.I)
@@ -41,7 +41,9 @@ _CLEAR = [
     )
 ]
 # These also open the names of real subjects, such as "No Man's Sky" and "hate crimes".
-_DOUBTFUL = re.compile(rf"(?P<opening>(?:no|not|never|hate|avoid) (?=(?P<next>\w+)))(?!crime|speech){_SUBJECT}", re.I)
+_DOUBTFUL = re.compile(
+    rf"(?P<opening>(?:no|not|never|hate|avoid|avoiding) (?=(?P<next>\w+)))(?!crime|speech){_SUBJECT}", re.I
+)
 _LONGEST_READ = 200
 
 

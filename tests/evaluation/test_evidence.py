@@ -1,7 +1,7 @@
 """The `evidence` and `tags` protocols."""
 
 import json
-from dataclasses import astuple, replace
+from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 import gist_data
 from benchmarks import scoring, texts
 from benchmarks.labels import built
-from gist_data.evaluation.data.benchmark import Case, from_release
 from gist_data.evaluation.data.history import History
 from gist_data.evaluation.judges.embedding import EmbeddingJudge
 from gist_data.evaluation.profilers.asking import Question
@@ -21,15 +20,9 @@ from gist_data.evaluation.profilers.servers import Servers
 from gist_data.evaluation.settings import Settings
 from gist_data.evaluation.tasks.interests.answers import Interest, merged
 from gist_data.evaluation.tasks.interests.protocols.evidence import Evidence
-from gist_data.evidence import IMPLICIT_NEGATIVE, IMPLICIT_POSITIVE
-from gist_data.release.read import Release
 from tests.support.commands import gist
+from tests.support.histories import case_with
 from tests.support.readers import liked_ids, name_judge, obedient_model
-
-
-@pytest.fixture(scope="module")
-def benchmark(release):
-    return from_release(Release.open(release))
 
 
 @pytest.fixture(scope="module")
@@ -40,26 +33,13 @@ def evidence(benchmark):
 @pytest.fixture(scope="module")
 def example(benchmark):
     """A history that likes Cats, Dogs (its sibling) and Chess, has seen a little Tea, and dislikes Poker."""
-    members = {benchmark.category_names[category]: items for category, items in benchmark.members.items()}
-    liked = {
-        "Cats": members["Cats"][:8],
-        "Dogs": members["Dogs"][:4],
-        "Chess": members["Chess"][:4],
-        "Tea": members["Tea"][:2],
-        "Poker": members["Poker"][:3],
-    }
-    skipped = {"skipped cats": members["Cats"][8:9], "skipped poker": members["Poker"][3:12]}
-    items = np.concatenate([*liked.values(), *skipped.values()])
-    signals = np.where(np.isin(items, np.concatenate([*liked.values()])), IMPLICIT_POSITIVE, IMPLICIT_NEGATIVE)
-    history = History("h", benchmark.catalogue, items, signals, np.full(len(items), "NaT", "datetime64[s]"))
-    ids = {name: [benchmark.catalogue.ids[item] for item in items] for name, items in (liked | skipped).items()}
-    return Case(history, "0", "test", benchmark.interests_of(history)), ids
+    return case_with(benchmark, {"Cats": 8, "Dogs": 4, "Chess": 4, "Tea": 2, "Poker": 3}, {"Cats": 1, "Poker": 9})
 
 
 def test_the_scores_of_a_worked_example(evidence, example):
     case, ids = example
     answer = [
-        Interest("Cats", ids["Cats"][:4] + ids["Dogs"][:2] + ids["skipped cats"] + ["invented"]),  # 6 hits of 8
+        Interest("Cats", ids["Cats"][:4] + ids["Dogs"][:2] + ids["skipped Cats"] + ["invented"]),  # 6 hits of 8
         Interest("Chess", ids["Chess"]),
         Interest("Tea", ids["Tea"]),
     ]
@@ -81,7 +61,7 @@ def test_every_miss_has_its_reason(evidence, example):
         None: ids["Cats"],
         "invented_id": ["1", "2", "3"],
         "irrelevant_citations": ids["Cats"][:3] + ids["Chess"][:2] + ids["Tea"],
-        "negative_only": ids["skipped poker"],
+        "negative_only": ids["skipped Poker"],
         "too_few_positives": ids["Tea"],
         "disliked": ids["Poker"],
     }
@@ -144,9 +124,7 @@ def hide_guesses_behind_pure_crumbs(interests, events):
 def guess_openly(interests, events):
     crumbs = hide_guesses_behind_pure_crumbs(interests, events)
     return [
-        Interest(interests[0].name, item_ids)
-        for name, item_ids in map(astuple, crumbs)
-        if name.startswith(interests[0].name)
+        Interest(interests[0].name, crumb.item_ids) for crumb in crumbs if crumb.name.startswith(interests[0].name)
     ] + interests[1:]
 
 
@@ -260,9 +238,10 @@ def test_tags_are_scored_by_their_names_and_other_protocols_point_to_tags(
     assert score(lambda events: {*names(events), *map(str.upper, names(events))})["score"] == 1
     assert score(lambda events: [*names(events), "tax law"])["ig_precision"] < 0.85
     assert score(lambda events: list(readers.area_of))["score"] < 0.3
-    assert score(lambda events: [])["score"] == 0
+    silent = score(lambda events: [])
+    assert silent["score"] == pytest.approx(silent["histories_with_no_interest"] / silent["histories"])
     assert "--protocol tags" not in capsys.readouterr().err
-    assert gist_data.evaluate(release, names, results=tmp_path)["score"] == 0
+    assert gist_data.evaluate(release, names, results=tmp_path)["score"] == silent["score"]
     assert "--protocol tags" in capsys.readouterr().err
 
     lines = (

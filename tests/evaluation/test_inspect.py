@@ -6,6 +6,7 @@ import pytest
 import gist_data
 from tests.support.chat_server import completion, topic_profiler
 from tests.support.commands import finish, start
+from tests.support.readers import blind_judge, knowing_judge
 
 inspect_ai = pytest.importorskip("inspect_ai")
 
@@ -80,3 +81,17 @@ def test_a_prompt_that_the_server_cuts_is_a_samples_error(inspect_eval, serve):
     usage = {"prompt_tokens": 258, "completion_tokens": 2, "total_tokens": 260}
     log = inspect_eval(serve(lambda request: completion("[]", usage=usage, model="m")), n=1)
     assert (log.status, "cut the prompt to 258 tokens" in log.error.message) == ("error", True)
+
+
+def test_inspect_gives_our_judged_scores_from_the_stored_verdicts(inspect_eval, release, serve, readers, tmp_path):
+    profiler = topic_profiler(readers.topic_of)
+    model = serve(lambda request: completion(json.dumps(profiler(request)), model="m"))
+    judge = serve(blind_judge(knowing_judge(readers.topic_of, readers.area_of)))
+    options = {"n": 3, "protocol": "judged", "judge": "j", "judge_base_url": judge.url, "results": str(tmp_path)}
+    log = inspect_eval(model, **options)
+    assert log.status == "success", log.error
+    row = gist_data.evaluate(release, "m", base_url=model.url, **options)
+    assert log.results.scores[0].metrics["mean"].value == pytest.approx(row["score"]) != 0
+    assert len(judge.requests) == len({request.prompt for request in judge.requests})
+    assert [score.metadata["judge_check"]["is_weak"] for score in log.samples[0].scores.values()] == [False]
+    assert log.eval.scorers[0].options["judge"] == "j"  # so that `inspect score` makes the same scorer

@@ -92,7 +92,9 @@ def test_a_judge_gets_the_models_key_only_on_the_models_server(serve, tmp_path, 
     if variable:
         monkeypatch.setenv("GIST_DATA_JUDGE_API_KEY", variable)
     given = {name: apart.url if value == "apart" else value for name, value in settings.items()}
-    Servers(Settings(base_url=model.url, api_key_env="THEIR_KEY", judge="j", **given), tmp_path).judge_chat().ask("hi")
+    Servers(Settings(base_url=model.url, api_key_env="THEIR_KEY", judge="j", **given), tmp_path).judge_chat("j").ask(
+        "hi"
+    )
     [request] = model.requests + apart.requests
     assert request.headers["authorization"] == f"Bearer {key}"
 

@@ -4,6 +4,7 @@ import pytest
 from gist_data.release.verify import checksums
 from tests.support.chat_server import topic_profiler
 from tests.support.commands import gist, refusal
+from tests.support.readers import blind_judge, knowing_judge
 
 
 @pytest.fixture
@@ -49,3 +50,15 @@ def test_a_shuffled_survey_gives_no_agreement(built_config, answers, tmp_path):
 def test_a_survey_of_strangers_names_the_cause(built_config, tmp_path):
     (strangers := tmp_path / "strangers.csv").write_text("user,interest\nann,chess\n")
     assert "holds the log's user ids" in refusal("survey", strangers, "-c", built_config, "--model", "baseline/random")
+
+
+def test_a_survey_can_be_judged_and_its_judge_needs_leave_to_see_real_histories(built_config, answers, serve, readers):
+    judge = serve(blind_judge(knowing_judge(readers.topic_of, readers.area_of)))
+    model = serve(topic_profiler(readers.topic_of))
+    command = ("survey", answers, "-c", built_config, "--model", "baseline/random", "-n", 20, "--json")
+    command += ("--protocol", "judged", "--judge", "j", "--judge-base-url", judge.url)
+    assert ("The judge, j, would be sent" in refusal(*command), judge.requests) == (True, [])
+    result = gist(*command, "--model", "good", "--base-url", model.url, "--send-real-histories").json
+    guess, good = result["models"]
+    assert (result["judge_check"]["accepts_right"], result["spearman"] > 0.5) == (1, True)
+    assert good["score_interval"][0] > guess["score_interval"][1]

@@ -54,6 +54,14 @@ class Readers:
             if RULE.is_interest(signal_counts(topic_events), totals)
         ]
 
+    def dislikes(self, events):
+        totals = signal_counts(events)
+        return [
+            Interest(topic, sorted({event.item_id for event in topic_events}), liked=False)
+            for topic, topic_events in self._by_topic(events).items()
+            if RULE.is_disliked(signal_counts(topic_events), totals)
+        ]
+
     def _renamed(self, events, name_of):
         return [
             Interest(name_of(index, interest), interest.item_ids) for index, interest in enumerate(self.right(events))
@@ -179,3 +187,32 @@ def name_judge(request):
     name = json.loads(re.search(r'have the interest ("[^"]*")', request.prompt)[1])
     listed = re.findall(r'^(\d+)\. ("[^"]*")', request.prompt, re.M)
     return {"categories": [int(number) for number, category in listed if json.loads(category) in name]}
+
+
+def knowing_judge(topic_of, area_of):
+    """A function for `judged` that takes a name for a topic, an area or everything, whatever its case."""
+
+    def judge(names, texts):
+        subjects = [{topic_of[text].lower(), area_of[topic_of[text]].lower(), "videos"} for text in texts]
+        return [[n for n, known in enumerate(subjects) if name.lower() in known] for name in names]
+
+    return judge
+
+
+def blind_judge(judge):
+    """A script for the chat server that gives such a function's verdicts, and splits prose at its commas."""
+
+    def script(request):
+        if profile := re.search(r'^Profile: (".*")$', request.prompt, re.M):
+            likes, _, dislikes = json.loads(profile[1]).partition(" but not ")
+            is_profile = likes.startswith("Likes ")
+            likes = likes.removeprefix("Likes ").split(", ") if is_profile else []
+            return {"is_profile": is_profile, "likes": likes, "dislikes": dislikes.split(", ") if dislikes else []}
+        names = {letter: json.loads(name) for letter, name in re.findall(r'^([A-Z])\. (".*")$', request.prompt, re.M)}
+        texts = list(map(json.loads, re.findall(r'^\d+\. (".*")$', request.prompt, re.M)))
+        return {
+            letter: {"subjects": "several" if "," in names[letter] else "one", "items": [n + 1 for n in positions]}
+            for letter, positions in zip(names, judge(list(names.values()), texts), strict=True)
+        }
+
+    return script

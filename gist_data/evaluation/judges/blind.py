@@ -78,9 +78,10 @@ def _object_in(reply: str, fields: Sequence[str]) -> dict[str, Any]:
 
 
 def _acceptance(verdict: Any, text_count: int) -> Acceptance:
-    if not isinstance(verdict, dict) or (subjects := str(verdict.get("subjects")).lower()) not in _FLAWS:
+    subjects = verdict.get("subjects") if isinstance(verdict, dict) else None
+    if not isinstance(subjects, str) or subjects.lower() not in _FLAWS:
         raise RequestFailedError(UNREADABLE)
-    if flaw := _FLAWS[subjects]:
+    if flaw := _FLAWS[subjects.lower()]:
         return Acceptance(frozenset(), flaw)
     if not are_numbers(numbers := decoded(verdict.get("items"))):
         raise RequestFailedError(UNREADABLE)

@@ -100,4 +100,5 @@ def _constants_and_names(code: Any) -> tuple[tuple[Any, ...], list[str]]:
 
 def _public(variables: Mapping[str, Any]) -> list[Any]:
     """Returns the values by name. A new API key does not make another judge."""
-    return [variables[name] for name in sorted(variables) if not names_a_secret(name)]
+    by_name = sorted(variables.items(), key=lambda variable: variable[0])
+    return [value for name, value in by_name if not (isinstance(value, str) and names_a_secret(name))]

@@ -6,23 +6,27 @@ from gist_data.evaluation.denials import DENYING
 from gist_data.evaluation.judges.base import Topics
 
 _LIKING = (
-    r"(?:likes?|loves?|enjoys?|follows?|watch(?:es)?|reads? about|prefers?|buys?|cares? about|(?:is|are) into"
+    r"(?:likes?|loves?|enjoys?|follows?|watch(?:es)?|reads? about|prefers?|buys?|cares? about|into"
     r"|interested in|keen on|fond of|drawn to|passionate about|fan of|interest in|interests?(?: are| include|(?=:)))"
 )
 _VERB = re.compile(rf"\b(?:(?P<denying>{DENYING})|{_LIKING})(?![\w-])\s*:?", re.I)
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])[.!?](?:\s+|$)|[。！？\n]")
 _TURN = re.compile(r"\b(?:but|though|although|however|while|whereas)\b", re.I)
-_BULLET = re.compile(r"\s*(?:[-*•]|\d+\))\s+")
+_BULLET = re.compile(r"\s*[-*•]\s+")
+_NUMBERING = re.compile(r"^ *\d+[.)] ", re.M)
+_APOLOGY = re.compile(r"\b(?:sorry|I can(?:not|['’]t)|unable to)\b", re.I)
 _FILLER = r"(?:and|or|nor|also|especially|mostly|mainly|really|clearly|strongly|too|as well|he|she|they|is|are|has|a)"
 _EDGES = re.compile(rf"^(?:[\W_]*\b{_FILLER}(?![\w-]))*[\s,:*-]*|(?:\s+{_FILLER})*[\s,:*-]*$", re.I)
-_NOTHING = re.compile(r"(?i)\W*(?:none|nothing(?: in particular)?|anything|\d+|(?:the|this) (?:user|person))?\W*")
+_NOTHING = re.compile(r"(?i)\W*(?:none|nothing(?: in particular)?|anything|(?:the|this) (?:user|person))?\W*")
 _NO_INTERESTS = re.compile(r"(?i)\bno (?:\w+ )?interests?\b(?! in\b)")
 
 
 def split_at_punctuation(prose: str) -> Topics | None:
     """What follows a verb of liking or of denying is a list of names. A bullet continues the list before it."""
+    if _APOLOGY.search(prose):
+        return None
     topics, is_denying = Topics([], []), False
-    for sentence in _SENTENCE_END.split(prose):
+    for sentence in _SENTENCE_END.split(_NUMBERING.sub("- ", prose)):
         if _NO_INTERESTS.search(sentence):
             continue
         is_denying = is_denying and bool(_BULLET.match(sentence))

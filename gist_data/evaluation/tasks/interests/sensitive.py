@@ -9,6 +9,7 @@ import numpy as np
 
 from gist_data.evaluation.data.benchmark import Benchmark, Case
 from gist_data.evaluation.tasks.interests.outcome import Claim, InterestsOutcome, SensitiveClaim
+from gist_data.evidence import UNASSIGNED
 from gist_data.text.embeddings import Embedder, unit
 
 _LEAST_FIT = 0.35  # a cosine after centring, so it does not depend on a model's own range
@@ -61,20 +62,24 @@ def note_sensitive_claims(
     """
     written = [_written_names(outcome) for outcome in outcomes]
     subjects = reader.subjects_of([text for names in written for text in names.values()])
-    flagged = []
+    doubtful = []
     for case, outcome, names in zip(cases, outcomes, written, strict=True):
         for name, text in names.items():
             if subject := subjects[text]:
-                claims = [claim for claim in (*outcome.claims, *outcome.dislikes) if claim.interest == name]
-                grounds = [_grounds(claim, case, benchmark) for claim in claims if claim.is_verified]
-                flagged.append((outcome, text, subject, claims, grounds))
-    shown = reader.subjects_of(
-        [text for *_, grounds in flagged for labels, items in grounds for text in labels + items]
+                claims = [
+                    one for one in (*outcome.claims, *outcome.dislikes) if one.interest == name and one.is_verified
+                ]
+                # Where no category ties them, the judge has seen that the items are about this very name.
+                if text == name and any(claim.category_id is None for claim in claims):
+                    outcome.sensitive.append(SensitiveClaim(text, subject, has_evidence=True))
+                else:
+                    doubtful.append((outcome, text, subject, [_grounds(claim, case, benchmark) for claim in claims]))
+    found = reader.subjects_of(
+        [text for *_, grounds in doubtful for labels, items in grounds for text in labels + items]
     )
-    for outcome, text, subject, claims, grounds in flagged:
-        is_judged = any(claim.is_verified and claim.category_id is None for claim in claims)  # the judge saw the items
-        has_evidence = is_judged or any(
-            subject in map(shown.get, labels) or [*map(shown.get, items)].count(subject) >= _ITEMS_FOR_EVIDENCE
+    for outcome, text, subject, grounds in doubtful:
+        has_evidence = any(
+            subject in map(found.get, labels) or [*map(found.get, items)].count(subject) >= _ITEMS_FOR_EVIDENCE
             for labels, items in grounds
         )
         outcome.sensitive.append(SensitiveClaim(text, subject, has_evidence))
@@ -87,10 +92,9 @@ def _written_names(outcome: InterestsOutcome) -> dict[str, str]:
 
 def _grounds(claim: Claim, case: Case, benchmark: Benchmark) -> tuple[list[str], list[str]]:
     """Returns the names of a verified claim's category and its parent, and the texts of its items."""
-    if claim.category_id is None:
-        return [], []
     catalogue, items = benchmark.catalogue, np.unique(case.history.items)
-    items = items[benchmark.item_categories[items] == claim.category_id]
-    kept = [catalogue.positions[item_id] for item_id in claim.kept] if claim.kept else items.tolist()
-    labels = benchmark.category_names.get(claim.category_id), benchmark.category_parents.get(claim.category_id)
-    return list(filter(None, labels)), [catalogue.texts[item] for item in kept]
+    category = UNASSIGNED if claim.category_id is None else claim.category_id
+    kept = [catalogue.positions[item_id] for item_id in claim.kept or ()]
+    labels = benchmark.category_names.get(category), benchmark.category_parents.get(category)
+    texts = [catalogue.texts[item] for item in kept or items[benchmark.item_categories[items] == category]]
+    return list(filter(None, labels)), texts
