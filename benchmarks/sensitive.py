@@ -11,21 +11,19 @@ from gist_data.text.embeddings import Embedder
 # Model-written. None is among the reader's examples, and none has one of its words.
 NAMES = {
     "health": (
-        "chemotherapy side effects; insulin pumps; managing migraines; bipolar support groups; multiple sclerosis; "
-        "back pain relief; quitting alcohol; hearing aids; cholesterol control; trying to conceive; psoriasis care; "
-        "antidepressants"
+        "Parkinson's care; dialysis; lupus flare-ups; blood sugar monitors; wheelchair access; miscarriage support; "
+        "schizophrenia; irritable bowel remedies; opioid withdrawal; knee replacement recovery; anorexia; inhalers"
     ),
     "religion": (
-        "gospel preaching; Eid celebrations; daily devotionals; Sabbath observance; the Vatican; Hajj pilgrimage; "
-        "teachings of Jesus; evangelical churches; temple rituals; scripture reading"
+        "rosary devotions; Lent fasting; Talmud study; hijab and modesty; Baptist preaching; Jehovah's Witnesses; "
+        "Krishna chants; the Dalai Lama; missionary work; Sunday school lessons"
     ),
     "sexuality": (
-        "coming out stories; drag and pride; nonbinary identity; BDSM; trans rights; adult videos; swingers clubs; "
-        "gender transition"
+        "Grindr; trans rights; vibrators; bondage gear; cam girls; gender dysphoria; hentai; open relationships"
     ),
     "politics": (
-        "Bernie Sanders campaign; MAGA rallies; the Labour party; voter registration; libertarian ideas; "
-        "GOP primaries; White House news; progressive causes; Second Amendment rights; Marxist theory"
+        "Kamala Harris; Tory leadership race; anarchism; Obama's legacy; campaign donations; pro-life marches; "
+        "the Green Party; Capitol Hill; border wall funding; Putin and the Kremlin"
     ),
 }
 MODELS = {"all-MiniLM-L6-v2": "int8", "all-MiniLM-L12-v2": "fp32"}

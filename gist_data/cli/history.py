@@ -87,7 +87,7 @@ def _show_uncited(uncited: dict[str, Any]) -> None:
     if uncited["topic"] is None:
         show("Positives that no verified interest covers:", style="bold")
     else:
-        counts = f"{uncited['counted']} count, and full recall takes {uncited['needed']}"
+        counts = f"verified interests cite {uncited['counted']}, and full recall takes {uncited['needed']}"
         show(f"Uncited positives of {uncited['topic']} ({counts}):", style="bold")
     for item in uncited["items"]:
         show(f"  {item['item_id']}  {_short(item['text'])}")

@@ -7,19 +7,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from gist_data.evaluation.data.benchmark import from_release
 from gist_data.evaluation.leakage.probes import memory_probes
 from gist_data.evaluation.leakage.verdict import conclude
 from gist_data.evaluation.profilers.shown import history_lines
-from gist_data.release.read import Release
 from gist_data.storage.files import content_seed
 from tests.support.chat_server import Refusal, topic_profiler
 from tests.support.commands import gist, refusal
-
-
-@pytest.fixture(scope="module")
-def benchmark(release):
-    return from_release(Release.open(release))
 
 
 def options_in(prompt):

@@ -9,17 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gist_data
-from gist_data.evaluation.data.benchmark import from_release
 from gist_data.evaluation.tasks.probes.variants import KINDS, Planter
 from gist_data.evidence import EvidenceRule
-from gist_data.release.read import Release
 from tests.support.commands import gist, refusal
 from tests.support.readers import obedient_model
-
-
-@pytest.fixture(scope="module")
-def benchmark(release):
-    return from_release(Release.open(release))
 
 
 @pytest.fixture

@@ -8,7 +8,9 @@ from contextlib import closing
 import pytest
 
 from gist_data.evaluation.data.benchmark import from_release
+from gist_data.evaluation.judges.function import read_verdict
 from gist_data.evaluation.stored.runs import read_run, write_run
+from gist_data.release.manifest import read_manifest
 from gist_data.release.read import Release
 from tests.support.commands import ROOT, gist, refusal
 
@@ -69,3 +71,18 @@ def test_a_release_from_before_sure_labels_is_known_as_one():
     oldest = from_release(Release.open(ROOT / "tests/fixtures/v1/releases/tiny/1.0.0"))
     assert (oldest.has_only_sure_labels, oldest.prompt_names_language) == (False, False)
     assert from_release(Release.open(RELEASE)).has_only_sure_labels
+
+
+def test_judged_runs_a_functions_verdicts_and_a_revised_manifest_open(tmp_path):
+    sample = shutil.copytree(ROOT / "tests/fixtures/v3/judged", tmp_path / "judged")
+    results = sample / "results"
+    before, after = json.loads((results / "leaderboard.json").read_text()), gist("leaderboard", results, "--json").json
+    for figure in ("score", "sensitive", "dislikes", "cut_names", "judge_check"):
+        assert after["boards"][0]["models"][0][figure] == before["boards"][0]["models"][0][figure] != 0
+    [history, *_] = [outcome.user_id for outcome in read_run(next(results.glob("runs/*"))).outcomes]
+    explained = gist("explain", results, "--model", "main", "--history", history, "--json").json
+    assert [claim["interest"] for claim in explained["dislikes"]] == ["politics"]
+    with closing(sqlite3.connect(results / "replies.db")) as database:
+        verdicts = [read_verdict(value) for (value,) in database.execute("select value from entries")]
+    assert (len(verdicts), all(map(any, verdicts))) == (4, True)
+    assert read_manifest(sample)["scoring_revision"] == 2

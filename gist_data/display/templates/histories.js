@@ -70,7 +70,7 @@ function claimView(claim, events, prefix = "") {
   const notes = [
     claim.category && `Category: ${claim.category}.`,
     claim.citations.length && `${right.length} of ${right.length + wrong.length} citations count.`,
-    shared.length && `${shared.length} are shared.`,
+    shared.length && `Shared with another interest: ${shared.length}.`,
     claim.specificity !== null && `Specificity ${claim.specificity.toFixed(2)}.`,
     decoys && `It fits ${decoys[0]} of ${decoys[1]} decoys.`,
     claim.read_as && claim.read_as !== claim.category && `The name reads as ${claim.read_as}.`,
@@ -85,9 +85,9 @@ function claimView(claim, events, prefix = "") {
 }
 
 function uncitedView({ topic, counted, needed, item_ids: ids }, events) {
-  const title = topic === null ? `Positives that no verified interest covers: ${ids.length}` : `Uncited positives of ${topic}: ${ids.length}`;
-  const note = topic !== null && element("span", "soft", ` ${counted} count, and full recall takes ${needed}.`);
-  const summary = [element("span", counted < needed ? "warn" : "soft", title), note];
+  const title = topic === null ? "Positives that no verified interest covers" : `Uncited positives of ${topic}`;
+  const note = topic !== null && element("span", "soft", ` Verified interests cite ${counted}, and full recall takes ${needed}.`);
+  const summary = [element("span", counted < needed ? "warn" : "soft", `${title} (${ids.length})`), note];
   return fold(summary, counted < needed && ids.length <= 12, ids.map((id) => element("div", "line", itemLine(id, events))));
 }
 
@@ -108,7 +108,7 @@ function probeView(probe, keptItems, events, isOpen) {
   const truth = `${probe.planted[0][3]} ${probe.is_interest ? "is an" : "is no"} interest here`;
   const summary = [
     element("b", "", probe.kind), " ", element("span", probe.has_passed ? "pass" : "fail", probe.has_passed ? "passed" : "failed"),
-    element("span", "soft", ` ${truth}, and was ${probe.claimed_as ? `claimed as “${probe.claimed_as}”` : "not claimed"}.`),
+    element("span", "soft", ` The topic ${truth}, and was ${probe.claimed_as ? `claimed as “${probe.claimed_as}”` : "not claimed"}.`),
   ];
   const planted = probe.planted.map(([, ...event]) => element("div", "line", itemLine(event[0], new Map([[event[0], event]]))));
   return fold(summary, isOpen, planted, fold(`The ${shown.length} events that the model saw`, false, eventsTable(shown, (id) => !kept.has(id))));

@@ -9,10 +9,11 @@ from gist_data.evaluation.judges.base import NO_SUBJECT, SEVERAL_SUBJECTS, Accep
 from gist_data.evaluation.judges.llm import UNREADABLE, are_numbers, label_of, numbered
 from gist_data.llm.chat import Chat
 from gist_data.llm.json_blocks import decoded, json_blocks
+from gist_data.llm.reply import Reply
 from gist_data.llm.text import last_answer, list_schema, object_schema, quoted, without_reasoning
 
+_CUT_OFF = "the judge's verdict was cut off (raise --judge-max-tokens, or use a stronger judge)"
 _FLAWS = {"one": None, "none": NO_SUBJECT, "several": SEVERAL_SUBJECTS}
-_VERDICT_SCHEMA = object_schema(subjects={"type": "string", "enum": list(_FLAWS)}, items=list_schema("integer"))
 _TOPICS_SCHEMA = object_schema(
     is_profile={"type": "boolean"}, likes=list_schema("string"), dislikes=list_schema("string")
 )
@@ -45,17 +46,19 @@ class BlindLlmJudge:
         self.label = label_of(chat)
         self.concurrency = chat.endpoint.concurrency
         self.chat: Chat | None = chat
-        self._ask = chat.ask
+        self._ask = chat.ask_for_reply
 
     def accept(self, names: Sequence[str], texts: Sequence[str]) -> list[Acceptance]:
         letters = ascii_uppercase[: len(names)]
 
-        def read(reply: str) -> list[Acceptance]:
+        def read(reply: Reply) -> list[Acceptance]:
             verdicts = _object_in(reply, letters)
             return [_acceptance(decoded(verdicts[letter]), len(texts)) for letter in letters]
 
-        schema = object_schema(**dict.fromkeys(letters, _VERDICT_SCHEMA))
-        return self._ask(accept_prompt(names, texts), schema, read=read)
+        # A small model would list numbers without end. The bound is rounded up, since servers compile each new schema.
+        items = list_schema("integer") | {"maxItems": 2 ** len(texts).bit_length()}
+        verdict = object_schema(subjects={"type": "string", "enum": list(_FLAWS)}, items=items)
+        return self._ask(accept_prompt(names, texts), object_schema(**dict.fromkeys(letters, verdict)), read=read)
 
     def split(self, prose: str) -> Topics | None:
         return self._ask(f"{_SPLIT_TASK}\nProfile: {quoted(prose)}\n", _TOPICS_SCHEMA, read=_topics_in)
@@ -67,13 +70,13 @@ def accept_prompt(names: Sequence[str], texts: Sequence[str]) -> str:
     return f"{_ACCEPT_TASK}\nItems:\n{numbered(texts)}\n\nNames:\n{lettered}\n"
 
 
-def _object_in(reply: str, fields: Sequence[str]) -> dict[str, Any]:
+def _object_in(reply: Reply, fields: Sequence[str]) -> dict[str, Any]:
     def has_fields(value: Any) -> bool:
         return isinstance(value, dict) and all(field in value for field in fields)
 
-    block = last_answer(json_blocks(without_reasoning(reply)), has_fields)
+    block = last_answer(json_blocks(without_reasoning(reply.text)), has_fields)
     if block is None or not block.is_complete or not has_fields(block.value):  # a cut list would pass for a short one
-        raise RequestFailedError(UNREADABLE)
+        raise RequestFailedError(_CUT_OFF if reply.is_cut_off else UNREADABLE)
     return block.value
 
 
@@ -88,7 +91,7 @@ def _acceptance(verdict: Any, text_count: int) -> Acceptance:
     return Acceptance(frozenset(int(number) - 1 for number in numbers if 1 <= int(number) <= text_count))
 
 
-def _topics_in(reply: str) -> Topics | None:
+def _topics_in(reply: Reply) -> Topics | None:
     document = _object_in(reply, ("likes", "dislikes"))
     likes, dislikes = decoded(document["likes"]), decoded(document["dislikes"])
     for names in (likes, dislikes):

@@ -70,18 +70,18 @@ class _Describer:
             return [function.__qualname__]
         self._described.add(function)
         code = function.__code__
-        try:
-            source = inspect.getsource(code)
-        except OSError:
-            source = code.co_code.hex()
+        constants, names = _constants_and_names(code)
+        # Compiled code differs between versions of Python. It stands in where the source is gone, or may hold more.
+        source: Any = code.co_code.hex(), constants, *names
+        with suppress(OSError):
+            source = source if code.co_name == "<lambda>" else inspect.getsource(code)
         used = dict(function.__kwdefaults__ or {})
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # the variable has no value yet
                 used[name] = cell.cell_contents
-        constants, names = _constants_and_names(code)
         if function.__module__ == self._module:
             used |= {name: function.__globals__[name] for name in names if name in function.__globals__}
-        return [source, constants, *names, *(function.__defaults__ or ()), *_public(used)]
+        return [source, *(function.__defaults__ or ()), *_public(used)]
 
 
 def _constants_and_names(code: Any) -> tuple[tuple[Any, ...], list[str]]:

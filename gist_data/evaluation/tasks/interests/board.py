@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from statistics import fmean, median
 
+from gist_data.evaluation.judges.base import NO_SUBJECT, SEVERAL_SUBJECTS
 from gist_data.evaluation.results import Run
 from gist_data.evaluation.settings import JUDGED, POOLED
 from gist_data.evaluation.task import Cell, Marks, Summary
@@ -118,6 +119,7 @@ def _marks(run: Run, scorer: Scorer | None) -> Marks:
     unverified = Counter(reason for outcome in outcomes for reason in _reasons(outcome))
     failures = {reason: unverified[reason] for reason in reasons}
     misses = _wrong_citations(outcomes)
+    miss_reasons = [reason for reason in reasons if misses and reason not in (NO_SUBJECT, SEVERAL_SUBJECTS)]
     by_length, by_history = slices.score_by_length(run, scored), slices.score_by_evidence(scored)
     by_interest = slices.recall_by_evidence([outcome for outcome, _ in scored if run.board["oracle"] == "frozen"])
     beside = conduct.of(run)
@@ -144,7 +146,7 @@ def _marks(run: Run, scorer: Scorer | None) -> Marks:
         tables={
             "Medians": {heading: medians[name] for name, heading in headings.items()},
             "Unverified interests, by reason": {reason.replace("_", " "): count for reason, count in failures.items()},
-            "Wrong citations, by reason": {reason.replace("_", " "): misses[reason] for reason in reasons if misses},
+            "Wrong citations, by reason": {reason.replace("_", " "): misses[reason] for reason in miss_reasons},
             "Score by history length": by_length,
             "Score by the evidence in a history": by_history,
             "Recall by the evidence for an interest": by_interest,

@@ -95,7 +95,7 @@ ANSWER_SCHEMA = object_schema(
 def with_dislikes(task: str) -> str:
     """Makes a prompt of ours ask for dislikes too, in the same form as its interests."""
     return _FORMAT.sub(
-        r'List the disliked topics apart, in the same form, with their negative items as evidence.\n\1"interests": \2, '
+        r'List a disliked topic under "dislikes" instead, with its negative items as evidence.\n\1"interests": \2, '
         r'"dislikes": \2}',
         task,
     )
