@@ -33,6 +33,7 @@ FORMAT = '{"interests": [{"interest": "<name>", "item_ids": ["<id>"]}]}'
         f"```json\n{DRAFT}\n```\nNo, rather:\n```json\n{WHOLE}\n```",
         f"{DRAFT} or better {ANSWER}",
         f"{DRAFT}{WHOLE}",
+        WHOLE + '\nAlso: {"dislikes": [{"interest": "Golf", "item_ids": ["13"]}]}',
         f"{DRAFT[:-9]}... wait, again: {WHOLE}",
         f"{WHOLE}\nOr perhaps {DRAFT[:-4]}",
         f'{WHOLE}\nI left out [13, 14] and {{"interest": "Golf"}}, so these are [].\n{{"confidence": 0.9}}',

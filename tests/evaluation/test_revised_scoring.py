@@ -201,20 +201,23 @@ def test_a_history_with_no_interest_is_answered_by_none(sparse, readers, tmp_pat
     def inventor(events):
         return readers.right(events) or [Interest("Cats", [events[0].item_id])]
 
+    def honest(events):
+        return readers.right(events) or ""
+
     def unreadable(events):
         return readers.right(events) or 17
 
     settings = {"results": tmp_path, "n": HISTORIES, "protocol": protocol}
     if protocol == "judged":
         settings["judge"] = knowing_judge(readers.topic_of, readers.area_of)
-    right, inventing, garbled = (
-        gist_data.evaluate(sparse, one, **settings) for one in (readers.right, inventor, unreadable)
-    )
+    right, inventing, garbled = (gist_data.evaluate(sparse, one, **settings) for one in (honest, inventor, unreadable))
     empty = right["histories_with_no_interest"]
     assert (empty >= 3, right["invented"], inventing["invented"], garbled["invented"]) == (True, 0, 1, 0)
     assert right["score"] - empty / HISTORIES == pytest.approx(inventing["score"]) == garbled["score"]
     assert right["ig_recall"] == inventing["ig_recall"]
-    assert "`invented` rose" in gist_data.compare(tmp_path, "right", "inventor", 0.9, gates={"invented": 0.5})["reason"]
+    assert (
+        "`invented` rose" in gist_data.compare(tmp_path, "honest", "inventor", 0.9, gates={"invented": 0.5})["reason"]
+    )
 
 
 def test_histories_with_no_interest_trouble_no_task_and_an_old_release_leaves_them_out(sparse, tmp_path):

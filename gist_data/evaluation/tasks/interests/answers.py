@@ -173,14 +173,17 @@ def _answer_in(reply: str) -> Any:
 
 
 def _is_whole_answer(value: Any) -> bool:
-    """Tells a whole answer from a single interest, and from a list of ids in the model's remarks."""
+    """Tells a whole answer from a single interest, from dislikes alone, and from a list of ids in the remarks."""
+    has_a_like = any(interest.liked for interest in read_interests(value) or ())
     if isinstance(value, list):
-        return bool(read_interests(value))
-    return not _name_in(value) and ("interests" in value or bool(read_interests(value) or _bare_names(value)))
+        return has_a_like
+    return not _name_in(value) and ("interests" in value or has_a_like or bool(_bare_names(value)))
 
 
 def _plain(document: Any) -> Any:
-    """Turns any collection that a function may return into a list."""
+    """Turns any collection that a function may return into a list. A blank text is an empty one."""
+    if isinstance(document, str) and not document.strip():
+        return []
     if isinstance(document, pd.DataFrame):
         return document.to_dict("records")
     if isinstance(document, Iterator | Set | np.ndarray | pd.Series | pd.Index):
