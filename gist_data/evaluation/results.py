@@ -101,8 +101,9 @@ class JudgeCheck(BaseModel):
         names, own_items = "the categories' own names", "the items with that label"
         if self.basis == "texts":
             names, own_items = "items' opening words as names, for lack of labels,", "those very items"
+        histories = "one history" if self.answered == 1 else f"{self.answered} histories"
         sentences = [
-            f"Check of the judge: given {names} on {self.answered} histories, it accepted {self.accepts_right:.0%} "
+            f"Check of the judge: given {names} on {histories}, it accepted {self.accepts_right:.0%} "
             f"of {own_items} and {self.accepts_others:.0%} of the others."
         ]
         if self.error:
