@@ -19,7 +19,7 @@ from gist_data.evaluation.tasks.interests.answers import Answer, read_replies
 from gist_data.evaluation.tasks.interests.protocols.judged import Judged
 from gist_data.release.read import Release
 from gist_data.storage.cache import Cache
-from tests.support.commands import gist, refusal
+from tests.support.commands import ROOT, gist, refusal
 from tests.support.histories import case_with
 from tests.support.readers import blind_judge, knowing_judge, obedient_model
 
@@ -252,6 +252,14 @@ def test_a_file_needs_no_labels_and_its_runs_are_compared_and_explained(evaluate
     ).out
     assert " of 60 decoys" in shown
     assert "Positives that no verified interest covers" in shown
+
+
+def test_an_older_release_is_judged_by_segment(evaluate):
+    old = ROOT / "tests/fixtures/v2/guarantee/releases/tiny/1.0.0"
+    row = evaluate(lambda events: ["all"], lambda names, texts: [range(len(texts))] * len(names), data=old, split="all")
+    segments = row["segments"].values()
+    assert (len(segments) > 1, sum(segment["histories"] for segment in segments)) == (True, HISTORIES)
+    assert all(0 < segment["score"] < 0.05 for segment in segments)
 
 
 def test_a_file_of_one_history_has_no_decoys_and_is_refused(evaluate, knowing, tmp_path):
