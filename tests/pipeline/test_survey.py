@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+from gist_data.demo.platform import FIRST_DAY
 from gist_data.release.verify import checksums
 from tests.support.chat_server import topic_profiler
 from tests.support.commands import gist, refusal
@@ -13,7 +14,7 @@ def answers(platform):
 
 
 def test_the_score_follows_what_users_say_and_nothing_real_leaves_the_private_folder(
-    built_config, answers, serve, topic_of_text
+    built_config, answers, serve, topic_of_text, log
 ):
     server, project = serve(topic_profiler(topic_of_text)), built_config.parent
     command = ("survey", answers, "-c", built_config, "--model", "good", "--model", "baseline/random", "-n", 100)
@@ -26,7 +27,9 @@ def test_the_score_follows_what_users_say_and_nothing_real_leaves_the_private_fo
 
     before, result = public_files(), gist(*command, "--send-real-histories").json
     good, guess = result["models"]
-    assert (result["users"], result["missing_users"]) == (100, 8)
+    in_last_month = log.loc[log["ts"] >= FIRST_DAY + pd.Timedelta(days=60), "uid"]
+    missing = set(pd.read_csv(answers)["user"]) - set(in_last_month)
+    assert (result["users"], result["missing_users"]) == (100, len(missing))
     assert 0.05 < result["unmatched_answers"] / result["answers"] < 0.25
     assert result["oracle_agreement"] > 0.7 > 0.2 > result["oracle_agreement_by_chance"]
     assert 0.6 < result["interval"][0] < result["spearman"] < result["interval"][1]
