@@ -40,6 +40,7 @@ class Cohorts(Section):
 class Splits(Section):
     train: float = Field(0.2, ge=0, le=0.9)
     validation: float = Field(0.1, ge=0, le=0.9)
+    holdout_items: float = Field(0, ge=0, le=0.9)
 
     @model_validator(mode="after")
     def _leaves_a_test_split(self) -> Self:

@@ -27,24 +27,28 @@ def make_oracle(warehouse: Warehouse, rule: EvidenceRule) -> dict[str, Any]:
     return {"interests": warehouse.value("select count(*) from oracle where period = 0")}
 
 
-def make_splits(warehouse: Warehouse, shares: Splits, key: Key) -> None:
-    """Splits each segment separately. Histories are independent draws, so any may go to any split."""
+def deal_splits(warehouse: Warehouse, shares: Splits, key: Key) -> pd.DataFrame:
+    """Returns each history with its segment and split. Segments are split separately."""
     histories = warehouse.frame("select history_id, segment from histories order by all")
     rng = key.rng("splits")
     histories["split"] = ""
     for rows in histories.groupby("segment", dropna=False).indices.values():
         histories.loc[rows, "split"] = rng.permutation(_split_names(len(rows), shares))
+    return histories
+
+
+def make_splits(warehouse: Warehouse, shares: Splits, key: Key) -> None:
     warehouse.rows(
         "create or replace table splits as "
         "select history_id, histories.segment, split from histories join dealt using (history_id)",
-        dealt=histories,
+        dealt=deal_splits(warehouse, shares, key),
     )
 
 
 def _split_names(histories: int, shares: Splits) -> list[str]:
     """Returns a split's name for each history. Test always gets one, and the others do where there are enough."""
     names: list[str] = []
-    for name, share in shares:
+    for name, share in (("train", shares.train), ("validation", shares.validation)):
         if share:
             wanted = max(round(share * histories), 1)
             available = histories - 1 - len(names)

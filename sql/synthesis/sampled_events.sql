@@ -17,11 +17,21 @@ heavy_users as (
     having count(*) > $max_events
 )
 
-select events_of_users.*
+select
+    events_of_users.user_key,
+    events_of_users.period,
+    events_of_users.item_key,
+    events_of_users.time_us,
+    events_of_users.signal
 from events_of_users
 anti join heavy_users on events_of_users.user_key = heavy_users.user_key
 union all
-select events_of_users.*
+select
+    events_of_users.user_key,
+    events_of_users.period,
+    events_of_users.item_key,
+    events_of_users.time_us,
+    events_of_users.signal
 from events_of_users
 semi join heavy_users on events_of_users.user_key = heavy_users.user_key
 qualify

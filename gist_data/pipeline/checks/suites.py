@@ -72,6 +72,10 @@ def _history_parameters(build: Build) -> dict[str, Any]:
     }
 
 
+def _splits(build: Build) -> pd.DataFrame:
+    return build.warehouse.frame(statement("checks/splits"), holds_items_out=bool(build.config.splits.holdout_items))
+
+
 SUITES = {
     suite.name: suite
     for suite in (
@@ -82,6 +86,6 @@ SUITES = {
         Suite("members", "profiles", _in_sql("members")),
         Suite("cohorts", "cohorts", _in_sql("cohorts"), lambda build: {"min_users": build.config.cohorts.min_users}),
         Suite("histories", "oracle", _histories, _history_parameters, team_table=_in_sql("history_summary")),
-        Suite("splits", "splits", _in_sql("splits")),
+        Suite("splits", "splits", _splits),
     )
 }

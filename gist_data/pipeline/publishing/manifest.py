@@ -55,7 +55,7 @@ def manifest_of(build: Build, version: str) -> Manifest:
                 "label_items": config.taxonomy.label_items,
             },
             "oracle": config.oracle.model_dump(),
-            "splits": config.splits.model_dump(),
+            "splits": config.splits.model_dump(exclude=None if config.splits.holdout_items else {"holdout_items"}),
             "privacy": {
                 "excluded_categories": len(excluded["category_ids"]),
                 "excluded": config.privacy.exclude_categories,

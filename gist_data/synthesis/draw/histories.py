@@ -62,13 +62,13 @@ class Plan:
     cohorts: NDArray
     traits: list[Traits]  # by period
 
-    def only(self, rows: slice) -> "Plan":
+    def only(self, rows: slice | NDArray) -> "Plan":
         return Plan(
             self.cohorts[rows], [{name: values[rows] for name, values in traits.items()} for traits in self.traits]
         )
 
-    def first_window(self, histories: int) -> "Plan":
-        return Plan(self.cohorts, self.traits[:1]).only(slice(histories))
+    def first_window(self) -> "Plan":
+        return Plan(self.cohorts, self.traits[:1])
 
 
 @dataclass(frozen=True)
