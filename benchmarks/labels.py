@@ -51,17 +51,25 @@ class Agreement:
         return self.categories, self.precision, self.recall, self.f, f"{self.released:.0%}", *counts
 
 
+def bcubed(topics_by_category: pd.DataFrame) -> tuple[float, float]:
+    """Returns the precision and the recall, from the items of each topic in each category."""
+    table = topics_by_category.to_numpy()
+    precision, recall = ((table**2 / table.sum(axis=axis, keepdims=True)).sum() / table.sum() for axis in (0, 1))
+    return precision, recall
+
+
 def agreement(release: Path, texts: pd.DataFrame) -> Agreement:
     items = released_items(release).merge(texts, left_on="object_text", right_on="text")
-    table = pd.crosstab(items["topic"], items["category_id"]).to_numpy()
+    table = pd.crosstab(items["topic"], items["category_id"])
+    precision, recall = bcubed(table)
     return Agreement(
         categories=table.shape[1],
-        precision=(table**2 / table.sum(axis=0)).sum() / table.sum(),
-        recall=(table**2 / table.sum(axis=1, keepdims=True)).sum() / table.sum(),
+        precision=precision,
+        recall=recall,
         released=len(items) / len(texts),
         topics=texts["topic"].nunique(),
         present=int((table.sum(axis=1) >= _ITEMS_OF_A_PRESENT_TOPIC).sum()),
-        with_a_category=len(set(table.argmax(axis=0))),
+        with_a_category=table.idxmax().nunique(),
     )
 
 

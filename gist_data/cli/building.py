@@ -71,17 +71,24 @@ def build(
 def taxonomy(
     config: ConfigPath = DEFAULT_CONFIG,
     out: Annotated[Path | None, typer.Option(help="Also write it as CSV, to edit and name in taxonomy.path.")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite that file.")] = False,
+    review: Annotated[
+        Path | None,
+        typer.Option(help="Write the most doubtful labels as CSV, to correct and name in taxonomy.overrides."),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite those files.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List the categories that a build would use, without publishing anything."""
     from gist_data.api.categories import list_categories
     from gist_data.project.folders import Project
 
-    if out and out.exists() and not force:
-        raise GistError(f"{out} already exists. Choose another name, or overwrite it with --force.")
+    for path in (out, review):
+        if path and path.exists() and not force:
+            raise GistError(f"{path} already exists. Choose another name, or overwrite it with --force.")
+    if out and review and out.resolve() == review.resolve():
+        raise GistError("--out and --review write different files. Give each its own name.")
     project = Project.open(config)
-    categories = list_categories(project, out=out)
+    categories = list_categories(project, out=out, review=review)
     if as_json:
         return show_json({"categories": categories})
     show_table(
@@ -91,6 +98,10 @@ def taxonomy(
         show(f"Wrote {out}. To rename or merge these categories, edit the column of items.category.")
     elif out:
         show(f"Wrote {out}. Rename, merge or delete its rows, then set taxonomy.path to it.")
+    if review:
+        show(
+            f"Wrote {review}. Correct or blank the cells under 'category', then set taxonomy.overrides to it."
+        )
 
 
 def _show_release(summary: dict[str, Any]) -> None:

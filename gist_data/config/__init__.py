@@ -3,6 +3,7 @@
 from gist_data.config.base import Section, validated
 from gist_data.config.endpoints import Endpoint, ExtraBody, Headers
 from gist_data.config.labels import (
+    AFRESH,
     DEFAULT_EMBEDDING_MODEL,
     LABELLING_EMBEDDING_MODEL,
     MAX_CATEGORIES,
@@ -17,6 +18,7 @@ from gist_data.config.sources import MAX_SEGMENTS, Captions, Source
 from gist_data.config.synthesis import Cohorts, Privacy, Splits, Window
 
 __all__ = [
+    "AFRESH",
     "CONFIG_FORMAT",
     "DEFAULT_EMBEDDING_MODEL",
     "LABELLING_EMBEDDING_MODEL",

@@ -13,9 +13,9 @@ from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import GistError
 from gist_data.pipeline.protection.choice import protection_kind
 from gist_data.pipeline.protection.per_user import require_per_user
+from gist_data.project.carrying import kept_version
 from gist_data.project.folders import Project
 from gist_data.project.raw_files import RawInputs
-from gist_data.project.records import kept_version
 from gist_data.sources.events import LogSummary
 from gist_data.sources.people import read_segments
 from gist_data.synthesis.measure.accounting import affordable_epsilon, sigma_of
@@ -129,7 +129,7 @@ def _segment_sizes(warehouse: Warehouse, smallest: float) -> dict[str, int]:
 
 
 def _labelling(project: Project, warehouse: Warehouse, count: int) -> Estimate:
-    config, kept = project.config, kept_version(project, None)
+    config, kept = project.config, kept_version(project)
     items = watched_items(warehouse).dropna(subset="item_text")
     categories = config.taxonomy.categories
     if config.items.category:

@@ -13,6 +13,7 @@ from gist_data.sources.events import read_events
 from gist_data.sources.items import read_items
 from gist_data.sources.languages import language_warnings
 from gist_data.taxonomy.exchange import check_taxonomy
+from gist_data.taxonomy.overrides import read_overrides
 
 _SECRET = "preview"
 _SHOWN_OTHERWISE = ("shards", "notes", "mixed_units", "doubts")
@@ -29,6 +30,8 @@ def preview(project: Project) -> dict[str, Any]:
         raise GistError("The items come from [captions], which no build has written yet. Run `gist-data build` first.")
     if config.taxonomy.path:
         check_taxonomy(config.taxonomy.path)
+    if config.taxonomy.overrides:
+        read_overrides(config.taxonomy.overrides)
     with tempfile.TemporaryDirectory(prefix="gist-data-") as folder:
         workers = Workers(config.engine.model_copy(update={"scheduler": None}), folder)
         inputs = RawInputs(project, folder, span=span_of(config))
@@ -39,7 +42,8 @@ def preview(project: Project) -> dict[str, Any]:
             config, log, read.items, opt_outs, workers, user_secret=_SECRET, span=inputs.span, with_examples=True
         )
         warnings = [*inputs.notes(*RAW_FILES), *read.warnings(), *summary.warnings()]
-        warnings += language_warnings(config.embedding.model, texts[:_TEXTS_FOR_THE_LANGUAGE].to_pylist())
+        if config.embedding.names_a_model:
+            warnings += language_warnings(config.embedding.model, texts[:_TEXTS_FOR_THE_LANGUAGE].to_pylist())
         outlook = outlook_of(project, workers, inputs, read.items, summary, user_secret=_SECRET)
     refusal = summary.refusal(config.events)
     undecided = [] if refusal else summary.undecided(config.events)

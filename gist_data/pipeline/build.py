@@ -8,6 +8,7 @@ import fsspec
 from threadpoolctl import threadpool_limits
 
 from gist_data.audit.expectations import Validator
+from gist_data.config import Embedding
 from gist_data.display.progress import hearing_warnings, say, warn
 from gist_data.engine.warehouse import Warehouse
 from gist_data.pipeline import settings
@@ -19,8 +20,10 @@ from gist_data.pipeline.stage import Stage, StageInputs, window_start_of
 from gist_data.pipeline.stages import STAGES
 from gist_data.pipeline.store import StoredStage, Summary
 from gist_data.pipeline.workspace import Workspace
+from gist_data.project.carrying import embedding_model_of
 from gist_data.project.folders import Project
 from gist_data.project.request import Request
+from gist_data.sources.languages import embedding_for
 from gist_data.storage.files import digest
 from gist_data.storage.folders import empty_folder
 
@@ -33,7 +36,7 @@ class Build(Workspace):
     def __init__(self, project: Project, request: Request, warehouse: Warehouse) -> None:
         super().__init__(project, request, warehouse)
         self.protection = protection_kind(self.config.privacy)(self)
-        self.models = Models(self.config.embedding, self.workers, project.private / self.protection.replies_file)
+        self.models = Models(self._embedding, self.workers, project.private / self.protection.replies_file)
         self.real_data = RealData(self)
         self.validator = Validator(warehouse, project.work / "data_docs")
         self.may_compute = True  # if not, it may still look up a stored fit or a known start
@@ -81,6 +84,11 @@ class Build(Workspace):
             earlier_records=self.earlier_records,
             send_real_histories=self.request.send_real_histories,
         )
+
+    def _embedding(self) -> Embedding:
+        kept_model = embedding_model_of(self.project, self.kept_version) if self.kept_version else None
+        is_foreign = self.summary("items")["is_foreign"]
+        return embedding_for(self.config.embedding, is_foreign=is_foreign, kept_model=kept_model)
 
     def _fingerprint(self, stage: Stage, inputs: StageInputs) -> str:
         return digest(

@@ -8,9 +8,10 @@ from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import GistError
 from gist_data.pipeline.store import StageStore
+from gist_data.project.carrying import kept_version
 from gist_data.project.folders import Project
 from gist_data.project.raw_files import RawInputs, span_of
-from gist_data.project.records import Record, all_records, kept_version, read_record
+from gist_data.project.records import Record, all_records, read_record
 from gist_data.project.request import Request
 from gist_data.project.state import open_key, require_previous_record
 from gist_data.storage.files import digest
@@ -25,7 +26,7 @@ class Workspace:
         self.key = open_key(project)
         require_previous_record(project, request.version)
         self.record = read_record(project, request.version) if request.version else None  # if it was built before
-        self.kept_version = kept_version(project, self.record)
+        self.kept_version = kept_version(project, request.version)
         self.kept_record = read_record(project, self.kept_version) if self.kept_version else None
         self.config = _with_window_start(project.config, request, self.record)
 

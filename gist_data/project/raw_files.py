@@ -45,6 +45,9 @@ RAW_FILES = {
         "captions.videos", "The videos", lambda config: config.captions.videos if config.captions else None
     ),
     "taxonomy_file": RawFiles("taxonomy.path", "The team's own categories", lambda config: config.taxonomy.path),
+    "overrides_file": RawFiles(
+        "taxonomy.overrides", "The team's corrections to labels", lambda config: config.taxonomy.overrides
+    ),
 }
 
 

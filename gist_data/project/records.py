@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel, PositiveFloat
 
-from gist_data.errors import GistError, suggest
+from gist_data.errors import GistError
 from gist_data.project.folders import Project
 from gist_data.release.diff import changes
 from gist_data.release.read import Release
@@ -101,24 +101,6 @@ def all_records(project: Project, *, of_every_name: bool = False) -> list[Record
     else:
         paths = project.records.glob(f"[!.]*/{RECORD_FILE}")
     return sorted(map(_read, paths), key=lambda record: record.built_at)
-
-
-def kept_version(project: Project, built_before: Record | None) -> str | None:
-    """The version whose taxonomy a build keeps. A rebuild keeps what the first build kept."""
-    keep = project.config.taxonomy.keep
-    if keep is None:
-        return None
-    records = {record.version: record for record in all_records(project)}
-    if built_before and keep in (PREVIOUS, built_before.version):
-        return built_before.kept_taxonomy
-    if keep == PREVIOUS and not records:
-        return None
-    version = list(records)[-1] if keep == PREVIOUS else keep
-    if version not in records:
-        raise GistError(
-            f"taxonomy.keep names '{keep}', of which this project has no record. {suggest(keep, [*records, PREVIOUS])}"
-        )
-    return version
 
 
 def require_same_generator(record: Record) -> None:

@@ -34,17 +34,22 @@ def require_previous_record(project: Project, version: str | None) -> None:
 
     Otherwise `previous` would silently stand for an older release, or for none.
     """
+    if project.config.taxonomy.keep == PREVIOUS and (lost := newest_lost_record(project, version)):
+        raise GistError(
+            f'taxonomy.keep is "previous", but the record of {lost} is lost, with its categories. Restore '
+            f'{project.records} from a backup, or build {lost} again, or set taxonomy.keep = "none" to start anew.'
+        )
+
+
+def newest_lost_record(project: Project, version: str | None) -> str | None:
+    """Finds a release that is newer than every record, where `version` is a new one."""
     recorded = [record.version for record in all_records(project)]
-    if project.config.taxonomy.keep != PREVIOUS or version in recorded:
-        return
+    if version in recorded:
+        return None
     newest = max(map(_order, recorded), default=[])
     unrecorded = [released for released in _released(project) if released not in (*recorded, version)]
     lost = [released for released in unrecorded if _order(released) > newest]
-    if lost:
-        raise GistError(
-            f'taxonomy.keep is "previous", but the record of {lost[-1]} is lost, with its categories. Restore '
-            f"{project.records} from a backup, or build {lost[-1]} again, or remove taxonomy.keep to start anew."
-        )
+    return lost[-1] if lost else None
 
 
 def _released(project: Project) -> list[str]:

@@ -1,6 +1,7 @@
 """What people and machines read about a release: its card, its report and its Croissant description."""
 
 import datetime
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -35,9 +36,11 @@ _CROISSANT_TERMS = (
 )
 
 _Fields = dict[str, tuple[str, str]]  # each column's Croissant type and its meaning
+_Texts = dict[int, list[str]]  # by category
 
 
-def describe(release: Release, audit: dict[str, Any]) -> None:
+def describe(release: Release, audit: dict[str, Any], support: Mapping[str, float]) -> None:
+    """`support` says how well each item's text supports its label, by `object_id`."""
     folder, manifest = release.folder, release.manifest
     splits = _filled_splits(release)
     columns = dict(zip(EVENT_COLUMNS, _COLUMN_MEANINGS, strict=True))
@@ -51,14 +54,16 @@ def describe(release: Release, audit: dict[str, Any]) -> None:
         sharing=sharing_of(audit["privacy"]),
     )
     write_text(folder / "README.md", card)
-    write_text(folder / "report.html", report_of(release, audit))
+    write_text(folder / "report.html", report_of(release, audit, support=support))
     write_json(folder / "croissant.json", _croissant(folder, manifest, splits, columns))
 
 
-def report_of(release: Release, audit: dict[str, Any], *, is_private: bool = False) -> str:
+def report_of(
+    release: Release, audit: dict[str, Any], *, support: Mapping[str, float] | None = None, is_private: bool = False
+) -> str:
     """A guarantee's private report holds the audits that compare with real users."""
     sharing = None if is_private else sharing_of(audit["privacy"])
-    contents = _contents(release, _filled_splits(release)[0])
+    contents = _contents(release, _filled_splits(release)[0], support or {})
     contents |= {"remedies": remedies(audit), "sharing": sharing, "tone_of": tone_of}
     return render("report.html", manifest=release.manifest, audit=audit, labels=release.label_origin, **contents)
 
@@ -67,14 +72,15 @@ def _filled_splits(release: Release) -> list[str]:
     return [split for split in SPLITS if release.manifest["counts"]["splits"][split]["histories"]]
 
 
-def _contents(release: Release, sample_split: str) -> dict[str, Any]:
+def _contents(release: Release, sample_split: str, support: Mapping[str, float]) -> dict[str, Any]:
     """Reads the report's contents from the published files, so that it can show nothing that they do not hold."""
     taxonomy = release.taxonomy()
     oracle = release.labels("oracle")
     items = release.labels("items")
     names = dict(zip(taxonomy["category_id"], taxonomy["category_name"], strict=True))
-    examples = _example_texts(_first_row_group(release, "test"), items)
-    taxonomy["examples"] = [examples.get(category_id, []) for category_id in names]
+    typical, doubtful = _example_texts(_first_row_group(release, "test"), items, support)
+    taxonomy["typical"] = [typical.get(category_id, []) for category_id in names]
+    taxonomy["doubtful"] = [doubtful.get(category_id, []) for category_id in names]
     taxonomy["item_count"] = taxonomy["category_id"].map(items["category_id"].value_counts()).fillna(0).astype(int)
     taxonomy["history_count"] = taxonomy["category_id"].map(oracle["category_id"].value_counts()).fillna(0).astype(int)
     return {
@@ -89,12 +95,18 @@ def _first_row_group(release: Release, split: str) -> pa.Table:
     return pq.ParquetFile(release.folder / "data" / f"{split}.parquet").read_row_group(0)
 
 
-def _example_texts(events: pa.Table, items: pd.DataFrame) -> dict[int, list[str]]:
-    """Returns the texts of each category's most drawn items."""
+def _example_texts(events: pa.Table, items: pd.DataFrame, support: Mapping[str, float]) -> tuple[_Texts, _Texts]:
+    """Returns each category's most drawn texts from its better supported half, and the least supported of the rest."""
     counted = events.group_by(["object_id", "object_text"]).aggregate([("user_id", "count")]).to_pandas()
     ranked = counted.merge(items).sort_values(["user_id_count", "object_id"], ascending=False)
-    by_category = ranked.groupby("category_id")["object_text"]
-    return {category_id: list(texts[:_EXAMPLE_ITEMS]) for category_id, texts in by_category}
+    ranked = ranked.drop_duplicates(["category_id", "object_text"])
+    ranked["support"] = ranked["object_id"].astype(str).map(support).astype(float)
+    is_weaker = ranked["support"] < ranked.groupby("category_id")["support"].transform("median")
+
+    def first_texts(rows: pd.DataFrame) -> _Texts:
+        return {number: list(texts[:_EXAMPLE_ITEMS]) for number, texts in rows.groupby("category_id")["object_text"]}
+
+    return first_texts(ranked[~is_weaker]), first_texts(ranked[is_weaker].sort_values("support", kind="stable"))
 
 
 def _sample_histories(

@@ -1,5 +1,6 @@
 """What changed between two releases, and whether their scores can be compared."""
 
+from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ _LARGEST_SHIFTS = 5
 _SMALLEST_LISTED_SHIFT = 5e-4
 _FEWEST_SHARED_TEXTS = 30
 _SAME_ITEMS_SHARE = 0.9
+_MOST_MOVED, _MOST_IN_NEW_CATEGORIES = 0.2, 0.33  # shares of the texts
 _SETTINGS_THAT_MOVE_SCORES = (
     "oracle.",
     "embedding.model",
@@ -41,8 +43,9 @@ def changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, list[Any]]:
 def diff(old: Release, new: Release) -> dict[str, Any]:
     old_names, new_names = _category_names(old), _category_names(new)
     settings = changes(_settings(old), _settings(new))
-    new_ids = _matched_by_items(old, new)
-    if old.manifest["taxonomy_id"] == new.manifest["taxonomy_id"]:
+    before, after = _categories_of_texts(old), _categories_of_texts(new)
+    new_ids = _matched_by_items(before, after)
+    if old.manifest["taxonomy_id"] == new.manifest["taxonomy_id"] and _ids_still_hold(before, after, old_names):
         new_ids = {number: number for number in old_names} | new_ids
     # Where nothing else ties a category to a new one, its name does.
     successors = {name: name for name in old_names.values() if name in new_names.values()}
@@ -51,6 +54,12 @@ def diff(old: Release, new: Release) -> dict[str, Any]:
     new_categories, new_signals = _mixes(new, new_names)
     old_categories = old_categories.groupby(lambda name: successors.get(name, name)).sum()
     comparable, reason = _comparability(old, new, settings, same_categories=bool(new_ids))
+    added = [name for name in new_names.values() if name not in {*successors, *successors.values()}]
+    removed = [name for name in old_names.values() if name not in successors]
+    if comparable == "same_scale" and (added or removed):
+        reason += (
+            f" Of the categories, {len(added)} are new and {len(removed)} are gone, which may move scores a little."
+        )
     return {
         "old": old.title,
         "new": new.title,
@@ -62,8 +71,8 @@ def diff(old: Release, new: Release) -> dict[str, Any]:
         "taxonomy": {
             "same_categories": bool(new_ids),
             "same_ids": bool(new_ids) and all(old_id == new_id for old_id, new_id in new_ids.items()),
-            "added": [name for name in new_names.values() if name not in {*successors, *successors.values()}],
-            "removed": [name for name in old_names.values() if name not in successors],
+            "added": added,
+            "removed": removed,
             "renamed": [[name, successor] for name, successor in successors.items() if successor != name],
         },
         "mix": {"categories": _shift(old_categories, new_categories), "signals": _shift(old_signals, new_signals)},
@@ -78,9 +87,15 @@ def _settings(release: Release) -> dict[str, Any]:
     return {**release.manifest["settings"], "key_id": release.manifest["key_id"], **release.manifest.get("privacy", {})}
 
 
-def _matched_by_items(old: Release, new: Release) -> dict[int, int]:
+def _ids_still_hold(before: pd.Series, after: pd.Series, old_ids: Collection[int]) -> bool:
+    """Whether kept ids still describe the items. A column may have been regrouped, or the catalogue replaced."""
+    shared = before.index.intersection(after.index)
+    have_moved = len(shared) >= _FEWEST_SHARED_TEXTS and (before[shared] != after[shared]).mean() > _MOST_MOVED
+    return not have_moved and not (~after.isin(list(old_ids))).mean() > _MOST_IN_NEW_CATEGORIES
+
+
+def _matched_by_items(before: pd.Series, after: pd.Series) -> dict[int, int]:
     """Maps each old id to a new one if the texts in both releases show the same categories, and is empty if not."""
-    before, after = _categories_of_texts(old), _categories_of_texts(new)
     shared = before.index.intersection(after.index)
     if len(shared) < _FEWEST_SHARED_TEXTS:
         return {}
@@ -105,6 +120,8 @@ def _categories_of_texts(release: Release) -> pd.Series:
 def _comparability(old: Release, new: Release, settings: dict[str, Any], *, same_categories: bool) -> tuple[str, str]:
     if old.content_id == new.content_id:
         return "identical", "The histories and labels are identical, and so are the scores."
+    if not same_categories and old.manifest["taxonomy_id"] == new.manifest["taxonomy_id"]:
+        return "no", "The categories were kept, but too many items now lie in other ones, so scores are not comparable."
     if not same_categories:
         reason = (
             "The categories differ, so scores are not comparable. To carry them over, build a new version with "

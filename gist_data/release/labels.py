@@ -10,6 +10,7 @@ class LabelOrigin(BaseModel):
     sure_share: float | None = None  # of the items with enough viewers
     model: str | None = None
     agreement: float | None = None  # of a sample that the model labelled twice
+    corrected: int | None = None  # common items in taxonomy.overrides
 
     @property
     def in_words(self) -> str:
@@ -25,6 +26,8 @@ class LabelOrigin(BaseModel):
             sentences.append(f"An LLM, {self.model}, confirmed them from the texts alone.")
         if self.agreement is not None:
             sentences.append(f"Asked twice about a sample, it gave the same answer for {self.agreement:.0%}.")
+        if self.corrected:
+            sentences.append(f"The publisher reviewed the labels of {self.corrected:,} items.")
         if self.sure_share is not None and self.sure_share < 1:
             sentences.append(f"Histories draw only items with a sure label, {self.sure_share:.0%} of the common ones.")
         return " ".join(sentences)

@@ -1,5 +1,6 @@
 """Reads the item catalogue: one row an item, with screened text."""
 
+import functools
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -27,7 +28,12 @@ MAX_TEXT_CHARACTERS = 100_000
 _ITEMS_A_BATCH = 20_000
 _LABELS = ("source_category", "source_parent", "domain")
 _SCHEMA = pa.schema(
-    {"item_key": pa.int32(), **dict.fromkeys(("item_id", "item_text", *_LABELS), pa.string()), "is_private": pa.bool_()}
+    {
+        "item_key": pa.int32(),
+        **dict.fromkeys(("item_id", "item_text", *_LABELS), pa.string()),
+        "is_private": pa.bool_(),
+        "other_labels": pa.list_(pa.list_(pa.string())),
+    }
 )
 
 
@@ -141,8 +147,8 @@ def _require_visibility_decided(table: Table, config: Config, source: Source, id
 
 
 def _make_item_rows(table: Table, config: Config, id_column: str, user: str | None) -> None:
-    def optional(name: str | None, setting: str) -> str:
-        return table.text(table.column(name, setting, may_be_a_list=True)) if name else "null::varchar"
+    def optional(name: str | None, setting: str, between: str = ", ") -> str:
+        return table.text(table.column(name, setting, may_be_a_list=True), between) if name else "null::varchar"
 
     settings = config.items
     if table.section == "events" and not all(map(table.find, settings.text)):
@@ -160,8 +166,8 @@ def _make_item_rows(table: Table, config: Config, id_column: str, user: str | No
             {table.id(item)} as __item,
             {table.id(user) if user else "null::varchar"} as __user,
             [{", ".join(optional(name, "items.text") for name in settings.text)}] as __parts,
-            {optional(settings.category, "items.category")} as __category,
-            {optional(settings.parent, "items.parent")} as __parent,
+            {optional(settings.category, "items.category", "|")} as __category,
+            {optional(settings.parent, "items.parent", "|")} as __parent,
             {optional(settings.domain, "items.domain")} as __domain
             {"".join(f", {reading.value} as {identifier(name)}" for name, (_, reading) in readings.items())}
         from {VIEW} where not {table.is_blank()}
@@ -242,9 +248,17 @@ def _screened(
     columns["item_text"] = [
         None if private else joined(parts) for parts, private in zip(columns.pop("parts"), is_private, strict=True)
     ]
+
+    @functools.cache
+    def name(text: str | None) -> str | None:
+        return (screen.name(mended(text)) or None) if _is_stated(text, fillers) else None
+
     for label in _LABELS:
-        names = {text: screen.name(mended(text)) or None for text in set(columns[label]) if _is_stated(text, fillers)}
         columns[label] = [
-            None if private else names.get(text) for text, private in zip(columns[label], is_private, strict=True)
+            None if private else name(text) for text, private in zip(columns[label], is_private, strict=True)
         ]
+    columns["other_labels"] = [
+        [list(map(name, pair)) for pair in pairs] if pairs and not private else None
+        for pairs, private in zip(columns["other_labels"], is_private, strict=True)
+    ]
     return pa.RecordBatch.from_pydict(columns, _SCHEMA)

@@ -5,11 +5,19 @@ from collections.abc import Sequence
 
 import py3langid
 
-from gist_data.config import DEFAULT_EMBEDDING_MODEL, LABELLING_EMBEDDING_MODEL, MULTILINGUAL_EMBEDDING_MODEL
+from gist_data.config import DEFAULT_EMBEDDING_MODEL, LABELLING_EMBEDDING_MODEL, MULTILINGUAL_EMBEDDING_MODEL, Embedding
 
 _TEXTS, _TEXTS_A_PASSAGE, _WORDS_A_TEXT = 500, 5, 20
 _FOREIGN_SHARE = 0.3
 _LEAD_OVER_ENGLISH = 15  # in log-likelihood; names and hashtags lean a little to any language
+
+
+def embedding_for(configured: Embedding, *, is_foreign: bool, kept_model: str | None) -> Embedding:
+    """Where the config names no model, the language chooses. Kept categories hold on to the one that made them."""
+    is_multilingual = kept_model == MULTILINGUAL_EMBEDDING_MODEL if kept_model else is_foreign
+    if configured.names_a_model or not is_multilingual:
+        return configured
+    return configured.model_copy(update={"model": MULTILINGUAL_EMBEDDING_MODEL})
 
 
 def language_warnings(model: str, texts: Sequence[str]) -> list[str]:

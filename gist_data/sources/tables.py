@@ -73,14 +73,14 @@ class Table:
             fix = suggest(name, self.types)
         raise GistError(f"{setting} names the column '{name}', which {self.section}.path does not have. {fix}")
 
-    def text(self, column: str) -> str:
+    def text(self, column: str, between: str = ", ") -> str:
         """SQL for the column as trimmed text, null when empty. A list's entries are joined."""
         name, kind = identifier(column), self.types[column]
         as_text = {"BLOB": "decode({})", "JSON": "({} ->> '$')"}.get(kind.removesuffix("[]"), "{}::varchar")
         if kind.endswith("[]"):
             entry = as_text.format("list_entry")
             entries = f"[{entry} for list_entry in {name} if {entry} not in {_MARKERS_SQL}]"
-            return f"nullif(array_to_string({entries}, ', '), '')"
+            return f"nullif(array_to_string({entries}, {literal(between)}), '')"
         return f"nullif(trim({as_text.format(name)}), '')"
 
     def id(self, column: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gist_data.evidence import UNASSIGNED
-from gist_data.taxonomy.model import Centre, Taxonomy, fit_sample, stored_precision
+from gist_data.taxonomy.model import Centre, Taxonomy, stored_precision, unrepeated_sample
 from gist_data.text.embeddings import Embedder, unit
 
 _REFINEMENTS = 3
@@ -22,7 +22,7 @@ def anchor_by_names(taxonomy: Taxonomy, texts: Sequence[str], embedder: Embedder
     names = embedder.embed([" ".join(filter(None, (category.name, category.keywords))) for category in unplaced])
     contexts = embedder.embed([f"{category.parent} {category.name}".strip() for category in unplaced])
     anchors = unit(names + contexts)
-    vectors = embedder.embed(fit_sample(texts))
+    vectors = embedder.embed(unrepeated_sample(texts))
 
     def with_centres(points: np.ndarray) -> Taxonomy:
         centres = [

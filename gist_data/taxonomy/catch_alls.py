@@ -1,50 +1,69 @@
-"""Finds a label that a team gives to items of any subject, whatever it is called."""
+"""Finds a label that a team or a topic model gives to items of any subject, whatever it is called."""
 
 import numpy as np
 import pandas as pd
 
 from gist_data.display.progress import warn
-from gist_data.engine.warehouse import Warehouse
-from gist_data.text.embeddings import Embedder
+from gist_data.engine.warehouse import Warehouse, statement
+from gist_data.taxonomy.clusters import nearest_neighbours
+from gist_data.text.embeddings import Embedder, unit
+from gist_data.text.repeats import without_numbered_parts
 
-_SAMPLED_ITEMS, _FEWEST_ITEMS = 600, 8
-_FEWEST_LABELS = 4
-# How alike a label's texts are, as their mean cosine once the catalogue's mean is taken away. Chance gives 0.
-_CLEARLY_ALIKE, _SHARE_OF_THE_USUAL = 0.08, 0.1
-_ERROR = 0.17  # divided by a label's items, about two standard errors
+_SAMPLED_ITEMS, _SAMPLED_LABELS = 1_500, 75
+_FEWEST_ITEMS, _FEWEST_LABELS = 8, 4
+_NEIGHBOURS = 5
+_CLEARLY_TOGETHER = 0.2  # the least that the usual label's items keep together, for any label to be judged
+_SHARE_OF_THE_USUAL = 0.33
+_ERROR = 0.17  # of a likeness. Divided by a label's items, it is about two standard errors.
 
 
 def without_catch_alls(items: pd.DataFrame, warehouse: Warehouse, embedder: Embedder) -> pd.DataFrame:
     """Blanks the catch-all labels. It goes by a sample of the catalogue, so that no user has a say in it."""
-    sample = warehouse.frame(
-        "select item_text, min(source_category) as label from items where item_text is not null and "
-        f"source_category is not null group by item_text order by md5(item_text) limit {_SAMPLED_ITEMS}"
-    )
+    sample = warehouse.frame(statement("taxonomy/texts_of_labels"), items=_SAMPLED_ITEMS, labels=_SAMPLED_LABELS)
     found = catch_alls(sample["item_text"].tolist(), sample["label"], embedder)
     if not found:
         return items
-    warn(f"The items under these labels have nothing in common, so they are read as blanks: {', '.join(found)}.")
-    return items.assign(source_category=items["source_category"].mask(items["source_category"].isin(found)))
+    spellings = dict(zip(sample["label"], sample["spelling"], strict=True))
+    listed = ", ".join(spellings[label] for label in found)
+    warn(f"The items under these labels have nothing in common, so they are read as blanks: {listed}.")
+    catching = warehouse.frame("select item_key from items where lower(source_category) in $found", found=found)
+    return items.assign(source_category=items["source_category"].mask(items["item_key"].isin(catching["item_key"])))
 
 
 def catch_alls(texts: list[str], labels: pd.Series, embedder: Embedder) -> list[str]:
-    """Finds the labels whose texts are no more alike than any others, where the other labels' clearly are."""
-    counts = labels.value_counts()
-    if len(counts) < _FEWEST_LABELS or counts.iloc[0] < _FEWEST_ITEMS:
-        return []
-    vectors = embedder.embed(texts)
-    vectors -= vectors.mean(axis=0)
-    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)
+    """Finds the labels whose texts are hardly more alike, and hardly more often neighbours, than any others.
 
-    def likeness(label: str) -> float:
-        total, count = vectors[(labels == label).to_numpy()].sum(axis=0), counts[label]
-        return float(total @ total - count) / (count * (count - 1))
-
-    alike = pd.Series({label: likeness(label) for label in counts.index[counts > 1]})
-    usual = alike.median()
-    if usual < _CLEARLY_ALIKE:
+    A broad subject fails only the first test, and one with a close sibling only the second.
+    """
+    sample = _counted_once(texts, labels)
+    sizes = sample["label"].value_counts()
+    if len(sizes) < _FEWEST_LABELS or sizes.iloc[0] < _FEWEST_ITEMS:
         return []
-    at_most = alike + _ERROR / counts[alike.index]
-    unalike = at_most.index[at_most < _SHARE_OF_THE_USUAL * usual]
-    # A label that holds most items makes the mean, so its texts cannot stand out from it.
-    return sorted(label for label in unalike if _FEWEST_ITEMS <= counts[label] < len(texts) / 2)
+    vectors, names = embedder.embed(sample["text"].tolist()), sample["label"].to_numpy()
+    is_same, is_other = names[:, None] == names, ~np.eye(len(names), dtype=bool)
+
+    cosines = vectors @ vectors.T
+    to_own_label = (cosines * (is_same & is_other)).sum(axis=1) / np.maximum(is_same.sum(axis=1) - 1, 1)
+    likeness = pd.Series(to_own_label - cosines[~is_same].mean()).groupby(names).mean()[sizes.index]
+
+    is_neighbour = np.zeros_like(is_same)
+    np.put_along_axis(is_neighbour, nearest_neighbours(unit(vectors - vectors.mean(axis=0)), _NEIGHBOURS + 1), True, 1)
+    own_share = pd.Series((is_neighbour & is_same & is_other).sum(axis=1) / _NEIGHBOURS).groupby(names).mean()
+    by_chance = (sizes - 1) / len(names)
+    togetherness = (own_share[sizes.index] - by_chance) / (1 - by_chance)
+
+    usual_likeness, usual_togetherness = likeness[sizes > 1].median(), togetherness[sizes > 1].median()
+    if usual_togetherness < _CLEARLY_TOGETHER:
+        return []
+    is_unalike = likeness + _ERROR / sizes < _SHARE_OF_THE_USUAL * usual_likeness
+    is_scattered = togetherness + 1 / sizes < _SHARE_OF_THE_USUAL * usual_togetherness
+    return sorted(sizes.index[is_unalike & is_scattered & (sizes >= _FEWEST_ITEMS)])
+
+
+def _counted_once(texts: list[str], labels: pd.Series) -> pd.DataFrame:
+    """Leaves out numbered parts, which would make any label's items look alike, where enough texts remain."""
+    rows = []
+    for label, group in pd.Series(texts).groupby(labels.to_numpy()):
+        distinct = without_numbered_parts(group.tolist())
+        rows += [(text, label) for text in (distinct if len(distinct) >= _FEWEST_ITEMS else group)]
+    return pd.DataFrame(rows, columns=["text", "label"])

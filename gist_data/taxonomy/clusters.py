@@ -100,8 +100,12 @@ def nearest_neighbours(vectors: NDArray, count: int) -> NDArray:
     return np.concatenate([np.argpartition(-block @ vectors.T, count - 1, axis=1)[:, :count] for block in blocks])
 
 
+def neighbour_count(items: int) -> int:
+    return min(_NEIGHBOURS, math.ceil(math.sqrt(items) / 2))
+
+
 def _neighbour_graph(directions: NDArray) -> sparse.csr_array:
-    count = min(_NEIGHBOURS, math.ceil(math.sqrt(len(directions)) / 2), len(directions) - 1) + 1
+    count = min(neighbour_count(len(directions)) + 1, len(directions))
     rows = np.repeat(np.arange(len(directions)), count)
     columns = nearest_neighbours(directions, count).ravel()
     weights = np.maximum((directions[rows] * directions[columns]).sum(axis=1), 0) * (rows != columns)

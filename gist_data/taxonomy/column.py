@@ -1,9 +1,12 @@
 """Labels from the team's own column. A value is a sure label, and the classifier places the blanks."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gist_data.config import MAX_CATEGORIES
 from gist_data.display.progress import warn
@@ -21,7 +24,9 @@ def label_by_column(items: pd.DataFrame, kept: Taxonomy | None, embedder: Embedd
     items = items.astype(dict.fromkeys(("source_category", "source_parent"), "string"))
     is_common, is_blank = items["is_common"].to_numpy(), items["source_category"].isna().to_numpy()
     if not (is_common & ~is_blank).any():
-        raise GistError("items.category is blank for every item with enough viewers. Name another column.")
+        raise GistError(
+            "items.category is blank, or names several categories, for every common item. Name another column."
+        )
     values = _with_parents(_without_paths(items))
     taxonomy = _taxonomy(values[is_common & ~is_blank], kept)
     ids = {category.name.casefold(): category.id for category in taxonomy.categories}
@@ -32,8 +37,24 @@ def label_by_column(items: pd.DataFrame, kept: Taxonomy | None, embedder: Embedd
     if is_blank.any() and is_example.any():
         texts = items["item_text"]
         centres = centres_of(texts[is_example].tolist(), category_ids[is_example], embedder, floor=min_fit)
-        category_ids[is_blank] = Taxonomy([], centres).assign(embedder.blocks(texts[is_blank].tolist()))
+        category_ids[is_blank] = _placed(items[is_blank], Taxonomy(taxonomy.categories, centres), embedder)
     return Labels(taxonomy, category_ids, is_sure)
+
+
+def _placed(items: pd.DataFrame, taxonomy: Taxonomy, embedder: Embedder) -> NDArray:
+    """Places the items that have no label. One that lists several categories goes to the nearest of those."""
+    texts = items["item_text"]
+    category_ids = taxonomy.assign(embedder.blocks(texts.tolist()))
+    names = {category.id: category.name.casefold() for category in taxonomy.categories}
+    rows_by_list = defaultdict(list)
+    for row in np.flatnonzero(items["listed_categories"].notna()):
+        rows_by_list[frozenset(items["listed_categories"].iloc[row])].append(row)
+    for listed, rows in rows_by_list.items():
+        leaves = {split_path(name, "")[1].casefold() for name in listed}
+        centres = [replace(centre, floor=-1) for centre in taxonomy.centres if names[centre.category_id] in leaves]
+        if centres:
+            category_ids[rows] = Taxonomy([], centres).assign(embedder.blocks(texts.iloc[rows].tolist()))
+    return category_ids
 
 
 def confirmed(

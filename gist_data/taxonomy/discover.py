@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from gist_data.config import TaxonomySettings
 from gist_data.taxonomy.clusters import find_fragments, find_subjects, ward_clusters
-from gist_data.taxonomy.model import Category, Centre, Taxonomy, fit_sample, stored_precision
-from gist_data.taxonomy.names import Naming, name_groups, parent_name
+from gist_data.taxonomy.model import Category, Centre, Taxonomy, stored_precision, unrepeated_sample
+from gist_data.taxonomy.names import Naming, head_of, name_groups, parent_name
 from gist_data.text.embeddings import Embedder, unit
 
 _KNOWN_AREA_SHARE = 0.3  # broad areas serve as parents only if this share of the categories has one
@@ -18,7 +18,7 @@ _PARENTS_PER_ROOT = 1.4  # otherwise there are this many times the square root o
 
 
 def discover(texts: Sequence[str], embedder: Embedder, settings: TaxonomySettings) -> Taxonomy:
-    texts = fit_sample(texts)
+    texts = unrepeated_sample(texts)
     vectors = embedder.embed(texts)
     fragments = find_fragments(vectors, categories=settings.categories)
     subjects = find_subjects(fragments, categories=settings.categories)
@@ -46,4 +46,6 @@ def _parents(names: list[Naming], centres: NDArray, sizes: list[int]) -> list[st
         return [naming.area or "" for naming in names]
     groups = ward_clusters(centres, math.ceil(_PARENTS_PER_ROOT * math.sqrt(len(centres))))
     by_size = sorted(range(len(names)), key=lambda index: -sizes[index])
-    return [parent_name([names[index] for index in by_size if groups[index] == group]) for group in groups]
+    return [
+        parent_name([head_of(names[index].name) for index in by_size if groups[index] == group]) for group in groups
+    ]

@@ -7,7 +7,6 @@ import base64
 import binascii
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from gist_data.errors import GistError
 from gist_data.sources.inputs import opened
 from gist_data.sources.locate import named
 from gist_data.sources.tables import NULL_MARKERS, VIEW, Table
-from gist_data.storage.files import csv_cell, csv_text, write_text
+from gist_data.storage.files import csv_cell, csv_text
 from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Centre, Taxonomy
 from gist_data.text.embeddings import Embedder
 
@@ -43,7 +42,7 @@ class _Row:
     centre: str
 
 
-def write_taxonomy(taxonomy: Taxonomy, model: str, path: Path) -> None:
+def taxonomy_csv(taxonomy: Taxonomy, model: str) -> str:
     def cell(centre: Centre) -> str:
         vector = base64.b64encode(centre.vector.astype("<f2").tobytes()).decode()
         return f"{_CENTRE_FORMAT} {centre.floor} {vector} {model}"
@@ -54,7 +53,7 @@ def write_taxonomy(taxonomy: Taxonomy, model: str, path: Path) -> None:
         # A category has one row for each centre, and one row with an empty cell if it has none.
         for centre_cell in cells or [""]:
             rows.append((category.id, category.name, category.parent, category.keywords, centre_cell))
-    write_text(path, csv_text((*COLUMNS, "centre"), rows))
+    return csv_text((*COLUMNS, "centre"), rows)
 
 
 def read_taxonomy(location: str, embedder: Embedder | None = None) -> Taxonomy:

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gist_data.config import Config
-from gist_data.engine.warehouse import Warehouse
+from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.errors import GistError, suggest
 from gist_data.evidence import UNASSIGNED
 from gist_data.taxonomy.exchange import split_path
@@ -36,14 +36,15 @@ def exclude_items(warehouse: Warehouse, config: Config, embedder: Embedder) -> d
     common = items[items["is_common"]]
     category_ids: set[int] = set()
     subjects: list[list[str]] = []
+    filed_keys: set[int] = set()
     if wanted:
-        category_ids, subjects = _subjects(warehouse, wanted, common)
+        category_ids, subjects, filed_keys = _subjects(warehouse, wanted, common)
     others = common[~common["category_id"].isin(category_ids)]
     is_near = pd.Series(near_any(subjects, others["item_text"].tolist(), embedder), others.index)
     # A category that is mostly near has the same subject, and its name would tell of it.
     near_share = is_near.groupby(others["category_id"]).mean().drop(UNASSIGNED, errors="ignore")
     category_ids |= set(near_share.index[near_share > _NEAR_SHARE_OF_A_CATEGORY].tolist())
-    is_inside = items["category_id"].isin(category_ids)
+    is_inside = items["category_id"].isin(category_ids) | items["item_key"].isin(filed_keys)
     is_near = is_near.reindex(items.index, fill_value=False)
     warehouse.put("excluded_items", items.loc[is_inside | is_near, ["item_key"]])
     return {
@@ -87,37 +88,43 @@ def _nth_highest(fits: NDArray, place: int) -> NDArray:
     return np.partition(fits, -place, axis=1)[:, -place]
 
 
-def _subjects(warehouse: Warehouse, wanted: list[str], common: pd.DataFrame) -> tuple[set[int], list[list[str]]]:
-    """Returns the ids that the config names, by id, name or an ancestor's name, and example texts of each subject.
+def _subjects(
+    warehouse: Warehouse, wanted: list[str], common: pd.DataFrame
+) -> tuple[set[int], list[list[str]], set[int]]:
+    """Returns the ids that the config names, example texts of each subject, and the items that are filed under one.
 
-    A value of the team's own column counts too where it has too few viewers to be a category of this build.
+    The config names a category by its id, its name or an ancestor's name. A value of the team's own column counts
+    too where it is no category of this build, as does a dormant category.
     """
     categories = warehouse.rows("select category_id, category_name, parent_name from categories")
-    labelled = warehouse.frame(
-        "select source_category, coalesce(source_parent, '') as parent, list(item_text) as texts from items "
-        "where source_category is not null and item_text is not null group by all order by 1, 2"
-    )
+    dormant = warehouse.rows("select category_id, category_name, parent_name from dormant_categories")
+    labelled = warehouse.rows(statement("taxonomy/items_of_labels"))
     category_ids: set[int] = set()
+    filed_keys: set[int] = set()
     subjects: dict[str, list[str]] = {}
     for entry in wanted:
         folded = entry.strip().casefold()
-        matches = {
-            number: name for number, name, parent in categories if folded in _names(name, parent) | {str(number)}
-        }
-        in_column = [row for row in labelled.to_numpy().tolist() if folded in _names(*row[:2])]
-        if not (matches or in_column):
+        matches, dormant_matches = _matches(folded, categories), _matches(folded, dormant)
+        matched_names = {name.casefold() for name in matches.values()}
+        in_column = [row for row in labelled if folded in _names(*row[:2]) or row[0].casefold() in matched_names]
+        if not (matches or dormant_matches or in_column):
             raise GistError(
                 f"privacy.exclude_categories names '{entry}', which is no category of this build. "
                 f"{suggest(entry, [name for _, name, _ in categories])} `gist-data taxonomy` lists them."
             )
         category_ids |= matches.keys()
-        for number, name in matches.items():
+        for number, name in (matches | dormant_matches).items():
             texts = common.loc[common["is_sure"] & (common["category_id"] == number), "item_text"]
             subjects.setdefault(name.casefold(), [name]).extend(texts)
-        for name, _, texts in in_column:
+        for name, _, texts, item_keys in in_column:
+            filed_keys.update(item_keys)
             subjects.setdefault(name.casefold(), [name]).extend(texts)
     subjects.pop(UNASSIGNED_NAME.casefold(), None)
-    return category_ids, [fit_sample(texts, _EXAMPLES) for texts in subjects.values()]
+    return category_ids, [fit_sample(texts, _EXAMPLES) for texts in subjects.values()], filed_keys
+
+
+def _matches(folded: str, categories: list[tuple[int, str, str]]) -> dict[int, str]:
+    return {number: name for number, name, parent in categories if folded in _names(name, parent) | {str(number)}}
 
 
 def _names(name: str, parent: str) -> set[str]:

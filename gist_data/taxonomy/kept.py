@@ -16,7 +16,7 @@ def renamed(kept: Taxonomy, edited: Taxonomy) -> Taxonomy:
         if old_ids.get(category.name.casefold(), category.id) != category.id:
             raise GistError(
                 f"taxonomy.path gives '{category.name}' the id {category.id}, and taxonomy.keep's release gave it "
-                f"{old_ids[category.name.casefold()]}. Restore the ids, or remove taxonomy.keep to start afresh."
+                f"{old_ids[category.name.casefold()]}. Restore the ids, or remove taxonomy.keep."
             )
     same_name = {category.id for category in edited.categories if category.name.casefold() in old_ids}
     same_centre = {

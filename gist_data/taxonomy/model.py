@@ -1,6 +1,7 @@
 """A taxonomy, the classifier that places items in it, and the labels that items end up with."""
 
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +10,12 @@ from numpy.typing import NDArray
 from gist_data.evidence import UNASSIGNED
 from gist_data.storage.files import content_seed, digest
 from gist_data.text.embeddings import Embedder, unit
+from gist_data.text.repeats import without_numbered_parts, without_repeats
 
 UNASSIGNED_NAME = "Unassigned"
 FIT_TEXTS = 6_000
+_SEARCHED_TEXTS = 100_000
+_FEWEST_UNREPEATED = 32
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,10 @@ class Taxonomy:
             sorted((centre.category_id, centre.vector.tolist()) for centre in self.centres),
             sorted((category.id, category.name) for category in self.categories if category.id not in placed),
         )[:16]
+
+    def only(self, ids: Collection[int]) -> "Taxonomy":
+        categories = [category for category in self.categories if category.id in ids]
+        return Taxonomy(categories, [centre for centre in self.centres if centre.category_id in ids])
 
     def nearest_centres(self, vectors: NDArray) -> tuple[NDArray, NDArray]:
         """Returns the index of each vector's nearest centre, and its category id or UNASSIGNED."""
@@ -88,6 +96,20 @@ def fit_sample(texts: Iterable[str], size: int = FIT_TEXTS) -> list[str]:
         return distinct
     chosen = np.random.default_rng(content_seed(size)).choice(len(distinct), size, replace=False)
     return [distinct[index] for index in np.sort(chosen)]
+
+
+def unrepeated_sample(texts: Iterable[str]) -> list[str]:
+    """A sample in which near-duplicates count once, or each would be its own copies' only neighbours.
+
+    A catalogue of just a few series keeps its repeats, since each series is then a subject.
+    """
+    return list(_unrepeated_sample(tuple(fit_sample(texts, _SEARCHED_TEXTS))))
+
+
+@functools.lru_cache(maxsize=1)  # several steps of a build ask for the same one
+def _unrepeated_sample(texts: tuple[str, ...]) -> list[str]:
+    unrepeated = without_repeats(fit_sample(without_numbered_parts(texts)))
+    return unrepeated if len(unrepeated) >= _FEWEST_UNREPEATED else fit_sample(texts)
 
 
 def stored_precision(vector: NDArray) -> NDArray:

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from gist_data.llm.chat import Chat
 from gist_data.llm.concurrency import run_concurrently
 from gist_data.llm.text import object_schema, quoted, read_json_reply
 from gist_data.sources.screening import Screen
-from gist_data.taxonomy.model import UNASSIGNED_NAME, Taxonomy
+from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Taxonomy
 from gist_data.taxonomy.subjects import Subject, everyday_subjects
 from gist_data.text.embeddings import Embedder, unit
 from gist_data.text.phrases import Vocabulary, overlap, phrases, without_overlaps
@@ -38,13 +38,17 @@ _LONGEST_ACRONYM = 6
 @dataclass(frozen=True)
 class Naming:
     name: str
-    head: str  # the name's leading part
     keywords: str
     area: str | None
 
 
 def name_groups(
-    groups: Sequence[Sequence[str]], centres: NDArray, embedder: Embedder, *, stop_words: Sequence[str] = ()
+    groups: Sequence[Sequence[str]],
+    centres: NDArray,
+    embedder: Embedder,
+    *,
+    stop_words: Sequence[str] = (),
+    taken: Sequence[str] = (),
 ) -> list[Naming]:
     """Gives each group a distinct name, from phrases that it uses unusually often and that mean what it does."""
     without_stop_words = Screen(stop_words)
@@ -57,21 +61,25 @@ def name_groups(
     directions = unit(centres - centres.mean(axis=0)) if len(centres) > 2 else centres
     subjects = everyday_subjects(groups, embedder)
     namings: dict[int, Naming] = {}
-    taken = {_key(UNASSIGNED_NAME)}
+    taken_keys = set(map(_key, (UNASSIGNED_NAME, *taken)))
     for index in sorted(range(len(groups)), key=lambda index: -len(groups[index])):
         scores = _scores(candidates[index], directions[index], embedder)
         subject = subjects[index]
         ranked = without_overlaps(_whole_phrases(scores, dict(candidates[index])), _KEYWORDS)
-        name = next(name for name in _names(ranked, groups[index], subject) if _key(name) not in taken)
-        taken.add(_key(name))
-        head = re.split(r"[,:、：]| &| \(", name)[0]
-        namings[index] = Naming(name, head, keywords=", ".join(ranked), area=subject.area if subject else None)
+        name = next(name for name in _names(ranked, groups[index], subject) if _key(name) not in taken_keys)
+        taken_keys.add(_key(name))
+        namings[index] = Naming(name, keywords=", ".join(ranked), area=subject.area if subject else None)
     return [namings[index] for index in range(len(groups))]
 
 
-def parent_name(children: Sequence[Naming]) -> str:
-    """Joins the leading parts of the children's names. `children` has the largest first."""
-    heads = list(dict.fromkeys(child.head for child in children))
+def head_of(name: str) -> str:
+    """Returns a name's leading part."""
+    return re.split(r"[,:、：]| &| \(", name)[0]
+
+
+def parent_name(heads: Sequence[str]) -> str:
+    """Joins the leading parts of the children's names, the largest child's first."""
+    heads = list(dict.fromkeys(heads))
     if len(heads) <= _PARTS:
         return _joined(heads)
     if is_chinese(heads[0]):
@@ -117,22 +125,30 @@ def _name_parts(ranked: list[str], holders: dict[str, set[int]], text_count: int
 
 
 def rename_with_llm(
-    taxonomy: Taxonomy, texts: Sequence[str], embedder: Embedder, chat: Chat, screen: Screen
+    taxonomy: Taxonomy,
+    texts: Sequence[str],
+    embedder: Embedder,
+    chat: Chat,
+    screen: Screen,
+    *,
+    only: Collection[int] = (),
 ) -> Taxonomy:
-    """A category keeps its own name where the model gives none, or one that is taken."""
+    """Names every category, or `only` those. One keeps its name where the model gives none, or one that is taken."""
     vectors = embedder.embed(texts)
     assigned = taxonomy.assign([vectors])
+    centres = {centre.category_id: centre for centre in taxonomy.centres}
 
-    def ask(index: int) -> str:
-        category, centre = taxonomy.categories[index], taxonomy.centres[index]
-        by_closeness = (-vectors @ centre.vector).argsort(kind="stable")
+    def ask(category: Category) -> str:
+        if only and category.id not in only:
+            return category.name
+        by_closeness = (-vectors @ centres[category.id].vector).argsort(kind="stable")
         nearest = [item for item in by_closeness if assigned[item] == category.id]
         step = max(1, len(nearest) // (2 * _EXAMPLES))  # the examples come from the closer half
         examples = [texts[item] for item in nearest[::step][:_EXAMPLES]]
         return _ask_for_name(examples, category.keywords, chat, screen)
 
-    count = len(taxonomy.categories)
-    answers = run_concurrently(ask, range(count), concurrency=chat.endpoint.concurrency, label="Naming categories")
+    concurrency = chat.endpoint.concurrency
+    answers = run_concurrently(ask, taxonomy.categories, concurrency=concurrency, label="Naming categories")
     taken = {category.name.casefold() for category in taxonomy.categories} | {"", UNASSIGNED_NAME.casefold()}
     renamed = []
     kept = 0

@@ -41,6 +41,10 @@ def everyday_subjects(groups: Sequence[Sequence[str]], embedder: Embedder) -> li
     return elected
 
 
+def everyday_areas() -> set[str]:
+    return {subject.area for in_chinese in (False, True) for subject in _known_subjects(in_chinese=in_chinese)}
+
+
 def _known_subjects(*, in_chinese: bool) -> list[Subject]:
     """Reads the list of subjects, in which each name is written as `English|Chinese`."""
     areas = tomllib.loads(Path(__file__).with_name("subjects.toml").read_text(encoding="utf-8"))

@@ -4,7 +4,6 @@ from typing import Any
 
 import pandas as pd
 
-from gist_data.config import Config
 from gist_data.display.progress import warn
 from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.sources.languages import language_warnings
@@ -16,10 +15,10 @@ def watched_items(warehouse: Warehouse) -> pd.DataFrame:
     return warehouse.frame(statement("taxonomy/watched_items"))
 
 
-def embed_items(warehouse: Warehouse, config: Config, embedder: Embedder) -> dict[str, Any]:
+def embed_items(warehouse: Warehouse, embedder: Embedder) -> dict[str, Any]:
     items = watched_items(warehouse)
     common = items.loc[items["is_common"], "item_text"].tolist()
-    for message in language_warnings(config.embedding.model, common):
+    for message in language_warnings(embedder.settings.model, common):
         warn(message)
     # A rare item only places its viewers' events in a category, and a label from the column does that already.
     to_place = items.loc[~items["is_common"] & items["source_category"].isna(), "item_text"].tolist()

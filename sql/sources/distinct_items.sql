@@ -1,4 +1,5 @@
 -- One row an item. Of an id's rows the fullest wins, whatever their order. One private row makes it private.
+-- `other_labels` has the category and parent of each row that gives it another category.
 with fullest as (
     select
         item_id,
@@ -6,6 +7,8 @@ with fullest as (
         source_category,
         source_parent,
         domain,
+        list(distinct [source_category, source_parent]) filter (where source_category is not null)
+            over (partition by item_id) as labels,
         bool_or(is_private) over (partition by item_id) as is_private
     from item_rows
     where item_id is not null
@@ -24,6 +27,7 @@ select
     source_category,
     source_parent,
     domain,
-    is_private
+    is_private,
+    list_sort([label for label in labels if label[1] is distinct from source_category]) as other_labels
 from fullest
 order by item_id

@@ -17,6 +17,7 @@ commonest as (
         part_count,
         place,
         first(shared_value order by shared_value is null asc, sharers desc, shared_value asc) as value,
+        list(shared_value order by shared_value) filter (where shared_value is not null) as shared_values,
         bool_or(is_private) as is_private
     from counted
     group by item_id, part_count, place
@@ -27,6 +28,7 @@ gathered as (
         item_id,
         list(value order by place) filter (where place <= part_count) as parts,
         max(value) filter (where place = part_count + 1) as source_category,
+        max(shared_values) filter (where place = part_count + 1) as categories,
         max(value) filter (where place = part_count + 2) as source_parent,
         max(value) filter (where place = part_count + 3) as domain,
         bool_or(is_private) as is_private
@@ -42,6 +44,7 @@ select
     source_category,
     source_parent,
     domain,
-    is_private
+    is_private,
+    [[category, source_parent] for category in categories if category != source_category] as other_labels
 from gathered
 order by item_key

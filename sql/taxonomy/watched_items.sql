@@ -5,6 +5,7 @@ select
     items.item_text,
     items.source_category,
     items.source_parent,
+    items.listed_categories,
     item_counts.weight as viewers,
     item_counts.is_common
 from items

@@ -30,7 +30,8 @@ def write_pages(build: Build, release: Release, related: list[str]) -> None:
     """`audit.json`, the report and the card. `related` names the releases that draw on the same users."""
     audit = audit_document(build.protection.published_audits(audits_of(build)), related)
     write_json(release.folder / "audit.json", audit)
-    describe(release, audit)
+    support = build.warehouse.rows("select object_id, support from pool_items join label_support using (item_key)")
+    describe(release, audit, dict(support))
 
 
 def audits_of(build: Build) -> dict[str, Summary]:

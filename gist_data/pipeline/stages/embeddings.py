@@ -1,5 +1,6 @@
 """Embeds the items that can matter."""
 
+from gist_data.display.progress import say
 from gist_data.pipeline.stage import Stage, StageInputs
 from gist_data.pipeline.store import Summary
 from gist_data.taxonomy.watched import embed_items
@@ -12,7 +13,10 @@ def _model(inputs: StageInputs) -> tuple[str, ...]:
 
 
 def _compute(inputs: StageInputs) -> Summary:
-    return embed_items(inputs.warehouse, inputs.config, inputs.models.embedder)
+    embedder = inputs.models.embedder
+    if embedder.settings.model != inputs.config.embedding.model:
+        say(f"  The items' text is not English, so the model is {embedder.name}")
+    return embed_items(inputs.warehouse, embedder)
 
 
 STAGE = Stage(

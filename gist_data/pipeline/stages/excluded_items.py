@@ -7,7 +7,7 @@ from gist_data.taxonomy.excluded import exclude_items
 
 
 def _compute(inputs: StageInputs) -> Summary:
-    summary = exclude_items(inputs.warehouse, inputs.config, inputs.models.embedder)
+    summary = exclude_items(inputs.warehouse, inputs.config, inputs.models.label_embedder)
     if inputs.config.privacy.exclude_categories:
         say(f"  {summary['items']:,} items in those categories, and {summary['near_items']:,} near them")
     return summary

@@ -8,6 +8,7 @@ from gist_data.pipeline.settings import all_of, values_of
 from gist_data.pipeline.stage import Stage, StageInputs
 from gist_data.pipeline.store import Summary
 from gist_data.sources.items import read_items
+from gist_data.sources.languages import is_foreign
 
 _FOR_TEXT_FROM_THE_LOG = (*all_of("events", Events), "signals", "panels.control", "items.min_viewers")
 
@@ -27,7 +28,8 @@ def _compute(inputs: StageInputs) -> Summary:
     inputs.warehouse.put("items", read.items)
     for message in read.warnings():
         warn(message)
-    return read.counts
+    texts = read.items["item_text"].drop_null()
+    return read.counts | {"is_foreign": is_foreign(texts.to_numpy(zero_copy_only=False).tolist())}
 
 
 STAGE = Stage(

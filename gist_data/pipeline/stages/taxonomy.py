@@ -2,10 +2,12 @@
 
 from gist_data.config import TaxonomySettings
 from gist_data.display.progress import say, warn
+from gist_data.errors import GistError
 from gist_data.pipeline.settings import all_of
 from gist_data.pipeline.stage import Stage, StageInputs
 from gist_data.pipeline.store import Summary
 from gist_data.storage.files import file_digest
+from gist_data.taxonomy.overrides import Override, read_overrides
 from gist_data.taxonomy.tables import TAXONOMY_FILE, VERDICTS_FILE, make_labels
 
 _MAX_TOKENS = 4_000
@@ -18,6 +20,19 @@ def _kept_files(inputs: StageInputs) -> list[str]:
     return [file_digest(path) for path in paths if path.exists()]
 
 
+def _overrides(inputs: StageInputs) -> list[Override]:
+    """Under a guarantee, no uncharged count may have chosen the items that were reviewed."""
+    location = inputs.config.taxonomy.overrides
+    overrides = read_overrides(location) if location else []
+    fits = {override.made_from.removeprefix("fit ") for override in overrides if override.made_from}
+    if inputs.protection.is_guaranteed and not fits <= inputs.protection.spending().charges.keys():
+        raise GistError(
+            "taxonomy.overrides was written by a build with no guarantee, or by one that this ledger does not count, "
+            "so its choice of items would tell of real users. Remove it, and review again with privacy.epsilon set."
+        )
+    return overrides
+
+
 def _compute(inputs: StageInputs) -> Summary:
     config, endpoint = inputs.config, inputs.config.taxonomy.llm
     if config.items.category in config.items.text:
@@ -25,12 +40,13 @@ def _compute(inputs: StageInputs) -> Summary:
     summary = make_labels(
         inputs.warehouse,
         config,
-        inputs.models.embedder,
+        inputs.models.label_embedder,
         kept=inputs.kept_record,
+        overrides=_overrides(inputs),
         chat=inputs.models.chat(endpoint, max_tokens=_MAX_TOKENS) if endpoint else None,
         folder=inputs.folder,
     )
-    origin = f" kept from {inputs.kept_record.name}" if inputs.kept_record else ""
+    origin = f", {summary['kept_categories']} of them kept from {inputs.kept_record.name}" if inputs.kept_record else ""
     say(
         f"  {summary['categories']} categories{origin}; of {summary['common_items']:,} items, "
         f"{summary['sure_items']:,} have a sure label and {summary['unassigned_items']:,} fit none"
@@ -44,9 +60,10 @@ STAGE = Stage(
     description="Interest categories, and each item's label. Only items with a sure label are released.",
     compute=_compute,
     upstream=("embeddings", "items", "item_counts"),
-    raw_files=lambda config: ("taxonomy_file",),
+    raw_files=lambda config: ("taxonomy_file", "overrides_file"),
     files=lambda inputs, summary: [str(inputs.folder / TAXONOMY_FILE)],
-    settings=all_of("taxonomy", TaxonomySettings),
+    settings=all_of("taxonomy", TaxonomySettings, but=("overrides",)),
+    also_reads=("taxonomy.overrides",),  # the file counts by its contents
     also_depends_on=_kept_files,
-    tables=("categories", "item_categories"),
+    tables=("categories", "item_categories", "label_support", "corrections", "dormant_categories"),
 )

@@ -15,7 +15,7 @@ from gist_data.llm.text import list_schema, object_schema, quoted, read_list_rep
 from gist_data.sources.screening import Screen
 from gist_data.taxonomy.clusters import find_fragments
 from gist_data.taxonomy.llm.questions import Question, ask_each
-from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Taxonomy, centres_of, fit_sample
+from gist_data.taxonomy.model import UNASSIGNED_NAME, Category, Taxonomy, centres_of, unrepeated_sample
 from gist_data.text.embeddings import Embedder, unit
 
 EXAMPLES = 8
@@ -44,7 +44,7 @@ def design_taxonomy(
     texts: Sequence[str], embedder: Embedder, chat: Chat, screen: Screen, *, categories: int | None, min_fit: float
 ) -> Taxonomy:
     """Returns a taxonomy whose centres are those of the clusters, which is enough to choose the items to label."""
-    texts = fit_sample(texts)
+    texts = unrepeated_sample(texts)
     vectors = embedder.embed(texts)
     fragment = find_fragments(vectors, categories=categories).of_item
     clusters = [np.flatnonzero(fragment == index) for index in np.unique(fragment)]

@@ -1,0 +1,104 @@
+"""How well each item's text supports its label, by a classifier that is fitted to the other items' labels.
+
+It is linear discriminant analysis, with its confidence fitted too. So where texts do not show their subject, as
+film titles do not show a genre, it contradicts nothing.
+"""
+
+import math
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from gist_data.taxonomy.model import Labels, fit_sample
+from gist_data.text.embeddings import Embedder, unit
+from gist_data.text.repeats import without_numbered_parts
+
+CONTRADICTED_BELOW = -math.log(9)  # another category is nine times as likely
+_FITTED_TEXTS = 20_000
+_FEWEST_TEXTS = 5  # of a category, for it to be judged or suggested
+_TEXTS_FOR_A_COVARIANCE = 1_000
+_WRONG_LABELS = 0.1  # the share that fitting the confidence allows for
+_CONFIDENCES = np.geomspace(1, 50, 40)
+_TEXTS_FOR_THE_CONFIDENCE = 4_000
+
+
+def label_support(labels: Labels, items: pd.DataFrame, embedder: Embedder) -> pd.DataFrame:
+    """Returns `support` and `rival_id` for the common items with a sure label, under their positions.
+
+    Support is the log of the odds of the label against its strongest rival. It takes the odds with and without the
+    categories' sizes, whichever is kinder to the label, so that neither a large nor a small rival wins by size.
+    """
+    judged = pd.DataFrame({"text": items["item_text"].to_numpy(), "category_id": labels.category_ids})
+    judged = judged[labels.is_sure & items["is_common"].to_numpy()]
+    examples = _examples(judged)
+    if examples["category_id"].nunique() < 2:
+        return pd.DataFrame({"support": np.empty(0), "rival_id": np.empty(0, dtype=np.int64)})
+    judged = judged[judged["category_id"].isin(examples["category_id"])]
+    classifier = _Classifier(embedder.embed(examples["text"].tolist()), examples["category_id"].to_numpy())
+    is_example = pd.MultiIndex.from_frame(judged).isin(pd.MultiIndex.from_frame(examples))
+    category_ids, parts, start = judged["category_id"].to_numpy(), [], 0
+    for vectors in embedder.blocks(judged["text"].tolist()):
+        rows = slice(start, start := start + len(vectors))
+        parts.append(classifier.support(vectors, category_ids[rows], is_example[rows]))
+    return pd.concat(parts).set_index(judged.index)
+
+
+def _examples(judged: pd.DataFrame) -> pd.DataFrame:
+    """Samples each category in proportion to its size. Repeats count once, or they would vouch for each other."""
+    share, rows = min(_FITTED_TEXTS / max(len(judged), 1), 1), []
+    for category_id, texts in judged.groupby("category_id")["text"]:
+        size = max(math.ceil(share * len(texts)), 10 * _FEWEST_TEXTS)
+        sample = without_numbered_parts(fit_sample(texts, size))
+        if len(sample) >= _FEWEST_TEXTS:
+            rows += [(text, category_id) for text in sample]
+    return pd.DataFrame(rows, columns=["text", "category_id"])
+
+
+class _Classifier:
+    def __init__(self, vectors: NDArray, category_ids: NDArray) -> None:
+        self._ids, places, sizes = np.unique(category_ids, return_inverse=True, return_counts=True)
+        self._log_sizes = np.log(sizes)
+        self._mean = vectors.mean(axis=0)
+        self._whitening = _whitening(vectors - (_sums(vectors, places) / sizes[:, None])[places].astype(np.float32))
+        self._sums = _sums(self._whitened(vectors), places)
+
+        rows = slice(None, None, 1 + len(vectors) // _TEXTS_FOR_THE_CONFIDENCE)
+        fits = self._fits(vectors[rows], places[rows], is_example=np.ones(len(vectors), dtype=bool)[rows])
+
+        def likelihood(confidence: float) -> float:
+            chances = softmax(confidence * fits + self._log_sizes, axis=1)[np.arange(len(fits)), places[rows]]
+            return np.log((1 - _WRONG_LABELS) * chances + _WRONG_LABELS / len(sizes)).sum()
+
+        self._confidence = max(_CONFIDENCES, key=likelihood)
+
+    def support(self, vectors: NDArray, category_ids: NDArray, is_example: NDArray) -> pd.DataFrame:
+        rows, places = np.arange(len(vectors)), np.searchsorted(self._ids, category_ids)
+        scores = self._confidence * self._fits(vectors, places, is_example=is_example)
+        by_size = np.maximum(self._log_sizes[places, None] - self._log_sizes, 0)
+        odds = scores[rows, places, None] - scores + by_size
+        odds[rows, places] = np.inf
+        return pd.DataFrame({"support": odds.min(axis=1).round(3), "rival_id": self._ids[odds.argmin(axis=1)]})
+
+    def _whitened(self, vectors: NDArray) -> NDArray:
+        return unit((vectors - self._mean) @ self._whitening)
+
+    def _fits(self, vectors: NDArray, places: NDArray, *, is_example: NDArray) -> NDArray:
+        """Returns the cosines to each category's mean. An example is left out of its own category's."""
+        whitened = self._whitened(vectors)
+        fits = whitened @ unit(self._sums).T
+        own_means = unit(self._sums[places] - whitened * is_example[:, None])
+        fits[np.arange(len(vectors)), places] = (whitened * own_means).sum(axis=1)
+        return fits
+
+
+def _sums(vectors: NDArray, places: NDArray) -> NDArray:
+    return pd.DataFrame(vectors).groupby(places).sum().to_numpy()
+
+
+def _whitening(residuals: NDArray) -> NDArray:
+    """Returns the map that plays down what varies within a category, such as a brand. Few texts change little."""
+    variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
+    shrinkage = max(0.5, _TEXTS_FOR_A_COVARIANCE / (_TEXTS_FOR_A_COVARIANCE + len(residuals)))
+    return axes / np.sqrt(np.maximum((1 - shrinkage) * variances + shrinkage * variances.mean(), 1e-9))

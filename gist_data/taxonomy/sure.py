@@ -1,0 +1,95 @@
+"""Labels from embeddings alone: an item is sure when its neighbours share its category, and no other fits as well.
+
+The neighbours decide, and not the distance to the centre. That keeps items at a category's edge, which a reader
+places with ease and a script that clusters embeddings does not.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gist_data.evidence import UNASSIGNED
+from gist_data.taxonomy.clusters import neighbour_count
+from gist_data.taxonomy.model import Labels, Taxonomy, unrepeated_sample
+from gist_data.text.embeddings import Embedder, unit
+
+_SURE_SHARE = 0.5
+_SURE_SHARE_OF_ANY_CATEGORY = 0.1
+_LEAST_MARGIN = 0.05
+_ALWAYS_SURE_MARGIN = 0.4
+_ALWAYS_SURE_AGREEMENT = 0.9
+_VECTORS_PER_BLOCK = 1_000
+
+
+def label_by_embeddings(taxonomy: Taxonomy, items: pd.DataFrame, embedder: Embedder) -> Labels:
+    """Labels every item. Only common items decide what is enough, and a crowded category keeps its best few."""
+    is_common = items["is_common"].to_numpy()
+    sample = embedder.embed(unrepeated_sample(items.loc[is_common, "item_text"]))
+    margins_of, agreement_of = _margins(taxonomy, sample), _agreement(sample, taxonomy.assign([sample]))
+    measured = []
+    for block in embedder.blocks(items["item_text"].tolist()):
+        assigned, margins = margins_of(block)
+        is_open = (assigned != UNASSIGNED) & (margins >= _LEAST_MARGIN)
+        agreement = np.zeros(len(block))
+        agreement[is_open] = agreement_of(block[is_open], assigned[is_open])
+        measured.append((assigned, is_open, np.where(margins >= _ALWAYS_SURE_MARGIN, 1, agreement)))
+    category_ids, is_open, agreement = map(np.concatenate, zip(*measured, strict=True))
+    counted = is_common & (category_ids != UNASSIGNED)
+    if not counted.any():
+        return Labels(taxonomy, category_ids, np.zeros(len(items), dtype=bool))
+    overall = min(np.quantile(agreement[counted], 1 - _SURE_SHARE), _ALWAYS_SURE_AGREEMENT)
+    by_category = pd.Series(agreement[counted]).groupby(category_ids[counted]).quantile(1 - _SURE_SHARE_OF_ANY_CATEGORY)
+    needed = by_category.reindex(category_ids).fillna(overall).clip(upper=overall).to_numpy()
+    return Labels(taxonomy, category_ids, is_open & (agreement >= needed))
+
+
+def _margins(taxonomy: Taxonomy, sample: NDArray) -> Callable[[NDArray], tuple[NDArray, NDArray]]:
+    """Returns a function that gives each vector's category and margin.
+
+    The margin is the cosine to the vector's centre less that to the nearest other category's, on centred vectors.
+    """
+    mean = sample.mean(axis=0)
+    centre_ids = np.array([centre.category_id for centre in taxonomy.centres])
+
+    def directions_from(vectors: NDArray) -> NDArray:
+        nearest, assigned = taxonomy.nearest_centres(vectors)
+        sums = unit(np.array([centre.vector for centre in taxonomy.centres]) - mean)
+        np.add.at(sums, nearest[assigned != UNASSIGNED], unit(vectors - mean)[assigned != UNASSIGNED])
+        return unit(sums)
+
+    def measured(vectors: NDArray, directions: NDArray) -> tuple[NDArray, NDArray]:
+        nearest, assigned = taxonomy.nearest_centres(vectors)
+        fits = unit(vectors - mean) @ directions.T
+        rivals = np.where(centre_ids == centre_ids[nearest, None], 0, fits).max(axis=1)
+        return assigned, fits[np.arange(len(vectors)), nearest] - rivals
+
+    # Measure twice, the second time from the surer items alone, since the others blur their category's direction.
+    _, first_margins = measured(sample, directions_from(sample))
+    directions = directions_from(sample[first_margins >= np.quantile(first_margins, 1 - _SURE_SHARE)])
+    return lambda vectors: measured(vectors, directions)
+
+
+def _agreement(sample: NDArray, sample_ids: NDArray) -> Callable[[NDArray, NDArray], NDArray]:
+    """Returns a function that gives the share of each vector's neighbours in the sample that have its category.
+
+    A neighbour counts only as far as its own neighbours agree with it.
+    """
+    mean = sample.mean(axis=0)
+    voters, count = unit(sample - mean), neighbour_count(len(sample))
+
+    def votes(vectors: NDArray, category_ids: NDArray, trust: NDArray) -> NDArray:
+        shares = np.zeros(len(vectors))
+        for start in range(0, len(vectors), _VECTORS_PER_BLOCK):
+            rows = slice(start, start + _VECTORS_PER_BLOCK)
+            fits = unit(vectors[rows] - mean) @ voters.T
+            np.put_along_axis(fits, fits.argmax(axis=1, keepdims=True), 0, axis=1)  # the text itself, or its repeat
+            nearest = np.sort(np.argpartition(-fits, count - 1, axis=1)[:, :count])
+            weights = np.maximum(np.take_along_axis(fits, nearest, axis=1), 0) ** 2
+            agrees = (sample_ids[nearest] == category_ids[rows, None]) * trust[nearest]
+            shares[rows] = (weights * agrees).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
+        return shares
+
+    trust = votes(sample, sample_ids, np.ones(len(sample)))
+    return lambda vectors, category_ids: votes(vectors, category_ids, trust)
