@@ -46,9 +46,10 @@ def tidy_labels(items: pa.Table) -> tuple[pa.Table, list[str]]:
     stated = _stated_labels(items)
     entries_of = _entries(stated["category"].dropna().unique().tolist())
     parents_of = _entries(stated["parent"].dropna().unique().tolist())
-    stated["parent"] = stated["parent"].map({value: _only_name(names) for value, names in parents_of.items()})
-    stated["name"] = stated["category"].map(entries_of)
-    entries = stated.dropna(subset="name").explode("name").dropna(subset="name").reset_index(drop=True)
+    only_parents = {value: _only_name(names) for value, names in parents_of.items()}
+    stated["parent"] = pd.array(list(map(only_parents.get, stated["parent"].tolist())), "string")
+    stated["name"] = pd.Series(map(entries_of.get, stated["category"].tolist()), dtype=object)
+    entries = stated.explode("name").dropna(subset="name").reset_index(drop=True)
     pairs = list(zip(entries["name"], entries["parent"].fillna(""), strict=True))
     blank_pairs = {pair for pair in set(pairs) if names_no_subject(*pair)}
     entries = entries.loc[[pair not in blank_pairs for pair in pairs]]

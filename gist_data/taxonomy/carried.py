@@ -25,8 +25,8 @@ from gist_data.text.phrases import phrases
 from gist_data.text.scripts import is_chinese
 
 _FEWEST_TEXTS, _SMALLEST_SHARE = 10, 0.01  # of a new category
-_FITS_NONE_BELOW = 0.5  # how well its items fit the kept categories, as a share of how well they fit each other
-_STILL_ITS_SUBJECT = 0.7  # the least cosine between a kept centre and the mean of today's items there
+_FITS_NONE_BELOW = 0.55  # how well its items fit the kept categories, as a share of how well they fit each other
+_STILL_ITS_SUBJECT = 0.5  # the least cosine between a kept centre and the mean of today's items there
 
 
 def with_new_subjects(

@@ -13,7 +13,7 @@ _SAMPLED_ITEMS, _SAMPLED_LABELS = 1_500, 75
 _FEWEST_ITEMS, _FEWEST_LABELS = 8, 4
 _NEIGHBOURS = 5
 _CLEARLY_TOGETHER = 0.2  # the least that the usual label's items keep together, for any label to be judged
-_SHARE_OF_THE_USUAL = 0.33
+_SHARE_OF_THE_USUAL = 0.25
 _ERROR = 0.17  # of a likeness. Divided by a label's items, it is about two standard errors.
 
 

@@ -28,7 +28,7 @@ from gist_data.taxonomy.llm.labelling import Labelling, label_with_llm
 from gist_data.taxonomy.llm.verdicts import Verdict
 from gist_data.taxonomy.model import Labels, Taxonomy, unrepeated_sample
 from gist_data.taxonomy.names import rename_with_llm
-from gist_data.taxonomy.support import CONTRADICTED_BELOW, label_support
+from gist_data.taxonomy.support import contradicted, label_support
 from gist_data.taxonomy.sure import label_by_embeddings
 from gist_data.text.embeddings import Embedder
 
@@ -57,14 +57,14 @@ class Labeller:
         support = label_support(labels, items, self.embedder)
         if self.reader:
             return confirmed(labels, items, self.embedder, functools.partial(self._ask, self.reader)), support
-        contradicted = support.index[support["support"] < CONTRADICTED_BELOW]
-        if len(contradicted):
+        unsure = contradicted(support, len(labels.taxonomy.categories))
+        if len(unsure):
             say(
-                f"  {len(contradicted):,} labels are unsure, since their texts point to another category. "
+                f"  {len(unsure):,} labels are unsure, since their texts point to another category. "
                 "`gist-data taxonomy --review FILE.csv` lists the most doubtful"
             )
         is_sure = labels.is_sure.copy()
-        is_sure[contradicted] = False
+        is_sure[unsure] = False
         return replace(labels, is_sure=is_sure), support
 
     def from_texts(self, items: pd.DataFrame, supplied: Taxonomy | None) -> tuple[Labels, pd.DataFrame]:

@@ -15,7 +15,7 @@ from gist_data.taxonomy.model import Labels, fit_sample
 from gist_data.text.embeddings import Embedder, unit
 from gist_data.text.repeats import without_numbered_parts
 
-CONTRADICTED_BELOW = -math.log(9)  # another category is nine times as likely
+_LOWEST_ODDS, _HIGHEST_ODDS = 5, 9  # against a label, at which it is contradicted
 _FITTED_TEXTS = 20_000
 _FEWEST_TEXTS = 5  # of a category, for it to be judged or suggested
 _TEXTS_FOR_A_COVARIANCE = 1_000
@@ -43,6 +43,12 @@ def label_support(labels: Labels, items: pd.DataFrame, embedder: Embedder) -> pd
         rows = slice(start, start := start + len(vectors))
         parts.append(classifier.support(vectors, category_ids[rows], is_example[rows]))
     return pd.concat(parts).set_index(judged.index)
+
+
+def contradicted(support: pd.DataFrame, categories: int) -> pd.Index:
+    """Finds the labels that a rival beats by long odds. Among more rivals, one wins more often by chance."""
+    odds = np.clip(categories - 1, _LOWEST_ODDS, _HIGHEST_ODDS)
+    return support.index[support["support"] < -math.log(odds)]
 
 
 def _examples(judged: pd.DataFrame) -> pd.DataFrame:
