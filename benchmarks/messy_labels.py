@@ -41,7 +41,9 @@ def from_texts(texts: pd.DataFrame, embedding: Embedding, kept: Taxonomy | None 
 
 
 def f_of(labels: Labels, texts: pd.DataFrame) -> float:
-    precision, recall = bcubed(pd.crosstab(texts["topic"].to_numpy()[labels.is_sure], labels.category_ids[labels.is_sure]))
+    precision, recall = bcubed(
+        pd.crosstab(texts["topic"].to_numpy()[labels.is_sure], labels.category_ids[labels.is_sure])
+    )
     return 2 * precision * recall / (precision + recall)
 
 

@@ -99,9 +99,7 @@ def taxonomy(
     elif out:
         show(f"Wrote {out}. Rename, merge or delete its rows, then set taxonomy.path to it.")
     if review:
-        show(
-            f"Wrote {review}. Correct or blank the cells under 'category', then set taxonomy.overrides to it."
-        )
+        show(f"Wrote {review}. Correct or blank the cells under 'category', then set taxonomy.overrides to it.")
 
 
 def _show_release(summary: dict[str, Any]) -> None:

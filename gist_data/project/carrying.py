@@ -9,7 +9,7 @@ from gist_data.project.folders import Project
 from gist_data.project.records import PREVIOUS, TWIN_FOLDER, Record, all_records
 from gist_data.project.state import newest_lost_record
 from gist_data.release.diff import changes
-from gist_data.release.read import Release
+from gist_data.release.manifest import read_manifest
 
 # A team that changes one of these wants other categories.
 _DECIDE_THE_CATEGORIES = (
@@ -28,7 +28,7 @@ def kept_version(project: Project, version: str | None = None) -> str | None:
         if version in records:
             return _required(records[version].kept_taxonomy, records, version)
         if (project.release_folder(version) / "manifest.json").exists():
-            settings = Release.open(project.release_folder(version)).manifest["settings"]
+            settings = read_manifest(project.release_folder(version))["settings"]
             return _required(settings["taxonomy"]["kept_from"], records, version)
     newest = next(reversed(records.values()), None)
     if keep is None:
@@ -43,7 +43,7 @@ def kept_version(project: Project, version: str | None = None) -> str | None:
 
 def embedding_model_of(project: Project, version: str) -> str:
     """The model that a recorded version used, which its config may have left to the items' language."""
-    return Release.open(project.record_folder(version) / TWIN_FOLDER).manifest["models"]["embedding"]["name"]
+    return read_manifest(project.record_folder(version) / TWIN_FOLDER)["models"]["embedding"]["name"]
 
 
 def _required(kept: str | None, records: dict[str, Record], version: str) -> str | None:

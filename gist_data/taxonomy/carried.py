@@ -90,19 +90,15 @@ def without_dormant(labels: Labels, is_common: NDArray) -> Labels:
 def with_current_words(
     taxonomy: Taxonomy, kept: Taxonomy, texts: Sequence[str], embedder: Embedder, settings: TaxonomySettings
 ) -> Taxonomy:
-    """Drops the kept keywords that no text holds now, and renames the categories and parents that they name."""
+    """Drops the kept keywords that no text holds now, and renames the categories that they name."""
     is_held = _holds(texts, Screen(settings.stop_words))
-    stale = {phrase for category in kept.categories for phrase in _keywords(category) if not is_held(phrase)}
-    if not stale:
-        return taxonomy
-    is_stale = re.compile("|".join(map(_as_a_whole, sorted(stale))), re.IGNORECASE).search
-    categories = {
-        category.id: replace(category, keywords=", ".join(word for word in _keywords(category) if word not in stale))
-        for category in taxonomy.categories
-    }
-    misnamed = [
-        category.id for category in taxonomy.categories if stale & {*_keywords(category)} and is_stale(category.name)
-    ]
+    categories, misnamed = {}, []
+    for category in taxonomy.categories:
+        stale = [phrase for phrase in _keywords(category) if not is_held(phrase)]
+        keywords = ", ".join(phrase for phrase in _keywords(category) if phrase not in stale)
+        categories[category.id] = replace(category, keywords=keywords)
+        if any(_mentions(category.name, phrase) for phrase in stale):
+            misnamed.append(category.id)
     if misnamed:
         sample = unrepeated_sample(texts)
         taken = [category.name for category in (*kept.categories, *taxonomy.categories)]
@@ -110,13 +106,18 @@ def with_current_words(
         for number in misnamed:
             naming = namings.get(number, Naming(f"Category {number}", "", None))
             categories[number] = replace(categories[number], name=naming.name, keywords=naming.keywords)
+    return Taxonomy(_under_current_parents(list(categories.values()), kept), taxonomy.centres)
+
+
+def _under_current_parents(categories: list[Category], kept: Taxonomy) -> list[Category]:
+    """A parent that is named after its children must not tell of one that has gone, or of a name that has."""
+    gone = {head_of(category.name) for category in kept.categories} - {head_of(child.name) for child in categories}
     parents = {
-        parent: parent_name([head_of(child.name) for child in categories.values() if child.parent == parent])
-        for parent in {category.parent for category in taxonomy.categories}
-        if is_stale(parent) and parent not in everyday_areas()
+        parent: parent_name([head_of(child.name) for child in categories if child.parent == parent])
+        for parent in {child.parent for child in categories} - everyday_areas()
+        if any(_mentions(parent, head) for head in gone if head)
     }
-    updated = [replace(child, parent=parents.get(child.parent, child.parent)) for child in categories.values()]
-    return Taxonomy(updated, taxonomy.centres)
+    return [replace(child, parent=parents.get(child.parent, child.parent)) for child in categories]
 
 
 def without_denied_terms(taxonomy: Taxonomy, screen: Screen) -> Taxonomy:
@@ -140,8 +141,9 @@ def _keywords(category: Category) -> list[str]:
     return category.keywords.split(", ") if category.keywords else []
 
 
-def _as_a_whole(phrase: str) -> str:
-    return re.escape(phrase) if is_chinese(phrase) else rf"\b{re.escape(phrase)}\b"
+def _mentions(name: str, phrase: str) -> bool:
+    edge = "" if is_chinese(phrase) else r"\b"
+    return bool(re.search(edge + re.escape(phrase) + edge, name, re.IGNORECASE))
 
 
 def _holds(texts: Sequence[str], without_stop_words: Screen) -> Callable[[str], bool]:

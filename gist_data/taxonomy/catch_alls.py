@@ -13,7 +13,7 @@ _SAMPLED_ITEMS, _SAMPLED_LABELS = 1_500, 75
 _FEWEST_ITEMS, _FEWEST_LABELS = 8, 4
 _NEIGHBOURS = 5
 _CLEARLY_TOGETHER = 0.2  # the least that the usual label's items keep together, for any label to be judged
-_SHARE_OF_THE_USUAL = 0.25
+_OF_THE_USUAL_LIKENESS, _OF_THE_USUAL_TOGETHERNESS = 0.13, 0.33  # a catch-all stays below both shares
 _ERROR = 0.17  # of a likeness. Divided by a label's items, it is about two standard errors.
 
 
@@ -42,12 +42,13 @@ def catch_alls(texts: list[str], labels: pd.Series, embedder: Embedder) -> list[
     vectors, names = embedder.embed(sample["text"].tolist()), sample["label"].to_numpy()
     is_same, is_other = names[:, None] == names, ~np.eye(len(names), dtype=bool)
 
-    cosines = vectors @ vectors.T
+    directions = unit(vectors - vectors.mean(axis=0))
+    cosines = directions @ directions.T
     to_own_label = (cosines * (is_same & is_other)).sum(axis=1) / np.maximum(is_same.sum(axis=1) - 1, 1)
-    likeness = pd.Series(to_own_label - cosines[~is_same].mean()).groupby(names).mean()[sizes.index]
+    likeness = pd.Series(to_own_label).groupby(names).mean()[sizes.index]
 
     is_neighbour = np.zeros_like(is_same)
-    np.put_along_axis(is_neighbour, nearest_neighbours(unit(vectors - vectors.mean(axis=0)), _NEIGHBOURS + 1), True, 1)
+    np.put_along_axis(is_neighbour, nearest_neighbours(directions, _NEIGHBOURS + 1), True, 1)
     own_share = pd.Series((is_neighbour & is_same & is_other).sum(axis=1) / _NEIGHBOURS).groupby(names).mean()
     by_chance = (sizes - 1) / len(names)
     togetherness = (own_share[sizes.index] - by_chance) / (1 - by_chance)
@@ -55,8 +56,8 @@ def catch_alls(texts: list[str], labels: pd.Series, embedder: Embedder) -> list[
     usual_likeness, usual_togetherness = likeness[sizes > 1].median(), togetherness[sizes > 1].median()
     if usual_togetherness < _CLEARLY_TOGETHER:
         return []
-    is_unalike = likeness + _ERROR / sizes < _SHARE_OF_THE_USUAL * usual_likeness
-    is_scattered = togetherness + 1 / sizes < _SHARE_OF_THE_USUAL * usual_togetherness
+    is_unalike = likeness + _ERROR / sizes < _OF_THE_USUAL_LIKENESS * usual_likeness
+    is_scattered = togetherness + 1 / sizes < _OF_THE_USUAL_TOGETHERNESS * usual_togetherness
     return sorted(sizes.index[is_unalike & is_scattered & (sizes >= _FEWEST_ITEMS)])
 
 

@@ -11,8 +11,8 @@ import pandas as pd
 from gist_data.config import Source
 from gist_data.display.progress import warn
 from gist_data.errors import GistError, suggest
-from gist_data.sources.inputs import opened
-from gist_data.sources.locate import named
+from gist_data.sources.inputs import Input, opened
+from gist_data.sources.locate import locate, named
 from gist_data.sources.tables import NULL_MARKERS, VIEW, Table
 from gist_data.storage.files import csv_cell
 from gist_data.taxonomy.exchange import split_path
@@ -43,7 +43,8 @@ class Override:
 
 def read_overrides(location: str) -> list[Override]:
     wanted = [name for names in _SPELLINGS.values() for name in names]
-    with opened(Source(path=location), "overrides", wanted) as table:
+    found = Input(locate(location, "taxonomy.overrides"))
+    with opened(Source(path=location), "overrides", wanted, found) as table:
         columns = {role: next(filter(None, map(table.find, names)), None) for role, names in _SPELLINGS.items()}
         columns["item_id"] = columns["item_id"] or _only_other_column(table, columns["category"])
         for role in ("item_id", "category"):

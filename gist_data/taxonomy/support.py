@@ -5,6 +5,8 @@ film titles do not show a genre, it contradicts nothing.
 """
 
 import math
+import zlib
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -13,9 +15,10 @@ from scipy.special import softmax
 
 from gist_data.taxonomy.model import Labels, fit_sample
 from gist_data.text.embeddings import Embedder, unit
-from gist_data.text.repeats import without_numbered_parts
+from gist_data.text.repeats import without_numbered_parts, without_numbers
 
 _LOWEST_ODDS, _HIGHEST_ODDS = 5, 9  # against a label, at which it is contradicted
+_FOLDS = 5
 _FITTED_TEXTS = 20_000
 _FEWEST_TEXTS = 5  # of a category, for it to be judged or suggested
 _TEXTS_FOR_A_COVARIANCE = 1_000
@@ -36,13 +39,12 @@ def label_support(labels: Labels, items: pd.DataFrame, embedder: Embedder) -> pd
     if examples["category_id"].nunique() < 2:
         return pd.DataFrame({"support": np.empty(0), "rival_id": np.empty(0, dtype=np.int64)})
     judged = judged[judged["category_id"].isin(examples["category_id"])]
-    classifier = _Classifier(embedder.embed(examples["text"].tolist()), examples["category_id"].to_numpy())
-    is_example = pd.MultiIndex.from_frame(judged).isin(pd.MultiIndex.from_frame(examples))
-    category_ids, parts, start = judged["category_id"].to_numpy(), [], 0
+    classifier = _Classifier(embedder.embed(examples["text"].tolist()), examples)
+    parts, start = [], 0
     for vectors in embedder.blocks(judged["text"].tolist()):
-        rows = slice(start, start := start + len(vectors))
-        parts.append(classifier.support(vectors, category_ids[rows], is_example[rows]))
-    return pd.concat(parts).set_index(judged.index)
+        parts.append(classifier.support(vectors, judged.iloc[start : start + len(vectors)]))
+        start += len(vectors)
+    return pd.concat(parts)
 
 
 def contradicted(support: pd.DataFrame, categories: int) -> pd.Index:
@@ -63,15 +65,16 @@ def _examples(judged: pd.DataFrame) -> pd.DataFrame:
 
 
 class _Classifier:
-    def __init__(self, vectors: NDArray, category_ids: NDArray) -> None:
-        self._ids, places, sizes = np.unique(category_ids, return_inverse=True, return_counts=True)
+    """Each text is judged by a fit to the other folds, so that neither it nor its numbered parts have a say."""
+
+    def __init__(self, vectors: NDArray, examples: pd.DataFrame) -> None:
+        self._ids, places, sizes = np.unique(examples["category_id"], return_inverse=True, return_counts=True)
         self._log_sizes = np.log(sizes)
-        self._mean = vectors.mean(axis=0)
-        self._whitening = _whitening(vectors - (_sums(vectors, places) / sizes[:, None])[places].astype(np.float32))
-        self._sums = _sums(self._whitened(vectors), places)
+        folds = _folds(examples["text"])
+        self._fitted = [_fit(vectors[folds != fold], places[folds != fold], len(sizes)) for fold in range(_FOLDS)]
 
         rows = slice(None, None, 1 + len(vectors) // _TEXTS_FOR_THE_CONFIDENCE)
-        fits = self._fits(vectors[rows], places[rows], is_example=np.ones(len(vectors), dtype=bool)[rows])
+        fits = self._fits(vectors[rows], folds[rows])
 
         def likelihood(confidence: float) -> float:
             chances = softmax(confidence * fits + self._log_sizes, axis=1)[np.arange(len(fits)), places[rows]]
@@ -79,32 +82,40 @@ class _Classifier:
 
         self._confidence = max(_CONFIDENCES, key=likelihood)
 
-    def support(self, vectors: NDArray, category_ids: NDArray, is_example: NDArray) -> pd.DataFrame:
-        rows, places = np.arange(len(vectors)), np.searchsorted(self._ids, category_ids)
-        scores = self._confidence * self._fits(vectors, places, is_example=is_example)
+    def support(self, vectors: NDArray, judged: pd.DataFrame) -> pd.DataFrame:
+        rows, places = np.arange(len(vectors)), np.searchsorted(self._ids, judged["category_id"])
+        scores = self._confidence * self._fits(vectors, _folds(judged["text"]))
         by_size = np.maximum(self._log_sizes[places, None] - self._log_sizes, 0)
         odds = scores[rows, places, None] - scores + by_size
         odds[rows, places] = np.inf
-        return pd.DataFrame({"support": odds.min(axis=1).round(3), "rival_id": self._ids[odds.argmin(axis=1)]})
+        return pd.DataFrame(
+            {"support": odds.min(axis=1).round(3), "rival_id": self._ids[odds.argmin(axis=1)]}, judged.index
+        )
 
-    def _whitened(self, vectors: NDArray) -> NDArray:
-        return unit((vectors - self._mean) @ self._whitening)
-
-    def _fits(self, vectors: NDArray, places: NDArray, *, is_example: NDArray) -> NDArray:
-        """Returns the cosines to each category's mean. An example is left out of its own category's."""
-        whitened = self._whitened(vectors)
-        fits = whitened @ unit(self._sums).T
-        own_means = unit(self._sums[places] - whitened * is_example[:, None])
-        fits[np.arange(len(vectors)), places] = (whitened * own_means).sum(axis=1)
+    def _fits(self, vectors: NDArray, folds: NDArray) -> NDArray:
+        fits = np.empty((len(vectors), len(self._ids)), dtype=np.float32)
+        for fold, fits_of in enumerate(self._fitted):
+            fits[folds == fold] = fits_of(vectors[folds == fold])
         return fits
 
 
-def _sums(vectors: NDArray, places: NDArray) -> NDArray:
-    return pd.DataFrame(vectors).groupby(places).sum().to_numpy()
+def _folds(texts: pd.Series) -> NDArray:
+    return np.array([zlib.crc32(without_numbers(text).encode(errors="replace")) % _FOLDS for text in texts])
 
 
-def _whitening(residuals: NDArray) -> NDArray:
-    """Returns the map that plays down what varies within a category, such as a brand. Few texts change little."""
+def _fit(vectors: NDArray, places: NDArray, categories: int) -> Callable[[NDArray], NDArray]:
+    """Returns a function that gives the cosines to each category's mean.
+
+    It plays down what varies within a category, such as a brand, and the less so the fewer texts there are.
+    """
+
+    def means_of(rows: NDArray) -> NDArray:
+        return pd.DataFrame(rows).groupby(places).mean().reindex(range(categories), fill_value=0).to_numpy()
+
+    mean, residuals = vectors.mean(axis=0), vectors - means_of(vectors)[places]
     variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
     shrinkage = max(0.5, _TEXTS_FOR_A_COVARIANCE / (_TEXTS_FOR_A_COVARIANCE + len(residuals)))
-    return axes / np.sqrt(np.maximum((1 - shrinkage) * variances + shrinkage * variances.mean(), 1e-9))
+    shrunk = (1 - shrinkage) * variances + shrinkage * vectors.var(axis=0).mean()
+    whitening = axes / np.sqrt(np.maximum(shrunk, 1e-9))
+    means = unit(means_of(unit((vectors - mean) @ whitening)))
+    return lambda rows: unit((rows - mean) @ whitening) @ means.T

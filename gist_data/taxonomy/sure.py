@@ -1,7 +1,7 @@
 """Labels from embeddings alone: an item is sure when its neighbours share its category, and no other fits as well.
 
-The neighbours decide, and not the distance to the centre. That keeps items at a category's edge, which a reader
-places with ease and a script that clusters embeddings does not.
+The neighbours decide, and not the distance to the centre, and the very nearest items are set aside. So histories hold
+more items from a category's edge, which a reader places with ease and a script that clusters embeddings does not.
 """
 
 from collections.abc import Callable
@@ -20,6 +20,8 @@ _SURE_SHARE_OF_ANY_CATEGORY = 0.1
 _LEAST_MARGIN = 0.05
 _ALWAYS_SURE_MARGIN = 0.4
 _ALWAYS_SURE_AGREEMENT = 0.9
+_SET_ASIDE_SHARE = 0.2
+_FEWEST_TO_SET_ANY_ASIDE = 15
 _VECTORS_PER_BLOCK = 1_000
 
 
@@ -30,25 +32,35 @@ def label_by_embeddings(taxonomy: Taxonomy, items: pd.DataFrame, embedder: Embed
     margins_of, agreement_of = _margins(taxonomy, sample), _agreement(sample, taxonomy.assign([sample]))
     measured = []
     for block in embedder.blocks(items["item_text"].tolist()):
-        assigned, margins = margins_of(block)
-        is_open = (assigned != UNASSIGNED) & (margins >= _LEAST_MARGIN)
+        part = margins_of(block)
+        is_open = ((part["category_id"] != UNASSIGNED) & (part["margin"] >= _LEAST_MARGIN)).to_numpy()
         agreement = np.zeros(len(block))
-        agreement[is_open] = agreement_of(block[is_open], assigned[is_open])
-        measured.append((assigned, is_open, np.where(margins >= _ALWAYS_SURE_MARGIN, 1, agreement)))
-    category_ids, is_open, agreement = map(np.concatenate, zip(*measured, strict=True))
-    counted = is_common & (category_ids != UNASSIGNED)
-    if not counted.any():
-        return Labels(taxonomy, category_ids, np.zeros(len(items), dtype=bool))
-    overall = min(np.quantile(agreement[counted], 1 - _SURE_SHARE), _ALWAYS_SURE_AGREEMENT)
-    by_category = pd.Series(agreement[counted]).groupby(category_ids[counted]).quantile(1 - _SURE_SHARE_OF_ANY_CATEGORY)
-    needed = by_category.reindex(category_ids).fillna(overall).clip(upper=overall).to_numpy()
-    return Labels(taxonomy, category_ids, is_open & (agreement >= needed))
+        agreement[is_open] = agreement_of(block[is_open], part["category_id"].to_numpy()[is_open])
+        agreement[part["margin"] >= _ALWAYS_SURE_MARGIN] = 1
+        measured.append(part.assign(is_open=is_open, agreement=agreement))
+    placed = pd.concat(measured, ignore_index=True).assign(is_common=is_common)
+    is_sure = placed["is_open"] & (placed["agreement"] >= _agreement_needed(placed))
+    is_sure &= ~(placed["fit"] > _highest_fit(placed, is_sure))
+    return Labels(taxonomy, placed["category_id"].to_numpy(), is_sure.to_numpy())
 
 
-def _margins(taxonomy: Taxonomy, sample: NDArray) -> Callable[[NDArray], tuple[NDArray, NDArray]]:
-    """Returns a function that gives each vector's category and margin.
+def _agreement_needed(placed: pd.DataFrame) -> pd.Series:
+    counted = placed[placed["is_common"] & (placed["category_id"] != UNASSIGNED)]
+    overall = min(_ALWAYS_SURE_AGREEMENT, counted["agreement"].quantile(1 - _SURE_SHARE))
+    by_category = counted.groupby("category_id")["agreement"].quantile(1 - _SURE_SHARE_OF_ANY_CATEGORY)
+    return placed["category_id"].map(by_category).fillna(overall).clip(upper=overall)
 
-    The margin is the cosine to the vector's centre less that to the nearest other category's, on centred vectors.
+
+def _highest_fit(placed: pd.DataFrame, is_sure: pd.Series) -> pd.Series:
+    """Returns the fit above which an item is set aside. It is missing for a category with no items to spare."""
+    fits = placed[is_sure & placed["is_common"]].groupby("category_id")["fit"]
+    return placed["category_id"].map(fits.quantile(1 - _SET_ASIDE_SHARE).where(fits.size() >= _FEWEST_TO_SET_ANY_ASIDE))
+
+
+def _margins(taxonomy: Taxonomy, sample: NDArray) -> Callable[[NDArray], pd.DataFrame]:
+    """Returns a function that gives each vector's `category_id`, `fit` and `margin`.
+
+    The fit is the cosine to its centre, on centred vectors. The margin is that less the nearest other category's.
     """
     mean = sample.mean(axis=0)
     centre_ids = np.array([centre.category_id for centre in taxonomy.centres])
@@ -59,14 +71,15 @@ def _margins(taxonomy: Taxonomy, sample: NDArray) -> Callable[[NDArray], tuple[N
         np.add.at(sums, nearest[assigned != UNASSIGNED], unit(vectors - mean)[assigned != UNASSIGNED])
         return unit(sums)
 
-    def measured(vectors: NDArray, directions: NDArray) -> tuple[NDArray, NDArray]:
+    def measured(vectors: NDArray, directions: NDArray) -> pd.DataFrame:
         nearest, assigned = taxonomy.nearest_centres(vectors)
         fits = unit(vectors - mean) @ directions.T
         rivals = np.where(centre_ids == centre_ids[nearest, None], 0, fits).max(axis=1)
-        return assigned, fits[np.arange(len(vectors)), nearest] - rivals
+        own = fits[np.arange(len(vectors)), nearest].round(4)  # so that copies of a text fit alike, to the last bit
+        return pd.DataFrame({"category_id": assigned, "fit": own, "margin": own - rivals})
 
     # Measure twice, the second time from the surer items alone, since the others blur their category's direction.
-    _, first_margins = measured(sample, directions_from(sample))
+    first_margins = measured(sample, directions_from(sample))["margin"].to_numpy()
     directions = directions_from(sample[first_margins >= np.quantile(first_margins, 1 - _SURE_SHARE)])
     return lambda vectors: measured(vectors, directions)
 

@@ -15,11 +15,16 @@ _SAME_TEXT = 0.7  # the cosine of two texts' terms, in which a rare term weighs 
 _TEXTS_PER_BLOCK = 1_000
 
 
+def without_numbers(text: str) -> str:
+    """Returns what a text's numbered parts share."""
+    return " ".join(_terms(text)) or text
+
+
 def without_numbered_parts(texts: Sequence[str]) -> list[str]:
     """Keeps the shortest of the texts that differ only in numbers, case and punctuation. It is quick at any size."""
     shortest: dict[str, str] = {}
     for text in _shortest_first(texts):
-        shortest.setdefault(" ".join(_terms(text)) or text, text)
+        shortest.setdefault(without_numbers(text), text)
     return sorted(shortest.values())
 
 

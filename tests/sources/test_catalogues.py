@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
-from gist_data.config import MULTILINGUAL_EMBEDDING_MODEL, Embedding, load_config
+from gist_data.config import LABELLING_EMBEDDING_MODEL, MULTILINGUAL_EMBEDDING_MODEL, Embedding, load_config
+from gist_data.config.labels import default_embedding
 from gist_data.errors import GistError
 from gist_data.sources.items import read_items
-from gist_data.sources.languages import is_foreign, language_warnings
+from gist_data.sources.languages import embedding_for, is_foreign, language_warnings
 from gist_data.sources.locate import locate
 from gist_data.taxonomy.catch_alls import catch_alls
 from tests.support.commands import refusal
@@ -33,7 +36,11 @@ def catalogue(project):
     ("values", "labels"),
     [
         (["Chess", "Chess|Basics", "Golf|Basics"], ["Chess", "Chess", "Golf"]),
-        (["Chess", "Golf", "Golf, Chess", "Chess; Golf"], ["Chess", "Golf", "Golf", "Chess"]),
+        (["Chess", "Golf", "Golf, Chess", "Chess; Golf"], ["Chess", "Golf", "", ""]),
+        (["Chess|Basics", "Golf|Advanced", "Golf|Chess"], ["", "Golf", "Golf"]),
+        (["Chess", "Basics|Chess", "Other|Chess", "CHESS|chess", "N/A|-"], ["Chess", "Chess", "Chess", "CHESS", ""]),
+        (['["Food, Drink"]', '["Caf\\u00e9", "Basics"]', "[]"], ["Food, Drink", "Café", ""]),
+        (["0_cat_kitten", "-1_the_and_of", "-1", "Topic -1", "Outliers"], ["0_cat_kitten", "", "", "", ""]),
         (['["Chess"]', "['Golf', 'Basics']", "{Tea,Basics}"], ["Chess", "Golf", "Tea"]),
         (["Chess", "Uncategorized", "Sin categoría", "未分类", "(Other)", "-"], ["Chess", "", "", "", "", ""]),
         (["Food, Drink & Tea", "AC/DC", "C++", "Sports", "Sports/Golf", "Unboxing", "No Class Hikes"], None),
@@ -41,6 +48,26 @@ def catalogue(project):
 )
 def test_an_item_has_one_label_or_none(catalogue, values, labels):
     assert catalogue(category=values)["source_category"].tolist() == (labels or values)
+
+
+@given(st.permutations([(1, "Chess"), (2, "Golf"), (3, "Basics"), (3, "Chess"), (4, "Chess"), (4, "Golf"), (2, None)]))
+@settings(max_examples=4, suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_an_item_with_a_row_for_each_label_has_a_category_only_beyond_doubt(project, rows):
+    items = pd.DataFrame(rows, columns=["item", "category"]).assign(
+        caption=lambda frame: "Clip " + frame["item"].map(str)
+    )
+    config = load_config(project("", items.to_csv(index=False), items={"category": "category"}))
+    found = read_items(config, locate(config.items.path, "items.path")).items
+    assert found["source_category"].to_pylist() == ["Chess", "Golf", "Chess", None]
+    assert found["listed_categories"].to_pylist() == [None, None, ["Basics", "Chess"], ["Chess", "Golf"]]
+
+
+def test_a_column_of_real_lists_keeps_its_commas(project, tmp_path):
+    lists = [["Food, Drink"], ["Golf"], ["Food, Drink", "Golf"], ["Golf", "Basics"], []]
+    pd.DataFrame({"item": range(5), "caption": list("abcde"), "category": lists}).to_parquet(tmp_path / "own.parquet")
+    config = load_config(project("", items={"path": "own.parquet", "category": "category"}))
+    found = read_items(config, locate(config.items.path, "items.path")).items
+    assert found["source_category"].to_pylist() == ["Food, Drink", "Golf", None, "Golf", None]
 
 
 def test_other_is_a_label_only_under_a_subject(catalogue):
@@ -65,6 +92,8 @@ def test_a_label_whose_items_have_nothing_in_common_is_a_catch_all():
 
     subjects = [str(n % 6) for n in range(120)]
     assert catch_alls(subjects, pd.Series(subjects).mask(np.arange(120) < 30, "Mixed"), BySubject()) == ["Mixed"]
+    most = [str(n % 6) for n in range(400)]
+    assert catch_alls(most, pd.Series(most).mask(np.arange(400) < 280, "Mixed"), BySubject()) == ["Mixed"]
     mostly_one = subjects + ["0"] * 480
     assert catch_alls(mostly_one, pd.Series(mostly_one), BySubject()) == []
 
@@ -72,6 +101,11 @@ def test_a_label_whose_items_have_nothing_in_common_is_a_catch_all():
 def test_another_language_in_latin_letters_gets_the_multilingual_model(tmp_path):
     items = ITEMS.assign(title=[f"{SWEDISH[n % 5]} {n}" for n in range(12)])
     assert read(tmp_path, log_of(lambda n: {}), items).config.embedding.model == MULTILINGUAL_EMBEDDING_MODEL
+    unnamed, named = default_embedding("embedding"), Embedding(model=LABELLING_EMBEDDING_MODEL)
+    assert embedding_for(unnamed, is_foreign=True, kept_model=None).model == MULTILINGUAL_EMBEDDING_MODEL
+    assert embedding_for(unnamed, is_foreign=False, kept_model=MULTILINGUAL_EMBEDDING_MODEL) != unnamed
+    assert embedding_for(unnamed, is_foreign=True, kept_model=unnamed.model) == unnamed
+    assert embedding_for(named, is_foreign=True, kept_model=None) == named
     assert "not English" in language_warnings(Embedding().model, SWEDISH)[0]
     assert not any(map(is_foreign, (["Cats", "Golf", "Café tour"], ["#cats #yoga"], ["Clip 1", "Clip 2"], ["7"], [])))
 
