@@ -84,7 +84,15 @@ def _category_names(release: Release) -> dict[int, str]:
 
 
 def _settings(release: Release) -> dict[str, Any]:
-    return {**release.manifest["settings"], "key_id": release.manifest["key_id"], **release.manifest.get("privacy", {})}
+    """Leaves out where the categories came from, since a second release keeps them with no change of settings."""
+    settings = release.manifest["settings"]
+    taxonomy = {name: value for name, value in settings["taxonomy"].items() if name not in ("source", "kept_from")}
+    return {
+        **settings,
+        "taxonomy": taxonomy,
+        "key_id": release.manifest["key_id"],
+        **release.manifest.get("privacy", {}),
+    }
 
 
 def _ids_still_hold(before: pd.Series, after: pd.Series, old_ids: Collection[int]) -> bool:
@@ -127,7 +135,7 @@ def _comparability(old: Release, new: Release, settings: dict[str, Any], *, same
             "The categories differ, so scores are not comparable. To carry them over, build a new version with "
             f'taxonomy.keep = "{old.manifest["version"]}".'
         )
-        if new.manifest["settings"]["taxonomy"]["source"] != "column":
+        if not (new.label_origin and new.label_origin.source == "column"):
             reason += " A file in taxonomy.path may then rename them."
         return "no", reason
     decisive = [name for name in settings if name.startswith(_SETTINGS_THAT_MOVE_SCORES)]

@@ -21,6 +21,7 @@ _LOWEST_ODDS, _HIGHEST_ODDS = 5, 9  # against a label, at which it is contradict
 _FOLDS = 5
 _FITTED_TEXTS = 20_000
 _FEWEST_TEXTS = 5  # of a category, for it to be judged or suggested
+_TEXTS_FOR_A_MEAN = 20  # with so few, a category's mean is rough, and the evidence on its items counts half
 _TEXTS_FOR_A_COVARIANCE = 1_000
 _WRONG_LABELS = 0.1  # the share that fitting the confidence allows for
 _CONFIDENCES = np.geomspace(1, 50, 40)
@@ -69,7 +70,7 @@ class _Classifier:
 
     def __init__(self, vectors: NDArray, examples: pd.DataFrame) -> None:
         self._ids, places, sizes = np.unique(examples["category_id"], return_inverse=True, return_counts=True)
-        self._log_sizes = np.log(sizes)
+        self._log_sizes, self._trust = np.log(sizes), sizes / (sizes + _TEXTS_FOR_A_MEAN)
         folds = _folds(examples["text"])
         self._fitted = [_fit(vectors[folds != fold], places[folds != fold], len(sizes)) for fold in range(_FOLDS)]
 
@@ -86,7 +87,7 @@ class _Classifier:
         rows, places = np.arange(len(vectors)), np.searchsorted(self._ids, judged["category_id"])
         scores = self._confidence * self._fits(vectors, _folds(judged["text"]))
         by_size = np.maximum(self._log_sizes[places, None] - self._log_sizes, 0)
-        odds = scores[rows, places, None] - scores + by_size
+        odds = (scores[rows, places, None] - scores + by_size) * self._trust[places, None]
         odds[rows, places] = np.inf
         return pd.DataFrame(
             {"support": odds.min(axis=1).round(3), "rival_id": self._ids[odds.argmin(axis=1)]}, judged.index

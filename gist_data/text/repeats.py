@@ -11,7 +11,7 @@ import numpy as np
 # A run of letters, or two characters of a script without spaces. Numbers are left out: they tell parts apart.
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _TERM = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|((?:[^\W\d_{_UNSPACED}]|[\u0900-\u0dff])+)")
-_SAME_TEXT = 0.7  # the cosine of two texts' terms, in which a rare term weighs more
+_SAME_TEXT = 0.85  # the cosine of two texts' terms, in which a rare term weighs more
 _TEXTS_PER_BLOCK = 1_000
 
 

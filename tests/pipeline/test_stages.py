@@ -36,7 +36,8 @@ def test_every_statement_that_makes_a_table_counts_for_a_stage():
     counted = set().union(*(files_of(stage.compute.__module__) for stage in STAGES.values()))
     uncounted = {path.relative_to(ROOT / "sql").as_posix() for path in set(ROOT.glob("sql/*/*.sql")) - counted}
     assert {name for name in uncounted if not name.startswith(("checks/", "release/"))} == {
-        "taxonomy/category_sizes.sql"
+        "taxonomy/category_sizes.sql",
+        "taxonomy/review.sql",
     }
 
 

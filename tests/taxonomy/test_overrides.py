@@ -76,8 +76,8 @@ def test_a_file_that_cannot_be_followed_is_refused(labels_after, text, words):
 
 
 def test_the_stored_review_opens():
-    first, *others = read_overrides(str(SAMPLE))
-    assert (first.item_id, first.category, first.text) == ("v46a473", "", "=Cats, kittens and a purring cat")
+    *others, last = read_overrides(str(SAMPLE))
+    assert (last.item_id, last.category, last.text) == ("v46a473", "cats", "=Cats, kittens and a purring cat")
     assert {row.made_from for row in others} == {"a build with no guarantee"}
 
 
