@@ -10,7 +10,8 @@ from benchmarks.labels import bcubed
 from benchmarks.taxonomy import KUAIREC, labelled_items
 from benchmarks.texts import mind, reddit
 from gist_data.config import LABELLING_EMBEDDING_MODEL, MULTILINGUAL_EMBEDDING_MODEL, Config, Embedding
-from gist_data.taxonomy.catch_alls import catch_alls
+from gist_data.engine.warehouse import Warehouse
+from gist_data.taxonomy.catch_alls import catch_alls, sample_of_labels
 from gist_data.taxonomy.labeller import Labeller
 from gist_data.taxonomy.model import Labels, Taxonomy
 from gist_data.text.spread import SpreadEmbedder
@@ -70,11 +71,16 @@ def swapped(topics: pd.Series, share: float, rng: np.random.Generator) -> pd.Ser
     return pd.Series(changed, topics.index)
 
 
-def dropped_shares(texts: pd.DataFrame, embedding: Embedding = FOR_A_COLUMN) -> tuple[float, float]:
+def dropped_shares(texts: pd.DataFrame, *, common: int | None = None) -> tuple[float, float]:
     """Swaps a tenth of the labels, and returns the share of those that become unsure, and that of the others."""
     topics = swapped(texts["topic"], 0.1, np.random.default_rng(0))
-    labels, _ = labeller_with(embedding).from_column(items_of(texts.assign(topic=topics)), None)
-    is_swapped = (topics != texts["topic"]).to_numpy()
+    items = items_of(texts.assign(topic=topics)).assign(is_swapped=(topics != texts["topic"]).to_numpy())
+    with Warehouse() as warehouse:
+        warehouse.put("items", items)
+        sample = sample_of_labels(warehouse)
+    items = items.sample(common or len(items), random_state=0)
+    labels, _ = labeller_with(FOR_A_COLUMN).from_column(items, None, sample)
+    is_swapped = items["is_swapped"].to_numpy()
     return 1 - labels.is_sure[is_swapped].mean(), 1 - labels.is_sure[~is_swapped].mean()
 
 
@@ -101,6 +107,7 @@ def swaps() -> Rows:
     products, films = beauty(), pd.read_csv(DATA / "movielens/movies.csv").rename(columns={"title": "text"})
     yield "A tenth of the labels swapped", "Of those, unsure", "Of the others"
     yield "amazon-beauty's categories", *dropped_shares(products)
+    yield "The same, where only 1,000 items are common", *dropped_shares(products, common=1_000)
     yield "Their parents", *dropped_shares(products.assign(topic=products["area"]))
     yield "MIND's subcategories", *dropped_shares(mind())
     yield "Reddit's forums", *dropped_shares(reddit())

@@ -71,7 +71,11 @@ def tidy_labels(items: pa.Table) -> tuple[pa.Table, list[str]]:
         in_doubt = chosen["name"].iloc[list(listed)].isna().sum()
         notes.append(
             f"{len(listed):,} items have several labels, such as {' | '.join(min(listed.values()))[:80]!r}. "
-            f"For {in_doubt:,} of them the category is in doubt, so histories do not draw them."
+            + (
+                f"Histories do not draw the {in_doubt:,} whose category is in doubt."
+                if in_doubt
+                else "Only one of each item's is a category."
+            )
         )
     return items, notes
 

@@ -17,17 +17,21 @@ _OF_THE_USUAL_LIKENESS, _OF_THE_USUAL_TOGETHERNESS = 0.13, 0.33  # a catch-all s
 _ERROR = 0.17  # of a likeness. Divided by a label's items, it is about two standard errors.
 
 
-def without_catch_alls(items: pd.DataFrame, warehouse: Warehouse, embedder: Embedder) -> pd.DataFrame:
-    """Blanks the catch-all labels. It goes by a sample of the catalogue, so that no user has a say in it."""
-    sample = warehouse.frame(statement("taxonomy/texts_of_labels"), items=_SAMPLED_ITEMS, labels=_SAMPLED_LABELS)
+def sample_of_labels(warehouse: Warehouse) -> pd.DataFrame:
+    """Returns `item_text`, `label` in lower case, and its `spelling`. It is of the catalogue, so no user has a say."""
+    return warehouse.frame(statement("taxonomy/texts_of_labels"), items=_SAMPLED_ITEMS, labels=_SAMPLED_LABELS)
+
+
+def without_catch_alls(items: pd.DataFrame, sample: pd.DataFrame, embedder: Embedder) -> pd.DataFrame:
+    """Blanks the labels that are catch-alls in that sample."""
     found = catch_alls(sample["item_text"].tolist(), sample["label"], embedder)
     if not found:
         return items
     spellings = dict(zip(sample["label"], sample["spelling"], strict=True))
     listed = ", ".join(spellings[label] for label in found)
     warn(f"The items under these labels have nothing in common, so they are read as blanks: {listed}.")
-    catching = warehouse.frame("select item_key from items where lower(source_category) in $found", found=found)
-    return items.assign(source_category=items["source_category"].mask(items["item_key"].isin(catching["item_key"])))
+    is_caught = items["source_category"].str.lower().isin([spellings[label].lower() for label in found])
+    return items.assign(source_category=items["source_category"].mask(is_caught))
 
 
 def catch_alls(texts: list[str], labels: pd.Series, embedder: Embedder) -> list[str]:

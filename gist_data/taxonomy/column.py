@@ -69,6 +69,18 @@ def confirmed(
     return Labels(labels.taxonomy, labels.category_ids, is_sure)
 
 
+def examples_in(sample: pd.DataFrame, labels: Labels, items: pd.DataFrame) -> pd.DataFrame:
+    """Returns `text` and `category_id` for the sampled texts whose value stands for one category."""
+    is_known = labels.is_sure & items["is_common"].to_numpy()
+    by_value = pd.Series(labels.category_ids[is_known]).groupby(
+        items["source_category"][is_known].str.lower().to_numpy()
+    )
+    category_ids = sample["spelling"].str.lower().map(by_value.first()[by_value.nunique() == 1])
+    return (
+        pd.DataFrame({"text": sample["item_text"], "category_id": category_ids}).dropna().astype({"category_id": int})
+    )
+
+
 def _without_paths(items: pd.DataFrame) -> pd.DataFrame:
     """`Sports > Golf` is the category Golf under Sports, as it is in a taxonomy's file."""
     values = items["source_category"]

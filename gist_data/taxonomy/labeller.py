@@ -21,7 +21,7 @@ from gist_data.taxonomy.carried import (
     without_denied_terms,
     without_dormant,
 )
-from gist_data.taxonomy.column import confirmed, label_by_column
+from gist_data.taxonomy.column import confirmed, examples_in, label_by_column
 from gist_data.taxonomy.discover import discover
 from gist_data.taxonomy.llm.design import design_taxonomy
 from gist_data.taxonomy.llm.labelling import Labelling, label_with_llm
@@ -50,11 +50,17 @@ class Labeller:
         """The model that labels items. One that only names categories is none."""
         return self.chat if self.config.taxonomy.label_items else None
 
-    def from_column(self, items: pd.DataFrame, kept: Taxonomy | None) -> tuple[Labels, pd.DataFrame]:
-        """Returns the labels and their support. One that the text contradicts is unsure."""
+    def from_column(
+        self, items: pd.DataFrame, kept: Taxonomy | None, sample: pd.DataFrame | None = None
+    ) -> tuple[Labels, pd.DataFrame]:
+        """Returns the labels and their support. One that the text contradicts is unsure.
+
+        `sample` has more of the catalogue's labelled texts to learn from, since few items may be common.
+        """
         labels = label_by_column(items, kept, self.embedder, min_fit=self.config.taxonomy.min_fit)
         labels = without_dormant(labels, items["is_common"].to_numpy())
-        support = label_support(labels, items, self.embedder)
+        more = None if sample is None else examples_in(sample, labels, items)
+        support = label_support(labels, items, self.embedder, more_examples=more)
         if self.reader:
             return confirmed(labels, items, self.embedder, functools.partial(self._ask, self.reader)), support
         unsure = contradicted(support, len(labels.taxonomy.categories))

@@ -1,6 +1,7 @@
 """A team's corrections to single labels, read from `taxonomy.overrides`."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -150,4 +151,4 @@ def _shown(text: str) -> str:
 
 
 def _folded(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()

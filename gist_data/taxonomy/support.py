@@ -28,7 +28,9 @@ _CONFIDENCES = np.geomspace(1, 50, 40)
 _TEXTS_FOR_THE_CONFIDENCE = 4_000
 
 
-def label_support(labels: Labels, items: pd.DataFrame, embedder: Embedder) -> pd.DataFrame:
+def label_support(
+    labels: Labels, items: pd.DataFrame, embedder: Embedder, *, more_examples: pd.DataFrame | None = None
+) -> pd.DataFrame:
     """Returns `support` and `rival_id` for the common items with a sure label, under their positions.
 
     Support is the log of the odds of the label against its strongest rival. It takes the odds with and without the
@@ -36,7 +38,7 @@ def label_support(labels: Labels, items: pd.DataFrame, embedder: Embedder) -> pd
     """
     judged = pd.DataFrame({"text": items["item_text"].to_numpy(), "category_id": labels.category_ids})
     judged = judged[labels.is_sure & items["is_common"].to_numpy()]
-    examples = _examples(judged)
+    examples = _examples(pd.concat([judged, more_examples]))
     if examples["category_id"].nunique() < 2:
         return pd.DataFrame({"support": np.empty(0), "rival_id": np.empty(0, dtype=np.int64)})
     judged = judged[judged["category_id"].isin(examples["category_id"])]

@@ -102,7 +102,7 @@ def _agreement(sample: NDArray, sample_ids: NDArray) -> Callable[[NDArray, NDArr
             weights = np.maximum(np.take_along_axis(fits, nearest, axis=1), 0) ** 2
             agrees = (sample_ids[nearest] == category_ids[rows, None]) * trust[nearest]
             shares[rows] = (weights * agrees).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
-        return shares
+        return shares.round(4)
 
     trust = votes(sample, sample_ids, np.ones(len(sample)))
     return lambda vectors, category_ids: votes(vectors, category_ids, trust)

@@ -16,7 +16,7 @@ from gist_data.evidence import UNASSIGNED
 from gist_data.llm.chat import Chat
 from gist_data.sources.locate import named
 from gist_data.storage.files import write_text
-from gist_data.taxonomy.catch_alls import without_catch_alls
+from gist_data.taxonomy.catch_alls import sample_of_labels, without_catch_alls
 from gist_data.taxonomy.exchange import COLUMNS, read_taxonomy, taxonomy_csv
 from gist_data.taxonomy.kept import renamed
 from gist_data.taxonomy.labeller import Labeller
@@ -78,7 +78,8 @@ def make_labels(
     supplied = supplied_taxonomy(config, kept, embedder)
     labeller = Labeller(config, embedder, chat, read_verdicts(supplied.verdicts) if supplied.verdicts else {})
     if config.items.category:
-        labels, support = labeller.from_column(without_catch_alls(items, warehouse, embedder), supplied.taxonomy)
+        sample = sample_of_labels(warehouse)
+        labels, support = labeller.from_column(without_catch_alls(items, sample, embedder), supplied.taxonomy, sample)
     else:
         labels, support = labeller.from_texts(items, supplied.taxonomy)
 

@@ -14,7 +14,7 @@ with doubts as (
     left join categories as rival on label_support.rival_id = rival.category_id
     qualify
         row_number() over (partition by item_categories.is_sure order by label_support.support, items.item_id)
-        <= if(item_categories.is_sure, least($most_sure, ceil(count(*) over () / 5)), $most_unsure)
+        <= if(item_categories.is_sure, least($most_sure, ceil(count(*) over () / 5)), $most_unsure)  -- noqa: RF02
 ),
 
 listed as (

@@ -10,7 +10,9 @@ with texts as (
 ),
 
 largest as (
-    select label
+    select
+        label,
+        $items / least(count(*) over (), $labels) as texts_each
     from texts
     group by label
     order by count(*) desc, label asc
@@ -23,7 +25,5 @@ select
     texts.spelling
 from texts
 inner join largest on texts.label = largest.label
-qualify
-    row_number() over (partition by texts.label order by md5(texts.item_text))
-    <= $items / (select count(*) from largest)
+qualify row_number() over (partition by texts.label order by md5(texts.item_text)) <= largest.texts_each
 order by texts.label, texts.item_text

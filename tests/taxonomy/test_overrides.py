@@ -115,7 +115,6 @@ def test_the_report_shows_doubtful_items_beside_typical_ones(release):
     doubtful = items[items["object_text"].str.fullmatch(r"[\w ,.]{1,100}")].iloc[0]
     support = dict.fromkeys(items["object_id"], 5.0) | {doubtful["object_id"]: -1.0}
     page = report_of(opened, read_json(release / "audit.json"), support=support)
-    cells = [cell.partition("</td>")[0] for cell in page.split('soft doubtful"')[1:]]
-    assert [doubtful["object_text"] in cell for cell in cells if "<div" in cell] == [True]
-    published = (release / "report.html").read_text().split('soft doubtful"')[1:]
-    assert any("<div" in cell.partition("</td>")[0] for cell in published)
+    [listed] = [part.partition("</ul>")[0] for part in page.split('soft doubtful"')[1:]]
+    assert (doubtful["object_text"] in listed, listed.count("<li>")) == (True, 1)
+    assert 'soft doubtful"' in (release / "report.html").read_text()
