@@ -15,7 +15,7 @@ from gist_data.taxonomy.clusters import neighbour_count
 from gist_data.taxonomy.model import Labels, Taxonomy, unrepeated_sample
 from gist_data.text.embeddings import Embedder, unit
 
-_SURE_SHARE = 0.5
+_SURE_SHARE = 0.47
 _SURE_SHARE_OF_ANY_CATEGORY = 0.1
 _LEAST_MARGIN = 0.05
 _ALWAYS_SURE_MARGIN = 0.4

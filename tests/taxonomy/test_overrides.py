@@ -13,7 +13,7 @@ from gist_data.release.read import Release
 from gist_data.storage.files import read_json
 from gist_data.taxonomy.model import Category, Labels, Taxonomy
 from gist_data.taxonomy.overrides import corrected, corrections_of, read_overrides
-from tests.support.commands import gist
+from tests.support.commands import gist, refusal
 from tests.support.projects import released_items, settings_of, warehouse_of, write_config
 
 SAMPLE = Path(__file__).parents[1] / "fixtures/v3/review.csv"
@@ -105,6 +105,10 @@ def test_a_misfiled_item_is_reviewed_and_corrected(built_config, platform, plain
     later_rows, later_sure = reviewed(taxonomy={"overrides": "labels.csv"})
     assert later_sure == sure | {item_id: "Cats"}
     assert [row["category"] for row in later_rows if row["item_id"] == item_id] == ["cats"]
+
+    guarantee = {"privacy": {"epsilon": 8}, "window": {"start": "2026-03-01"}}
+    write_config(built_config, settings, taxonomy={"overrides": "labels.csv"}, **guarantee)
+    assert "written by a build with no guarantee" in refusal("taxonomy", "-c", built_config)
 
 
 def test_the_report_shows_doubtful_items_beside_typical_ones(release):
