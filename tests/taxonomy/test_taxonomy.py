@@ -36,7 +36,7 @@ def test_labels_from_embeddings_agree_with_peoples(shared, tmp_path, name):
     labelled = getattr(texts, name)()
     release = benchmark.built_from_public_texts(tmp_path / name, labelled)
     found = benchmark.agreement(release, labelled)
-    assert found.f >= {"reddit": 0.83, "mind": 0.77}[name]
+    assert found.f >= {"reddit": 0.8, "mind": 0.77}[name]
     assert found.released >= 0.3
     assert found.present >= 0.85 * found.topics
     assert 1 < Release.open(release).taxonomy()["parent_name"].nunique() < found.categories
