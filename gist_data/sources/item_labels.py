@@ -50,7 +50,7 @@ def tidy_labels(items: pa.Table) -> tuple[pa.Table, list[str]]:
     stated["parent"] = pd.array(list(map(only_parents.get, stated["parent"].tolist())), "string")
     stated["name"] = pd.Series(map(entries_of.get, stated["category"].tolist()), dtype=object)
     entries = stated.explode("name").dropna(subset="name").reset_index(drop=True)
-    pairs = list(zip(entries["name"], entries["parent"].fillna(""), strict=True))
+    pairs = list(zip(entries["name"].tolist(), entries["parent"].fillna("").tolist(), strict=True))
     blank_pairs = {pair for pair in set(pairs) if names_no_subject(*pair)}
     entries = entries.loc[[pair not in blank_pairs for pair in pairs]]
     entries = entries.assign(folded=entries["name"].astype("string").str.casefold()).drop_duplicates(["row", "folded"])
@@ -112,9 +112,9 @@ def _beyond_doubt(entries: pd.DataFrame) -> pd.DataFrame:
     cell, as Chess does in `Chess|Beginners`. Rows have no order, so none of them comes first.
     """
     is_alone = ~entries.duplicated("row", keep=False)
-    is_category = entries["folded"].isin(entries.loc[is_alone, "folded"])
+    is_category = entries["folded"].isin(entries.loc[is_alone, "folded"].unique())
     follows = entries.duplicated("row") | (entries.groupby("row")["category"].transform("nunique") > 1)
-    always_leads = ~entries["folded"].isin(entries.loc[follows, "folded"])
+    always_leads = ~entries["folded"].isin(entries.loc[follows, "folded"].unique())
     has_a_category = entries["row"].isin(entries.loc[is_category, "row"])
     return entries[is_category | (always_leads & ~has_a_category)].drop_duplicates("row", keep=False)
 
