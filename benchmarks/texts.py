@@ -73,6 +73,7 @@ def simulate(folder: Path, texts: pd.DataFrame, *, users: int = 2_000, seed: int
         {
             "video_id": [f"i{number}" for number in range(len(texts))],
             "topic": pd.factorize(texts["topic"], sort=True)[0],
+            "thing": "",  # so these viewers have no taste within a topic
             "duration_ms": 20_000,
             "popularity": rng.lognormal(0, 0.5, len(texts)),
         }

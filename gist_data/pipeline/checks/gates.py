@@ -118,4 +118,4 @@ def _how_to_get_variety(build: Build) -> str:
     if config.taxonomy.path:
         return "Split the broad categories of taxonomy.path."
     finer = f"taxonomy.categories = {max(2 * categories, 3 * _FEWEST_CATEGORIES_IN_USE)}"
-    return f"Remove taxonomy.keep and set {finer}." if build.kept_version else f"Set {finer}."
+    return f"Remove taxonomy.keep and set {finer}." if config.taxonomy.keep and build.kept_version else f"Set {finer}."

@@ -86,6 +86,7 @@ def _label_origin(build: Build) -> LabelOrigin:
     if config.taxonomy.llm and config.taxonomy.label_items:
         origin.model = config.taxonomy.llm.public_name
         origin.agreement = taxonomy["agreement"] and round(taxonomy["agreement"], 2)
+    origin.corrected = taxonomy["corrected_items"] or None
     return origin
 
 
