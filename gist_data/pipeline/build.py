@@ -48,15 +48,19 @@ class Build(Workspace):
         if name in self._fingerprints:
             return self._fingerprints[name]
         stage, inputs = STAGES[name], self.inputs_of(name)
-        fingerprint = self._fingerprint(stage, inputs)
+        fingerprint = self._fingerprint(stage, stage.also_depends_on(inputs) if stage.also_depends_on else None)
         stored = self.store.find(name)
         if stored and stored.fingerprint == fingerprint and self._can_be_reused(stage, inputs, stored):
             for message in stored.warnings:  # they hold for this build too
                 warn(message)
         else:
             self._compute(stage, inputs, fingerprint)
-        self._fingerprints[name] = digest(self.store.summary(name)) if stage.is_all_in_its_summary else fingerprint
-        return self._fingerprints[name]
+        if stage.is_all_in_its_summary:
+            fingerprint = digest(self.store.summary(name))
+        elif stage.result_name:
+            fingerprint = self._fingerprint(stage, self.store.summary(name)[stage.result_name])
+        self._fingerprints[name] = fingerprint
+        return fingerprint
 
     def summary(self, name: str) -> Summary:
         self.ensure(name)
@@ -90,11 +94,11 @@ class Build(Workspace):
         is_foreign = self.summary("items")["is_foreign"]
         return embedding_for(self.config.embedding, is_foreign=is_foreign, kept_model=kept_model)
 
-    def _fingerprint(self, stage: Stage, inputs: StageInputs) -> str:
+    def _fingerprint(self, stage: Stage, more: object) -> str:
         return digest(
             stage.name,
             settings.values_of(self.config, stage.settings),
-            stage.also_depends_on(inputs) if stage.also_depends_on else None,
+            more,
             [self.raw_inputs.hashed(name) for name in stage.raw_files(self.config)],
             [self.ensure(upstream) for upstream in stage.upstream],
             self.key.id,

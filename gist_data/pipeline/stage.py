@@ -70,6 +70,7 @@ class Stage:
 
     is_used: Callable[[Config], bool] = lambda config: True  # if not, it only makes empty tables, and says nothing
     is_all_in_its_summary: bool = False  # then later stages depend on what it found, and not on how
+    result_name: str = ""  # in its summary. Later stages depend on that, in place of what `also_depends_on` gives.
     is_a_fit: bool = False  # then a guarantee's ledger is asked for it in every build
 
 

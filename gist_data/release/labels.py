@@ -1,6 +1,6 @@
 """Where a release's labels came from, as its manifest states it and as every page words it."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from gist_data.config import LabelSource
 
@@ -10,7 +10,7 @@ class LabelOrigin(BaseModel):
     sure_share: float | None = None  # of the items with enough viewers
     model: str | None = None
     agreement: float | None = None  # of a sample that the model labelled twice
-    corrected: int | None = None  # common items in taxonomy.overrides
+    corrected: int | None = Field(None, exclude_if=lambda count: not count)  # common items in taxonomy.overrides
 
     @property
     def in_words(self) -> str:

@@ -146,7 +146,8 @@ def test_a_list_of_frequent_words_gains_little_on_a_good_name(game):
 def test_a_mostly_skipped_topic_passes_paper_and_fails_strict(game):
     case = max((case for case in game.cases if len(case.oracle) > 2), key=lambda case: len(case.history))
     interest, history = min(game.honest(case), key=lambda candidate: abs(len(candidate.item_ids) - 20)), case.history
-    skipped = [event.item_id in interest.item_ids[3:] for event in history.events()]
+    others = set(game.topics(case, "")[interest.name]) - set(interest.item_ids[:3])
+    skipped = [event.item_id in others for event in history.events()]
     case = replace(case, history=replace(history, signals=np.where(skipped, IMPLICIT_NEGATIVE, IMPLICIT_POSITIVE)))
     answer = [Interest(interest.name, interest.item_ids[:3])]
     paper, strict = (rules(game.benchmark, game.judge).verify(case, answer).claims[0] for rules in (Paper, Strict))

@@ -98,7 +98,7 @@ def test_a_change_of_settings_recomputes_only_what_depends_on_it_and_warns_of_th
     result = gist("build", "-c", built_config, "--version", "1.1.0")
     stages = {line.partition(":")[0] for line in result.err.splitlines()}
     assert {"histories", "oracle", "privacy"} <= stages
-    assert not {"items", "events", "taxonomy", "profiles"} & stages
+    assert not {"items", "events", "embeddings", "item_pools", "profiles"} & stages
     newer = Release.open(built_config.parent / "releases/clips/1.1.0")
     assert (newer.manifest["counts"]["histories"], newer.audit()["privacy"]["attacked_with"]) == (50, ["clips 1.0.0"])
     assert "clips 1.0.0 draw on the same users" in result.err

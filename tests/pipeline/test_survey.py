@@ -27,7 +27,8 @@ def test_the_score_follows_what_users_say_and_nothing_real_leaves_the_private_fo
 
     before, result = public_files(), gist(*command, "--send-real-histories").json
     good, guess = result["models"]
-    in_last_month = log.loc[log["ts"] >= FIRST_DAY + pd.Timedelta(days=60), "uid"]
+    has_signal = log["liked"] | log["reported"] | ~log["watch_ms"].between(3_000, 0.8 * log["duration_ms"], "left")
+    in_last_month = log.loc[(log["ts"] >= FIRST_DAY + pd.Timedelta(days=60)) & has_signal, "uid"]
     missing = set(pd.read_csv(answers)["user"]) - set(in_last_month)
     assert (result["users"], result["missing_users"]) == (100, len(missing))
     assert 0.05 < result["unmatched_answers"] / result["answers"] < 0.25

@@ -84,10 +84,9 @@ def test_a_budget_goes_to_common_items_and_a_sample_is_asked_twice_in_other_batc
     assert len({frozenset(items_in(request.prompt).values()) for request in server.requests}) == 6
     assert all(row["sure_items"] for row in rows[1:])
     with warehouse_of(config) as warehouse:
-        viewers = (
-            warehouse.sql("from item_viewers join item_categories using (item_key)").df().groupby("is_sure")["viewers"]
-        )
-    assert viewers.mean()[True] > 2 * viewers.mean()[False]
+        items = warehouse.sql("from item_viewers join item_categories using (item_key)").df()
+    # Noisy counts choose them. By chance they would have two thirds of the viewers of the most watched.
+    assert items.loc[items["is_sure"], "viewers"].mean() > 0.85 * items["viewers"].nlargest(200).mean()
 
 
 @pytest.mark.slow

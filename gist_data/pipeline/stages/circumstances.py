@@ -8,6 +8,7 @@ import pandas as pd
 
 from gist_data.audit.advice import Change, Circumstances
 from gist_data.audit.item_forecast import ItemForecast
+from gist_data.config import AFRESH
 from gist_data.config.sources import Items
 from gist_data.pipeline.stage import StageInputs
 from gist_data.synthesis.participants import MAX_SAMPLED_EVENTS
@@ -54,7 +55,9 @@ def circumstances_of(inputs: StageInputs) -> Circumstances:
         lengths=members.lengths,
         longest_history=MAX_SAMPLED_EVENTS,
         window_days=config.window.days if config.events.time else None,
-        can_choose_categories=not (config.items.category or config.taxonomy.path or inputs.kept_record),
+        can_choose_categories=not (
+            config.items.category or config.taxonomy.path or config.taxonomy.keep not in (None, AFRESH)
+        ),
         changes=list(_possible_changes(inputs)),
     )
 

@@ -6,7 +6,7 @@ from gist_data.errors import GistError
 from gist_data.pipeline.settings import all_of
 from gist_data.pipeline.stage import Stage, StageInputs
 from gist_data.pipeline.store import Summary
-from gist_data.storage.files import file_digest
+from gist_data.storage.files import digest, file_digest
 from gist_data.taxonomy.overrides import Override, read_overrides
 from gist_data.taxonomy.tables import TAXONOMY_FILE, VERDICTS_FILE, make_labels
 
@@ -51,7 +51,11 @@ def _compute(inputs: StageInputs) -> Summary:
         f"  {summary['categories']} categories{origin}; of {summary['common_items']:,} items, "
         f"{summary['sure_items']:,} have a sure label and {summary['unassigned_items']:,} fit none"
     )
-    return summary
+    labels = [
+        inputs.warehouse.digest(f"from {table}")
+        for table in ("categories", "item_categories", "dormant_categories", "corrections")
+    ]
+    return summary | {"labels": digest(labels)}
 
 
 STAGE = Stage(
@@ -65,5 +69,6 @@ STAGE = Stage(
     settings=all_of("taxonomy", TaxonomySettings, but=("overrides",)),
     also_reads=("taxonomy.overrides",),  # the file counts by its contents
     also_depends_on=_kept_files,
+    result_name="labels",  # keeping the last release's categories often changes no label
     tables=("categories", "item_categories", "label_support", "corrections", "dormant_categories"),
 )
