@@ -6,6 +6,7 @@ import pytest
 
 from dagster_defs.launch import launch
 from gist_data.errors import CheckFailedError
+from gist_data.pipeline.build import open_build
 from gist_data.project.folders import Project
 from gist_data.project.request import Request
 from gist_data.release.read import Release
@@ -25,6 +26,9 @@ CORRUPTIONS = {
 
 
 def corrupt(config, suite):
+    if suite == "taxonomy":  # version 2.0.0 would label afresh, with the categories of 1.0.0
+        with open_build(Project.open(config), Request("2.0.0")) as opened:
+            opened.ensure("taxonomy")
     if suite in CORRUPTIONS:
         with warehouse_of(config) as warehouse:
             warehouse.execute(CORRUPTIONS[suite])
