@@ -15,7 +15,7 @@ FILE_NAME = "neighbours.npz"
 _NEAREST_WITHIN, _NEAREST_ACROSS = 32, 48
 _MOST_COMPARED = 2_500  # more items are split into parts that point the same way, and compared within each part
 _SHARE_OF_WORDS = 0.7  # in a cosine. The embedding has the rest.
-_WORD_DIMENSIONS, _DIMENSIONS_A_WORD = 384, 12
+_WORD_DIMENSIONS, _DIMENSIONS_A_WORD = 640, 12
 _DIMENSIONS_KEPT = 80  # of each of the two, which is enough for a mean over many pairs
 _BALANCING_ROUNDS = 6
 _BALANCE_LIMITS = (0.03, 30)
@@ -69,32 +69,31 @@ def find_neighbours(
             centred[rows] -= np.average(vectors[rows], axis=0, weights=weights[rows])
         return unit(centred)
 
-    meaning, wording = (
-        np.sqrt(1 - _SHARE_OF_WORDS) * apart(embeddings),
-        np.sqrt(_SHARE_OF_WORDS) * apart(_hashed(words)),
-    )
-    whole = np.round(_WHOLE_LENGTH * np.hstack([meaning, wording], dtype=np.float32))
-    kept = [np.sqrt(part.shape[1]) * part[:, :_DIMENSIONS_KEPT] for part in (meaning, wording)]
+    def joined(meaning: NDArray, wording: NDArray) -> NDArray:
+        parts = [np.sqrt(1 - _SHARE_OF_WORDS) * apart(meaning), np.sqrt(_SHARE_OF_WORDS) * apart(wording)]
+        return np.hstack(parts, dtype=np.float32)
+
+    whole = np.round(_WHOLE_LENGTH * joined(embeddings, _hashed(words, _WORD_DIMENSIONS)))
+    # Words are hashed afresh for measuring, or neighbours would seem closer by the very errors that chose them.
+    directions = unit(joined(embeddings[:, :_DIMENSIONS_KEPT], _hashed(words, _DIMENSIONS_KEPT)))
     within = _nearest(whole, category, by_category, _NEAREST_WITHIN, in_own_category=True)
     across = _nearest(whole, category, [np.arange(len(whole))], _NEAREST_ACROSS, in_own_category=False)
     log_weights = np.log(weights)
     return Neighbours(
         item_keys,
-        unit(np.hstack(kept)),
+        directions,
         log_weights - (np.bincount(category, weights * log_weights) / np.bincount(category, weights))[category],
         _balanced(within, category, weights),
         _balanced(across, category, weights),
     )
 
 
-def _hashed(words: sparse.csr_array) -> NDArray:
+def _hashed(words: sparse.csr_array, dimensions: int) -> NDArray:
     """Returns short vectors with about the same cosines, by a sparse random projection that is always the same."""
-    rng, count = np.random.default_rng(0), words.shape[1]
+    rng, count = np.random.default_rng(dimensions), words.shape[1]
     word = np.repeat(np.arange(count), _DIMENSIONS_A_WORD)
     signs = rng.choice(np.array([-1, 1], dtype=np.float32), len(word))
-    projection = sparse.csr_array(
-        (signs, (word, rng.integers(_WORD_DIMENSIONS, size=len(word)))), (count, _WORD_DIMENSIONS)
-    )
+    projection = sparse.csr_array((signs, (word, rng.integers(dimensions, size=len(word)))), (count, dimensions))
     return (words @ projection).toarray()
 
 

@@ -17,6 +17,7 @@ from gist_data.text.embeddings import Embedder, unit
 
 _SURE_SHARE = 0.47
 _SURE_SHARE_OF_ANY_CATEGORY = 0.1
+_BEST_FEW, _SURE_SHARE_OF_A_SMALL_CATEGORY = 5, 0.6
 _LEAST_MARGIN = 0.05
 _ALWAYS_SURE_MARGIN = 0.4
 _ALWAYS_SURE_AGREEMENT = 0.9
@@ -47,8 +48,14 @@ def label_by_embeddings(taxonomy: Taxonomy, items: pd.DataFrame, embedder: Embed
 def _agreement_needed(placed: pd.DataFrame) -> pd.Series:
     counted = placed[placed["is_common"] & (placed["category_id"] != UNASSIGNED)]
     overall = min(_ALWAYS_SURE_AGREEMENT, counted["agreement"].quantile(1 - _SURE_SHARE))
-    by_category = counted.groupby("category_id")["agreement"].quantile(1 - _SURE_SHARE_OF_ANY_CATEGORY)
+    by_category = counted.groupby("category_id")["agreement"].agg(_agreement_of_the_best_few)
     return placed["category_id"].map(by_category).fillna(overall).clip(upper=overall)
+
+
+def _agreement_of_the_best_few(agreement: pd.Series) -> float:
+    """A small category cannot fill its items' neighbourhoods, and would be left with too few items to be released."""
+    share = np.clip(_BEST_FEW / len(agreement), _SURE_SHARE_OF_ANY_CATEGORY, _SURE_SHARE_OF_A_SMALL_CATEGORY)
+    return agreement.quantile(1 - share)
 
 
 def _highest_fit(placed: pd.DataFrame, is_sure: pd.Series) -> pd.Series:
