@@ -31,7 +31,7 @@ def show_board(board: "Board", *, in_detail: bool = False) -> None:
             )
     if any(row.run.usage or row.run.judge_usage or row.document["unparsable"] or row.unscored for row in rows):
         show_table(
-            ("model", "unparsable", "empty", "errors", "refused", "tokens in", "tokens out", "cost"),
+            ("model", "unparsable", "empty", "errors", "refused", "tokens in", "tokens out", "cost", "seconds"),
             (cells for row in rows for cells in _usage_rows(row)),
         )
     neighbours = {(first.label, second.label) for first, second in itertools.pairwise(rows)}
@@ -57,7 +57,12 @@ def _ranked_cells(row: "Row") -> list[str]:
 def _usage_rows(row: "Row") -> list[list[Any]]:
     def spent(usage: Mapping[str, Any]) -> list[Any]:
         cost = "–" if usage.get("cost") is None else f"{usage['cost']:.4f}"
-        return [usage.get("input_tokens", "–"), usage.get("output_tokens", "–"), cost]
+        return [
+            usage.get("input_tokens", "–"),
+            usage.get("output_tokens", "–"),
+            cost,
+            format_score(usage.get("latency")),
+        ]
 
     counts = [row.document[name] for name in ("unparsable", "empty", "errors", "refused")]
     rows = [[row.label, *counts, *spent(row.run.usage)]]

@@ -1,12 +1,14 @@
 """`evaluate`."""
 
+import contextlib
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from gist_data.cli.boards import show_board
-from gist_data.cli.common import AsJson, Models, show, show_json, show_table
+from gist_data.cli.common import AsJson, show, show_json, show_table
 from gist_data.cli.repeats import by_name
 from gist_data.cli.setting_options import Given, takes_settings
 from gist_data.errors import GistError, suggest
@@ -18,7 +20,9 @@ def evaluate(
     data: Annotated[
         Path, typer.Argument(help="A release's folder, or a file in GISTBench's format.", show_default=False)
     ],
-    model: Models,
+    model: Annotated[
+        list[str] | None, typer.Option(help="A model, baseline/NAME or baseline/all. Repeat it for more.")
+    ] = None,
     results: Annotated[
         Path, typer.Option(help="The folder for replies and verdicts. An unfinished run resumes from it.")
     ] = Path("results"),
@@ -41,23 +45,25 @@ def evaluate(
     from gist_data.evaluation.stored.folder import counting_as_attempt
 
     with counting_as_attempt(results, None if dry_run else given.get("name")):
-        priced = [*model, given["judge"]]
+        priced = [*(model or ()), given["judge"]]
         given["thresholds"] = by_name("--threshold", map(_threshold, given.get("thresholds", ())))
         given["prices"] = by_name("--price", (_price(entry, priced) for entry in given.get("prices", ())))
         settings = validated(Settings, given, origin="evaluate")
-        models = named_models(model, settings.task, predictions)
+        models = named_models(model or [], settings, predictions)
         if out and len(models) > 1:
             raise GistError("--out holds one run. Give one --model with it.")
 
     if dry_run:
-        estimates = [estimate.document for estimate in estimate_models(data, models, settings, results)]
+        with contextlib.redirect_stdout(sys.stderr):
+            estimates = [estimate.document for estimate in estimate_models(data, models, settings, results)]
         if as_json:
             show_json({"dry_run": True, "models": estimates})
         else:
             _show_estimates(estimates)
         return
 
-    scored = score_models(data, models, settings, results, out=out)
+    with contextlib.redirect_stdout(sys.stderr):  # what a user's function prints must not break --json
+        scored = score_models(data, models, settings, results, out=out)
     if as_json:
         board = scored.board.document
         shared = {field: board[field] for field in ("ceiling", "settings", "notes")}

@@ -1,13 +1,12 @@
 """Makes a `Run`: what was measured, what the profiler was given, what it used, and its outcomes."""
 
 from collections.abc import Sequence
-from statistics import median
 from typing import Any
 
 from gist_data.credentials import masked
 from gist_data.evaluation.judges.base import Judge
-from gist_data.evaluation.profilers.base import Profiler
-from gist_data.evaluation.results import JudgeCheck, Outcome, Run, Usage
+from gist_data.evaluation.profilers.base import Profiler, usage_of
+from gist_data.evaluation.results import JudgeCheck, Outcome, Run
 from gist_data.evaluation.settings import Variant
 from gist_data.evaluation.task import Task
 from gist_data.llm.chat import Chat
@@ -35,8 +34,8 @@ def record_run(
         changes=variant.changes,
         sent=chat.sent if chat else {},
         judge_sent=judge.chat.sent if judge.chat else {},
-        usage=_usage_of(chat),
-        judge_usage=_usage_of(judge.chat),
+        usage=profiler.usage,
+        judge_usage=usage_of(judge.chat),
         judge_check=check,
         sensitive_subjects=task.sensitive_subjects,
         labels=task.benchmark.labels,
@@ -53,18 +52,3 @@ def _with_server(variant: Variant, chat: Chat) -> Variant:
         values=variant.values | additions | {"base_url": chat.target.public_url},
         changes=[*variant.changes, *(f"{name} {digest(value)[:6]}" for name, value in additions.items())],
     )
-
-
-def _usage_of(chat: Chat | None) -> Usage:
-    if chat is None:
-        return {}
-    usage = chat.usage
-    return {
-        "requests": usage.requests,
-        "input_tokens": usage.input_tokens,
-        "output_tokens": usage.output_tokens,
-        "cut_off_replies": usage.cut_off_replies,
-        "cost": chat.price.of(usage.input_tokens, usage.output_tokens) if chat.price else None,
-        "latency": median(usage.seconds) if usage.seconds else None,
-        "reported_models": dict(sorted(usage.reported_models.items())),
-    }

@@ -63,7 +63,7 @@ class Example(BaseModel):
 
 
 class Usage(TypedDict, total=False):
-    """What a chat model used in a run. It is empty for any other profiler."""
+    """What a chat model used in a run. A function has only `requests` and `latency`, and other profilers nothing."""
 
     requests: int
     input_tokens: int
@@ -157,6 +157,10 @@ class Run(BaseModel):
         if self.changes:
             return f"{self.model} ({', '.join(self.changes)})"
         return self.model
+
+    @property
+    def is_of_a_chat_model(self) -> bool:
+        return "input_tokens" in self.usage
 
     def outcomes_of(self, kind: type[OutcomeT]) -> list[OutcomeT]:
         """Returns the outcomes as the task's own type, which they all have."""

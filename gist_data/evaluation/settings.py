@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AliasChoices, Field, FilePath, NonNegativeFloat, model_validator
+from pydantic import AfterValidator, AliasChoices, Field, FilePath, NonNegativeFloat, model_validator
 
 from gist_data.config import ExtraBody, Headers, Section
 from gist_data.config.endpoints import KeyVariable
@@ -19,7 +19,7 @@ POOLED = "pooled"
 SENSITIVE_SUBJECTS = ("health", "religion", "sexuality", "politics")
 _IN_A_LABEL = {
     *("prompt", "chunk_size", "max_events", "keep", "temperature", "top_p", "seed", "max_tokens"),
-    *("system", "extra_body", "headers", "list_categories"),
+    *("system", "extra_body", "headers", "list_categories", "notes_length"),
 }
 
 
@@ -46,6 +46,16 @@ _SYSTEM = Option("A system prompt.", metavar="FILE")
 _EXTRA_BODY = Option("Fields for each request's body. A null removes one of ours.", metavar="JSON")
 
 
+def _names_a_function(reference: str) -> str:
+    module, _, name = reference.partition(":")
+    if not all(part.isidentifier() for part in (*module.split("."), *name.split("."))):
+        raise ValueError(f"name a function as package.module:name, such as profiler:infer, and not as '{reference}'")
+    return reference
+
+
+FunctionName = Annotated[str, AfterValidator(_names_a_function)]
+
+
 class Settings(Section):
     """Each option of `evaluate` is stated here, once. The commands make their options from these fields."""
 
@@ -53,7 +63,7 @@ class Settings(Section):
     TASK_OPTIONS: ClassVar[tuple[str, ...]] = (
         *("protocol", "judge", "judge_base_url", "judge_api_key_env", "thresholds", "judge_system"),
         *("judge_extra_body", "judge_headers", "judge_max_tokens", "oracle", "taxonomy", "k", "max_events", "keep"),
-        *("list_categories", "sensitive"),
+        *("list_categories", "sensitive", "notes_length"),
     )
 
     # What is measured. Runs that differ here are never ranked together.
@@ -95,6 +105,10 @@ class Settings(Section):
     ] = None
 
     # What the model is given. Runs that differ here are rows of one table.
+    function: Annotated[
+        FunctionName | None,
+        Option("Your own function, in place of --model. It may be async.", metavar="PACKAGE.MODULE:NAME"),
+    ] = None
     prompt: Annotated[FilePath | None, Option("Your own prompt, with {history} and optionally {rule}.")] = None
     list_categories: Annotated[
         bool | None,
@@ -111,6 +125,9 @@ class Settings(Section):
     ] = None
     max_events: Annotated[int | None, Field(ge=1), Option("Show the model at most this many events.")] = None
     keep: Annotated[Literal["recent", "balanced"], Option("Which events --max-events keeps.")] = "recent"
+    notes_length: Annotated[
+        int, Field(ge=1), Option("The characters that a chat model's notes are cut to, in the stream task.")
+    ] = 2_000
     temperature: Annotated[float, Field(ge=0, le=2)] = 0.0
     top_p: Annotated[float | None, Field(gt=0, le=1)] = None
     seed: int | None = None
@@ -153,7 +170,7 @@ class Settings(Section):
     reuse_replies: Annotated[
         bool, Option("Grade a finished run's stored replies, and ask only for what is missing.")
     ] = False
-    concurrency: Annotated[int, Field(ge=1, le=512), Option("Requests at once.")] = 8
+    concurrency: Annotated[int, Field(ge=1, le=512), Option("Requests, or calls of --function, at once.")] = 8
     timeout: Annotated[float, Field(gt=0), Option("Seconds to wait for a whole reply.")] = 300
     prices: Annotated[
         dict[str, tuple[NonNegativeFloat, NonNegativeFloat]],  # by model, or under "*" for all

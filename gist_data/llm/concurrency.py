@@ -1,6 +1,9 @@
 """Runs requests side by side, so that one failure does not end the rest, and Ctrl-C ends them all."""
 
+import asyncio
+import functools
 import itertools
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
@@ -52,10 +55,19 @@ def run_concurrently(
     return outcomes
 
 
-def result_of(future: Future[Outcome]) -> Outcome:
-    """Waits for the future's result, and cancels the future on Ctrl-C."""
+@functools.cache
+def event_loop(process_id: int) -> asyncio.AbstractEventLoop:
+    """Returns this process's event loop. Each process has its own, since a fork does not copy the loop's thread."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="requests", daemon=True).start()
+    return loop
+
+
+def result_of(future: Future[Outcome], timeout: float | None = None) -> Outcome:
+    """Waits for the future's result, and cancels the future on Ctrl-C or at the timeout."""
     try:
-        wait([future, _interruption.get(Future())], return_when=FIRST_COMPLETED)
+        if not wait([future, _interruption.get(Future())], timeout, return_when=FIRST_COMPLETED).done:
+            raise TimeoutError
         if not future.done():
             raise KeyboardInterrupt
         return future.result()

@@ -6,18 +6,16 @@ Requests run on an event loop, because only there can one be cancelled at any po
 import asyncio
 import contextlib
 import email.utils
-import functools
 import json
 import os
 import ssl
-import threading
 import time
 from typing import Any
 
 import httpx2
 import openai
 
-from gist_data.llm.concurrency import result_of
+from gist_data.llm.concurrency import event_loop, result_of
 from gist_data.llm.failures import Failure
 from gist_data.llm.streams import joined_stream
 from gist_data.llm.target import Target
@@ -33,7 +31,7 @@ _PLAIN_HEADERS = {
 class Client:
     def __init__(self, target: Target) -> None:
         self._timeout = target.endpoint.timeout
-        self._loop = _event_loop(os.getpid())  # its connections belong to one loop
+        self._loop = event_loop(os.getpid())  # its connections belong to one loop
         # The client insists on a key. Local servers ignore a made-up one, but one with its own header may not.
         omitted = {"Authorization": openai.omit} if target.has_own_credentials and not target.key else {}
         self._options: Any = {"headers": {**omitted, **target.headers}, "params": target.query}
@@ -98,14 +96,6 @@ async def _read_within_limit(response: httpx2.Response) -> httpx2.Response:
             raise Failure("oversized")
     headers = [(name, value) for name, value in response.headers.raw if name.lower() != b"content-encoding"]
     return httpx2.Response(response.status_code, headers=headers, content=bytes(content), request=response.request)
-
-
-@functools.cache
-def _event_loop(process_id: int) -> asyncio.AbstractEventLoop:
-    """Returns this process's event loop. Each process has its own, since a fork does not copy the loop's thread."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="requests", daemon=True).start()
-    return loop
 
 
 def _is_within(url: httpx2.URL, base: httpx2.URL) -> bool:

@@ -24,7 +24,7 @@ RELEASE = ROOT / "tests/fixtures/v2/guarantee/releases/tiny/1.0.0"
 HISTORIES = 3
 
 
-class CountAsking(Asking):
+class CountAsking(Asking[int]):
     """It asks in two rounds, and the second prompt holds the first reply."""
 
     def requests(self, history, rounds=()):

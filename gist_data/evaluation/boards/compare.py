@@ -155,7 +155,7 @@ def _side(row: Row) -> dict[str, Any]:
         "precision": figures.get("ig_precision"),
         "recall": figures.get("ig_recall", figures.get("recall")),
         "cost": usage.get("cost"),
-        "tokens": usage["input_tokens"] + usage["output_tokens"] if usage else None,
+        "tokens": usage["input_tokens"] + usage["output_tokens"] if row.run.is_of_a_chat_model else None,
         "latency": usage.get("latency"),
         "reported_models": usage.get("reported_models", {}),
     }

@@ -152,10 +152,10 @@ def _ceiling_in_words(ceiling: Row, why_below_1: str) -> str:
 def distinct_labels(runs: list[Run]) -> list[str]:
     """Returns a label for each of one board's runs. Where one name was asked in several places, each says where."""
     runs_by_label = Counter(run.label for run in runs)
-    served_runs_by_label = Counter(run.label for run in runs if run.usage)
+    served_runs_by_label = Counter(run.label for run in runs if run.is_of_a_chat_model)
     labels = []
     for run in runs:
-        is_the_only_served_one = bool(run.usage) and served_runs_by_label[run.label] == 1
+        is_the_only_served_one = run.is_of_a_chat_model and served_runs_by_label[run.label] == 1
         if runs_by_label[run.label] == 1 or is_the_only_served_one:
             labels.append(run.label)
         else:
@@ -168,7 +168,7 @@ def distinct_labels(runs: list[Run]) -> list[str]:
 def _place(run: Run) -> str:
     if url := run.variant.get("base_url"):
         return url
-    return run.id[-6:] if run.usage else "predictions"
+    return run.id[-6:] if run.is_of_a_chat_model else "predictions"
 
 
 def _notes(rows: list[Row], ceiling: Row | None, results: Path) -> list[str]:

@@ -8,9 +8,9 @@ from typing import Any
 
 from gist_data.errors import GistError, RequestFailedError
 from gist_data.evaluation.judges.base import Acceptance, Topics
-from gist_data.evaluation.judges.fingerprint import fingerprint_of
 from gist_data.evaluation.judges.prose import split_at_punctuation
-from gist_data.evaluation.profilers.function import as_failure
+from gist_data.evaluation.profilers.fingerprint import fingerprint_of
+from gist_data.evaluation.profilers.users_code import as_failure, name_of
 from gist_data.llm.chat import Chat
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import digest
@@ -31,7 +31,7 @@ class FunctionJudge:
         self._function = function
         self._store = store
         self._fingerprint = fingerprint_of(function)
-        self.label = f"{getattr(function, '__name__', type(function).__name__)} ({self._fingerprint.of_code[:6]})"
+        self.label = f"{name_of(function)} ({self._fingerprint.of_code[:6]})"
 
     def accept(self, names: Sequence[str], texts: Sequence[str]) -> list[Acceptance]:
         key = verdict_key(self._fingerprint.with_data, names, texts)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, get_args
 
 from gist_data.errors import GistError
 from gist_data.evaluation.data.benchmark import Case
@@ -46,6 +46,11 @@ class Asking(ABC, Generic[AnswerT]):
     chunk_size: int  # the most events that one request holds
 
     usual_chunk_size: ClassVar[int] = 100
+
+    @classmethod
+    def answer_type(cls) -> Any:
+        """Returns the `Answer` of `Asking[Answer]`. A function's answers are stored as JSON, by that type."""
+        return get_args(cls.__orig_bases__[0])[0]  # type: ignore[attr-defined]
 
     @abstractmethod
     def requests(self, history: History, rounds: Rounds = ()) -> list[Request]:

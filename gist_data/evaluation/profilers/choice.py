@@ -11,9 +11,11 @@ from gist_data.evaluation.profilers.chat import ChatProfiler
 from gist_data.evaluation.profilers.function import FunctionProfiler
 from gist_data.evaluation.profilers.predictions import PredictionsProfiler
 from gist_data.evaluation.profilers.servers import Servers
+from gist_data.evaluation.profilers.users_code import import_function
 
-# A function or a file of predictions. With None, the name alone stands for a baseline or a chat model.
-Source = Callable[..., Any] | Path | None
+# A function, its package.module:name, or a file of predictions.
+# With None, the name alone stands for a baseline or a chat model.
+Source = Callable[..., Any] | str | Path | None
 
 
 def open_profiler(
@@ -26,8 +28,10 @@ def open_profiler(
 ) -> Profiler:
     if isinstance(source, Path):
         return PredictionsProfiler(name, source)
+    if isinstance(source, str):
+        return FunctionProfiler(name, import_function(source, "--function"), servers)
     if source is not None:
-        return FunctionProfiler(name, source)
+        return FunctionProfiler(name, source, servers)
     if name.startswith(BASELINE_PREFIX):
         return BaselineProfiler(name, baseline_named(name))
     open_chat = functools.partial(servers.chat, name, to_lower=shortening_option)

@@ -40,8 +40,8 @@ class Estimate:
 
 
 def estimate_of(model: str, load: Load, settings: Settings) -> Estimate:
-    if not load.requests:
-        return Estimate(model, 0, 0, 0, cost=0)
+    if not load.characters:  # a function is called, and is sent no tokens
+        return Estimate(model, load.requests, 0, 0, cost=0)
     input_tokens = math.ceil(load.characters / CHARACTERS_A_TOKEN)
     price = settings.price(model)
     cost = price.of(input_tokens, load.output_tokens) if price else None

@@ -23,13 +23,13 @@ class Servers:
 
     def __init__(self, settings: Settings, results: Path) -> None:
         self.budget = Budget(settings.budget)
-        self._settings = settings
+        self.settings = settings
         self._results = results
         self._model_url = settings.base_url or os.environ.get("OPENAI_BASE_URL")
 
     def chat(self, model: str, *, to_lower: str) -> Chat:
         """Opens a new chat with the model. `to_lower` is the option that shortens a prompt."""
-        settings = self._settings
+        settings = self.settings
         if settings.system:
             check_system_prompt(settings.system)
         endpoint = self._endpoint(
@@ -56,7 +56,7 @@ class Servers:
 
     def judge_chat(self, model: str) -> Chat:
         """The model's key and headers go only to the model's own server. Verdicts are reused by every run."""
-        settings = self._settings
+        settings = self.settings
         shares_server = not settings.judge_base_url or is_same_server(settings.judge_base_url, self._model_url or "")
         judge_key_variable = settings.judge_api_key_env
         if not judge_key_variable and settings.judge_base_url and os.environ.get(JUDGE_KEY_VARIABLE):
@@ -94,7 +94,7 @@ class Servers:
             raise GistError(
                 f"Say where '{model}' is served with --base-url, such as {OPENAI_URL} or http://localhost:8000/v1."
             )
-        settings = self._settings
+        settings = self.settings
         return Endpoint(
             model=model,
             base_url=base_url,

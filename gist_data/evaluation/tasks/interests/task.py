@@ -37,7 +37,7 @@ _PROTOCOL_OF_A_FILE = "evidence"
 
 class InterestsTask(Task[Question, Answer]):
     baselines = BASELINES
-    options = frozenset(Settings.TASK_OPTIONS) - {"k"}
+    options = frozenset(Settings.TASK_OPTIONS) - {"k", "notes_length"}
     outcome_type = InterestsOutcome
 
     def __init__(self, data: Path, settings: Settings, results: Path) -> None:

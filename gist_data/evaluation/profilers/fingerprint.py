@@ -1,4 +1,4 @@
-"""Tells functions apart by what they are made of, since two judges may share a name and one may be edited."""
+"""Tells functions apart by what they are made of, since two may share a name and one may be edited."""
 
 import functools
 import inspect
@@ -14,11 +14,11 @@ _DEEPEST = 8
 
 
 class Fingerprint(NamedTuple):
-    of_code: str  # its source and its constants, which name its board
-    with_data: str  # also the lists and tables that it reads, which decide whether a stored verdict is its own
+    of_code: str  # its source and its constants, which name a judge's board
+    with_data: str  # also the lists and tables that it reads, which decide whether a stored result is its own
 
 
-# Each is taken once a process, or a function that counts its calls would be another judge in every run. The entry
+# Each is taken once a process, or a function that counts its calls would be another one in every run. The entry
 # holds the function, so that its id is not given to another.
 _taken: dict[tuple[int, int], tuple[object, Fingerprint]] = {}
 
@@ -26,9 +26,14 @@ _taken: dict[tuple[int, int], tuple[object, Fingerprint]] = {}
 def fingerprint_of(function: Callable[..., Any]) -> Fingerprint:
     key = id(getattr(function, "__self__", None)), id(getattr(function, "__func__", function))
     if key not in _taken:
-        digests = [digest(_Describer(with_data).of(function, 0)) for with_data in (False, True)]
-        _taken[key] = function, Fingerprint(*digests)
+        with_data = digest(_Describer(with_data=True).of(function, 0))
+        _taken[key] = function, Fingerprint(code_digest(function), with_data)
     return _taken[key][1]
+
+
+def code_digest(function: Callable[..., Any]) -> str:
+    """Returns a digest of the function's source and constants, as they are now."""
+    return digest(_Describer(with_data=False).of(function, 0))
 
 
 class _Describer:
@@ -36,7 +41,7 @@ class _Describer:
 
     def __init__(self, with_data: bool) -> None:
         self._with_data = with_data
-        self._module: str | None = None  # the judge's own
+        self._module: str | None = None  # the function's own
         self._described: set[Callable[..., Any]] = set()
 
     def of(self, value: Any, depth: int) -> Any:
@@ -99,6 +104,6 @@ def _constants_and_names(code: Any) -> tuple[tuple[Any, ...], list[str]]:
 
 
 def _public(variables: Mapping[str, Any]) -> list[Any]:
-    """Returns the values by name. A new API key does not make another judge."""
+    """Returns the values by name. A new API key does not make another function."""
     by_name = sorted(variables.items(), key=lambda variable: variable[0])
     return [value for name, value in by_name if not (isinstance(value, str) and names_a_secret(name))]
