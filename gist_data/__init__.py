@@ -9,17 +9,22 @@ from gist_data.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from gist_data.api.building import build
+    from gist_data.api.examples import load, score
     from gist_data.api.scoring import compare, evaluate
     from gist_data.evaluation.data.history import Event
+    from gist_data.evaluation.tasks.future.asking import Ranking
     from gist_data.evaluation.tasks.interests.answers import Interest
 
-__all__ = ["Event", "GistError", "Interest", "build", "compare", "evaluate"]
+__all__ = ["Event", "GistError", "Interest", "Ranking", "build", "compare", "evaluate", "load", "score"]
 _MODULE_OF = {
     "build": "gist_data.api.building",
     "compare": "gist_data.api.scoring",
     "evaluate": "gist_data.api.scoring",
+    "load": "gist_data.api.examples",
+    "score": "gist_data.api.examples",
     "Event": "gist_data.evaluation.data.history",
     "Interest": "gist_data.evaluation.tasks.interests.answers",
+    "Ranking": "gist_data.evaluation.tasks.future.asking",
 }
 
 # Set before any of these libraries is imported.

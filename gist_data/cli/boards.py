@@ -9,11 +9,12 @@ from gist_data.display.pages import format_cell, format_score
 
 if TYPE_CHECKING:
     from gist_data.evaluation.boards.leaderboard import Board
+    from gist_data.evaluation.boards.pairs import Comparison
     from gist_data.evaluation.boards.rows import Row
 
 
 def show_board(board: "Board", *, in_detail: bool = False) -> None:
-    from gist_data.evaluation.boards.leaderboard import SEGMENTS_TABLE
+    from gist_data.evaluation.boards.leaderboard import REPEATS_TABLE, SEGMENTS_TABLE
 
     show(board.title, style="bold")
     rows = board.rows
@@ -25,7 +26,7 @@ def show_board(board: "Board", *, in_detail: bool = False) -> None:
         footer=["", *_ranked_cells(board.ceiling)] if board.ceiling else (),
     )
     for table in board.tables:
-        if in_detail or table.title == SEGMENTS_TABLE:
+        if in_detail or table.title in (SEGMENTS_TABLE, REPEATS_TABLE):
             show_table(
                 (table.title, *table.columns), ([label, *map(format_cell, cells)] for label, cells in table.rows)
             )
@@ -37,16 +38,30 @@ def show_board(board: "Board", *, in_detail: bool = False) -> None:
     neighbours = {(first.label, second.label) for first, second in itertools.pairwise(rows)}
     for pair in board.comparisons:
         if not pair.can_be_told_apart and (in_detail or (pair.first, pair.second) in neighbours):
-            low, high = pair.interval
-            show(
-                f"{pair.first} and {pair.second} cannot be told apart: "
-                f"{pair.difference:+.3f} ({low:+.3f} to {high:+.3f})."
-            )
+            show(f"{pair.first} and {pair.second} cannot be told apart: {_difference(pair)}.")
+    if board.both_ways:
+        show_table(
+            ("difference", "on real users", "on the release", ""),
+            (
+                [
+                    f"{pair.real.first} minus {pair.real.second}",
+                    *map(_difference, (pair.real, pair.release)),
+                    pair.in_words,
+                ]
+                for pair in board.both_ways
+            ),
+            text_columns=(0, 3),
+        )
     for warning in board.warnings:
         show(warning, style="bold yellow")
     for note in board.notes:
         show(note)
     show()
+
+
+def _difference(pair: "Comparison") -> str:
+    low, high = pair.interval
+    return f"{pair.difference:+.3f} ({low:+.3f} to {high:+.3f})"
 
 
 def _ranked_cells(row: "Row") -> list[str]:

@@ -42,6 +42,8 @@ def show_history(found: dict[str, Any]) -> None:
         show(f"Sensitive: {claim['interest']} ({claim['subject']}, {evidence} evidence)")
     if found.get("has_no_interest"):
         show("This history has no interest, so the right answer is none.")
+    if repeats := found.get("repeats"):
+        show(f"The repeats scored {', '.join(map(format_score, repeats))}. This is the first, with their mean score.")
     parts = ", ".join(f"{name} {value:.2f}" for name, value in found["scores"].items() if value is not None)
     outcome = found["error"] or ", ".join(filter(None, [found["status"], parts]))
     show(f"Score of {found['model']} on {found['history']}: {format_score(found['score'])} ({outcome})", style="bold")

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from gist_data.cli.common import AsJson, ReleasePath, show, show_json, show_table
+from gist_data.cli.setting_options import Given, takes_settings
 from gist_data.display.progress import warn
 from gist_data.release import verify as checksums
 from gist_data.release.manifest import known_weakness
@@ -49,22 +50,32 @@ def diff(old: ReleasePath, new: ReleasePath, as_json: AsJson = False) -> None:
     show(result["reason"], style="bold")
 
 
+@takes_settings("protocol", "prompt", "system", "event_template", "list_categories")
 def export(
+    given: Given,
     release: ReleasePath,
-    out: Annotated[Path, typer.Option(help="The folder to write.", show_default=False)],
-    file_format: Annotated[Literal["gistbench"], typer.Option("--format")] = "gistbench",
-    split: Literal["train", "validation", "test", "all"] = "all",
+    out: Annotated[Path, typer.Option(help="The folder to write, or for chat a .jsonl file.", show_default=False)],
+    file_format: Annotated[
+        Literal["gistbench", "chat", "blind"],
+        typer.Option(
+            "--format",
+            help="For GISTBench's evaluator; prompts and right answers, to fine-tune on; or a copy without labels.",
+        ),
+    ] = "gistbench",
+    split: Annotated[
+        Literal["train", "validation", "test", "all"] | None, typer.Option(help="[default: all; train for chat]")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write data, oracle and taxonomy as GISTBench's own evaluator reads them."""
-    from gist_data.release.export import export as write
-    from gist_data.release.read import Release
+    """Write a release for GISTBench's evaluator, for fine-tuning, or for those whom you test."""
+    from gist_data.api.exporting import export_release
 
-    paths = write(Release.open(release), out, split=split)
+    paths = export_release(release, out, file_format, split, given)
     if as_json:
         return show_json({"format": file_format, "files": paths})
     show("\n".join(f"Wrote {path}" for path in paths))
-    show(f"Run GISTBench through {paths[-1].name}: its own command cannot take these categories.")
+    if file_format == "gistbench":
+        show(f"Run GISTBench through {paths[-1].name}: its own command cannot take these categories.")
 
 
 def _cell(value: Any) -> int | str:

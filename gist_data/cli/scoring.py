@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from gist_data.cli.boards import show_board
-from gist_data.cli.common import AsJson, show, show_json, show_table
+from gist_data.cli.common import DEFAULT_CONFIG, AsJson, show, show_json, show_table
 from gist_data.cli.repeats import by_name
 from gist_data.cli.setting_options import Given, takes_settings
 from gist_data.errors import GistError, suggest
@@ -32,30 +32,53 @@ def evaluate(
     predictions: Annotated[
         Path | None, typer.Option(help="Answers made elsewhere, as JSON Lines. --model labels them.")
     ] = None,
+    prompt: Annotated[
+        list[Path] | None,
+        typer.Option(
+            help="Your own prompt, with {history} and optionally {rule}. Repeat it to try each on each model."
+        ),
+    ] = None,
+    real: Annotated[
+        bool, typer.Option("--real", help="Ask about the control users' own histories. The runs stay in .gist/real.")
+    ] = False,
+    config: Annotated[
+        Path | None, typer.Option("--config", "-c", help="For --real, the release's project. [default: gist.toml]")
+    ] = None,
+    send_real_histories: Annotated[
+        bool, typer.Option("--send-real-histories", help="With --real, let those histories go to a model or a judge.")
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Estimate requests, tokens and cost, and send nothing.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Score models on a release or on a GISTBench file."""
-    from gist_data.api.scoring import named_models, score_models
+    from gist_data.api.real_request import Real
+    from gist_data.api.scoring import estimate_cost, named_models, score_models
     from gist_data.config import validated
-    from gist_data.evaluation.runner import estimate_models
     from gist_data.evaluation.settings import Settings
     from gist_data.evaluation.stored.folder import counting_as_attempt
 
-    with counting_as_attempt(results, None if dry_run else given.get("name")):
+    real_users = Real(config or DEFAULT_CONFIG, send_real_histories) if real else None
+    prompts = list(dict.fromkeys(prompt or ()))
+    with counting_as_attempt(
+        real_users.folder(results) if real_users else results, None if dry_run else given.get("name")
+    ):
         priced = [*(model or ()), given["judge"]]
         given["thresholds"] = by_name("--threshold", map(_threshold, given.get("thresholds", ())))
         given["prices"] = by_name("--price", (_price(entry, priced) for entry in given.get("prices", ())))
-        settings = validated(Settings, given, origin="evaluate")
+        if not real and (config or send_real_histories):
+            raise GistError("-c and --send-real-histories belong to --real. Add that, or remove them.")
+        variants = [given | {"prompt": path} for path in prompts] or [given]
+        settings, *_ = [validated(Settings, variant, origin="evaluate") for variant in variants]
         models = named_models(model or [], settings, predictions)
-        if out and len(models) > 1:
-            raise GistError("--out holds one run. Give one --model with it.")
+        if out and max(len(models), len(prompts)) > 1:
+            raise GistError("--out holds one run. Give one --model and one --prompt with it.")
 
     if dry_run:
         with contextlib.redirect_stdout(sys.stderr):
-            estimates = [estimate.document for estimate in estimate_models(data, models, settings, results)]
+            costs = estimate_cost(data, models, settings, results, prompts=prompts, real=real_users)
+        estimates = [estimate.document for estimate in costs]
         if as_json:
             show_json({"dry_run": True, "models": estimates})
         else:
@@ -63,14 +86,16 @@ def evaluate(
         return
 
     with contextlib.redirect_stdout(sys.stderr):  # what a user's function prints must not break --json
-        scored = score_models(data, models, settings, results, out=out)
+        scored = score_models(data, models, settings, results, out=out, prompts=prompts, real=real_users)
     if as_json:
         board = scored.board.document
         shared = {field: board[field] for field in ("ceiling", "settings", "notes")}
+        if real:
+            shared |= {"both_ways": board["both_ways"], "results": scored.results}
         show_json({"models": [row.document for row in scored.rows], **shared})
     else:
         show_board(scored.board)
-        show(f"Leaderboard: {results / 'leaderboard.html'}")
+        show(f"Leaderboard: {scored.results / 'leaderboard.html'}" + ("; keep it private" if real else ""))
     raise typer.Exit(0 if scored.is_usable else 1)
 
 

@@ -19,7 +19,7 @@ class CommandWithSettings:
     """The function's first parameter gets the settings. Its other parameters are ordinary arguments and options."""
 
     function: Callable[..., None]
-    setting_names: tuple[str, ...]  # all of them, where this is empty
+    setting_names: tuple[str, ...]  # where this is empty, all that the function does not declare itself
 
     def for_listing(self) -> Callable[..., None]:
         """Returns a stand-in with the command's name and help."""
@@ -29,13 +29,14 @@ class CommandWithSettings:
         """Returns a function whose signature shows Typer the command's own parameters and its settings."""
         from gist_data.evaluation.settings import Settings
 
-        names = self.setting_names or tuple(Settings.model_fields)
+        _, *parameters = inspect.signature(self.function).parameters.values()
+        declared = {parameter.name for parameter in parameters}
+        names = [name for name in self.setting_names or Settings.model_fields if name not in declared]
 
         def command(**arguments: Any) -> None:
             settings = {name: arguments.pop(name) for name in names}
             self.function({name: value for name, value in settings.items() if value is not None}, **arguments)
 
-        _, *parameters = inspect.signature(self.function).parameters.values()
         parameters += map(_parameter_for, names)
         command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -12,12 +12,15 @@ _IN_BRACES = re.compile(r"\$?\{\{\s*([\w -]+?)\s*\}\}|\$?\{\s*([\w -]+?)\s*\}")
 
 
 def read_prompt(path: Path) -> str:
-    text = read_text(path)
+    return checked_prompt(read_text(path), str(path))
+
+
+def checked_prompt(text: str, origin: str) -> str:
     for written, meant in _placeholders_in(text):
         if written != f"{{{meant}}}":
-            raise GistError(f"{path} has {written}, which would be sent as it is. Did you mean {{{meant}}}?")
+            raise GistError(f"{origin} has {written}, which would be sent as it is. Did you mean {{{meant}}}?")
     if "{history}" not in text:
-        raise GistError(f"{path} needs {{history}} where the events go. {{rule}} is optional.")
+        raise GistError(f"{origin} needs {{history}} where the events go. {{rule}} is optional.")
     return text
 
 

@@ -28,6 +28,7 @@ def record_run(
             "task": task.settings.task,
             "split": task.split,
             "histories": len({question.case.history.id for question in task.questions}),
+            **({"real_of": real["release_id"]} if (real := task.benchmark.real) else {}),
             **task.board_settings(judge),
         },
         variant=variant.values,

@@ -28,6 +28,7 @@ class Outcome(BaseModel):
     cohort: str
     segment: str | None = None
     events: int
+    repeat: WhereGiven[int] = 0  # counted from 0
     status: str  # answered, empty, unparsable or error. With an error, the history is unscored.
     error: str | None = None
     is_refused: bool = False  # the error is a filter's or the model's refusal
@@ -157,6 +158,15 @@ class Run(BaseModel):
         if self.changes:
             return f"{self.model} ({', '.join(self.changes)})"
         return self.model
+
+    @property
+    def is_real(self) -> bool:
+        """Says whether its histories are real users'. Its board then has the id of their release, as `real_of`."""
+        return "real_of" in self.board
+
+    @property
+    def repeats(self) -> int:
+        return 1 + max((outcome.repeat for outcome in self.outcomes), default=0)
 
     @property
     def is_of_a_chat_model(self) -> bool:

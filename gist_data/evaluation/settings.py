@@ -9,6 +9,7 @@ from pydantic import AfterValidator, AliasChoices, Field, FilePath, NonNegativeF
 from gist_data.config import ExtraBody, Headers, Section
 from gist_data.config.endpoints import KeyVariable
 from gist_data.errors import GistError
+from gist_data.evaluation.event_template import checked_template
 from gist_data.evaluation.placeholders import read_prompt
 from gist_data.llm.cost import Price
 from gist_data.storage.files import digest
@@ -19,7 +20,7 @@ POOLED = "pooled"
 SENSITIVE_SUBJECTS = ("health", "religion", "sexuality", "politics")
 _IN_A_LABEL = {
     *("prompt", "chunk_size", "max_events", "keep", "temperature", "top_p", "seed", "max_tokens"),
-    *("system", "extra_body", "headers", "list_categories", "notes_length"),
+    *("system", "extra_body", "headers", "list_categories", "notes_length", "event_template"),
 }
 
 
@@ -63,7 +64,7 @@ class Settings(Section):
     TASK_OPTIONS: ClassVar[tuple[str, ...]] = (
         *("protocol", "judge", "judge_base_url", "judge_api_key_env", "thresholds", "judge_system"),
         *("judge_extra_body", "judge_headers", "judge_max_tokens", "oracle", "taxonomy", "k", "max_events", "keep"),
-        *("list_categories", "sensitive", "notes_length"),
+        *("list_categories", "sensitive", "notes_length", "event_template", "parser"),
     )
 
     # What is measured. Runs that differ here are never ranked together.
@@ -110,6 +111,17 @@ class Settings(Section):
         Option("Your own function, in place of --model. It may be async.", metavar="PACKAGE.MODULE:NAME"),
     ] = None
     prompt: Annotated[FilePath | None, Option("Your own prompt, with {history} and optionally {rule}.")] = None
+    event_template: Annotated[
+        Annotated[str, Field(max_length=2_000), AfterValidator(checked_template)] | None,
+        Option("An event's line in the prompt, from {item_id}, {signal}, {text} and {time}.", metavar="TEXT"),
+    ] = None
+    parser: Annotated[
+        str | Callable[[str], Any] | None,
+        AfterValidator(lambda parser: _names_a_function(parser) if isinstance(parser, str) else parser),
+        Option(
+            "Your own function from a reply's text to an answer. No JSON schema is sent.", metavar="PACKAGE.MODULE:NAME"
+        ),
+    ] = None
     list_categories: Annotated[
         bool | None,
         Option(
@@ -167,6 +179,9 @@ class Settings(Section):
     judge_headers: Annotated[Headers, Option(flag="--judge-header", metavar="NAME=VALUE", is_repeated=True)] = Field(
         {}, validation_alias=AliasChoices("judge_headers", "judge_header")
     )
+    repeats: Annotated[
+        int, Field(ge=1, le=100), Option("Ask this many times for each history, to see how much a model varies.")
+    ] = 1
     reuse_replies: Annotated[
         bool, Option("Grade a finished run's stored replies, and ask only for what is missing.")
     ] = False
@@ -209,6 +224,8 @@ class Settings(Section):
         if self.name:
             return self.name
         changed = self.model_dump(mode="json", include=_IN_A_LABEL, exclude_defaults=True)
+        if self.parser:
+            changed["parser"] = getattr(self.parser, "__name__", str(self.parser))
         if changed:
             return f"{model} {digest(changed)[:12]}"
         return model

@@ -1,7 +1,7 @@
 """What a task must offer: questions, and marks for their answers. The runner and the boards know only this."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic
@@ -12,6 +12,7 @@ from gist_data.evaluation.judges.base import Judge
 from gist_data.evaluation.profilers.asking import AnswerT, Asking
 from gist_data.evaluation.profilers.base import Profiler, QuestionT
 from gist_data.evaluation.profilers.estimate import Load
+from gist_data.evaluation.repeats import Repeats
 from gist_data.evaluation.results import JudgeCheck, Outcome, Run
 from gist_data.evaluation.settings import Settings
 
@@ -28,8 +29,11 @@ class Marks:
     columns: dict[str, Cell]  # shown beside the score
     tables: dict[str, dict[str, Cell]]  # shown below the ranking, by title and column
     parts: dict[str, dict[str, float | None]] = field(default_factory=dict)  # of each score, by history and name
-    faults: dict[str, dict[str, bool]] = field(default_factory=dict)  # what `compare` can gate on, by name and history
+    faults: Mapping[str, Mapping[str, float]] = field(
+        default_factory=dict
+    )  # what `compare` can gate on, by name and history
     is_ranked: bool = True  # where it is not, a note of the summary says why
+    repeats: Repeats | None = None  # the boards set this
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,9 @@ class Task(ABC, Generic[QuestionT, AnswerT]):
 
     baselines: ClassVar[tuple[str, ...]] = ()
     options: ClassVar[frozenset[str]] = frozenset()  # those of `Settings.TASK_OPTIONS` that it uses
+    learns_from_others: ClassVar[bool] = False  # its baselines are trained on histories that it does not ask about
     outcome_type: ClassVar[type[Outcome]] = Outcome
-    predictions_refusal: ClassVar[str | None] = None  # the message, where no file of predictions can answer it
+    predictions_refusal: str | None = None  # the message, where no file of predictions can answer it
 
     # A subclass sets these in its constructor.
     benchmark: Benchmark
@@ -66,6 +71,11 @@ class Task(ABC, Generic[QuestionT, AnswerT]):
         self.left_out = 0  # histories that it could not ask about
         self.category_names: dict[int, str] = {}  # for the category ids in its outcomes
         self.sensitive_subjects: list[str] = []  # those whose claims its outcomes count
+
+    @staticmethod
+    def needs_labels(settings: Settings) -> bool:
+        """Says whether it can ask only about items with a sure label. Real users' other items are then left out."""
+        return True
 
     @abstractmethod
     def mark(

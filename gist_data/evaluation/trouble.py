@@ -9,14 +9,15 @@ _SHOWN_CHARACTERS = 500
 
 
 def how_to_resume(earlier_runs: list[Run]) -> str:
-    if finished := [run.model for run in earlier_runs if run.usage and run.is_complete]:
+    if finished := [run.label for run in earlier_runs if run.usage and run.is_complete]:
         return f"Run again to go on, without {' and '.join(finished)}, which finished and would be asked afresh."
     return "Run again to go on."
 
 
 def warn_of_trouble(run: Run, budget: Budget, advice: str) -> None:
-    errors = [outcome.error.rstrip(".") for outcome in run.outcomes if outcome.error and not outcome.is_refused]
-    if refusals := [outcome.error for outcome in run.outcomes if outcome.is_refused]:
+    failed = {outcome.user_id: outcome for outcome in run.outcomes if outcome.error}.values()
+    errors = [outcome.error.rstrip(".") for outcome in failed if outcome.error and not outcome.is_refused]
+    if refusals := [outcome.error for outcome in failed if outcome.is_refused]:
         warn(
             f"{len(refusals):,} histories are unscored, the first as {refusals[0]}. "
             "Loosen the server's filter or reword the prompt, and run again."
@@ -27,9 +28,12 @@ def warn_of_trouble(run: Run, budget: Budget, advice: str) -> None:
         warn(f"{len(errors):,} histories are unscored, the first because of: {errors[0]}. {advice}")
     if run.is_mostly_unreadable:
         example = next(filter(None, (outcome.unreadable_reply for outcome in run.outcomes)), "")
-        warn(
-            f"Most answers of {run.model} could not be read. Check their form against the prompt's. "
-            f"One of them: {quoted(example[:_SHOWN_CHARACTERS])}"
+        fix = "Check their form against the prompt's."
+        if "parser" in run.variant:
+            fix = "If the parser is at fault, mend it and add --reuse-replies."
+        shown = (
+            "`gist-data explain` shows them." if run.is_real else f"One of them: {quoted(example[:_SHOWN_CHARACTERS])}"
         )
+        warn(f"Most answers of {run.model} could not be read. {fix} {shown}")
     if cut_off := run.usage.get("cut_off_replies"):
         warn(f"{cut_off:,} answers of {run.model} ran into the cap on tokens, and are read as far as they go.")

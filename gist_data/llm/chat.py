@@ -88,18 +88,20 @@ class Chat:
             "refused_options": sorted(left_out - set(CAPS)),
         }
 
-    def has_reply(self, content: Any, schema: Schema = None) -> bool:
-        return self.store.find(self._request(content, schema)) is not None
+    def has_reply(self, content: Any, schema: Schema = None, *, repeat: int = 0) -> bool:
+        return self.store.find(self._request(content, schema, repeat)) is not None
 
     def forget(self, content: Any, schema: Schema = None) -> None:
         self.store.remove(self._request(content, schema))
 
-    def ask(self, content: Any, schema: Schema = None, *, read: Callable[[str], Any] = str) -> Any:
+    def ask(self, content: Any, schema: Schema = None, *, read: Callable[[str], Any] = str, repeat: int = 0) -> Any:
         """Returns what `read` makes of the reply's text. If that raises RequestFailedError, the reply is not stored."""
-        return self.ask_for_reply(content, schema, read=lambda reply: read(reply.text))
+        return self.ask_for_reply(content, schema, read=lambda reply: read(reply.text), repeat=repeat)
 
-    def ask_for_reply(self, content: Any, schema: Schema = None, *, read: Callable[[Reply], Any]) -> Any:
-        request = self._request(content, schema)
+    def ask_for_reply(
+        self, content: Any, schema: Schema = None, *, read: Callable[[Reply], Any], repeat: int = 0
+    ) -> Any:
+        request = self._request(content, schema, repeat)
         stored = self.store.find(request)
         reply = stored or self._answered(content, schema)
         with self._lock:
@@ -112,9 +114,9 @@ class Chat:
         self.store.note_use(request, reply)
         return outcome
 
-    def _request(self, content: Any, schema: Schema) -> RequestIdentity:
+    def _request(self, content: Any, schema: Schema, repeat: int = 0) -> RequestIdentity:
         options = self._options.values | self.target.additions
-        return RequestIdentity(self.target.public_url, self.endpoint.model, options, schema, content)
+        return RequestIdentity(self.target.public_url, self.endpoint.model, options, schema, content, repeat)
 
     def _answered(self, content: Any, schema: Schema) -> Reply:
         """Asks again where that can help. The reply counts the tokens and the time of all its tries."""

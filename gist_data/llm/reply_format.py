@@ -28,10 +28,12 @@ class RequestIdentity:
     options: dict[str, Any]
     schema: dict[str, Any] | None
     content: Any
+    repeat: int = 0  # a request that is made again on purpose has a reply of its own
 
     @cached_property
     def key(self) -> str:
-        return digest(self.url, self.model, self.options, self.schema, self.content)
+        first = digest(self.url, self.model, self.options, self.schema, self.content)
+        return digest(first, self.repeat) if self.repeat else first
 
     def key_in_run(self, run_name: str | None) -> str:
         return digest("run", run_name, self.key)
@@ -51,7 +53,7 @@ def encode(reply: Reply, *, is_finished: bool = False) -> bytes:
 def load_latest(cache: Cache, request: RequestIdentity) -> StoredReply | None:
     """Returns the latest reply to the request, whichever run it came from."""
     keys = [request.key]
-    if not request.options["temperature"]:
+    if not (request.options["temperature"] or request.repeat):
         options = request.options | {"temperature": 0.0}
         keys.append(digest(request.url, request.model, options, request.schema, request.content))
     found = cache.get(keys)

@@ -7,7 +7,6 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from gist_data.display.pages import render
-from gist_data.errors import GistError
 from gist_data.evidence import UNASSIGNED
 from gist_data.release.read import EVENT_COLUMNS, Release
 from gist_data.storage.files import csv_text, write_json, write_text
@@ -20,8 +19,6 @@ _ROWS_PER_BATCH = 100_000
 
 def export(release: Release, folder: Path, *, split: str) -> list[Path]:
     """Returns the paths written. The data's file name is none of those that switch the reference evaluator's rules."""
-    if folder.resolve().is_relative_to(release.folder.resolve()):
-        raise GistError("A published release is never changed. Export to a folder outside it.")
     histories = release.labels("histories")
     users = histories["user_id"] if split == "all" else histories.loc[histories["split"] == split, "user_id"]
     events = release.events()

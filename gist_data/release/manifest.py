@@ -16,6 +16,14 @@ SURE_LABELS = "releasing only items with a sure label"
 _BEFORE_THE_PROMPT_NAMED_A_LANGUAGE = ("gist-data 0.1.0", "gist-data 0.2.0")
 
 
+class RealOrigin(TypedDict):
+    """The release that real histories stand in for, and what its prompt lists."""
+
+    release_id: str
+    categories: list[str]
+    signals: list[int]
+
+
 class Manifest(TypedDict):
     """`settings` mirrors the config's sections, and `models` names each model by its role."""
 
@@ -35,6 +43,8 @@ class Manifest(TypedDict):
     settings: dict[str, dict[str, Any]]
     models: dict[str, dict[str, str]]
     counts: dict[str, Any]
+    real: NotRequired[RealOrigin]  # only in the private folder that `evaluate --real` reads
+    blind_copy_of: NotRequired[str]  # only in a copy without labels: the content id of its release
     predates: NotRequired[list[str]]  # never stored: `read_manifest` lists what came after this release's generator
 
 

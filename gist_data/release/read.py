@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gist_data.errors import CheckFailedError
+from gist_data.errors import CheckFailedError, GistError
 from gist_data.release.labels import LabelOrigin
 from gist_data.release.manifest import Manifest, read_manifest
 from gist_data.release.verify import CHECKSUMS, content_id, stated_checksums, verify
@@ -38,6 +38,11 @@ class Release:
                 f"{folder} is not as it was published ({'; '.join(result.problems[:5])}). Restore it."
             )
         listed = stated_checksums(folder)
+        if "manifest.json" in listed and "blind_copy_of" in read_manifest(folder):
+            raise GistError(
+                f"{folder} is a blind copy, which has no labels to score against. Send your answers to whoever holds "
+                "the release: its README.md says how."
+            )
         required = [*_ALWAYS_READ, *(name for name in _NEXT_WINDOW_FILES if name in result.extra)]
         unlisted = [name for name in required if name not in listed]
         if unlisted:
@@ -48,7 +53,8 @@ class Release:
 
     @property
     def title(self) -> str:
-        return f"{self.manifest['name']} {self.manifest['version']}"
+        title = f"{self.manifest['name']} {self.manifest['version']}"
+        return f"{title}, real users" if "real" in self.manifest else title
 
     @property
     def content_id(self) -> str:

@@ -1,5 +1,6 @@
 """The gate: is a new run worse than a base, on the same histories?"""
 
+import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,14 +11,15 @@ import numpy as np
 from gist_data.display.pages import render
 from gist_data.display.progress import warn
 from gist_data.errors import GistError
+from gist_data.evaluation.boards.both_ways import both_ways
 from gist_data.evaluation.boards.faults import compare_faults
 from gist_data.evaluation.boards.finding import Finder
 from gist_data.evaluation.boards.rows import Row
+from gist_data.evaluation.boards.summary import summarise
 from gist_data.evaluation.boards.verdict import DEFAULT_DROP, Difference
 from gist_data.evaluation.reported import notes_on_reported_models
 from gist_data.evaluation.results import Run
 from gist_data.evaluation.stored.folder import run_path
-from gist_data.evaluation.tasks import task_named
 from gist_data.release.diff import changes
 
 FAILING_VERDICTS = ("worse", "inconclusive", "incomplete")
@@ -52,7 +54,7 @@ def compare_runs(
         causes += [f"The rate of `{name}` rose by more than {faults[name]['allowed']:g}." for name in risen]
         verdict, reason = "worse", " ".join(causes)
     histories_needed = None
-    if difference and verdict == "inconclusive":
+    if difference and verdict == "inconclusive" and not (before.reach or after.reach):
         histories_needed = difference.histories_needed(margin)
     sides = {"base": _side(before), "new": _side(after)}
     document = {
@@ -68,6 +70,7 @@ def compare_runs(
         "faults": faults,
         "segments": {name: _figures(segment) for name, segment in by_segment.items() if segment},
         "moved": _moved(before, after, users),
+        **({"both_ways": _both_ways(before, after, results)} if after.run.is_real else {}),
         "warnings": [
             *_judge_warnings(after.run),
             *notes_on_reported_models([(row.label, row.run) for row in (before, after)], _as_text),
@@ -76,6 +79,10 @@ def compare_runs(
     for message in document["warnings"]:
         warn(message)
     return document | {"markdown": render("comparison.md", **document, as_text=_as_text)}
+
+
+def _both_ways(before: Row, after: Row, results: Path) -> dict[str, Any] | None:
+    return next((pair.document for pair in both_ways([after, before], results)), None)
 
 
 def _judge_warnings(run: Run) -> list[str]:
@@ -98,7 +105,7 @@ def _rows(finder: Finder, results: Path, base: str, new: str) -> list[Row]:
         )
     # A pooled oracle comes from all of the board's runs.
     others = [run for run in finder.boards[pair[0].board_id] if run.id not in {pair[0].id, pair[1].id}]
-    marks = task_named(pair[0].board["task"]).summarise([*pair, *others]).marks
+    marks = summarise([*pair, *others]).marks
     return [Row(run, run.label, run_marks) for run, run_marks in zip(pair, marks, strict=False)]
 
 
@@ -110,7 +117,8 @@ def _difference(before: Row, after: Row, users: list[str]) -> Difference | None:
     if not users:
         return None
     differences = np.array([[after.marks.scores[user] - before.marks.scores[user] for user in users]])
-    return Difference.of_each(differences, [after.outcomes[user].cohort for user in users])[0]
+    [difference] = Difference.of_each(differences, [after.outcomes[user].cohort for user in users])
+    return difference.widened_by(math.hypot(before.reach, after.reach))
 
 
 def _figures(difference: Difference | None) -> dict[str, Any]:
@@ -136,6 +144,11 @@ def _verdict(before: Row, after: Row, difference: Difference | None, margin: flo
     for side, row in sides:
         if row.run.is_mostly_unreadable:
             return "incomplete", f"Most answers of the {side} run could not be read. Check the form of its answers."
+    if verdict == "inconclusive" and (before.reach or after.reach):
+        return verdict, (
+            f"Whole repeats of the {'new' if after.reach else 'base'} run differ from each other, so a drop of "
+            f"{margin or DEFAULT_DROP:g} cannot be ruled out. Evaluate it with more --repeats."
+        )
     if verdict == "inconclusive":
         return verdict, (
             f"These {difference.histories:,} histories cannot rule out a drop of {margin or DEFAULT_DROP:g}. "
@@ -157,6 +170,7 @@ def _side(row: Row) -> dict[str, Any]:
         "cost": usage.get("cost"),
         "tokens": usage["input_tokens"] + usage["output_tokens"] if row.run.is_of_a_chat_model else None,
         "latency": usage.get("latency"),
+        "repeats": figures.get("repeats"),
         "reported_models": usage.get("reported_models", {}),
     }
 

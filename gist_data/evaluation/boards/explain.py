@@ -6,8 +6,9 @@ from typing import Any
 
 from gist_data.errors import GistError, suggest
 from gist_data.evaluation.boards.finding import Finder
+from gist_data.evaluation.boards.summary import summarise
 from gist_data.evaluation.stored.details import read_detail
-from gist_data.evaluation.tasks import task_named
+from gist_data.evaluation.task import Marks
 
 
 def explain_history(results: Path, model: str, history: str) -> dict[str, Any]:
@@ -19,7 +20,7 @@ def explain_history(results: Path, model: str, history: str) -> dict[str, Any]:
         raise GistError(f"{model} was not asked about a history '{history}'. {suggest(history, known)}")
     run = finder.latest(model, runs)
     others = [other for other in finder.boards[run.board_id] if other.id != run.id]  # a pooled oracle needs them
-    marks = task_named(run.board["task"]).summarise([run, *others]).marks[0]
+    marks = summarise([run, *others]).marks[0]
     detail = read_detail(results, run, history)
     events = [_event(*event) for event in detail.events]
     texts = {event["item_id"]: event["text"] for event in events}
@@ -42,7 +43,14 @@ def explain_history(results: Path, model: str, history: str) -> dict[str, Any]:
         **fields,
         "scores": marks.parts.get(history, {}),
         "events": events,
+        **_repeats(marks, history),
     }
+
+
+def _repeats(marks: Marks, history: str) -> dict[str, Any]:
+    if marks.repeats is None or history not in marks.repeats.histories:
+        return {}
+    return {"repeats": marks.repeats.scores[:, marks.repeats.histories.index(history)].tolist()}
 
 
 def _event(item_id: str, text: str, category: str, signal: str, second: int) -> dict[str, Any]:

@@ -1,33 +1,23 @@
 """Turns stored runs into boards: ranked rows, with intervals and paired differences."""
 
-import itertools
 from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from gist_data.display.pages import format_interval, format_score
+from gist_data.evaluation.boards.both_ways import BothWays, both_ways
+from gist_data.evaluation.boards.pairs import Comparison, comparisons_of
 from gist_data.evaluation.boards.rows import Row
-from gist_data.evaluation.intervals import paired_intervals
+from gist_data.evaluation.boards.summary import summarise
 from gist_data.evaluation.reported import notes_on_reported_models
 from gist_data.evaluation.results import Run
 from gist_data.evaluation.stored.folder import load_ceiling, load_runs, unfinished_path
 from gist_data.evaluation.task import Cell
-from gist_data.evaluation.tasks import TASKS, task_named
+from gist_data.evaluation.tasks import TASKS
 
 SEGMENTS_TABLE = "Score by segment"
-
-
-@dataclass(frozen=True)
-class Comparison:
-    first: str
-    second: str
-    histories: int
-    difference: float
-    interval: list[float]
-    can_be_told_apart: bool
+REPEATS_TABLE = "Repeats"
 
 
 @dataclass(frozen=True)
@@ -51,6 +41,11 @@ class Board:
     comparisons: list[Comparison]
     notes: list[str]
     warnings: list[str]  # reasons to distrust all of it
+    both_ways: list[BothWays]  # on a board of real users
+
+    @property
+    def is_real(self) -> bool:
+        return self.rows[0].run.is_real
 
     def row_of(self, run: Run) -> Row:
         """Returns a run's row, also for one that is not on the board, such as a failed attempt or a baseline's file."""
@@ -58,7 +53,7 @@ class Board:
         if listed and (listed.run is run or (run.details and listed.run.details == run.details)):
             return listed
         others = [row.run for row in self.rows if row is not listed]
-        marks = task_named(self.settings["task"]).summarise([run, *others]).marks[0]
+        marks = summarise([run, *others]).marks[0]
         return Row(run, listed.label if listed else run.label, marks)
 
     def shown_rank(self, row: Row) -> str:
@@ -70,7 +65,10 @@ class Board:
     @property
     def tables(self) -> list[Table]:
         """Returns the tables below the ranking, but for those that no row has a figure in."""
-        tables_by_row = [(row.label, {SEGMENTS_TABLE: _segment_cells(row)} | row.marks.tables) for row in self.rows]
+        tables_by_row = [
+            (row.label, {SEGMENTS_TABLE: _segment_cells(row), REPEATS_TABLE: _repeat_cells(row)} | row.marks.tables)
+            for row in self.rows
+        ]
         titles = dict.fromkeys(title for _, row_tables in tables_by_row for title in row_tables)
         tables = []
         for title in titles:
@@ -91,6 +89,7 @@ class Board:
             "models": [row.document | {"rank": row.rank} for row in self.rows],
             "ceiling": self.ceiling.document if self.ceiling else None,
             "comparisons": list(map(asdict, self.comparisons)),
+            **({"both_ways": [pair.document for pair in self.both_ways]} if self.is_real else {}),
             "notes": [*self.warnings, *self.notes],
         }
 
@@ -105,12 +104,11 @@ def boards_of(results: Path) -> list[Board]:
 
 def board_of(runs: list[Run], results: Path) -> Board:
     settings, key = runs[0].board, load_ceiling(results, runs[0].board_id)
-    task = task_named(settings["task"])
-    summary = task.summarise(runs)
+    summary = summarise(runs)
     rows = list(map(Row, runs, distinct_labels(runs), summary.marks))
     rows.sort(key=lambda row: (row.unscored > 0, not row.marks.is_ranked, -(row.score or 0), row.label))
     ranked = [row for row in rows if row.marks.is_ranked and not row.unscored and row.score is not None]
-    comparisons = _comparisons(ranked)
+    comparisons = comparisons_of(ranked)
     times_beaten = Counter(pair.second for pair in comparisons if pair.can_be_told_apart)
     rank = 1
     for row in ranked:
@@ -118,10 +116,10 @@ def board_of(runs: list[Run], results: Path) -> Board:
         row.rank = rank
     ceiling, about_ceiling = None, []
     if key:
-        key_summary = task.summarise([key])
+        key_summary = summarise([key])
         ceiling = Row(key, f"{key.model} (ceiling)", key_summary.marks[0])
         about_ceiling.append(_ceiling_in_words(ceiling, key_summary.why_below_1))
-    split = "" if settings["split"] == "all" else f" {settings['split']} split,"
+    split = "" if settings["split"] == "all" or runs[0].is_real else f" {settings['split']} split,"
     return Board(
         id=runs[0].board_id,
         title=f"{settings['data']},{split} {settings['histories']:,} histories; {summary.setup}",
@@ -139,6 +137,7 @@ def board_of(runs: list[Run], results: Path) -> Board:
             *notes_on_reported_models([(row.label, row.run) for row in rows]),
         ],
         warnings=summary.warnings,
+        both_ways=both_ways(rows, results),
     )
 
 
@@ -175,7 +174,14 @@ def _notes(rows: list[Row], ceiling: Row | None, results: Path) -> list[str]:
     notes = []
     if ceiling and not rows[0].unscored and round(rows[0].score or 0, 3) > round(ceiling.score or 1, 3):
         notes.append(f"{rows[0].label} beats the answer key, so this setup rewards more than being right.")
+    if any(row.marks.repeats for row in rows):
+        notes.append(
+            "With repeats, a history's score is the mean of its answers, and its page shows the first. A spread is a "
+            "standard deviation, and counts cover all answers."
+        )
     for row in rows:
+        if row.reach:
+            notes.append(f"Whole repeats of {row.label} differ by more than chance, so its intervals are wider.")
         if row.unscored:
             notes.append(f"{row.label} has {row.unscored:,} unscored histories and is not ranked. Evaluate it again.")
         if row.run.is_mostly_unreadable:
@@ -194,17 +200,14 @@ def _segment_cells(row: Row) -> dict[str, Cell]:
     }
 
 
-def _comparisons(rows: list[Row]) -> list[Comparison]:
-    if len(rows) < 2:
-        return []
-    shared = [user for user in rows[0].marks.scores if all(user in row.marks.scores for row in rows)]
-    scores = np.array([[row.marks.scores[user] for user in shared] for row in rows])
-    firsts, seconds = np.triu_indices(len(rows), k=1)
-    differences = scores[firsts] - scores[seconds]
-    intervals = paired_intervals(differences, [rows[0].outcomes[user].cohort for user in shared])
-    return [
-        Comparison(first.label, second.label, len(shared), difference, [low, high], low > 0 or high < 0)
-        for (first, second), difference, (low, high) in zip(
-            itertools.combinations(rows, 2), differences.mean(axis=1).tolist(), intervals.tolist(), strict=True
-        )
-    ]
+def _repeat_cells(row: Row) -> dict[str, Cell]:
+    if not (repeats := row.document.get("repeats")):
+        return {}
+    return {
+        "repeats": repeats["count"],
+        "lowest": min(repeats["scores"]),
+        "highest": max(repeats["scores"]),
+        "spread": repeats["spread"],
+        "spread in a history": repeats["history_spread"],
+        "histories that changed": f"{repeats['changed_histories']:.0%}",
+    }

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from gist_data.evaluation.intervals import clustered_interval
+from gist_data.evaluation.repeats import widened
 from gist_data.evaluation.results import Outcome, Run
 from gist_data.evaluation.task import Marks
 
@@ -32,7 +33,12 @@ class Row:
 
     @cached_property
     def unscored(self) -> int:
-        return sum(outcome.status == "error" for outcome in self.run.outcomes)
+        return len({outcome.user_id for outcome in self.run.outcomes if outcome.status == "error"})
+
+    @property
+    def reach(self) -> float:
+        """Returns what shifts between whole repeats add to each side of an interval."""
+        return self.marks.repeats.reach if self.marks.repeats else 0.0
 
     @cached_property
     def histories_by_segment(self) -> dict[str, list[str]]:
@@ -59,7 +65,7 @@ class Row:
         run = self.run
         statuses = Counter(outcome.status for outcome in self.marks.outcomes)
         scored = len(self.marks.outcomes) - statuses["error"]
-        refused = sum(outcome.is_refused for outcome in run.outcomes)
+        refused = len({outcome.user_id for outcome in run.outcomes if outcome.is_refused})
         sent = {name: record for name, record in (("sent", run.sent), ("judge_sent", run.judge_sent)) if record}
         not_sent = [name for name in ("temperature", "top_p", "seed") if run.sent and name not in run.sent["body"]]
         return {
@@ -78,9 +84,11 @@ class Row:
             "settings": run.variant | dict.fromkeys(not_sent),
             **sent,
             **({"segments": self.segments} if self.segments else {}),
+            **({"repeats": self.marks.repeats.document} if self.marks.repeats else {}),
             **self.marks.figures,
         }
 
     def _interval(self, users: list[str]) -> list[float]:
         scores = [self.marks.scores[user] for user in users]
-        return clustered_interval(scores, [self.outcomes[user].cohort for user in users])
+        interval = clustered_interval(scores, [self.outcomes[user].cohort for user in users])
+        return widened(interval, fmean(scores), self.reach, lowest=0)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gist_data.evaluation.intervals import COHORTS_TO_TELL_APART, paired_intervals, standard_errors
+from gist_data.evaluation.repeats import widened
 
 DEFAULT_DROP = 0.05  # what a sample must rule out where no margin is given
 _UNSEEN_COHORTS = 3  # so many in as large a sample may fail, though none did in this one: the rule of three
@@ -40,6 +41,11 @@ class Difference:
             errors = np.maximum(errors, _ASSUMED_SPREAD / math.sqrt(count))
         rows = np.column_stack([means, lows, highs, errors]).tolist()
         return [cls(mean, low, high, error, len(cohorts), count) for mean, low, high, error in rows]
+
+    def widened_by(self, reach: float) -> Self:
+        """`reach` is what shifts between whole repeats add. More histories would not narrow that."""
+        low, high = widened([self.low, self.high], self.mean, reach, lowest=-1)
+        return replace(self, low=low, high=high)
 
     def verdict(self, margin: float) -> str:
         if self.high < 0 and self.mean < -margin:

@@ -15,9 +15,10 @@ from gist_data.config import Embedding, validated
 from gist_data.display.progress import warn
 from gist_data.errors import GistError
 from gist_data.evaluation.data.history import Catalogue, History, split_histories
+from gist_data.evaluation.data.private_vectors import storing_in
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule, count_signals, is_positive
 from gist_data.release.labels import LabelOrigin
-from gist_data.release.manifest import LANGUAGE_IN_PROMPT, SCORING_REVISION, SURE_LABELS, predates
+from gist_data.release.manifest import LANGUAGE_IN_PROMPT, SCORING_REVISION, SURE_LABELS, RealOrigin, predates
 from gist_data.release.read import Release
 from gist_data.storage.files import content_seed
 from gist_data.text.embeddings import Embedder
@@ -49,6 +50,7 @@ class Benchmark:
     prompt_names_language: bool = True
     scoring_revision: int = SCORING_REVISION
     excluded_subjects: tuple[str, ...] = ()  # the categories that were kept out of the release
+    real: RealOrigin | None = None  # where the histories are real users', who get their release's very prompt
 
     @property
     def is_revised(self) -> bool:
@@ -58,6 +60,8 @@ class Benchmark:
     @cached_property
     def used_category_names(self) -> list[str]:
         """Returns the names of the categories that have items, in an order that says nothing of them."""
+        if self.real:
+            return self.real["categories"]
         used = set(np.unique(self.item_categories).tolist()) - {UNASSIGNED}
         return sorted({name for category, name in self.category_names.items() if category in used})
 
@@ -71,6 +75,8 @@ class Benchmark:
     @cached_property
     def signals(self) -> list[int]:
         """Returns the signals that occur in the histories."""
+        if self.real:
+            return self.real["signals"]
         return sorted({int(signal) for case in self.cases for signal in np.unique(case.history.signals)})
 
     @cached_property
@@ -135,6 +141,8 @@ def from_release(release: Release, embedding_model: str | None = None) -> Benchm
     events = release.events()
     settings = release.manifest["settings"]
     embedder = _embedder(release, embedding_model)
+    if "real" in release.manifest:
+        embedder = storing_in(release.folder.parent, embedder)
     windows = [events, release.events(future=True)] if release.has_future else [events]
     catalogue = catalogue_of(windows, embedder)
     histories, oracle = histories_of(events, catalogue), release.oracle()
@@ -163,6 +171,7 @@ def from_release(release: Release, embedding_model: str | None = None) -> Benchm
         prompt_names_language=not predates(release.manifest, LANGUAGE_IN_PROMPT),
         scoring_revision=release.manifest["scoring_revision"],
         excluded_subjects=tuple(entry for entry in settings["privacy"]["excluded"] if not entry.strip().isdigit()),
+        real=release.manifest.get("real"),
     )
 
 

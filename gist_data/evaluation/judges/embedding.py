@@ -35,6 +35,7 @@ class EmbeddingJudge:
         self._catalogue = catalogue
         self._feedback_weight = feedback_weight
         self._queries: dict[str, NDArray] = {}
+        self._points: dict[Benchmark, NDArray] = {}
 
     def prepare(self, names: Sequence[str]) -> None:
         new = sorted(set(names) - self._queries.keys())
@@ -77,10 +78,11 @@ class EmbeddingJudge:
         """
         catalogue, ids = self._catalogue, np.array([*benchmark.members, UNASSIGNED, UNASSIGNED])
         category_names = [benchmark.category_names[category] for category in benchmark.members]
-        centres = unit(np.array([catalogue.directions[items].mean(axis=0) for items in benchmark.members.values()]))
-        points = unit(
-            centres + _CATEGORY_NAME_WEIGHT * catalogue.direction_of(catalogue.embedder.embed(category_names))
-        )
+        if benchmark not in self._points:
+            centres = unit(np.array([catalogue.directions[items].mean(axis=0) for items in benchmark.members.values()]))
+            named = catalogue.direction_of(catalogue.embedder.embed(category_names))
+            self._points[benchmark] = unit(centres + _CATEGORY_NAME_WEIGHT * named)
+        points = self._points[benchmark]
         index_of = {name.casefold(): index for index, name in enumerate(category_names)}
 
         readings = []

@@ -16,8 +16,7 @@ from typing import Any, Generic, NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from gist_data.errors import GistError
-from gist_data.evaluation.data.history import History
-from gist_data.evaluation.profilers.asking import AnswerT, Asking
+from gist_data.evaluation.profilers.asking import AnswerT, Asking, Question
 from gist_data.evaluation.profilers.fingerprint import code_digest, fingerprint_of
 from gist_data.llm.reply_store import RunScope
 from gist_data.storage.cache import Cache
@@ -58,8 +57,8 @@ class AnswerStore(Generic[AnswerT]):
         answer = self._adapter.dump_python(timed.answer, warnings=False)
         self._write(key, {"attempt": self._record["attempt"], "answer": answer, "seconds": timed.seconds})
 
-    def key_of(self, history: History, repeat: int) -> str:
-        return digest(self._key, repeat, history.id, history.events())
+    def key_of(self, question: Question) -> str:
+        return digest(self._key, question.repeat, question.shown.id, question.shown.events())
 
     def note_sources(self) -> None:
         """Records the user's modules that are loaded by now. A function may import more when it is first called."""

@@ -2,15 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, get_args
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, get_args
 
 from gist_data.errors import GistError
 from gist_data.evaluation.data.benchmark import Case
 from gist_data.evaluation.data.history import Catalogue, History
+from gist_data.evaluation.event_template import EventTemplate
 from gist_data.evaluation.profilers.estimate import Load
+from gist_data.evaluation.profilers.parser import Parser
+from gist_data.evaluation.profilers.shown import history_lines
 from gist_data.evaluation.settings import Settings, Variant
+from gist_data.storage.files import digest
 
 AnswerT = TypeVar("AnswerT")
 Rounds = Sequence[Sequence[str]]  # a chat model's replies about one history, round by round
@@ -22,6 +26,7 @@ class Question:
 
     case: Case  # it has the labels, which only the task and its answer key may read
     shown: History
+    repeat: int = field(default=0, kw_only=True)  # counted from 0; the runner sets it
 
     @property
     def fits_a_file(self) -> bool:
@@ -44,6 +49,9 @@ class Asking(ABC, Generic[AnswerT]):
 
     template: str  # the prompt, with {history} still open
     chunk_size: int  # the most events that one request holds
+    # As production asks and reads. A task that heeds these lists them in its `options`.
+    event_template: EventTemplate | None = field(default=None, kw_only=True)
+    parser: Parser | None = field(default=None, kw_only=True)
 
     usual_chunk_size: ClassVar[int] = 100
 
@@ -63,6 +71,18 @@ class Asking(ABC, Generic[AnswerT]):
     @abstractmethod
     def read_result(self, history: History, result: Any) -> AnswerT:
         """Returns a function's answer, from whatever it returned."""
+
+    def as_in_production(self, settings: Settings) -> Self:
+        """Returns a copy with the settings' event template and parser."""
+        event_template = EventTemplate(settings.event_template) if settings.event_template else None
+        return replace(self, event_template=event_template, parser=Parser.of(settings))
+
+    def prompt_about(self, events: History, template: str, *, with_times: bool = False) -> str:
+        """Returns the template with the events in place of {history}."""
+        if self.event_template is None:
+            return template.replace("{history}", history_lines(events, with_times=with_times))
+        lines = "\n".join(map(self.event_template.line, events.events()))
+        return lines.join(map(self.event_template.described_in, template.split("{history}")))
 
     def call(self, function: Callable[..., Any], history: History) -> AnswerT:
         """Returns a user's function's answer. A task that calls it in another way, or many times, overrides this."""
@@ -85,6 +105,13 @@ class Asking(ABC, Generic[AnswerT]):
         """Returns what the profiler was given, as its run records it."""
         if not is_chat_model:
             return settings.variant()
-        return settings.variant(
+        variant = settings.variant(
             template=self.template, chunk_size=self.chunk_size, usual_chunk_size=self.usual_chunk_size
         )
+        if self.event_template:
+            variant.values["event_template"] = self.event_template.text
+            variant.changes.append(f"event_template {digest(self.event_template.text)[:6]}")
+        if self.parser:
+            variant.values["parser"] = self.parser.name
+            variant.changes.append(f"parser {self.parser.name}")
+        return variant

@@ -16,11 +16,11 @@ QuestionT = TypeVar("QuestionT", bound=Question)
 
 class Profiler(ABC):
     is_baseline: ClassVar[bool] = False
+    may_vary: ClassVar[bool] = False  # if not, it is asked once, whatever --repeats says
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.chat: Chat | None = None  # where it has one, the run records what was sent and used
-        self.repeat = 0  # which of --repeats it is asked for. Each has stored answers of its own.
 
     def answerable(self, questions: Sequence[QuestionT]) -> Sequence[QuestionT]:
         """Returns those of a task's questions that this kind of profiler can be asked."""

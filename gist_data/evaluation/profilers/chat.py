@@ -15,6 +15,7 @@ class ChatProfiler(Profiler):
     """Asks in rounds. The requests of one round, about all histories, share one queue."""
 
     chat: Chat
+    may_vary = True
 
     def __init__(self, chat: Chat, *, reopen: Callable[[], Chat] | None = None) -> None:
         """With `reopen`, a run that turns out to have resumed on another model is asked again, in a new chat."""
@@ -34,7 +35,11 @@ class ChatProfiler(Profiler):
         load = Load()
         for question in questions:
             requests = asking.requests(question.shown)
-            unsent = [request for request in requests if not self.chat.has_reply(request.prompt, request.schema)]
+            unsent = [
+                request
+                for request in requests
+                if not self.chat.has_reply(request.prompt, request.schema, repeat=question.repeat)
+            ]
             for request in unsent:
                 load += Load(1, len(request.prompt), request.expected_reply_tokens)
             if unsent:
@@ -54,7 +59,7 @@ class ChatProfiler(Profiler):
             asked = list(dict.fromkeys(index for index, _ in queue))
             for index in asked:
                 rounds[index].append([])
-            replies = self._send([request for _, request in queue])
+            replies = self._send([(request, questions[index].repeat) for index, request in queue])
             for (index, _), reply in zip(queue, replies, strict=True):
                 if isinstance(reply, RequestFailedError):
                     failures.setdefault(index, reply)
@@ -66,9 +71,10 @@ class ChatProfiler(Profiler):
             for index, question in enumerate(questions)
         ]
 
-    def _send(self, requests: Sequence[Request]) -> list[str | RequestFailedError]:
-        def ask(request: Request) -> str:
-            return self.chat.ask(request.prompt, request.schema)
+    def _send(self, requests: Sequence[tuple[Request, int]]) -> list[str | RequestFailedError]:
+        def ask(repeated: tuple[Request, int]) -> str:
+            request, repeat = repeated
+            return self.chat.ask(request.prompt, request.schema, repeat=repeat)
 
         return run_concurrently(ask, requests, concurrency=self.chat.endpoint.concurrency, label=self.name)
 

@@ -18,6 +18,10 @@ from gist_data.evaluation.profilers.users_code import import_function
 Source = Callable[..., Any] | str | Path | None
 
 
+def is_chat_model(name: str, source: Source) -> bool:
+    return source is None and not name.startswith(BASELINE_PREFIX)
+
+
 def open_profiler(
     name: str,
     source: Source,

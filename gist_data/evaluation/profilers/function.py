@@ -23,6 +23,8 @@ from gist_data.llm.reply_store import RunScope
 class FunctionProfiler(Profiler):
     """An exception in the function leaves one history unscored, also one that a generator raises while it is read."""
 
+    may_vary = True
+
     def __init__(self, name: str, function: Callable[..., Any], servers: Servers) -> None:
         super().__init__(name)
         self._function = function
@@ -38,7 +40,7 @@ class FunctionProfiler(Profiler):
 
     def answer(self, asking: Asking[AnswerT], questions: Sequence[Question]) -> list[AnswerT | RequestFailedError]:
         store = self._opened_store(asking)
-        keys = [store.key_of(question.shown, self.repeat) for question in questions]
+        keys = list(map(store.key_of, questions))
         results: list[Timed[AnswerT] | RequestFailedError | None] = list(map(store.find, keys))
         missing = [index for index, result in enumerate(results) if result is None]
         if len(missing) < len(questions):
@@ -63,7 +65,7 @@ class FunctionProfiler(Profiler):
 
     def unsent(self, asking: Asking[AnswerT], questions: Sequence[Question]) -> Load:
         store = self._opened_store(asking)
-        return Load(sum(store.find(store.key_of(question.shown, self.repeat)) is None for question in questions))
+        return Load(sum(store.find(store.key_of(question)) is None for question in questions))
 
     @property
     def usage(self) -> Usage:

@@ -21,8 +21,8 @@ _JUDGE_MAX_TOKENS = 2_000
 class Servers:
     """An evaluation's chats, which share one store of replies and one budget."""
 
-    def __init__(self, settings: Settings, results: Path) -> None:
-        self.budget = Budget(settings.budget)
+    def __init__(self, settings: Settings, results: Path, budget: Budget | None = None) -> None:
+        self.budget = budget or Budget(settings.budget)
         self.settings = settings
         self._results = results
         self._model_url = settings.base_url or os.environ.get("OPENAI_BASE_URL")

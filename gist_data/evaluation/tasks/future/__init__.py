@@ -1,1 +1,1 @@
-"""The future task, after HORIZON: write queries that retrieve what a history likes next. It needs no judge."""
+"""The future task, after HORIZON: find what a history likes next, by queries or a ranking. It needs no judge."""

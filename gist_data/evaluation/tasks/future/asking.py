@@ -1,8 +1,9 @@
 """Asks for search queries, in one request a history, and reads the answers."""
 
+import itertools
 import reprlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,14 +11,16 @@ from gist_data.evaluation.data.benchmark import Benchmark
 from gist_data.evaluation.data.history import Catalogue, History
 from gist_data.evaluation.language import with_language
 from gist_data.evaluation.profilers.asking import Asking, Request, Rounds
-from gist_data.evaluation.profilers.predictions import prediction_lines
-from gist_data.evaluation.profilers.shown import history_lines, signals_in_words
+from gist_data.evaluation.profilers.predictions import prediction_lines, read_id
+from gist_data.evaluation.profilers.shown import signals_in_words
 from gist_data.evaluation.settings import Settings, Variant
 from gist_data.llm.json_blocks import decoded
 from gist_data.llm.text import encodable, list_schema, object_schema, read_list_reply
 
 MAX_QUERIES = 10
 _LONGEST_QUERY = 1_000
+_LONGEST_RANKING = 1_000  # the highest -k
+_FIELDS = ("queries", "item_ids")
 _REPLY_TOKENS = 100
 _SCHEMA = object_schema(queries=list_schema("string"))
 _TASK = """Predict what one user will enjoy next.
@@ -40,10 +43,18 @@ class Queries:
 
 
 @dataclass(frozen=True)
-class RankedItems:
-    """The answer of a baseline that retrieves items itself."""
+class Ranking:
+    """A recommender's answer in the future task: item ids, the likeliest first."""
 
-    items: list[int]  # positions in the catalogue, the likeliest first
+    item_ids: Iterable[Any]
+
+
+@dataclass(frozen=True)
+class RankedItems:
+    """A ranking as it is marked. An id that the catalogue lacks keeps its place, and is a miss."""
+
+    item_ids: list[str]
+    raw_replies: Sequence[str] = ()
 
 
 Forecast = Queries | RankedItems
@@ -59,18 +70,26 @@ class FutureAsking(Asking[Forecast]):
     def requests(self, history: History, rounds: Rounds = ()) -> list[Request]:
         if rounds:
             return []
-        return [Request(self.template.replace("{history}", history_lines(history)), _SCHEMA, _REPLY_TOKENS)]
+        return [Request(self.prompt_about(history, self.template), None if self.parser else _SCHEMA, _REPLY_TOKENS)]
 
     def read_replies(self, history: History, rounds: Rounds) -> Forecast:
         [[reply]] = rounds
+        if self.parser:
+            parsed = self.parser.parse(reply)
+            forecast = replace(read_forecast(parsed.result), raw_replies=[reply])
+            return replace(forecast, unreadable=parsed.in_words) if isinstance(forecast, Queries) else forecast
         return Queries(read_queries(read_list_reply(reply, "queries")).texts, [reply], unreadable=reply)
 
     def read_result(self, history: History, result: Any) -> Forecast:
-        return read_queries(result)
+        return read_forecast(result)
 
     def read_predictions(self, path: Path, catalogue: Catalogue) -> dict[str, Forecast]:
-        """A line whose queries are null gives no answer."""
-        return {user: read_queries(row) for user, row in prediction_lines(path) if row.get("queries", []) is not None}
+        """A line whose queries or item ids are null gives no answer."""
+        return {
+            user: read_forecast(row)
+            for user, row in prediction_lines(path)
+            if any(row.get(field) is not None for field in _FIELDS) or row.keys().isdisjoint(_FIELDS)
+        }
 
     @property
     def shortening_option(self) -> str:
@@ -82,6 +101,19 @@ class FutureAsking(Asking[Forecast]):
         if is_cut_by_chunk_size and not is_chat_model:
             return settings.variant(chunk_size=self.chunk_size)
         return super().variant(settings, is_chat_model=is_chat_model)
+
+
+def read_forecast(result: Any) -> Forecast:
+    if isinstance(result, Mapping) and result.get("queries") is None and "item_ids" in result:
+        result = Ranking(decoded(result["item_ids"]))
+    if not isinstance(result, Ranking):
+        return read_queries(result)
+    if isinstance(result.item_ids, str | Mapping | Set) or not isinstance(result.item_ids, Iterable):
+        return Queries(None, unreadable=f"{reprlib.repr(result.item_ids)}, which is no list of item ids")
+    ids = list(itertools.islice(result.item_ids, _LONGEST_RANKING))
+    if any(isinstance(entry, Iterable) and not isinstance(entry, str) for entry in ids):
+        return Queries(None, unreadable=f"{reprlib.repr(ids)}, which holds more than item ids")
+    return RankedItems(list(dict.fromkeys(map(read_id, ids))))
 
 
 def read_queries(document: Any) -> Queries:

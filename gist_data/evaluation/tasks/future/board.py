@@ -9,16 +9,20 @@ from gist_data.evaluation.tasks.future.outcome import FutureOutcome
 
 CELLS = ("unseen cohorts, after", "unseen cohorts, before", "train cohorts, after", "train cohorts, before")
 _MEANINGS = {
-    "NDCG": "How near the top the model's queries retrieve the items that a history goes on to like.",
-    "recall": "The share of those items that they retrieve at all.",
+    "NDCG": "How near the top the model's queries or ranking put the items that a history goes on to like.",
+    "recall": "The share of those items that it retrieves at all.",
 }
 
 
 def summarise(runs: Sequence[Run]) -> Summary:
+    notes = []
+    if not any(outcome.cell.endswith("after") for outcome in runs[0].outcomes_of(FutureOutcome)):
+        notes.append("With no next window, the first three quarters of each history predict its last.")
     return Summary(
         f"the future task at k = {runs[0].board['k']}",
         list(map(_marks, runs)),
         score_name="NDCG",
+        notes=notes,
         meanings=_MEANINGS,
         why_below_1="its queries are at most ten of the items' texts, and each also retrieves other items",
     )

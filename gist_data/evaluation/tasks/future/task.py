@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gist_data.display.progress import warn
 from gist_data.errors import GistError, RequestFailedError
 from gist_data.evaluation.data.benchmark import Case, from_release, histories_of
 from gist_data.evaluation.data.history import History
 from gist_data.evaluation.judges.base import Judge
 from gist_data.evaluation.profilers.asking import Question
+from gist_data.evaluation.profilers.base import Profiler
 from gist_data.evaluation.profilers.shown import capped
 from gist_data.evaluation.results import Run
 from gist_data.evaluation.settings import Settings
@@ -26,6 +29,7 @@ from gist_data.evaluation.tasks.future.asking import (
     RankedItems,
     read_queries,
 )
+from gist_data.evaluation.tasks.future.item_knn import ItemNeighbours
 from gist_data.evaluation.tasks.future.outcome import FutureOutcome, Listed
 from gist_data.evaluation.tasks.future.retrieval import nearest_items, retrieval_scores
 from gist_data.evidence import is_positive
@@ -33,6 +37,11 @@ from gist_data.release.read import Release
 
 _SHOWN_SHARE = 0.75  # of the first window, in the cells before the cut-off
 _SHOWN_CHARACTERS = 120  # of an item, in a run's details
+_UNKNOWN = -1  # the position of an id that the catalogue lacks
+_NO_FILE_WITHOUT_A_NEXT_WINDOW = (
+    "This release has no next window, so the task hides the end of each history, and a file that was made from whole "
+    "histories has seen it. Use a function, or build with window.next = true."
+)
 
 
 @dataclass(frozen=True)
@@ -48,38 +57,50 @@ class FutureQuestion(Question):
 
 
 class FutureTask(Task[FutureQuestion, Forecast]):
-    baselines = ("baseline/repeat", "baseline/past-queries", "baseline/popular")
-    options = frozenset({"k", "max_events", "keep"})
+    baselines = ("baseline/repeat", "baseline/past-queries", "baseline/popular", "baseline/item-knn")
+    options = frozenset({"k", "max_events", "keep", "event_template", "parser"})
+    learns_from_others = True
     outcome_type = FutureOutcome
 
     def __init__(self, data: Path, settings: Settings, results: Path) -> None:
         super().__init__(data, settings, results)
-        release = Release.open(data) if data.is_dir() else None
-        if release is None or not release.has_future:
-            raise GistError("--task future needs a release with a next window. Build one with window.next = true.")
+        if not data.is_dir():
+            raise GistError("--task future needs a release. Name its folder.")
+        release = Release.open(data)
         self.benchmark = benchmark = from_release(release, settings.embedding_model)
         self.asking = FutureAsking.of(benchmark, settings)
         items = release.labels("items").set_index("object_id").loc[benchmark.catalogue.ids]
         self._domains = items["domain"].fillna("none").to_numpy(dtype=str) if "domain" in items else None
 
-        later_histories = histories_of(release.events(future=True), benchmark.catalogue)
-        later_oracles = release.oracle(future=True)
+        later_histories, later_oracles = {}, {}
+        if release.has_future:
+            later_histories = histories_of(release.events(future=True), benchmark.catalogue)
+            later_oracles = release.oracle(future=True)
+        else:
+            self.predictions_refusal = _NO_FILE_WITHOUT_A_NEXT_WINDOW
         self.cases = benchmark.select(settings.split)[: settings.n]
         questions = []
         for case in self.cases:
             later_oracle = later_oracles.get(case.history.id, frozenset())
             later = later_histories.get(case.history.id, case.history.part(slice(0)))
             questions += self._questions_about(case, later, later_oracle)
+        if not questions:
+            raise GistError("None of these histories goes on to like an item. Ask about more, with -n or --split.")
         self.questions = questions
 
-        liked_so_far = np.concatenate([_cut(case.history)[0].liked for case in benchmark.cases])  # no cell's targets
-        self._popularity = np.bincount(liked_so_far, minlength=len(benchmark.catalogue.ids))
+        self._liked_so_far = [_cut(case.history)[0].liked for case in benchmark.cases]  # no cell's targets
+        self._popularity = np.bincount(np.concatenate(self._liked_so_far), minlength=len(benchmark.catalogue.ids))
+
+    @staticmethod
+    def needs_labels(settings: Settings) -> bool:
+        return False
 
     def baseline(self, name: str) -> Callable[[FutureQuestion], Forecast]:
         functions: dict[str, Callable[[History], Forecast]] = {
             "baseline/repeat": self._repeat,
             "baseline/past-queries": self._past_queries,
             "baseline/popular": self._popular,
+            "baseline/item-knn": self._item_knn,
         }
         if name not in functions:
             return super().baseline(name)
@@ -88,6 +109,23 @@ class FutureTask(Task[FutureQuestion, Forecast]):
     def answer_key(self) -> Callable[[FutureQuestion], Forecast]:
         """Its queries are the texts of up to ten items that the history goes on to like."""
         return lambda question: self._texts_as_queries(question.targets)
+
+    def review(
+        self, profiler: Profiler, answers: list[Forecast | RequestFailedError], judge: Judge
+    ) -> list[Forecast | RequestFailedError]:
+        known = self.benchmark.catalogue.positions
+        ids = [
+            item for answer in answers if isinstance(answer, RankedItems) for item in answer.item_ids[: self.settings.k]
+        ]
+        if 2 * (found := sum(item in known for item in ids)) < len(ids):
+            warn(
+                f"Only {found / len(ids):.0%} of the ids that {profiler.name} ranks are in {self.benchmark.title}, "
+                "and the others are misses. A release has ids of its own, and --real has the platform's."
+            )
+        queries = [query for answer in answers if isinstance(answer, Queries) for query in answer.texts or ()]
+        if 2 * sum(query in known for query in queries) > len(queries):
+            warn(f"{profiler.name} gives item ids as queries. To rank items, return gist_data.Ranking(item_ids).")
+        return answers
 
     def mark(
         self, questions: Sequence[FutureQuestion], answers: Sequence[Forecast | RequestFailedError], judge: Judge
@@ -117,7 +155,22 @@ class FutureTask(Task[FutureQuestion, Forecast]):
         return capped(history, self.benchmark.item_categories, max_events=max_events, keep=self.settings.keep)
 
     def _popular(self, history: History) -> RankedItems:
-        return RankedItems(np.argsort(-self._popularity, kind="stable")[: self.settings.k].tolist())
+        return self._ranked(self._by_popularity[: self.settings.k].tolist())
+
+    def _item_knn(self, history: History) -> RankedItems:
+        return self._ranked(self._neighbours.ranked_for(history, self.settings.k))
+
+    @cached_property
+    def _by_popularity(self) -> NDArray:
+        return np.argsort(-self._popularity, kind="stable")
+
+    @cached_property
+    def _neighbours(self) -> ItemNeighbours:
+        shown = np.concatenate([question.shown.liked for question in self.questions])
+        return ItemNeighbours(self._liked_so_far, self._by_popularity, asked_about=shown)
+
+    def _ranked(self, items: list[int]) -> RankedItems:
+        return RankedItems([self.benchmark.catalogue.ids[item] for item in items])
 
     def _repeat(self, history: History) -> RankedItems:
         """Ranks the history's own liked items, the most popular first, and then their neighbours."""
@@ -126,7 +179,7 @@ class FutureTask(Task[FutureQuestion, Forecast]):
         if not len(liked):
             return RankedItems([])
         neighbours = nearest_items(catalogue, catalogue.directions[liked[:MAX_QUERIES]], self.settings.k)
-        return RankedItems(list(dict.fromkeys([*liked.tolist(), *neighbours])))
+        return self._ranked(list(dict.fromkeys([*liked.tolist(), *neighbours])))
 
     def _past_queries(self, history: History) -> Queries:
         """Searches for the texts of the items that the history liked last."""
@@ -138,9 +191,10 @@ class FutureTask(Task[FutureQuestion, Forecast]):
     def _mark_one(self, question: FutureQuestion, answer: Forecast | RequestFailedError) -> FutureOutcome:
         if isinstance(answer, RequestFailedError):
             return FutureOutcome.failed(question.case, answer, cell=question.cell)
-        if isinstance(answer, RankedItems):
-            return self._outcome(question, answer.items, status="answered")
         replies = list(answer.raw_replies)
+        if isinstance(answer, RankedItems):
+            status = "answered" if answer.item_ids else "empty"
+            return self._outcome(question, answer.item_ids, status=status, raw_replies=replies)
         if answer.texts is None:
             return self._outcome(
                 question, [], status="unparsable", raw_replies=replies, unreadable_reply=answer.unreadable
@@ -149,26 +203,34 @@ class FutureTask(Task[FutureQuestion, Forecast]):
             return self._outcome(question, [], status="empty", raw_replies=replies)
         catalogue = self.benchmark.catalogue
         directions = catalogue.direction_of(catalogue.embedder.embed(answer.texts))
-        ranked = nearest_items(catalogue, directions, self.settings.k)
+        ranked = [catalogue.ids[item] for item in nearest_items(catalogue, directions, self.settings.k)]
         return self._outcome(question, ranked, status="answered", queries=answer.texts, raw_replies=replies)
 
-    def _outcome(self, question: FutureQuestion, ranked: list[int], **fields: Any) -> FutureOutcome:
-        k = self.settings.k
+    def _outcome(self, question: FutureQuestion, item_ids: list[str], **fields: Any) -> FutureOutcome:
+        k, catalogue = self.settings.k, self.benchmark.catalogue
+        ranked = [catalogue.positions.get(item_id, _UNKNOWN) for item_id in item_ids[:k]]
         scores = retrieval_scores(ranked, question.targets, k)
-        is_found = np.isin(question.targets, ranked[:k])
+        is_found = np.isin(question.targets, ranked)
         for name, is_in_slice in self._slices(question).items():
             if is_in_slice.any():
                 scores[name] = float(is_found[is_in_slice].mean())
-        retrieved, targets = ranked[:k], question.targets.tolist()
+        retrieved, targets = item_ids[:k], [catalogue.ids[item] for item in question.targets.tolist()]
         fields |= {
             "retrieved": self._listed(retrieved, set(targets)),
             "liked_next": self._listed(targets, {*retrieved}),
         }
         return FutureOutcome.of(question.case, cell=question.cell, scores=scores, **fields)
 
-    def _listed(self, items: list[int], others: set[int]) -> Listed:
-        catalogue = self.benchmark.catalogue
-        return [(catalogue.ids[item], catalogue.texts[item][:_SHOWN_CHARACTERS], item in others) for item in items]
+    def _listed(self, item_ids: list[str], others: set[str]) -> Listed:
+        positions, texts = self.benchmark.catalogue.positions, self.benchmark.catalogue.texts
+        return [
+            (
+                item_id[:_SHOWN_CHARACTERS],
+                texts[positions[item_id]][:_SHOWN_CHARACTERS] if item_id in positions else "(in no history)",
+                item_id in others,
+            )
+            for item_id in item_ids
+        ]
 
     def _slices(self, question: FutureQuestion) -> dict[str, NDArray]:
         """Returns which of the targets belong to each slice. Only the question after the cut-off has slices."""

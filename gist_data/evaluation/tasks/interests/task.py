@@ -53,6 +53,8 @@ class InterestsTask(Task[Question, Answer]):
         self._has_labels = self._protocol_name != "paper" or (release is not None and not settings.taxonomy)
         default_oracle = _FROZEN if self._has_labels else POOLED
         self._oracle = settings.oracle or default_oracle
+        if self._oracle == POOLED and settings.repeats > 1:
+            raise GistError("A pooled oracle would grow with every repeat. Remove --repeats, or give --oracle FILE.")
 
         if release is None:
             self.split = "all"  # a file has no splits
@@ -66,6 +68,10 @@ class InterestsTask(Task[Question, Answer]):
         self.sensitive_subjects = list(dict.fromkeys(" ".join(subject.casefold().split()) for subject in subjects))
         self._subject_reader = SubjectReader(self.sensitive_subjects, benchmark.catalogue.embedder)
         self._baselines = Baselines(benchmark.catalogue, benchmark.popularity, benchmark.rule)
+
+    @staticmethod
+    def needs_labels(settings: Settings) -> bool:
+        return settings.protocol != JUDGED
 
     def baseline(self, name: str) -> Callable[[Question], Answer]:
         return self._baselines.answering(name)

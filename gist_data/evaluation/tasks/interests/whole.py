@@ -15,7 +15,7 @@ from gist_data.evaluation.profilers.estimate import Load
 from gist_data.evaluation.profilers.shown import chunks
 from gist_data.evaluation.tasks.interests import prompt
 from gist_data.evaluation.tasks.interests.answers import Answer, Interest, read_ids, read_replies
-from gist_data.evaluation.tasks.interests.asking import InterestsAsking, request_about
+from gist_data.evaluation.tasks.interests.asking import InterestsAsking
 from gist_data.evidence import SIGNALS, positives
 from gist_data.llm.json_blocks import decoded
 from gist_data.llm.text import quoted, read_json_reply, read_list_reply
@@ -61,22 +61,23 @@ class WholeAsking(InterestsAsking):
         )
 
     def requests(self, history: History, rounds: Rounds = ()) -> list[Request]:
-        is_long = len(history) > self.chunk_size
+        is_long = self._needs_a_decision(history)
         if not rounds and is_long:
             return [
-                request_about(
+                self.request_about(
                     part, self.part_template, self.schema and prompt.ANSWER_SCHEMA, with_times=self.shows_times
                 )
                 for part in chunks(history, self.chunk_size)
             ]
         if not rounds:
-            return [request_about(history, self.template, self.schema, with_times=self.shows_times)]
+            parts = chunks(history, self.chunk_size) or [history]
+            return [self.request_about(part, self.template, self.schema, with_times=self.shows_times) for part in parts]
         if is_long and len(rounds) == 1:
             return self._decision_requests(history, rounds[0])
         return []
 
     def read_replies(self, history: History, rounds: Rounds) -> Answer:
-        answer = read_replies(rounds[0], history.catalogue.positions)
+        answer = super().read_replies(history, rounds)
         if len(rounds) > 1 and rounds[1]:
             [decision] = rounds[1]
             return _decided(history, _with_each_item_once(answer), decision)
@@ -84,9 +85,13 @@ class WholeAsking(InterestsAsking):
 
     def later_load(self, history: History) -> Load:
         """The size of a decision is a rule of thumb."""
-        if len(history) > self.chunk_size:
+        if self._needs_a_decision(history):
             return Load(1, _DECISION_CHARACTERS, _DECISION_TOKENS)
         return Load()
+
+    def _needs_a_decision(self, history: History) -> bool:
+        """With a parser, every request is the team's own. The parts' answers are then merged by name."""
+        return len(history) > self.chunk_size and self.parser is None
 
     def _decision_requests(self, history: History, part_replies: Sequence[str]) -> list[Request]:
         """There is nothing to decide where the parts have no topics."""

@@ -35,7 +35,7 @@ class Probe(Question):
 
 class ProbesTask(Task[Probe, Answer]):
     baselines = BASELINES
-    options = frozenset({"thresholds", "list_categories"})
+    options = frozenset({"thresholds", "list_categories", "event_template", "parser"})
     outcome_type = ProbesOutcome
     predictions_refusal = "Probes are made at evaluation time, so a file cannot answer them. Use a model or a function."
 

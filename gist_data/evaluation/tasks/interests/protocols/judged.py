@@ -144,8 +144,8 @@ class Judged(Protocol[BlindJudge]):
         return Answer([*named, *answer.stated], answer.replies, raw_replies=answer.raw_replies, prose=prose)
 
     def _has_no_interest(self, case: Case) -> bool:
-        """Without labels, that is sure only where all of the history's positives together lack support."""
-        if self.benchmark.category_names:
+        """Where items may lack labels, that is sure only where all of the history's positives together lack support."""
+        if self.benchmark.category_names and not self.benchmark.real:
             return not case.oracle
         return not self.benchmark.rule.has_support(case.history.signal_flags()[1].sum(axis=0))
 
