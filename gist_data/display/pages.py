@@ -1,5 +1,6 @@
 """Self-contained HTML pages from the templates. Every value is escaped."""
 
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,12 @@ TEMPLATES = Path(__file__).parent / "templates"
 
 
 def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+@functools.cache
+def _environment() -> Any:
+    """It is kept, so that a template is compiled once."""
     # Jinja is imported here, so that `--help` does not wait for it.
     from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
@@ -27,7 +34,7 @@ def render(template: str, **values: Any) -> str:
     environment.filters["window"] = window_in_words
     environment.filters["count"] = "{:,}".format
     environment.filters["percent"] = lambda share, digits=1: "–" if share is None else f"{share:.{digits}%}"
-    return environment.get_template(template).render(**values)
+    return environment
 
 
 def format_score(value: float | None) -> str:

@@ -3,9 +3,7 @@
 import json
 import os
 import shutil
-import sqlite3
 import tomllib
-from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +13,9 @@ import gist_data
 from gist_data import GistError
 from gist_data.evaluation.boards.both_ways import BothWays
 from gist_data.evaluation.boards.pairs import Comparison
+from gist_data.storage.cache import Cache
 from gist_data.storage.files import file_digest
+from gist_data.text.embeddings import _key
 from tests.support.chat_server import topic_profiler
 from tests.support.commands import ROOT, gist, refusal
 from tests.support.projects import warehouse_of, write_config
@@ -36,12 +36,12 @@ def public_files():
     return {path: file_digest(path) for path in paths}
 
 
-def shared_vectors():
-    count = 0
-    for path in Path(os.environ["GIST_DATA_CACHE"]).glob("vectors-*.db"):
-        with closing(sqlite3.connect(path)) as database:
-            count += database.execute("select count(*) from entries").fetchone()[0]
-    return count
+def charged_files():
+    return {path: file_digest(path) for pattern in ("ledger.json", "fits/*") for path in Path(".gist").glob(pattern)}
+
+
+def has_vector(folder, text):
+    return any(Cache(path).get([_key(text)]) for path in Path(folder).glob("vectors-*.db"))
 
 
 def change_config(**changes):
@@ -135,13 +135,13 @@ def test_judged_keeps_items_with_no_label_but_none_that_is_excluded(project, pla
 def test_two_models_run_both_ways_stand_side_by_side_in_private(project, readers):
     def in_words_of_its_own(events):
         """It does well only on the release, whose items have numbers for ids."""
-        return readers.right(events) if events[0].item_id.isdigit() else [gist_data.Interest(os.urandom(8).hex())]
+        return readers.right(events) if events[0].item_id.isdigit() else [gist_data.Interest(name)]
 
-    vectors = shared_vectors()
+    name = "said of a real user"
     for reader in (readers.right, readers.misses_every_second):
         gist_data.evaluate(RELEASE, reader, **REAL)
     gist_data.evaluate(RELEASE, in_words_of_its_own, **REAL)
-    assert "PYTEST_XDIST_WORKER" in os.environ or shared_vectors() == vectors
+    assert (has_vector(PRIVATE, name), has_vector(os.environ["GIST_DATA_CACHE"], name)) == (True, False)
     for reader in (readers.right, readers.misses_every_second, in_words_of_its_own):
         gist_data.evaluate(RELEASE, reader, n=20, results="elsewhere")
 
@@ -170,10 +170,8 @@ def test_older_projects_open_and_a_changed_log_spends_no_budget_and_asks_no_labe
     assert "Restore that key" in refusal(*command)
     monkeypatch.delenv("GIST_DATA_KEY")
     pd.read_csv("log.csv.gz").iloc[5:].to_csv("log.csv.gz", index=False)
-    state = {path: file_digest(path) for path in [*Path(".gist").glob("ledger.json"), *Path(".gist").glob("fits/*")]}
+    before = charged_files()
     [row] = gist(*command).json["models"]
     assert row["histories"] > 5
-    assert state == {
-        path: file_digest(path) for path in [*Path(".gist").glob("ledger.json"), *Path(".gist").glob("fits/*")]
-    }
+    assert charged_files() == before
     assert list(row.get("segments", ())) == (["BR", "JP"] if "guarantee" in sample else [])
