@@ -19,17 +19,17 @@ from tests.support.readers import Readers
 HISTORIES = 2_000
 
 
-def built(project: Project) -> tuple[Path, dict[str, str]]:
-    """Returns the release, and the build's sure labels by item id."""
+def built(project: Project) -> tuple[Path, dict[str, tuple[str, bool]]]:
+    """Returns the release, and by item id the build's label and whether it was sure."""
     with open_build(project, Request("1.0.0")) as build:
         folder = project.release_folder("1.0.0")
         if not folder.exists():
             publish(build)
         rows = build.warehouse.rows(
-            "select item_id, if(is_sure, category_name, null) from items join item_categories using (item_key) "
+            "select item_id, category_name, is_sure from items join item_categories using (item_key) "
             "join categories using (category_id)"
         )
-    return folder, dict(rows)
+    return folder, {item_id: (name, is_sure) for item_id, name, is_sure in rows}
 
 
 def future(project: Project, release: Path) -> None:
@@ -47,17 +47,16 @@ def future(project: Project, release: Path) -> None:
     print_table(("first", "second", "verdict"), ([pair["first"], pair["second"], pair["verdict"]] for pair in pairs))
 
 
-def labels(project: Project, release: Path, of_the_build: dict[str, str]) -> None:
+def labels(project: Project, release: Path, of_the_build: dict[str, tuple[str, bool]]) -> None:
     """A reader who knows the build's labels scores 1 where real items get the very same."""
-    unknown: list[bool] = []
+    unsure: list[bool] = []
 
     def reader(events: list[gist_data.Event]) -> list[gist_data.Interest]:
-        unknown.extend(of_the_build[event.item_id] is None for event in events)
-        interests = Readers({}, {}).right(events, lambda event: of_the_build[event.item_id] or "")
-        return [interest for interest in interests if interest.name]
+        unsure.extend(not of_the_build[event.item_id][1] for event in events)
+        return Readers({}, {}).right(events, lambda event: of_the_build[event.item_id][0])
 
     row = gist_data.evaluate(release, reader, n=HISTORIES, real=project.config_path)
-    print_table(("knowing the build's labels", "events it was unsure of"), [[row["score"], fmean(unknown)]])
+    print_table(("knowing the build's labels", "events it was unsure of"), [[row["score"], fmean(unsure)]])
 
 
 def speed(release: Path) -> None:
@@ -66,11 +65,9 @@ def speed(release: Path) -> None:
     started = time.process_time()
     for example, reply in zip(examples, replies, strict=True):
         gist_data.score(example, reply)
-    seconds = time.process_time() - started
+    rate = len(replies) / (time.process_time() - started)
     events = fmean(len(example.events) for example in examples)
-    print_table(
-        ("replies", "events a history", "replies a CPU second"), [[len(replies), events, len(replies) / seconds]]
-    )
+    print_table(("replies", "events a history", "replies a CPU second"), [[len(replies), events, rate]])
 
 
 def main() -> None:

@@ -153,6 +153,7 @@ def test_models_and_prompts_run_as_a_matrix_on_one_board(serve):
     assert sent == [(model, prompt) for model in "ab" for prompt in ("short", "long") for _ in range(HISTORIES)]
 
     Path("long.txt").write_text("edited\n{history}")
+    matrix = matrix[:2] + matrix[6:]
     evaluate(server, *matrix)
     [board] = gist("leaderboard", "results", "--json").json["boards"]
     assert sorted(row["label"] for row in board["models"]) == sorted(labels)

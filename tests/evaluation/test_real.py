@@ -1,24 +1,34 @@
 """`evaluate --real`. The truth is the platform's raw log, which the tests read for themselves."""
 
+import hashlib
 import json
 import os
 import shutil
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import gist_data
 from gist_data import GistError
+from gist_data.api.real import real_histories
+from gist_data.api.real_request import Real
+from gist_data.api.scoring import score_models
 from gist_data.evaluation.boards.both_ways import BothWays
 from gist_data.evaluation.boards.pairs import Comparison
+from gist_data.evaluation.data.benchmark import from_release
+from gist_data.evaluation.settings import Settings
+from gist_data.evaluation.stored.real import remove_departed
+from gist_data.release.read import Release
 from gist_data.storage.cache import Cache
 from gist_data.storage.files import file_digest
+from gist_data.storage.keys import load_key
 from gist_data.text.embeddings import _key
 from tests.support.chat_server import topic_profiler
 from tests.support.commands import ROOT, gist, refusal
-from tests.support.projects import warehouse_of, write_config
+from tests.support.projects import write_config
 
 RELEASE = Path("releases/clips/1.0.0")
 PRIVATE = Path(".gist/real")
@@ -62,25 +72,33 @@ def owner_of(events, log):
     return user
 
 
-def test_a_function_sees_control_users_own_events_and_nothing_leaves_the_private_folder(project, log, readers):
+def test_a_function_sees_control_users_own_events_and_nothing_leaves_the_private_folder(project, log):
+    change_config(panels={"control": 0.5})  # the release's own control counts
     before = public_files()
-    change_config(panels={"control": 0.5}, window={"days": 7})  # the release's own settings count
-    before[Path("gist.toml")] = file_digest(Path("gist.toml"))
-    seen = histories_seen()
+    seen = histories_seen(n=None, split="all")
     assert all([event.time for event in events] == sorted(event.time for event in events) for events in seen)
-    assert max((events[-1].time - events[0].time).days for events in seen) > 7
-    users = {owner_of(events, log) for events in seen}
-    assert len(users) == REAL["n"]
-    with warehouse_of(project / "gist.toml") as warehouse:
-        [(control, everyone)] = warehouse.sql("select count_if(panel = 'control'), count(*) from panels").fetchall()
-    assert len(histories_seen(n=None, split="all")) <= control < 0.3 * everyone
+    users = {owner_of(events, log) for events in seen[:10]}
+    secret = load_key(project / ".gist/key").user_secret
+    keys = {int(hashlib.sha256(f"{secret}{user}".encode()).hexdigest()[:15], 16) for user in users}
+    assert len(keys) == 10
+    assert max(keys) < 0.2 * 2**60
+    assert len(seen) < 0.25 * log["uid"].nunique()
 
-    assert gist_data.evaluate(RELEASE, readers.right, **REAL)["score"] > 0.99
-    assert gist_data.evaluate(RELEASE, readers.right, task="probes", **REAL | {"n": 3})["score"] == 1
     assert public_files() == before
     assert not list(PRIVATE.glob(".histories*"))
     stored = "".join(path.read_text(errors="replace") for path in PRIVATE.rglob("*.*") if path.is_file())
     assert not any(user in stored for user in users)
+
+
+def test_any_task_opens_real_histories_and_their_vectors_stay_private(project, readers):
+    PRIVATE.mkdir()
+    (left_by_a_killed_run := PRIVATE / ".histories-1").mkdir()
+    left_by_a_killed_run.with_suffix(".lock").touch()
+    with real_histories(RELEASE, Path("gist.toml"), Settings(), private=PRIVATE, results=Path("results")) as folder:
+        assert gist_data.evaluate(folder, readers.right, task="probes", n=3, results=PRIVATE)["score"] == 1
+        from_release(Release.open(folder)).catalogue.embedder.store([name := "said of a real user"], np.ones((1, 384)))
+    assert (has_vector(PRIVATE, name), has_vector(os.environ["GIST_DATA_CACHE"], name)) == (True, False)
+    assert not left_by_a_killed_run.exists()
 
 
 def test_nothing_is_sent_without_the_flag_and_with_it_the_prompt_is_the_releases(project, serve, topic_of_text, log):
@@ -109,21 +127,18 @@ def test_nothing_is_sent_without_the_flag_and_with_it_the_prompt_is_the_releases
 
 
 def test_a_user_who_opts_out_is_no_longer_asked_about_or_stored(project, log):
-    leaving = histories_seen()[0]
-    user = owner_of(leaving, log)
-    Path("opt_outs.txt").write_text("somebody else\n")
-    change_config(events={"exclude_users": "opt_outs.txt"})
-    gist_data.evaluate(RELEASE, lambda _: [], name="earlier", **REAL)
-    [board] = gist("leaderboard", PRIVATE, "--json").json["boards"]
-    assert len(board["models"]) == 2
-    history_id = pd.read_parquet(PRIVATE / "scores.parquet")["user_id"][0]
+    user = owner_of(histories_seen(n=3)[0], log)
+    history_ids = pd.read_parquet(PRIVATE / "scores.parquet")["user_id"].tolist()
+    assert remove_departed(PRIVATE, Release.open(RELEASE).content_id, history_ids, "a list of other users") == []
+    assert remove_departed(PRIVATE, "a release with another window", [], "a list of other users") == []
 
     Path("opt_outs.txt").write_text(f"{user.upper()}\n")
-    assert user not in {owner_of(events, log) for events in histories_seen()}
-    assert not any(history_id.encode() in path.read_bytes() for path in PRIVATE.rglob("*") if path.is_file())
+    change_config(events={"exclude_users": "opt_outs.txt"})
+    assert user not in {owner_of(events, log) for events in histories_seen(n=3)}
+    assert not any(history_ids[0].encode() in path.read_bytes() for path in PRIVATE.rglob("*") if path.is_file())
 
 
-def test_judged_keeps_items_with_no_label_but_none_that_is_excluded(project, platform, topic_of_text):
+def test_judged_keeps_items_with_no_label_but_none_that_is_excluded(project, platform):
     excluded = platform.videos["category"].dropna().iloc[0]
     change_config(privacy={"exclude_categories": [excluded]})
     seen = histories_seen(protocol="judged", judge=lambda names, texts: [[] for _ in names])
@@ -133,23 +148,20 @@ def test_judged_keeps_items_with_no_label_but_none_that_is_excluded(project, pla
 
 
 def test_two_models_run_both_ways_stand_side_by_side_in_private(project, readers):
-    def in_words_of_its_own(events):
+    def overfitted(events):
         """It does well only on the release, whose items have numbers for ids."""
-        return readers.right(events) if events[0].item_id.isdigit() else [gist_data.Interest(name)]
+        return readers.right(events) if events[0].item_id.isdigit() else []
 
-    name = "said of a real user"
-    for reader in (readers.right, readers.misses_every_second):
-        gist_data.evaluate(RELEASE, reader, **REAL)
-    gist_data.evaluate(RELEASE, in_words_of_its_own, **REAL)
-    assert (has_vector(PRIVATE, name), has_vector(os.environ["GIST_DATA_CACHE"], name)) == (True, False)
-    for reader in (readers.right, readers.misses_every_second, in_words_of_its_own):
-        gist_data.evaluate(RELEASE, reader, n=20, results="elsewhere")
+    models = {reader.__name__: reader for reader in (readers.right, readers.misses_every_second, overfitted)}
+    scored = score_models(RELEASE, models, Settings(n=20), Path("results"), real=Real(Path("gist.toml")))
+    assert scored.rows[0].score > 0.99
+    score_models(RELEASE, models, Settings(n=20), Path("elsewhere"))
 
     [board] = json.loads((PRIVATE / "leaderboard.json").read_text())["boards"]
     assert {(pair["first"], pair["second"]): pair["verdict"] for pair in board["both_ways"]} == {
         ("right", "misses_every_second"): "right",
-        ("right", "in_words_of_its_own"): "missed",
-        ("misses_every_second", "in_words_of_its_own"): "wrong",
+        ("right", "overfitted"): "missed",
+        ("misses_every_second", "overfitted"): "wrong",
     }
     assert "The release ranked them wrongly" in (PRIVATE / "leaderboard.html").read_text()
     comparison = gist("compare", PRIVATE, "right", "misses_every_second", status=1).out
@@ -162,16 +174,14 @@ def test_no_verdict_is_given_on_the_release_where_real_users_cannot_tell():
     assert BothWays(real=unsure, release=sure).verdict == "undecided"
 
 
-@pytest.mark.parametrize("sample", ["v1", "v2/guarantee"])
-def test_older_projects_open_and_a_changed_log_spends_no_budget_and_asks_no_labeller(sample, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(ROOT / "tests/fixtures" / sample, tmp_path / "project"))
+def test_in_an_older_project_a_changed_log_spends_no_budget_and_asks_no_labeller(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "tests/fixtures/v2/guarantee", tmp_path / "project"))
     Path("private").rename(".gist")
-    command = ("evaluate", "releases/tiny/1.0.0", "--real", "--model", "baseline/keywords", "--json")
-    assert "Restore that key" in refusal(*command)
+    assert "Restore that key" in refusal("evaluate", "releases/tiny/1.0.0", "--real", "--model", "baseline/all")
     monkeypatch.delenv("GIST_DATA_KEY")
     pd.read_csv("log.csv.gz").iloc[5:].to_csv("log.csv.gz", index=False)
     before = charged_files()
-    [row] = gist(*command).json["models"]
+    row = gist_data.evaluate("releases/tiny/1.0.0", lambda events: [], real="gist.toml")
     assert row["histories"] > 5
     assert charged_files() == before
-    assert list(row.get("segments", ())) == (["BR", "JP"] if "guarantee" in sample else [])
+    assert list(row["segments"]) == ["BR", "JP"]

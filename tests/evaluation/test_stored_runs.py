@@ -6,12 +6,16 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from pydantic import TypeAdapter
 
 from gist_data.evaluation.data.benchmark import from_release
 from gist_data.evaluation.judges.function import read_verdict
+from gist_data.evaluation.profilers.answer_store import read_entry
 from gist_data.evaluation.stored.runs import read_run, write_run
+from gist_data.evaluation.tasks.interests.answers import Answer
 from gist_data.release.manifest import read_manifest
 from gist_data.release.read import Release
+from gist_data.storage.cache import Cache
 from tests.support.commands import ROOT, gist, refusal
 
 RELEASE = ROOT / "tests/fixtures/v2/guarantee/releases/tiny/1.0.0"
@@ -86,3 +90,21 @@ def test_judged_runs_a_functions_verdicts_and_a_revised_manifest_open(tmp_path):
         verdicts = [read_verdict(value) for (value,) in database.execute("select value from entries")]
     assert (len(verdicts), all(map(any, verdicts))) == (4, True)
     assert read_manifest(sample)["scoring_revision"] == 2
+
+
+def test_runs_with_repeats_and_on_real_users_a_functions_answers_and_a_blind_copy_open(tmp_path):
+    sample = shutil.copytree(ROOT / "tests/fixtures/v3/production", tmp_path / "sample")
+    [before] = json.loads((sample / "private/real/leaderboard.json").read_text())["boards"]
+    [after] = gist("leaderboard", sample / "private/real", "--json").json["boards"]
+    assert (after["both_ways"], after["models"]) == (before["both_ways"], before["models"])
+    assert (len(after["both_ways"]), max(row.get("repeats", {}).get("count", 1) for row in after["models"])) == (1, 2)
+
+    cache = Cache(sample / "results/replies.db")
+    with closing(sqlite3.connect(sample / "results/replies.db")) as database:
+        entries = [read_entry(cache, key) for (key,) in database.execute("select key from entries").fetchall()]
+    answers = [TypeAdapter(Answer).validate_python(entry["answer"]) for entry in entries if "answer" in entry]
+    assert [interest.name for answer in answers for interest in answer.interests] == ["chess"] * 6
+    assert [entry["is_finished"] for entry in entries if "code" in entry] == [True, True]
+
+    gist("verify", sample / "blind")
+    assert "blind copy" in refusal("evaluate", sample / "blind", "--model", "baseline/random")

@@ -5,6 +5,7 @@ a new attempt, and the earlier answers no longer count.
 """
 
 import json
+import os
 import site
 import sys
 import sysconfig
@@ -88,8 +89,8 @@ def _has_same_code(record: dict[str, Any], code: str) -> bool:
 
 
 def _users_modules() -> dict[str, str]:
-    """Returns the digest of each loaded module that is not Python's, a library's or ours."""
+    """Returns the digest of each loaded module that is not Python's, a library's or ours, by relative path."""
     others = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), f"{PACKAGE}/")
     paths = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
     users = (Path(path) for path in paths if isinstance(path, str) and not path.startswith(others))
-    return {str(path): file_digest(path) for path in users if path.is_file()}
+    return {os.path.relpath(path): file_digest(path) for path in users if path.is_file()}
