@@ -76,7 +76,8 @@ def write_private_release(
     _write(_histories(users, release), folder / "labels" / "histories.parquet")
     shutil.copyfile(release.folder / "taxonomy.csv", folder / "taxonomy.csv")
     origin = RealOrigin(release_id=benchmark.id, categories=benchmark.used_category_names, signals=benchmark.signals)
-    write_json(folder / "manifest.json", {**release.manifest, "real": origin})
+    label_origin = release.manifest["labels"] and release.manifest["labels"] | {"sure_share": None}  # the release's
+    write_json(folder / "manifest.json", {**release.manifest, "labels": label_origin, "real": origin})
     write_checksums(folder)
 
 

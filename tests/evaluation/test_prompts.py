@@ -19,7 +19,7 @@ OLD_RELEASE = ROOT / "tests/fixtures/v2/guarantee/releases/tiny/1.0.0"
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (("--prompt", "a.txt", "--prompt=b.txt"), "--prompt is given 2 times"),
+        (("--parser", "a:parse", "--parser=b:parse"), "--parser is given 2 times"),
         (("--system", "a.txt", "--system", "b.txt"), "--system is given 2 times"),
         (("-n", 1, "-n", 2), "-n is given 2 times"),
         (("--threshold", "floor=0.1", "--threshold", "floor=0.2"), "--threshold is given twice for floor"),

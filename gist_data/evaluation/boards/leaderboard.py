@@ -73,6 +73,8 @@ class Board:
         tables = []
         for title in titles:
             cells_by_row = [(label, row_tables.get(title, {})) for label, row_tables in tables_by_row]
+            if title == REPEATS_TABLE:
+                cells_by_row = [(label, cells) for label, cells in cells_by_row if cells]
             columns = list(dict.fromkeys(column for _, cells in cells_by_row for column in cells))
             rows = [(label, [cells.get(column) for column in columns]) for label, cells in cells_by_row]
             if any(cell is not None for _, cells in rows for cell in cells):

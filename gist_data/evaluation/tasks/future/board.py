@@ -18,6 +18,8 @@ def summarise(runs: Sequence[Run]) -> Summary:
     notes = []
     if not any(outcome.cell.endswith("after") for outcome in runs[0].outcomes_of(FutureOutcome)):
         notes.append("With no next window, the first three quarters of each history predict its last.")
+    if not runs[0].is_real:
+        notes.append("A release is easier here than its users, and may rank models otherwise. Check with --real.")
     return Summary(
         f"the future task at k = {runs[0].board['k']}",
         list(map(_marks, runs)),
