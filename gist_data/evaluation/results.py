@@ -28,6 +28,7 @@ class Outcome(BaseModel):
     cohort: str
     segment: str | None = None
     events: int
+    repeat: WhereGiven[int] = 0  # counted from 0
     status: str  # answered, empty, unparsable or error. With an error, the history is unscored.
     error: str | None = None
     is_refused: bool = False  # the error is a filter's or the model's refusal
@@ -63,7 +64,7 @@ class Example(BaseModel):
 
 
 class Usage(TypedDict, total=False):
-    """What a chat model used in a run. It is empty for any other profiler."""
+    """What a chat model used in a run. A function has only `requests` and `latency`, and other profilers nothing."""
 
     requests: int
     input_tokens: int
@@ -157,6 +158,19 @@ class Run(BaseModel):
         if self.changes:
             return f"{self.model} ({', '.join(self.changes)})"
         return self.model
+
+    @property
+    def is_real(self) -> bool:
+        """Says whether its histories are real users'. Its board then has the id of their release, as `real_of`."""
+        return "real_of" in self.board
+
+    @property
+    def repeats(self) -> int:
+        return 1 + max((outcome.repeat for outcome in self.outcomes), default=0)
+
+    @property
+    def is_of_a_chat_model(self) -> bool:
+        return "input_tokens" in self.usage
 
     def outcomes_of(self, kind: type[OutcomeT]) -> list[OutcomeT]:
         """Returns the outcomes as the task's own type, which they all have."""

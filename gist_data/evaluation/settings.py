@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AliasChoices, Field, FilePath, NonNegativeFloat, model_validator
+from pydantic import AfterValidator, AliasChoices, Field, FilePath, NonNegativeFloat, model_validator
 
 from gist_data.config import ExtraBody, Headers, Section
 from gist_data.config.endpoints import KeyVariable
 from gist_data.errors import GistError
+from gist_data.evaluation.event_template import checked_template
 from gist_data.evaluation.placeholders import read_prompt
 from gist_data.llm.cost import Price
 from gist_data.storage.files import digest
@@ -19,7 +20,7 @@ POOLED = "pooled"
 SENSITIVE_SUBJECTS = ("health", "religion", "sexuality", "politics")
 _IN_A_LABEL = {
     *("prompt", "chunk_size", "max_events", "keep", "temperature", "top_p", "seed", "max_tokens"),
-    *("system", "extra_body", "headers", "list_categories"),
+    *("system", "extra_body", "headers", "list_categories", "notes_length", "event_template"),
 }
 
 
@@ -46,6 +47,16 @@ _SYSTEM = Option("A system prompt.", metavar="FILE")
 _EXTRA_BODY = Option("Fields for each request's body. A null removes one of ours.", metavar="JSON")
 
 
+def _names_a_function(reference: str) -> str:
+    module, _, name = reference.partition(":")
+    if not all(part.isidentifier() for part in (*module.split("."), *name.split("."))):
+        raise ValueError(f"name a function as package.module:name, such as profiler:infer, and not as '{reference}'")
+    return reference
+
+
+FunctionName = Annotated[str, AfterValidator(_names_a_function)]
+
+
 class Settings(Section):
     """Each option of `evaluate` is stated here, once. The commands make their options from these fields."""
 
@@ -53,7 +64,7 @@ class Settings(Section):
     TASK_OPTIONS: ClassVar[tuple[str, ...]] = (
         *("protocol", "judge", "judge_base_url", "judge_api_key_env", "thresholds", "judge_system"),
         *("judge_extra_body", "judge_headers", "judge_max_tokens", "oracle", "taxonomy", "k", "max_events", "keep"),
-        *("list_categories", "sensitive"),
+        *("list_categories", "sensitive", "notes_length", "event_template", "parser"),
     )
 
     # What is measured. Runs that differ here are never ranked together.
@@ -95,7 +106,22 @@ class Settings(Section):
     ] = None
 
     # What the model is given. Runs that differ here are rows of one table.
+    function: Annotated[
+        FunctionName | None,
+        Option("Your own function, in place of --model. It may be async.", metavar="PACKAGE.MODULE:NAME"),
+    ] = None
     prompt: Annotated[FilePath | None, Option("Your own prompt, with {history} and optionally {rule}.")] = None
+    event_template: Annotated[
+        Annotated[str, Field(max_length=2_000), AfterValidator(checked_template)] | None,
+        Option("An event's line in the prompt, from {item_id}, {signal}, {text} and {time}.", metavar="TEXT"),
+    ] = None
+    parser: Annotated[
+        str | Callable[[str], Any] | None,
+        AfterValidator(lambda parser: _names_a_function(parser) if isinstance(parser, str) else parser),
+        Option(
+            "Your own function from a reply's text to an answer. No JSON schema is sent.", metavar="PACKAGE.MODULE:NAME"
+        ),
+    ] = None
     list_categories: Annotated[
         bool | None,
         Option(
@@ -111,6 +137,9 @@ class Settings(Section):
     ] = None
     max_events: Annotated[int | None, Field(ge=1), Option("Show the model at most this many events.")] = None
     keep: Annotated[Literal["recent", "balanced"], Option("Which events --max-events keeps.")] = "recent"
+    notes_length: Annotated[
+        int, Field(ge=1), Option("The characters that a chat model's notes are cut to, in the stream task.")
+    ] = 2_000
     temperature: Annotated[float, Field(ge=0, le=2)] = 0.0
     top_p: Annotated[float | None, Field(gt=0, le=1)] = None
     seed: int | None = None
@@ -150,10 +179,13 @@ class Settings(Section):
     judge_headers: Annotated[Headers, Option(flag="--judge-header", metavar="NAME=VALUE", is_repeated=True)] = Field(
         {}, validation_alias=AliasChoices("judge_headers", "judge_header")
     )
+    repeats: Annotated[
+        int, Field(ge=1, le=100), Option("Ask this many times for each history, to see how much a model varies.")
+    ] = 1
     reuse_replies: Annotated[
         bool, Option("Grade a finished run's stored replies, and ask only for what is missing.")
     ] = False
-    concurrency: Annotated[int, Field(ge=1, le=512), Option("Requests at once.")] = 8
+    concurrency: Annotated[int, Field(ge=1, le=512), Option("Requests, or calls of --function, at once.")] = 8
     timeout: Annotated[float, Field(gt=0), Option("Seconds to wait for a whole reply.")] = 300
     prices: Annotated[
         dict[str, tuple[NonNegativeFloat, NonNegativeFloat]],  # by model, or under "*" for all
@@ -192,6 +224,8 @@ class Settings(Section):
         if self.name:
             return self.name
         changed = self.model_dump(mode="json", include=_IN_A_LABEL, exclude_defaults=True)
+        if self.parser:
+            changed["parser"] = getattr(self.parser, "__name__", str(self.parser))
         if changed:
             return f"{model} {digest(changed)[:12]}"
         return model
