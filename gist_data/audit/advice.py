@@ -68,7 +68,7 @@ def advice_for(measure: str, build: Circumstances, *, limit: float = 0) -> str:
         return _for_noise(build)
     return (
         "This log has enough users and items, so the noise is not the cause, and no setting will help. Histories are "
-        "simpler than your users in this respect."
+        "simpler than your users in this respect, so check a gain that depends on it with `evaluate --real`."
     )
 
 
