@@ -1,4 +1,4 @@
-"""An asset for each kind of raw file and each stage of a build, then the release and its leaderboard."""
+"""An asset for each kind of raw file and each stage of a build, and then the release."""
 
 from collections.abc import Iterator
 
@@ -9,10 +9,6 @@ from dagster_defs.names import Names
 from dagster_defs.observations import files_metadata, files_version, observed_files
 from dagster_defs.steps import step
 from gist_data.config import Config
-from gist_data.evaluation.boards.publish import write_leaderboard
-from gist_data.evaluation.runner import evaluate_models
-from gist_data.evaluation.settings import Settings
-from gist_data.evaluation.tasks import TASKS
 from gist_data.pipeline.publishing.publish import publish
 from gist_data.pipeline.stage import Stage
 from gist_data.pipeline.stages import STAGES
@@ -28,12 +24,11 @@ _RELEASED_COLUMNS = {
 }
 
 
-def all_assets(names: Names, config: Config) -> list[dg.AssetsDefinition]:
+def build_assets(names: Names, config: Config) -> list[dg.AssetsDefinition]:
     return [
         _raw_assets(names),
         *(_stage_asset(names, stage, config) for stage in STAGES.values()),
         _release_asset(names),
-        _leaderboard_asset(names),
     ]
 
 
@@ -107,32 +102,3 @@ def _release_asset(names: Names) -> dg.AssetsDefinition:
         )
 
     return release
-
-
-def _leaderboard_asset(names: Names) -> dg.AssetsDefinition:
-    @dg.asset(
-        key=names.asset("leaderboard"),
-        deps=[names.asset("release")],
-        description="The baselines' scores on the test split, beside any model evaluated into the same folder.",
-        group_name="release",
-        kinds={"python"},
-        code_version=code_version(evaluate_models),
-        pool=names.pool,
-        partitions_def=names.versions,
-        required_resource_keys={names.resource},
-    )
-    def leaderboard(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-        with step(names, context) as build:
-            project, version, settings = build.project, context.partition_key, Settings()
-            results, baselines = project.results_folder(version), dict.fromkeys(TASKS[settings.task].baselines)
-            runs = evaluate_models(project.release_folder(version), baselines, settings, results)
-            board = write_leaderboard(results)[runs[0].board_id]
-        return dg.MaterializeResult(
-            metadata={
-                "page": dg.MetadataValue.path(results / "leaderboard.html"),
-                "dagster/row_count": len(board.rows),
-                **{row.label: row.score for row in board.rows},
-            }
-        )
-
-    return leaderboard

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import dagster as dg
 
-from dagster_defs.assets import all_assets
+from dagster_defs.assets import build_assets
 from dagster_defs.checks import all_checks
 from dagster_defs.names import Names
 from dagster_defs.resources import BuildResource
 from dagster_defs.schedules import monthly_schedule
+from dagster_defs.scores import score_assets
 from dagster_defs.sensors import killed_builds_sensor, raw_files_sensor
 from gist_data.config import Config, load_config
 
@@ -33,17 +34,19 @@ def named_definitions(config: Config | None, config_path: Path) -> dg.Definition
     names = Names(config.name)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", dg.BetaWarning)  # observable assets are still called beta
-        assets = all_assets(names, config)
+        assets = [*build_assets(names, config), *score_assets(names, config)]
 
-    def job(name: str, last: str, description: str) -> object:
+    def job(name: str, last: dg.AssetKey, description: str) -> object:
         # One process, since a DuckDB file has one writer.
-        selection = dg.AssetSelection.assets(names.asset(last)).upstream()
+        selection = dg.AssetSelection.assets(last).upstream()
         return dg.define_asset_job(
             names.of(name), selection, description=description, executor_def=dg.in_process_executor
         )
 
-    build = job("build", "release", "From the raw files to a release. `gist-data build` launches this job.")
-    build_and_score = job("build_and_score", "leaderboard", "Builds a release and scores the baselines on it.")
+    build = job(
+        "build", names.asset("release"), "From the raw files to a release. `gist-data build` launches this job."
+    )
+    build_and_score = job("build_and_score", assets[-1].key, "Builds a release, and scores the baselines and models.")
     return dg.Definitions(
         assets=assets,
         asset_checks=all_checks(names),

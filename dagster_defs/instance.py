@@ -1,6 +1,8 @@
 """The project's own Dagster instance, on which the command line launches its builds and which the UI shows."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import dagster as dg
 
@@ -8,7 +10,7 @@ from gist_data.project.folders import Project
 from gist_data.storage.files import write_text
 
 LAUNCHED_BY_THE_CLI = {"gist/launcher": "cli"}
-STARTED_BY_THE_CLI = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED], tags=LAUNCHED_BY_THE_CLI)
+_LOCK_TAG = "gist/holds_lock_of"
 _SETTINGS = """telemetry:
   enabled: false
 nux:
@@ -35,7 +37,33 @@ def open_instance(project: Project) -> dg.DagsterInstance:
     return instance
 
 
-def fail_killed_runs(instance: dg.DagsterInstance) -> None:
-    """Call it with the project's lock held. A run from the command line that looks alive then is not."""
-    for run in instance.get_runs(STARTED_BY_THE_CLI):
+@contextmanager
+def locked_by_a_run(project: Project, instance: dg.DagsterInstance | None, run: dg.DagsterRun | None) -> Iterator[None]:
+    """Takes the project's lock, and says so in a tag of the run for as long as it is held."""
+
+    def tag(value: str) -> None:
+        if instance and run:
+            instance.add_run_tags(run.run_id, {_LOCK_TAG: value})
+
+    with project.lock():
+        tag(project.config.name)
+        try:
+            yield
+        finally:
+            tag("")
+
+
+def runs_with_the_lock(instance: dg.DagsterInstance, project_name: str) -> list[dg.DagsterRun]:
+    """Lists the runs that look alive and should hold the project's lock, as one from the command line always does."""
+    runs = {
+        run.run_id: run
+        for tags in (LAUNCHED_BY_THE_CLI, {_LOCK_TAG: project_name})
+        for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED], tags=tags))
+    }
+    return list(runs.values())
+
+
+def fail_killed_runs(instance: dg.DagsterInstance, project_name: str) -> None:
+    """Call it with the project's lock held. Any other run that seems to hold it then is dead."""
+    for run in runs_with_the_lock(instance, project_name):
         instance.report_run_failed(run, "The build was killed.")

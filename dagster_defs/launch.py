@@ -22,7 +22,7 @@ def launch(
     with project.lock(), open_instance(project) as instance:
         if fresh:
             shutil.rmtree(project.work, ignore_errors=True)
-        fail_killed_runs(instance)
+        fail_killed_runs(instance, names.project)
         instance.add_dynamic_partitions(str(names.versions.name), [version])
         job_definition = named_definitions(project.config, project.config_path).resolve_job_def(names.of(job))
         try:

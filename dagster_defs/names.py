@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import dagster as dg
 
+from gist_data.config import StandingModel
+
 
 @dataclass(frozen=True)
 class Names:
@@ -19,6 +21,9 @@ class Names:
 
     def asset(self, name: str) -> dg.AssetKey:
         return dg.AssetKey([self.prefix, name])
+
+    def model_asset(self, model: StandingModel) -> dg.AssetKey:
+        return dg.AssetKey([self.prefix, "models", model.asset_name])
 
     @property
     def resource(self) -> str:

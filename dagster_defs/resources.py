@@ -8,6 +8,7 @@ from pathlib import Path
 import dagster as dg
 from pydantic import Field, PrivateAttr
 
+from dagster_defs.instance import locked_by_a_run
 from dagster_defs.names import Names
 from dagster_defs.observations import observe_all
 from gist_data.errors import GistError
@@ -18,8 +19,9 @@ from gist_data.project.request import Request, parse_window_start
 
 @dataclass
 class _RunState:
-    version: str | None
+    context: dg.InitResourceContext
     stack: ExitStack
+    project: Project | None = None
     build: Build | None = None
     warnings: int = 0
 
@@ -38,15 +40,24 @@ class BuildResource(dg.ConfigurableResource):
         if context.instance:
             self._observe_raw_files(context.instance)
         with ExitStack() as stack:
-            self._state = _RunState(context.run.tags.get("dagster/partition") if context.run else None, stack)
+            self._state = _RunState(context, stack)
             yield self
 
-    def build(self) -> Build:
+    def project(self) -> Project:
         """It opens in the first step, so that a refusal is that step's failure and not the resource's."""
         state = self._state
+        if state.project is None:
+            project = Project.open(Path(self.config_path))
+            state.stack.enter_context(locked_by_a_run(project, state.context.instance, state.context.run))
+            state.project = project
+        return state.project
+
+    def build(self) -> Build:
+        state = self._state
         if state.build is None:
-            request = Request(state.version, parse_window_start(self.window_start), self.send_real_histories)
-            state.build = state.stack.enter_context(open_build(Project.open(Path(self.config_path)), request))
+            version = state.context.run.tags.get("dagster/partition") if state.context.run else None
+            request = Request(version, parse_window_start(self.window_start), self.send_real_histories)
+            state.build = state.stack.enter_context(open_build(self.project(), request))
         return state.build
 
     def count_a_warning(self) -> int:

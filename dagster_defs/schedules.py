@@ -1,4 +1,4 @@
-"""The monthly schedule, which builds the windows that have ended since the last release."""
+"""The monthly schedule, which builds and scores the releases that are due."""
 
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ def monthly_schedule(names: Names, config_path: Path, job: Any) -> dg.ScheduleDe
         cron_schedule="0 6 2 * *",
         execution_timezone="UTC",
         job=job,
-        description="On the second of each month, builds and scores each window that has ended since the last release.",
+        description="On the second of each month, builds the releases that are due, and scores the models on them.",
     )
     def monthly(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         requests = due_requests(Project.open(config_path), context.scheduled_execution_time.date())

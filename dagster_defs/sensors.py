@@ -5,7 +5,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from dagster_defs.instance import STARTED_BY_THE_CLI, fail_killed_runs
+from dagster_defs.instance import fail_killed_runs, runs_with_the_lock
 from dagster_defs.names import Names
 from dagster_defs.observations import observe_all
 from gist_data.errors import GistError, explain
@@ -37,14 +37,14 @@ def killed_builds_sensor(names: Names, config_path: Path) -> dg.SensorDefinition
         name=names.of("killed_builds"),
         minimum_interval_seconds=30,
         default_status=dg.DefaultSensorStatus.RUNNING,
-        description="Marks a `gist-data build` that was killed as failed, so that it does not hold up the queue.",
+        description="Marks a build that was killed as failed, so that it does not hold up the queue.",
     )
     def killed_builds(context: dg.SensorEvaluationContext) -> dg.SkipReason:
-        if not context.instance.get_runs(STARTED_BY_THE_CLI):
-            return dg.SkipReason("No build from the command line looks alive.")
+        if not runs_with_the_lock(context.instance, names.project):
+            return dg.SkipReason("No build looks alive.")
         try:
             with Project.open(config_path).lock(may_wait=False):
-                fail_killed_runs(context.instance)
+                fail_killed_runs(context.instance, names.project)
         except (GistError, OSError) as error:
             return dg.SkipReason(explain(error))
         return dg.SkipReason("A killed build is now marked as failed.")

@@ -21,8 +21,7 @@ Context = dg.AssetExecutionContext | dg.AssetCheckExecutionContext
 
 
 @contextmanager
-def step(names: Names, context: Context, *, stage_name: str | None = None) -> Iterator[Build]:
-    """Other stages that the step had to compute are recorded too, as when one asset is run alone."""
+def reporting(names: Names, context: Context) -> Iterator[BuildResource]:
     resource: BuildResource = getattr(context.resources, names.resource)
     op = context.op_execution_context
 
@@ -32,18 +31,25 @@ def step(names: Names, context: Context, *, stage_name: str | None = None) -> It
 
     try:
         with hearing_warnings(show):
-            build = resource.build()
-            already_computed = len(build.computed)
-            try:
-                yield build
-            finally:
-                for name in build.computed[already_computed:]:
-                    if name != stage_name:
-                        op.log_event(_materialization(names, build, STAGES[name]))
+            yield resource
     except Exception as error:
         if not (message := explain(error)):
             raise
         raise dg.Failure(message, allow_retries=False) from error
+
+
+@contextmanager
+def step(names: Names, context: Context, *, stage_name: str | None = None) -> Iterator[Build]:
+    """Other stages that the step had to compute are recorded too, as when one asset is run alone."""
+    with reporting(names, context) as resource:
+        build = resource.build()
+        already_computed = len(build.computed)
+        try:
+            yield build
+        finally:
+            for name in build.computed[already_computed:]:
+                if name != stage_name:
+                    context.op_execution_context.log_event(_materialization(names, build, STAGES[name]))
 
 
 def _materialization(names: Names, build: Build, stage: Stage) -> dg.AssetMaterialization:

@@ -11,6 +11,7 @@ from gist_data.project.folders import Project
 from gist_data.project.raw_files import RawInputs
 from gist_data.project.records import read_record, require_same_generator
 from gist_data.project.request import Request, parse_window_start
+from gist_data.project.versions import require_not_withdrawn
 
 
 def build(
@@ -30,6 +31,7 @@ def build(
 
 def run_build(project: Project, request: Request, *, fresh: bool = False) -> bool:
     """Builds the release unless it is up to date, and says whether it is new."""
+    require_not_withdrawn(project, request.version)
     if record := read_record(project, str(request.version)):
         require_same_generator(record)
     if not fresh and is_unchanged(project, request):

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from gist_data.cli import building, captions, leakage, releases, results, scoring, sources, survey, ui
+from gist_data.cli import building, captions, leakage, monitoring, releases, results, scoring, sources, survey, ui
 from gist_data.cli.repeats import StrictCommand
 from gist_data.cli.setting_options import CommandWithSettings
 from gist_data.display.progress import say
@@ -20,7 +20,8 @@ from gist_data.version import __version__
 _COMMANDS: tuple[Callable[..., None] | CommandWithSettings, ...] = (
     *(building.demo, sources.init, sources.preview, captions.caption, building.taxonomy, building.build),
     *(releases.verify, releases.diff, releases.export, scoring.evaluate),
-    *(results.leaderboard, results.compare, results.explain, leakage.leakage, survey.survey, ui.ui),
+    *(results.leaderboard, results.compare, results.explain, leakage.leakage, survey.survey),
+    *(monitoring.rescore, monitoring.trend, monitoring.withdraw, ui.ui),
 )
 
 

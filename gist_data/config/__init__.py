@@ -15,6 +15,7 @@ from gist_data.config.labels import (
 )
 from gist_data.config.project import CONFIG_FORMAT, Config, Engine, load_config
 from gist_data.config.sources import MAX_SEGMENTS, Captions, Source
+from gist_data.config.standing import StandingModel
 from gist_data.config.synthesis import Cohorts, Privacy, Splits, Window
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "Section",
     "Source",
     "Splits",
+    "StandingModel",
     "TaxonomySettings",
     "Window",
     "load_config",

@@ -17,6 +17,7 @@ from gist_data.config.endpoints import Endpoint
 from gist_data.config.labels import Embedding, LabelSource, TaxonomySettings, default_embedding
 from gist_data.config.migration import migrated
 from gist_data.config.sources import Captions, Events, Items, Signals, Users
+from gist_data.config.standing import StandingModel
 from gist_data.config.synthesis import Cohorts, Panels, Privacy, Splits, Window
 from gist_data.errors import GistError
 from gist_data.evidence import EvidenceRule
@@ -67,6 +68,7 @@ class Config(Section):
     privacy: Privacy = Privacy()
     validity: Validity = Validity()
     engine: Engine = Engine()
+    models: list[StandingModel] = Field([], exclude=True, repr=False)  # they shape no release, and may hold secrets
 
     @property
     def label_source(self) -> LabelSource:
@@ -86,6 +88,17 @@ class Config(Section):
         if not re.fullmatch(r"\w[\w.-]{0,63}", name):
             raise ValueError("it names a folder, so use up to 64 letters, digits, '.', '_' and '-'")
         return name
+
+    @field_validator("models")
+    @classmethod
+    def _have_distinct_names(cls, models: list[StandingModel]) -> list[StandingModel]:
+        named: dict[str, StandingModel] = {}
+        for model in models:
+            if (other := named.setdefault(model.asset_name, model)) is not model:
+                raise ValueError(
+                    f"'{other.name}' and '{model.name}' differ in no Latin letter or digit. Rename one of them"
+                )
+        return models
 
     @model_validator(mode="after")
     def _embedding_suits_the_labels(self) -> Self:

@@ -14,6 +14,7 @@ from gist_data.project.raw_files import RawInputs, span_of
 from gist_data.project.records import Record, all_records, read_record
 from gist_data.project.request import Request
 from gist_data.project.state import open_key, require_previous_record
+from gist_data.project.versions import require_not_withdrawn
 from gist_data.storage.files import digest
 
 
@@ -23,6 +24,7 @@ class Workspace:
         self.request = request
         self.warehouse = warehouse
         self.store = StageStore(warehouse)
+        require_not_withdrawn(project, request.version)
         self.key = open_key(project)
         require_previous_record(project, request.version)
         self.record = read_record(project, request.version) if request.version else None  # if it was built before
@@ -46,11 +48,15 @@ class Workspace:
         return range(self.store.summary("events")["shards"])
 
     def earlier_records(self) -> dict[str, Path]:
-        """The record's folder for each release before this one, by title. Only the same key can match their users."""
+        """The record's folder for each release before this one, by title. Only the same key can match their users.
+
+        A version that is built again is audited with those that stood at its first build, though withdrawn since.
+        """
         return {
             record.title: self.project.record_folder(record.version, name=record.name)
             for record in all_records(self.project, of_every_name=True)
-            if record.key_id == self.key.id and (not self.record or record.built_at < self.record.built_at)
+            if record.key_id == self.key.id
+            and (record.stood_at(self.record.built_at) if self.record else not record.withdrawn_at)
         }
 
     def close(self) -> None:

@@ -30,7 +30,7 @@ def kept_version(project: Project, version: str | None = None) -> str | None:
         if (project.release_folder(version) / "manifest.json").exists():
             settings = read_manifest(project.release_folder(version))["settings"]
             return _required(settings["taxonomy"]["kept_from"], records, version)
-    newest = next(reversed(records.values()), None)
+    newest = next((record for record in reversed(records.values()) if not record.withdrawn_at), None)
     if keep is None:
         return _kept_by_default(project, newest, version)
     if keep == PREVIOUS:

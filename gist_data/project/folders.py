@@ -43,6 +43,10 @@ class Project:
     def releases(self) -> Path:
         return self.config_path.parent / "releases" / self.config.name
 
+    @property
+    def results(self) -> Path:
+        return self.config_path.parent / "results" / self.config.name
+
     def release_folder(self, version: str) -> Path:
         return self.releases / checked_version(version)
 
@@ -51,7 +55,7 @@ class Project:
         return self.records.with_name(name or self.config.name) / checked_version(version)
 
     def results_folder(self, version: str) -> Path:
-        return self.config_path.parent / "results" / self.config.name / version
+        return self.results / checked_version(version)
 
     def relative(self, text: str) -> str:
         """Takes the project's folder out of a path, so that moving the project changes nothing."""
@@ -72,7 +76,7 @@ class Project:
             lock.acquire(timeout=0)
         except Timeout:
             if not may_wait:
-                raise GistError("A build is running in this project.") from None
+                raise GistError("A build is running in this project. Wait for it to end.") from None
             say("Another build is running in this project. Waiting for it to end.")
             lock.acquire()
         try:

@@ -14,7 +14,7 @@ from gist_data.project.folders import Project
 from gist_data.release.diff import changes
 from gist_data.release.read import Release
 from gist_data.release.verify import content_id
-from gist_data.storage.files import read_versioned
+from gist_data.storage.files import read_json, read_versioned, write_json
 from gist_data.version import __version__
 
 RECORD_FORMAT = 2
@@ -46,6 +46,7 @@ class Record(BaseModel):
     opt_outs: dict[str, int] | None = None  # how many ids were `listed`, and how many `matched`
     charges: dict[str, PositiveFloat] = {}  # under a guarantee, the ledger as it stood
     total_delta: float = 1.0  # and the δ at which its total is stated
+    withdrawn_at: datetime.datetime | None = None
 
     @property
     def has_guarantee(self) -> bool:
@@ -54,6 +55,10 @@ class Record(BaseModel):
     @property
     def title(self) -> str:
         return f"{self.name} {self.version}"
+
+    def stood_at(self, time: datetime.datetime) -> bool:
+        """Says whether the release had been built by then, and not yet withdrawn."""
+        return self.built_at < time and not (self.withdrawn_at and self.withdrawn_at < time)
 
     def differences(self, other: "Record") -> list[str]:
         """Lists what went into one build and not into the other."""
@@ -95,12 +100,22 @@ def read_record(project: Project, version: str) -> Record | None:
 
 
 def all_records(project: Project, *, of_every_name: bool = False) -> list[Record]:
-    """Reads the project's records, oldest first."""
+    """Reads the project's records, oldest first, with those of withdrawn versions."""
     if of_every_name:
         paths = project.records.parent.glob(f"*/[!.]*/{RECORD_FILE}")
     else:
         paths = project.records.glob(f"[!.]*/{RECORD_FILE}")
     return sorted(map(_read, paths), key=lambda record: record.built_at)
+
+
+def standing_records(project: Project, *, of_every_name: bool = False) -> list[Record]:
+    return [record for record in all_records(project, of_every_name=of_every_name) if not record.withdrawn_at]
+
+
+def mark_as_withdrawn(project: Project, version: str, time: datetime.datetime) -> None:
+    """The rest of the file stays as it is, in whatever format."""
+    path = project.record_folder(version) / RECORD_FILE
+    write_json(path, read_json(path) | {"withdrawn_at": time.isoformat()}, indent=None)
 
 
 def require_same_generator(record: Record) -> None:

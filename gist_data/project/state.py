@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-import re
 
 from gist_data.display.progress import warn
 from gist_data.errors import GistError
 from gist_data.project.folders import Project
-from gist_data.project.records import PREVIOUS, all_records
+from gist_data.project.records import PREVIOUS, all_records, standing_records
+from gist_data.project.versions import numbers_of, released_versions
 from gist_data.storage.files import read_json
 from gist_data.storage.keys import KEY_VARIABLE, Key, load_key
 
@@ -46,24 +46,16 @@ def newest_lost_record(project: Project, version: str | None) -> str | None:
     recorded = [record.version for record in all_records(project)]
     if version in recorded:
         return None
-    newest = max(map(_order, recorded), default=[])
-    unrecorded = [released for released in _released(project) if released not in (*recorded, version)]
-    lost = [released for released in unrecorded if _order(released) > newest]
+    newest = max((numbers_of(record.version) for record in standing_records(project)), default=[])
+    unrecorded = [released for released in released_versions(project) if released not in (*recorded, version)]
+    lost = [released for released in unrecorded if numbers_of(released) > newest]
     return lost[-1] if lost else None
-
-
-def _released(project: Project) -> list[str]:
-    return sorted((path.parent.name for path in project.releases.glob("[0-9]*/manifest.json")), key=_order)
 
 
 def _key_ids(project: Project) -> dict[str, str]:
     """Returns the id of the key that built each version."""
     released = {}
-    for version in _released(project):
+    for version in released_versions(project):
         with contextlib.suppress(GistError, LookupError, TypeError):  # `verify` is for a damaged one
             released[version] = read_json(project.releases / version / "manifest.json")["key_id"]
     return released | {record.version: record.key_id for record in all_records(project)}
-
-
-def _order(version: str) -> list[int]:
-    return list(map(int, re.findall(r"\d+", version)[:3]))

@@ -13,7 +13,7 @@ from gist_data.storage.files import bundled
 _FEWEST_CATEGORIES_IN_USE, _LARGEST_SHARE_OF_HISTORIES = 8, 0.6
 _FOR_A_SERIES = (
     "These users have been in as many releases as can be shown to be safe. Build further ones under privacy.epsilon. "
-    "If an earlier one was never given out, delete it and its folder in {}."
+    "If an earlier one was never given out, remove it with `gist-data withdraw VERSION`."
 )
 
 
@@ -68,7 +68,7 @@ def check_audit(build: Build, audit: str) -> Verdict:
         return Verdict.warning(message)
     if build.protection.is_guaranteed:
         return Verdict.warning(f"{message} The guarantee holds regardless; a lower privacy.epsilon tightens it.")
-    fix = LESS_EXPOSURE if summary["this_release"]["failure"] else _FOR_A_SERIES.format(build.project.records)
+    fix = LESS_EXPOSURE if summary["this_release"]["failure"] else _FOR_A_SERIES
     return Verdict.blocking(f"{message} Nothing was released. {fix}")
 
 

@@ -12,7 +12,7 @@ from gist_data.pipeline.publishing.files import write_data, write_pages
 from gist_data.pipeline.publishing.manifest import manifest_of
 from gist_data.pipeline.publishing.record import draft_record, record_of
 from gist_data.pipeline.stages import AUDITS
-from gist_data.project.records import Record, all_records, require_same_generator
+from gist_data.project.records import Record, require_same_generator, standing_records
 from gist_data.release.publish import move_into_place, new_draft, published_checksums
 from gist_data.release.read import Release
 from gist_data.release.verify import checksums, content_id, write_checksums
@@ -85,7 +85,7 @@ def _write_draft(build: Build, version: str, folder: Path) -> tuple[Release, Rec
 def _related_releases(build: Build, draft: Release) -> list[str]:
     """The project's other releases that weaken this one, in any window. The same histories again do not."""
     content = content_id(checksums(draft.folder))
-    records = all_records(build.project, of_every_name=True)
+    records = standing_records(build.project, of_every_name=True)
     others = [record for record in records if content_id(record.checksums) != content]
     return [record.title for record in build.protection.weakened_by(others)]
 
