@@ -7,9 +7,15 @@ from gist_data.evaluation.task import Task
 from gist_data.evaluation.tasks.future.task import FutureTask
 from gist_data.evaluation.tasks.interests.task import InterestsTask
 from gist_data.evaluation.tasks.probes.task import ProbesTask
+from gist_data.evaluation.tasks.stream.task import StreamTask
 
 ALL_BASELINES = "baseline/all"
-TASKS: dict[str, type[Task[Any, Any]]] = {"interests": InterestsTask, "future": FutureTask, "probes": ProbesTask}
+TASKS: dict[str, type[Task[Any, Any]]] = {
+    "interests": InterestsTask,
+    "future": FutureTask,
+    "probes": ProbesTask,
+    "stream": StreamTask,
+}
 
 
 def task_named(name: str) -> type[Task[Any, Any]]:
