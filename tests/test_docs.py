@@ -1,8 +1,10 @@
 """The manual against the product."""
 
+import json
 import re
 import shlex
 import subprocess
+import tomllib
 import typing
 
 import pytest
@@ -12,6 +14,7 @@ from gist_data.config import Config
 from gist_data.demo import platform as demo
 from tests.support.chat_server import topic_profiler
 from tests.support.commands import ROOT, gist
+from tests.support.projects import write_config
 
 
 def blocks(page, language):
@@ -19,7 +22,7 @@ def blocks(page, language):
 
 
 @pytest.mark.slow
-def test_the_getting_started_commands_and_the_python_example_run(tmp_path, monkeypatch, serve, topic_of_text):
+def test_the_pages_on_getting_started_next_month_and_python_run(tmp_path, monkeypatch, serve, topic_of_text):
     write_platform = demo.write_platform
 
     def with_few_histories(config):
@@ -34,20 +37,41 @@ def test_the_getting_started_commands_and_the_python_example_run(tmp_path, monke
     monkeypatch.setattr(demo, "write_platform", write_small_platform)
     monkeypatch.chdir(tmp_path)
     server = serve(topic_profiler(topic_of_text))
-    for line in "".join(blocks("getting-started.md", "sh")).replace(" && ", "\n").splitlines():
-        program, *arguments = shlex.split(line.replace("http://localhost:8000/v1", server.url))
-        if program == "gist-data":
-            last = gist(*arguments)
-            if arguments[0] == "init":
-                with_few_histories(tmp_path / "mine/gist.toml")
-        elif program == "cd":
-            monkeypatch.chdir(*arguments)
-        else:
-            subprocess.run(line, shell=True, check=True)
-    assert "Scores are on the same scale" in last.out
+
+    def follow(page):
+        """Runs a page's commands, and puts its settings into the config. Returns what each command printed."""
+        printed = {}
+        for language, block in re.findall(r"```(sh|toml)\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S):
+            text = block.replace("http://localhost:8000/v1", server.url)
+            if language == "toml":
+                write_config(config, tomllib.loads(config.read_text()), **tomllib.loads(text))
+                continue
+            for line in text.replace(" && ", "\n").splitlines():
+                program, *arguments = shlex.split(line)
+                if program == "gist-data":
+                    printed.setdefault(arguments[0], []).append(gist(*arguments).out)
+                    if arguments[0] == "init":
+                        with_few_histories(config)
+                elif program == "cd":
+                    monkeypatch.chdir(*arguments)
+                else:
+                    subprocess.run(line, shell=True, check=True)
+        return printed
+
+    config = tmp_path / "mine/gist.toml"
+    follow("getting-started.md")
     rows = (tmp_path / "mine/results/leaderboard.csv").read_text()
     assert ",main," in rows
     assert ",short," in rows
+
+    printed = follow("next-month.md")
+    assert "1 ids listed, 1 matched" in printed["build"][0]
+    assert "Scores are on the same scale" in printed["diff"][0]
+    assert "production: no difference" in printed["rescore"][-1]
+    assert re.search(r"1\.0\.0 +0\.\d+ ±.*\n *1\.1\.0 +0\.\d+ ±", printed["trend"][0])
+    assert json.loads((tmp_path / "mine/baseline.json").read_text())["board"]["data"] == "mine 1.1.0"
+    assert "each user's busiest 30 days" in printed["build"][1]
+    assert sorted(path.name for path in (tmp_path / "mine/releases/mine").iterdir()) == ["1.0.0", "1.1.0"]
 
     monkeypatch.chdir(tmp_path)
     exec(*blocks("python.md", "python"), names := {})

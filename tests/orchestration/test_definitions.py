@@ -3,6 +3,7 @@
 import datetime
 import json
 import logging
+import shutil
 import time
 import urllib.request
 from pathlib import Path
@@ -13,14 +14,18 @@ from dagster.components.testing import create_defs_folder_sandbox
 from filelock import FileLock
 
 from dagster_defs import GistDataComponent, definitions
-from dagster_defs.instance import LAUNCHED_BY_THE_CLI, open_instance
+from dagster_defs.instance import LAUNCHED_BY_THE_CLI, locked_by_a_run, open_instance
 from dagster_defs.launch import launch
+from gist_data.pipeline.build import open_build
 from gist_data.pipeline.monthly import due_requests
+from gist_data.pipeline.publishing.publish import publish
 from gist_data.pipeline.stages import STAGES
 from gist_data.project.folders import Project
 from gist_data.project.request import Request
 from gist_data.release.read import Release
+from gist_data.release.verify import checksums
 from gist_data.storage.files import file_digest
+from tests.support.chat_server import topic_profiler
 from tests.support.commands import ROOT, finish, free_port, gist, start, wait_until
 from tests.support.projects import build, warehouse_of
 
@@ -42,8 +47,9 @@ def test_two_projects_fit_in_one_deployment_with_every_asset_described(configure
 
 
 def test_every_asset_that_is_built_has_a_code_version_and_is_in_the_pool(configure):
-    built = [asset for asset in definitions(configure()).assets if asset.is_materializable]
-    assert len(built) == len(STAGES) + 2
+    config = configure(models=[{"name": "ours", "function": "profiler:infer"}])
+    built = [asset for asset in definitions(config).assets if asset.is_materializable]
+    assert len(built) == len(STAGES) + 4  # with the release, the leaderboard, the model and the trend
     assert all(asset.code_versions_by_key[asset.key] and asset.op.pool == "clips_duckdb" for asset in built)
 
 
@@ -59,9 +65,12 @@ def test_a_run_records_row_counts_schemas_and_data_docs(built_config):
 
 
 @pytest.mark.slow
-def test_the_schedule_builds_three_consecutive_windows_with_the_same_categories(configure):
-    config = configure(taxonomy={"keep": "previous"})
-    releases = [build(config, "2026.4.0", "--window-start", "2026-03-01")]
+def test_the_schedule_builds_and_scores_three_consecutive_windows(configure, serve, topic_of_text):
+    """The model goes silent for the third. The second is then withdrawn, though the third kept its categories."""
+    server = serve(topic_profiler(topic_of_text))
+    model = {"name": "our model", "model": "m", "base_url": server.url}
+    config = configure(taxonomy={"keep": "previous"}, window={"start": "2026-03-01"}, models=[model])
+    releases, checks = [build(config, "2026.4.0")], []
     defs = definitions(config)
 
     def tick(instance, day):
@@ -74,7 +83,9 @@ def test_the_schedule_builds_three_consecutive_windows_with_the_same_categories(
         for day in ("2026-05-02", "2026-06-02"):
             [request] = tick(instance, day).run_requests
             job = defs.resolve_job_def("clips_build_and_score")
-            job.execute_in_process(request.run_config, instance=instance, partition_key=request.partition_key)
+            run = job.execute_in_process(request.run_config, instance=instance, partition_key=request.partition_key)
+            checks += [check for check in run.get_asset_check_evaluations() if check.check_name == "not_worse"]
+            server.script = lambda request: {"interests": []}
             releases.append(releases[0].with_name(request.partition_key))
         assert "already published" in tick(instance, "2026-06-02").skip_message
     opened = list(map(Release.open, releases))
@@ -82,6 +93,27 @@ def test_the_schedule_builds_three_consecutive_windows_with_the_same_categories(
     assert starts == ["2026-03-01", "2026-03-31", "2026-04-30"]
     assert len({release.taxonomy().query("category_id > 0").to_csv(index=False) for release in opened}) == 1
     assert gist("diff", releases[0], releases[2], "--json").json["comparable"]
+    key = dg.AssetKey(["clips", "models", "our_model"])
+    assert [(check.asset_key, check.passed) for check in checks] == [(key, True), (key, False)]
+    assert "since 2026.5.0, while baseline/" in checks[1].description
+    assert "2026.6.0" in (config.parent / "results/clips/trend.html").read_text()
+
+    published = checksums(releases[2])
+    gist("withdraw", "2026.5.0", "-c", config)
+    shutil.rmtree(releases[2])
+    with open_build(Project.open(config), Request("2026.6.0", datetime.date(2026, 4, 30))) as again:
+        assert checksums(publish(again).folder) == published
+    assert gist("trend", "-c", config, "--json").json["versions"] == ["2026.4.0", "2026.6.0"]
+
+
+def test_where_users_have_their_own_windows_one_release_a_month_is_due(built_config):
+    built_config.write_text(built_config.read_text().replace("next = true", 'align = "user"'))
+    project = Project.open(built_config)
+    assert due_requests(project, datetime.date(2026, 7, 2)) == [Request("2026.7.0")]
+    record = project.record_folder("1.0.0").rename(project.record_folder("2026.7.0")) / "record.json"
+    record.write_text(record.read_text().replace('"version":"1.0.0"', '"version":"2026.7.0"'))
+    assert "already published" in due_requests(project, datetime.date(2026, 7, 2))
+    assert due_requests(project, datetime.date(2026, 8, 2)) == [Request("2026.8.0")]
 
 
 def test_the_schedule_catches_up_on_short_windows(built_config):
@@ -172,13 +204,20 @@ def test_a_killed_build_does_not_hold_up_the_queue_and_a_running_one_is_left_alo
             dg.DagsterRun("clips_build", status=dg.DagsterRunStatus.STARTED, tags=LAUNCHED_BY_THE_CLI)
         )
 
-        def status_after_a_tick():
+        scheduled, between_steps = (
+            instance.add_run(dg.DagsterRun("clips_build", status=dg.DagsterRunStatus.STARTED)) for _ in range(2)
+        )
+        with locked_by_a_run(project, instance, between_steps):
+            tags_of_a_holder = dict(instance.get_run_by_id(between_steps.run_id).tags)
+        instance.add_run_tags(scheduled.run_id, tags_of_a_holder)  # as a kill leaves them
+
+        def statuses_after_a_tick():
             defs.resolve_sensor_def("clips_killed_builds")(dg.build_sensor_context(instance))
-            return instance.get_run_by_id(run.run_id).status.value
+            return [instance.get_run_by_id(one.run_id).status.value for one in (run, scheduled, between_steps)]
 
         with FileLock(project.private / "lock"):
-            assert status_after_a_tick() == "STARTED"
-        assert status_after_a_tick() == "FAILURE"
+            assert statuses_after_a_tick() == ["STARTED"] * 3
+        assert statuses_after_a_tick() == ["FAILURE", "FAILURE", "STARTED"]
 
 
 @pytest.fixture

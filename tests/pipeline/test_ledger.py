@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gist_data.errors import GistError
+from gist_data.monitoring.budget import budget_of
 from gist_data.project.fits import StoredFit
 from gist_data.project.folders import Project
 from gist_data.project.ledger import Ledger
@@ -59,6 +60,16 @@ def test_a_fresh_checkout_stops_at_four_times_epsilon(ledger_of, configure, tmp_
     config = configure(**GUARANTEE, privacy={"epsilon": 4, "ledger": "shared.json"})
     assert "past privacy.budget = 16, four times privacy.epsilon" in refusal("taxonomy", "-c", config)
     gist("taxonomy", "-c", configure(**GUARANTEE, privacy={"epsilon": 4, "ledger": "shared.json", "budget": 20}))
+
+
+def test_the_releases_that_are_said_to_be_left_are_those_that_the_budget_allows(ledger_of, tmp_path):
+    spend(ledger := ledger_of(budget=10), 0)
+    budget = budget_of(Project.open(tmp_path / "gist.toml"))
+    assert (budget["spent"], budget["left"]) == pytest.approx((4, 6), abs=0.01)
+    allowed = [ledger.spending.epsilon((budget["releases_left"] + more) * rho_of(4, 1e-6)) <= 10 for more in (0, 1)]
+    assert allowed == [True, False]
+    ledger_of("unspent", budget=4)
+    assert budget_of(Project.open(tmp_path / "unspent/gist.toml"))["releases_left"] == 1
 
 
 def test_a_ledger_in_a_folder_that_is_not_mounted_is_not_begun_afresh(ledger_of, tmp_path):
