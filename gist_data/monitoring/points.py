@@ -1,5 +1,6 @@
 """Reads what each model and baseline scored on a project's releases."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,16 +9,17 @@ import numpy as np
 
 from gist_data.evaluation.boards.leaderboard import distinct_labels
 from gist_data.evaluation.boards.rows import Row
+from gist_data.evaluation.boards.summary import summarise
 from gist_data.evaluation.intervals import standard_errors
 from gist_data.evaluation.profilers.baseline import BASELINE_PREFIX
 from gist_data.evaluation.results import Run
 from gist_data.evaluation.stored.folder import load_runs
-from gist_data.evaluation.tasks import task_named
 from gist_data.project.folders import Project
 from gist_data.project.records import TWIN_FOLDER
 from gist_data.release.read import Release
 
 _DIFFERS_BY_RELEASE = ("data", "data_id", "histories", "taxonomy")
+_ERRORS_IN_A_REACH = 1.96
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class ScoredRelease:
                 boards.setdefault(run.board_id, []).append(run)
         found = []
         for runs in boards.values():
-            marks = task_named(runs[0].board["task"]).summarise(runs).marks
+            marks = summarise(runs).marks
             setup = _setup_in_words(runs[0].board, self.release)
             for row in map(Row, runs, distinct_labels(runs), marks):
                 if row.run.is_complete and row.marks.scores:
@@ -101,7 +103,7 @@ def _point_of(row: Row, version: str, setup: str) -> Point:
         version=version,
         score=row.score or 0,
         interval=row.interval or [0, 1],
-        standard_error=float(standard_error),
+        standard_error=math.hypot(standard_error, row.reach / _ERRORS_IN_A_REACH),  # with any shift between repeats
         histories=len(scores),
         segments=row.segments,
         model=f"{run.model} (reported as {', '.join(reported)})" if reported else run.model,

@@ -27,7 +27,9 @@ def board(once, release, readers):
             name: gist_data.evaluate(release, update, task="stream", results=results)
             for name, update in updaters_of(readers).items()
         }
-        scored = gist("evaluate", release, "--task", "stream", "--model", "baseline/all", "--results", results, "--json")
+        scored = gist(
+            "evaluate", release, "--task", "stream", "--model", "baseline/all", "--results", results, "--json"
+        )
         return results, rows | {row["label"]: row for row in scored.json["models"]} | {"key": scored.json["ceiling"]}
 
     return once("stream", make)

@@ -17,7 +17,9 @@ LOOPBACK = "http://127.0.0.1:9/v1"  # never reached: these configs are refused f
 
 def with_models(config, *models):
     settings = config.read_text().partition("[[models]]")[0]
-    tables = ("[[models]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in one.items()) for one in models)
+    tables = (
+        "[[models]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in one.items()) for one in models
+    )
     config.write_text(settings + "".join(tables))
     return config
 

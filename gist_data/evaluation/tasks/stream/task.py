@@ -112,7 +112,7 @@ class StreamTask(Task[StreamQuestion, Updates]):
         return board.summarise(runs)
 
     @staticmethod
-    def explain(findings: dict[str, Any]) -> list[dict[str, Any]]:
+    def tables_of(findings: dict[str, Any]) -> list[dict[str, Any]]:
         rows = [
             [
                 number,
