@@ -33,6 +33,13 @@ class _Shift:
     def is_clear(self) -> bool:
         return abs(self.size) > max(MARGIN, _REACH * self.standard_error)
 
+    def explains(self, other: "_Shift") -> bool:
+        """Says whether little of the other shift is left without this one. Only a clear one excuses more by chance."""
+        rest = _Shift(other.size - self.size, math.hypot(self.standard_error, other.standard_error))
+        if self.size * other.size <= 0:
+            return False
+        return abs(other.size) - abs(self.size) < MARGIN or (self.is_clear and not rest.is_clear)
+
 
 def change_of(old: Point, new: Point, old_baselines: Mapping[str, Point], new_baselines: Mapping[str, Point]) -> Change:
     """The strongest baseline is the control. It cannot change, so it moves only with the release."""
@@ -57,7 +64,6 @@ def change_of(old: Point, new: Point, old_baselines: Mapping[str, Point], new_ba
         return change(verdict, f"{moved}. No baseline was scored on both releases, to show how far they differ.")
     name = max(shared, key=lambda name: old_baselines[name].score + new_baselines[name].score)
     control = _Shift.between(old_baselines[name], new_baselines[name])
-    is_explained = control.is_clear and control.size * shift.size > 0 and abs(shift.size) - abs(control.size) < MARGIN
-    if is_explained:
+    if control.explains(shift):
         verdict = "harder_release" if has_fallen else "easier_release"
     return change(verdict, f"{moved}, while {name} moved by {control.size:+.3f}.")

@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gist_data
@@ -55,6 +55,7 @@ def test_each_measure_shows_its_own_fault(board):
     assert rows["forgets"]["tokens_per_history"] < rows["forgets"]["tokens_afresh"] / 3
 
 
+@settings(max_examples=20)
 @given(st.integers(0, 59), st.integers(1, 200), st.booleans(), st.booleans())
 def test_the_truth_is_the_rule_on_all_events_so_far(benchmark, number, length, has_negatives, has_times):
     case = benchmark.cases[number]

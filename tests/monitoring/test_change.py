@@ -27,6 +27,8 @@ def verdict(shift, baseline_shift, standard_error=0.004):
         (-0.15, -0.05, "worse"),
         (0, 0.05, "no_difference"),
         (-0.01, 0, "no_difference"),
+        (-0.026, -0.018, "harder_release"),
+        (-0.05, -0.018, "worse"),
         (0.05, 0, "better"),
         (0.05, 0.06, "easier_release"),
     ],

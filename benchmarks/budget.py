@@ -1,0 +1,67 @@
+"""What ε a month a log of 100,000 users can afford for three years, and one real build at that ε."""
+
+import math
+import os
+import shutil
+
+import numpy as np
+
+from benchmarks.common import benchmark_key, parser, print_table
+from benchmarks.workload import CONFIG, write_workload
+from gist_data.audit.item_forecast import ItemForecast
+from gist_data.config import Privacy
+from gist_data.demo.videos import TOPICS, make_videos
+from gist_data.pipeline.build import open_build
+from gist_data.pipeline.publishing.publish import publish
+from gist_data.pipeline.stages import AUDITS
+from gist_data.project.folders import Project
+from gist_data.project.request import Request
+from gist_data.synthesis.measure.accounting import epsilon_of, members_needed, rho_of, sigma_of
+from gist_data.synthesis.viewers import UNIT, item_totals
+
+_USERS, _EVENTS, _ITEMS, _RELEASES = 100_000, 10_000_000, 20_000, 36
+_BUDGETS, _BUILT_BUDGET = (2, 4, 8, 16), 8
+_DELTA = Privacy().delta
+
+
+def monthly_epsilon(budget: float) -> float:
+    """Rounded down, so that the last release still fits."""
+    return math.floor(100 * epsilon_of(rho_of(budget, _DELTA) / _RELEASES, _DELTA)) / 100
+
+
+def main() -> None:
+    folder = parser(__doc__).parse_args().folder / "budget"
+    os.environ["GIST_DATA_KEY"] = benchmark_key(0)
+    shutil.rmtree(folder, ignore_errors=True)
+    config = write_workload(folder, events=_EVENTS, users=_USERS, items=_ITEMS)
+    labelled = make_videos(_ITEMS, np.random.default_rng(0))[["video_id", "caption", "category"]]
+    labelled.to_json(folder / "captions.jsonl", orient="records", lines=True)
+    config.write_text(
+        f'{CONFIG}category = "category"\n[window]\nstart = 2026-03-01\n'
+        f"[privacy]\nepsilon = {monthly_epsilon(_BUILT_BUDGET)}\nbudget = {_BUILT_BUDGET}\n"
+    )
+    with open_build(Project.open(config), Request("1.0.0")) as build:
+        publish(build)
+        views, viewers = (item_totals(build.warehouse, column, 1) for column in ("clipped_views", "viewers"))
+        items_share = build.protection.rho["items"] / sum(build.protection.rho.values())
+        min_viewers = build.config.items.min_viewers
+        for name in ("item_counts", "profiles"):
+            print(name, build.summary(name))
+        for audit in AUDITS:
+            print(f"{audit}: {build.summary(audit)['verdict']}. {build.summary(audit)['reason']}")
+
+    rows = []
+    for budget in _BUDGETS:
+        rho = rho_of(epsilon := monthly_epsilon(budget), _DELTA)
+        unused = np.empty(0)  # by `coverage`
+        forecast = ItemForecast(
+            views / UNIT, sigma_of(items_share * rho), 1, min_viewers, viewers[0], unused, unused, 0
+        )
+        needed = members_needed(rho, categories=len(TOPICS), periods=1)
+        total = epsilon_of(_RELEASES * rho, _DELTA)
+        rows.append([budget, f"{epsilon:g}", f"{total:.2f}", f"{needed:,}", f"{forecast.coverage():.0%}"])
+    print_table(("Budget", "ε a month", "Total ε", "Members needed", "Views on releasable items"), rows)
+
+
+if __name__ == "__main__":
+    main()
