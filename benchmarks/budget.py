@@ -16,7 +16,7 @@ from gist_data.pipeline.publishing.publish import publish
 from gist_data.pipeline.stages import AUDITS
 from gist_data.project.folders import Project
 from gist_data.project.request import Request
-from gist_data.synthesis.measure.accounting import epsilon_of, members_needed, rho_of, sigma_of
+from gist_data.synthesis.measure.accounting import epsilon_of, members_needed, rho_of
 from gist_data.synthesis.viewers import UNIT, item_totals
 
 _USERS, _EVENTS, _ITEMS, _RELEASES = 100_000, 10_000_000, 20_000, 36
@@ -43,7 +43,7 @@ def main() -> None:
     with open_build(Project.open(config), Request("1.0.0")) as build:
         publish(build)
         views, viewers = (item_totals(build.warehouse, column, 1) for column in ("clipped_views", "viewers"))
-        items_share = build.protection.rho["items"] / sum(build.protection.rho.values())
+        built_sigma, built_rho = build.summary("noisy_items")["sigma"], sum(build.protection.rho.values())
         min_viewers = build.config.items.min_viewers
         for name in ("item_counts", "profiles"):
             print(name, build.summary(name))
@@ -55,7 +55,7 @@ def main() -> None:
         rho = rho_of(epsilon := monthly_epsilon(budget), _DELTA)
         unused = np.empty(0)  # by `coverage`
         forecast = ItemForecast(
-            views / UNIT, sigma_of(items_share * rho), 1, min_viewers, viewers[0], unused, unused, 0
+            views / UNIT, built_sigma * math.sqrt(built_rho / rho), 1, min_viewers, viewers[0], unused, unused, 0
         )
         needed = members_needed(rho, categories=len(TOPICS), periods=1)
         total = epsilon_of(_RELEASES * rho, _DELTA)

@@ -74,7 +74,7 @@ def _marks(run: Run) -> Marks:
 
 
 def _tokens(run: Run, scored: list[StreamOutcome]) -> tuple[int | None, int | None]:
-    """Returns one history's tokens, as spent and afresh. A server's own count sets the rate, where it covers them all."""
+    """Returns one history's tokens, as spent and afresh. A complete run's own count of tokens sets the rate."""
     characters = sum(outcome.characters for outcome in scored)
     if not characters:
         return None, None

@@ -90,7 +90,7 @@ class StreamMaker:
         return topics
 
     def _skips(self, rest: History, plans: dict[str, Plan], items: int) -> Plan:
-        """Returns the fewest skips that make `turns` disliked from their last step on, or as many as its items allow."""
+        """Returns the fewest skips that make `turns` disliked from their last step on, or all that its items allow."""
         planting, likes = self._planting, len(plans[TURNS])
         assert planting.negative is not None
         others = _counts_by_step(rest.items, rest.signals, _even_steps(len(rest)), np.zeros(len(rest), int), 1)[:, 0]
