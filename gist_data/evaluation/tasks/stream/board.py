@@ -13,7 +13,7 @@ from gist_data.llm.cost import CHARACTERS_A_TOKEN
 
 _MEANINGS = {
     "score": "The mean over the steps of the F1 between the named categories and those that all events so far support.",
-    "steps to pick up": "How many steps late a new interest is named. Never counts as all the steps that were left.",
+    "steps to pick up": "How many steps late a new interest is named, up to all five that it lasts.",
     "steps to drop": "How many steps a topic is still named once it is disliked, where it was named before.",
     "carried": "How often a topic with one like a step is named, once those add up to an interest.",
     "tokens": "Read and written for one history. For a function, estimated from its events and its state as text.",

@@ -27,7 +27,7 @@ taskViews.push(function streamView(detail, events) {
   }
 
   function topicRow(topic) {
-    const name = heading(topic, kindOf.has(topic) && element("span", "soft", ` ${kindOf.get(topic)}`));
+    const name = heading(topic, kindOf.has(topic) && element("span", "soft", ` (${kindOf.get(topic)})`));
     return element("tr", kindOf.has(topic) ? "planted" : "", name, steps.map((_, n) => mark(topic, n)));
   }
 

@@ -14,8 +14,8 @@ from gist_data.storage.files import content_seed
 STEPS = 8
 STARTS, TRICKLES, TURNS = KINDS = ("starts", "trickles", "turns")
 _STARTING_STEP = 3  # steps count from 0 here
-_LIKED_STEPS, _SKIPPED_STEPS = (0, 1), (2, 3, 4)  # of `turns`. The steps after these show how soon it is dropped.
-_USUAL_SKIPS, _MOST_SKIPS = 12, 200
+_LIKED_STEPS, _SKIPPED_STEPS, _DISLIKED_STEPS = (0, 1), (2, 3, 4), (5, 6, 7)  # of `turns`
+_USUAL_SKIPS, _MOST_SKIPS = 20, 200
 _LONGEST_PAUSE = np.timedelta64(60, "s")  # before a planted event
 
 Plan = list[tuple[int, int]]  # the step and the signal of each of a topic's planted items
@@ -90,7 +90,10 @@ class StreamMaker:
         return topics
 
     def _skips(self, rest: History, plans: dict[str, Plan], items: int) -> Plan:
-        """Returns the fewest skips that make `turns` disliked from their last step on, or all that its items allow."""
+        """Returns the fewest skips that make `turns` disliked in time, and as many again, as far as its items allow.
+
+        Without the further ones, a reader who misreads a single skip would never have cause to drop it.
+        """
         planting, likes = self._planting, len(plans[TURNS])
         assert planting.negative is not None
         others = _counts_by_step(rest.items, rest.signals, _even_steps(len(rest)), np.zeros(len(rest), int), 1)[:, 0]
@@ -103,7 +106,8 @@ class StreamMaker:
         counts[:, 0, planting.watched] = likes
         is_enough = self._benchmark.rule.is_disliked(counts, totals).all(axis=1)
         skips = int(is_enough.argmax()) + 1 if is_enough.any() else most
-        return [(_SKIPPED_STEPS[skip % len(_SKIPPED_STEPS)], planting.negative) for skip in range(skips)]
+        steps = [*np.resize(_SKIPPED_STEPS, skips), *np.resize(_DISLIKED_STEPS, skips)][:most]
+        return [(int(step), planting.negative) for step in steps]
 
 
 def truth_of(history: SteppedHistory, benchmark: Benchmark) -> list[frozenset[int]]:
