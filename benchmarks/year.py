@@ -7,10 +7,12 @@ users leave and opt out, one build is killed, and one of three models gets worse
 import dataclasses
 import datetime
 import functools
+import itertools
 import multiprocessing
 import os
 import shutil
 import time
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +30,9 @@ from gist_data.config import Embedding
 from gist_data.demo.platform import FIRST_DAY
 from gist_data.demo.viewers import MONTH_DAYS, make_tastes, make_views
 from gist_data.monitoring.budget import budget_in_words
+from gist_data.monitoring.change import change_of
 from gist_data.monitoring.page import findings_in
+from gist_data.monitoring.trend import Trend
 from gist_data.project.folders import Project
 from gist_data.project.ledger import Ledger
 from gist_data.project.records import all_records
@@ -43,6 +47,7 @@ _LATER_ITEMS = 0.4  # the share that arrives during the year
 _EPSILON, _BUDGET = 2, 8.5
 _KILLED_MONTH, _WORSE_MONTH = 3, 8
 _USUAL_MISTAKES, _LATER_MISTAKES = 0.15, 0.25  # shares of the items
+_DROP = 0.05
 _MONTH_VARIABLE = "GIST_DATA_BENCHMARK_MONTH"
 _CONFIG = f"""name = "year"
 [events]
@@ -184,6 +189,16 @@ def kill_the_build(config: Path, month: int) -> None:
     process.join()
 
 
+def verdicts_on_a_drop(trend: Trend) -> list[str]:
+    verdicts = []
+    for before, after in itertools.pairwise(trend.releases.values()):
+        for name in ("steady", "embedder"):
+            old, new = before.points[name], after.points[name]
+            dropped = dataclasses.replace(new, score=new.score - _DROP)
+            verdicts.append(change_of(old, dropped, before.baselines_beside(old), after.baselines_beside(new)).verdict)
+    return verdicts
+
+
 def report(project: Project, failed_checks: list[tuple[str, str]]) -> None:
     trend, page = written_trend(project)
     records, names = all_records(project), list(trend["models"])[:4]
@@ -212,6 +227,8 @@ def report(project: Project, failed_checks: list[tuple[str, str]]) -> None:
         before = evaluate(project.release_folder(version), steady, results=project.config_path.parent / "truth")
         drop = before["score"] - trend["models"]["slipping"][_WORSE_MONTH - 1]["score"]
         print(f"On the histories of {version}, the change to `slipping` costs {drop:.3f}.")
+    verdicts = verdicts_on_a_drop(Trend(project))
+    print(f"A drop of {_DROP}, put into any one month of an unchanged model: {Counter(verdicts)}")
     print(f"The page: {page}")
 
 

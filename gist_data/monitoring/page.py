@@ -12,6 +12,7 @@ from gist_data.monitoring.trend import Trend
 from gist_data.storage.files import write_json, write_text
 
 _MOST_CHARTED_SEGMENTS = 6
+_FARTHEST_CHARTED_BASELINE = 0.2  # below the lowest model or the strongest baseline
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ def write_trend(trend: Trend) -> Path:
         findings=findings_in(document),
         budget_in_words=budget_in_words,
         chart_of=chart_of,
+        without_weak_baselines=_without_weak_baselines,
         most_charted_segments=_MOST_CHARTED_SEGMENTS,
     )
     write_json(folder / "trend.json", document)
@@ -53,6 +55,14 @@ def findings_in(document: dict[str, Any]) -> list[Finding]:
                 names.setdefault((entry["version"], change["verdict"], change["reason"]), []).append(name)
     findings = [Finding(version, verdict, sharing, reason) for (version, verdict, reason), sharing in names.items()]
     return sorted(findings, key=lambda finding: document["versions"].index(finding.version))
+
+
+def _without_weak_baselines(lines: dict[str, Entries]) -> dict[str, Entries]:
+    """Those that lie far below the rest would flatten the chart."""
+    best = {name: max(entry["score"] for entry in entries) for name, entries in lines.items()}
+    strongest = max((score for name, score in best.items() if is_baseline(name)), default=1)
+    lowest = min([strongest, *(score for name, score in best.items() if not is_baseline(name))])
+    return {name: entries for name, entries in lines.items() if best[name] >= lowest - _FARTHEST_CHARTED_BASELINE}
 
 
 def _segment_lines(entries: Entries) -> dict[str, Entries]:
