@@ -1,6 +1,7 @@
 """Scores the baselines and the config's `[[models]]` on one of the project's releases. No real history is read."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 from gist_data.config import StandingModel, validated
 from gist_data.errors import GistError
+from gist_data.evaluation.profilers.servers import JUDGE_KEY_VARIABLE
 from gist_data.evaluation.results import Run
 from gist_data.evaluation.runner import evaluate_models
 from gist_data.evaluation.settings import Settings
@@ -50,6 +52,11 @@ def settings_of(project: Project, model: StandingModel) -> Settings:
     with _beside_the_config(project):
         settings = validated(Settings, options, origin=f"{project.config_path}, the model '{model.name}'")
     task_named(settings.task)
+    if settings.judge_base_url and not settings.judge_api_key_env and os.environ.get(JUDGE_KEY_VARIABLE):
+        raise GistError(
+            f"{JUDGE_KEY_VARIABLE} is set, and may be another server's key than that of the judge of '{model.name}'. "
+            "Name its key's variable with judge_api_key_env, or unset that one."
+        )
     return settings
 
 

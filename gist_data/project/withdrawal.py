@@ -12,11 +12,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from gist_data.errors import GistError, suggest
+from gist_data.evaluation.stored.runs import read_run
 from gist_data.project.folders import Project
 from gist_data.project.ledger import Ledger
 from gist_data.project.records import Record, mark_as_withdrawn, read_record, standing_records
 from gist_data.release.verify import CHECKSUMS
-from gist_data.storage.files import file_digest, read_json
+from gist_data.storage.files import file_digest
 
 _FILES_NAMED = 5
 
@@ -36,7 +37,7 @@ def withdraw_version(project: Project, version: str, *, force: bool = False) -> 
         record = _record_of(project, version)
         _require_only_its_own_files(folder, record)
         if not force:
-            _require_not_sent(results, version)
+            _require_not_sent(project, record)
         # Opening the ledger restores any charge that only the release still shows.
         total_epsilon = Ledger(project).spending.epsilon() if record.has_guarantee else None
 
@@ -85,13 +86,17 @@ def _require_only_its_own_files(folder: Path, record: Record) -> None:
         )
 
 
-def _require_not_sent(results: Path, version: str) -> None:
-    """A model or a judge on another machine has seen the histories."""
-    hosts = set()
-    for path in [*results.glob("runs/*.json"), *results.glob("unfinished/*.json")]:
-        run = read_json(path)
-        urls = (run.get(role, {}).get("url") for role in ("sent", "judge_sent"))
-        hosts |= {urlsplit(url).hostname or url for url in urls if url}
+def _require_not_sent(project: Project, record: Record) -> None:
+    """Looks for a model or a judge on another machine, in the version's results and where `evaluate` puts its own."""
+    version, hosts = record.version, set()
+    folders = (project.results_folder(version), project.results.parent)
+    for path in (
+        path for folder in folders for kind in ("runs", "unfinished") for path in folder.glob(f"{kind}/*.json")
+    ):
+        run = read_run(path)
+        if run.board["data"] == record.title:
+            urls = filter(None, (run.sent.get("url"), run.judge_sent.get("url")))
+            hosts |= {urlsplit(url).hostname or url for url in urls}
     if others := sorted(host for host in hosts if not _is_this_machine(host)):
         raise GistError(
             f"The histories of {version} were sent to {', '.join(others)} to be scored, so it may count as given out. "

@@ -53,12 +53,15 @@ def test_a_model_that_could_send_something_astray_is_refused_with_the_config(con
         load_config(with_models(configure(), {"name": "one", **model}))
 
 
-def test_a_mistake_in_any_model_is_found_before_anything_is_sent(built_config, serve):
+def test_a_mistake_in_any_model_is_found_before_anything_is_sent(built_config, serve, monkeypatch):
     server = serve(lambda request: "{}")
     first = {"name": "a b", "model": "m", "base_url": server.url}
     with_models(built_config, first, first | {"name": "other", "temprature": 1})
     assert "Did you mean 'temperature'" in refusal("rescore", "-c", built_config)
     assert "Rename one" in refusal("rescore", "-c", with_models(built_config, first, first | {"name": "a-b"}))
+    monkeypatch.setenv("GIST_DATA_JUDGE_API_KEY", "a key for some judge")
+    with_models(built_config, first | {"judge": "j", "judge_base_url": server.url})
+    assert "judge_api_key_env" in refusal("rescore", "-c", built_config)
     assert "no version 1.0.1" in refusal("rescore", "-c", with_models(built_config), "--version", "1.0.1")
     assert "Run `gist-data rescore` first" in refusal("trend", "-c", built_config)
     assert server.requests == []

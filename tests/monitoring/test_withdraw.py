@@ -86,6 +86,11 @@ def sent_elsewhere(project):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"sent": {"url": "https://models.example/v1"}}))
 
 
+def sent_by_evaluate(project):
+    sent_elsewhere(project)
+    (project.results_folder("1.0.0") / "runs").rename(project.config_path.with_name("results") / "runs")
+
+
 @pytest.mark.parametrize(
     ("change", "words"),
     [
@@ -94,6 +99,7 @@ def sent_elsewhere(project):
         (with_a_file(".git/config"), "did not write (.git/config)"),
         (as_a_link, "is a link"),
         (sent_elsewhere, "were sent to models.example"),
+        (sent_by_evaluate, "were sent to models.example"),
         (lambda project: shutil.rmtree(project.records), "no record of 1.0.0"),
     ],
 )
@@ -102,7 +108,7 @@ def test_what_is_unsafe_is_refused_and_nothing_is_removed(project, change, words
     before = checksums(project.release_folder("1.0.0"))
     assert words in refusal(*command(project))
     assert checksums(project.release_folder("1.0.0")) == before
-    assert gist(*command(project), "--force", status=None).status == (0 if change is sent_elsewhere else 2)
+    assert gist(*command(project), "--force", status=None).status == (0 if "were sent" in words else 2)
 
 
 def test_a_wrong_version_or_a_running_build_is_refused(project):
