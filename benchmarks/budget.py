@@ -11,7 +11,7 @@ from benchmarks.workload import CONFIG, write_workload
 from gist_data.audit.item_forecast import ItemForecast
 from gist_data.config import Privacy
 from gist_data.demo.videos import TOPICS, make_videos
-from gist_data.pipeline.build import open_build
+from gist_data.pipeline.build import Build, open_build
 from gist_data.pipeline.publishing.publish import publish
 from gist_data.pipeline.stages import AUDITS
 from gist_data.project.folders import Project
@@ -29,6 +29,22 @@ def monthly_epsilon(budget: float) -> float:
     return math.floor(100 * epsilon_of(rho_of(budget, _DELTA) / _RELEASES, _DELTA)) / 100
 
 
+def print_what_budgets_afford(build: Build) -> None:
+    """The items' share comes from this log's true counts, with each budget's noise drawn afresh."""
+    built_sigma, built_rho = build.summary("noisy_items")["sigma"], sum(build.protection.rho.values())
+    views, viewers = (item_totals(build.warehouse, column, 1) for column in ("clipped_views", "viewers"))
+    min_viewers, unused = build.config.items.min_viewers, np.empty(0)  # `coverage` needs no categories
+    rows = []
+    for budget in _BUDGETS:
+        rho = rho_of(epsilon := monthly_epsilon(budget), _DELTA)
+        sigma = built_sigma * math.sqrt(built_rho / rho)
+        forecast = ItemForecast(views / UNIT, sigma, 1, min_viewers, viewers[0], unused, unused, seed=0)
+        needed = members_needed(rho, categories=len(TOPICS), periods=1)
+        total = epsilon_of(_RELEASES * rho, _DELTA)
+        rows.append([budget, f"{epsilon:g}", f"{total:.2f}", f"{needed:,}", f"{forecast.coverage():.0%}"])
+    print_table(("Budget", "ε a month", "Total ε", "Members needed", "Views on releasable items"), rows)
+
+
 def main() -> None:
     folder = parser(__doc__).parse_args().folder / "budget"
     os.environ["GIST_DATA_KEY"] = benchmark_key(0)
@@ -41,26 +57,11 @@ def main() -> None:
         f"[privacy]\nepsilon = {monthly_epsilon(_BUILT_BUDGET)}\nbudget = {_BUILT_BUDGET}\n"
     )
     with open_build(Project.open(config), Request("1.0.0")) as build:
-        publish(build)
-        views, viewers = (item_totals(build.warehouse, column, 1) for column in ("clipped_views", "viewers"))
-        built_sigma, built_rho = build.summary("noisy_items")["sigma"], sum(build.protection.rho.values())
-        min_viewers = build.config.items.min_viewers
-        for name in ("item_counts", "profiles"):
-            print(name, build.summary(name))
+        print_what_budgets_afford(build)
+        print(f"At ε = {build.config.privacy.epsilon}:", build.summary("item_counts"), flush=True)
         for audit in AUDITS:
-            print(f"{audit}: {build.summary(audit)['verdict']}. {build.summary(audit)['reason']}")
-
-    rows = []
-    for budget in _BUDGETS:
-        rho = rho_of(epsilon := monthly_epsilon(budget), _DELTA)
-        unused = np.empty(0)  # by `coverage`
-        forecast = ItemForecast(
-            views / UNIT, built_sigma * math.sqrt(built_rho / rho), 1, min_viewers, viewers[0], unused, unused, 0
-        )
-        needed = members_needed(rho, categories=len(TOPICS), periods=1)
-        total = epsilon_of(_RELEASES * rho, _DELTA)
-        rows.append([budget, f"{epsilon:g}", f"{total:.2f}", f"{needed:,}", f"{forecast.coverage():.0%}"])
-    print_table(("Budget", "ε a month", "Total ε", "Members needed", "Views on releasable items"), rows)
+            print(f"{audit}: {build.summary(audit)['verdict']}. {build.summary(audit)['reason']}", flush=True)
+        print(publish(build).folder)
 
 
 if __name__ == "__main__":
