@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gist_data.monitoring.points import Point
 
 WORSE = "worse"
-MARGIN = 0.02  # releases differ by about this much in ways that no interval over histories shows
+_LUCK_OF_RELEASES = 0.02  # they differ by up to this much in ways that no interval or baseline shows
 _REACH = 2.576  # of a 99% interval. At 95%, a steady model would get a false alarm in one year of four.
 
 
@@ -30,15 +30,20 @@ class _Shift:
         return cls(new.score - old.score, math.hypot(old.standard_error, new.standard_error))
 
     @property
+    def chance(self) -> float:
+        """Returns the largest shift that may be chance. The releases' luck and the histories' are independent."""
+        return math.hypot(_LUCK_OF_RELEASES, _REACH * self.standard_error)
+
+    @property
     def is_clear(self) -> bool:
-        return abs(self.size) > max(MARGIN, _REACH * self.standard_error)
+        return abs(self.size) > self.chance
 
     def explains(self, other: "_Shift") -> bool:
-        """Says whether little of the other shift is left without this one. Only a clear one excuses more by chance."""
+        """Says whether the rest of the other shift may be chance. This one's own error counts only if it is clear."""
         rest = _Shift(other.size - self.size, math.hypot(self.standard_error, other.standard_error))
         if self.size * other.size <= 0:
             return False
-        return abs(other.size) - abs(self.size) < MARGIN or (self.is_clear and not rest.is_clear)
+        return abs(other.size) - abs(self.size) <= other.chance or (self.is_clear and not rest.is_clear)
 
 
 def change_of(old: Point, new: Point, old_baselines: Mapping[str, Point], new_baselines: Mapping[str, Point]) -> Change:
@@ -54,7 +59,7 @@ def change_of(old: Point, new: Point, old_baselines: Mapping[str, Point], new_ba
     if not shift.is_clear:
         return change(
             "no_difference",
-            f"It moved by {shift.size:+.3f} since {old.version}. Up to {max(MARGIN, reach):.3f} may be chance.",
+            f"It moved by {shift.size:+.3f} since {old.version}. Up to {shift.chance:.3f} may be chance.",
         )
     has_fallen = shift.size < 0
     verdict = WORSE if has_fallen else "better"

@@ -29,6 +29,7 @@ def verdict(shift, baseline_shift, standard_error=0.004):
         (-0.01, 0, "no_difference"),
         (-0.026, -0.018, "harder_release"),
         (-0.05, -0.018, "worse"),
+        (-0.03, -0.009, "harder_release"),
         (0.05, 0, "better"),
         (0.05, 0.06, "easier_release"),
     ],
