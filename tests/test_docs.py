@@ -112,4 +112,5 @@ def test_links_lead_somewhere():
             target = page.parent / path if path else page
             assert target.exists(), (page, path)
             if anchor:
-                assert re.search(rf"(?im)^#+ {anchor.replace('-', ' ')}\??$", target.read_text()), (page, anchor)
+                headings = re.findall(r"(?m)^#+ (.*)$", target.read_text().lower())
+                assert anchor in [re.sub(r"[^\w -]", "", line).replace(" ", "-") for line in headings], (page, anchor)
