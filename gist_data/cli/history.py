@@ -34,6 +34,8 @@ def show_history(found: dict[str, Any]) -> None:
     for uncited in found.get("uncited", ()):
         _show_uncited(uncited)
     _show_forecast(found)
+    for table in found.get("tables", ()):
+        show_table(table["columns"], table["rows"], text_columns=range(len(table["columns"])))
     for name, heading in _LISTS.items():
         if found.get(name):
             show(f"{heading}: {'; '.join(found[name])}")

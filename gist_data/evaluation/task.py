@@ -57,6 +57,7 @@ class Task(ABC, Generic[QuestionT, AnswerT]):
     learns_from_others: ClassVar[bool] = False  # its baselines are trained on histories that it does not ask about
     outcome_type: ClassVar[type[Outcome]] = Outcome
     predictions_refusal: str | None = None  # the message, where no file of predictions can answer it
+    page_script: ClassVar[Path | None] = None  # it adds a view of a history to `taskViews` in histories.js
 
     # A subclass sets these in its constructor.
     benchmark: Benchmark
@@ -87,6 +88,11 @@ class Task(ABC, Generic[QuestionT, AnswerT]):
     @abstractmethod
     def summarise(runs: Sequence[Run]) -> Summary:
         """Scores one board's stored runs, without the release. The marks are in the order of the runs."""
+
+    @staticmethod
+    def tables_of(findings: dict[str, Any]) -> list[dict[str, Any]]:
+        """Returns the `columns` and `rows` of each table that `explain` prints of an outcome's findings."""
+        return []
 
     def board_settings(self, judge: Judge) -> dict[str, Any]:
         """Returns what must agree, beyond the data and the split, for two runs to be ranked together."""

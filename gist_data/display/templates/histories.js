@@ -10,6 +10,7 @@ const WHY = {
   disliked: "The user dislikes its topic.",
 };
 const blocks = new Map();
+const taskViews = []; // a task's own script adds a function from a history's details and events to elements
 
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });
@@ -127,6 +128,7 @@ function detailView(id, model, score, detail, events) {
   const byId = new Map(events.map((event) => [event[0], event]));
   const parts = Object.entries(detail.scores).filter(([name]) => name !== "score");
   const listed = (className, heading, names) => names.length && element("p", className, `${heading}: ${names.join("; ")}`);
+  const ownViews = taskViews.flatMap((view) => view(detail, events));
   const firstFailed = probes.find((probe) => !probe.has_passed);
   return [
     element("h3", "", `${id}, by ${model.label}: ${score === null ? "no score" : figure(score)}`),
@@ -145,7 +147,8 @@ function detailView(id, model, score, detail, events) {
     ...uncited.map((entry) => uncitedView(entry, byId)),
     ...probes.map((probe) => probeView(probe, detail.kept_items, events, probe === firstFailed)),
     likedNext.length && forecastView(detail.retrieved, likedNext),
-    detail.replies.length && fold("Raw replies", !detail.claims.length && !probes.length, detail.replies.map((reply) => element("pre", "", reply))),
+    ...ownViews,
+    detail.replies.length && fold("Raw replies", !detail.claims.length && !probes.length && !ownViews.length, detail.replies.map((reply) => element("pre", "", reply))),
     events.length && fold(`The history's ${events.length} events${probes.length ? ", before planting" : ""}`, false, eventsTable(events)),
   ].filter(Boolean);
 }

@@ -9,6 +9,7 @@ from gist_data.evaluation.boards.finding import Finder
 from gist_data.evaluation.boards.summary import summarise
 from gist_data.evaluation.stored.details import read_detail
 from gist_data.evaluation.task import Marks
+from gist_data.evaluation.tasks import task_named
 
 
 def explain_history(results: Path, model: str, history: str) -> dict[str, Any]:
@@ -36,6 +37,8 @@ def explain_history(results: Path, model: str, history: str) -> dict[str, Any]:
         probe["events"] = [event | {"is_planted": False} for event in events if event["item_id"] in kept]
         for place, *event in probe.pop("planted"):
             probe["events"].insert(place, _event(*event) | {"is_planted": True})
+    if tables := task_named(run.board["task"]).tables_of(fields):
+        fields["tables"] = tables
     return {
         "history": history,
         "model": run.label,

@@ -8,6 +8,7 @@ from typing import Any
 from gist_data.display.pages import TEMPLATES, render
 from gist_data.evaluation.boards.leaderboard import Board
 from gist_data.evaluation.stored.details import block_json, block_of, details_folder
+from gist_data.evaluation.tasks import TASKS
 
 _LARGEST_EMBEDDED = 5_000_000  # bytes. Up to this the page holds the details too, and can be sent on alone.
 
@@ -17,7 +18,8 @@ def leaderboard_page(results: Path, boards: list[Board]) -> str:
     folders = [*indexes, *(model["folder"] for index in indexes.values() for model in index["models"])]
     blocks = [path for folder in folders for path in sorted((results / "details" / folder).glob("*.js"))]
     is_small = sum(path.stat().st_size for path in blocks) <= _LARGEST_EMBEDDED
-    script = (TEMPLATES / "histories.js").read_text(encoding="utf-8")
+    scripts = [TEMPLATES / "histories.js", *(task.page_script for task in TASKS.values() if task.page_script)]
+    script = "\n".join(path.read_text(encoding="utf-8") for path in scripts)
     return render(
         "leaderboard.html",
         boards=boards,

@@ -7,15 +7,14 @@ from numpy.typing import NDArray
 
 from gist_data.evaluation.data.benchmark import Benchmark, Case
 from gist_data.evaluation.data.history import History
-from gist_data.evidence import EXPLICIT_NEGATIVE, EXPLICIT_POSITIVE, IMPLICIT_NEGATIVE, IMPLICIT_POSITIVE
+from gist_data.evaluation.tasks.planting import Planting
+from gist_data.evidence import EXPLICIT_POSITIVE, IMPLICIT_POSITIVE
 from gist_data.storage.files import content_seed
 
 # Each kind, and whether its topic is an interest.
 KINDS = {"planted": True, "mixed": True, "flipped": False, "short": False, "repeated": False, "drowned": False}
 FEWEST_PLANTED_ITEMS = 2  # that a claim must cite
-_MOST_POSITIVES = 40
 _FEWEST_DROWNING, _MOST_DROWNING = 11, 200
-_SURE_SHARE = 0.45
 
 Events = list[tuple[int, int]]  # which of the topic's items, and its signal
 
@@ -30,17 +29,7 @@ class Variant:
 class Planter:
     def __init__(self, benchmark: Benchmark) -> None:
         self._benchmark = benchmark
-        rule, signals = benchmark.rule, benchmark.signals
-        has_views = IMPLICIT_POSITIVE in signals
-        self._watched = IMPLICIT_POSITIVE if has_views else EXPLICIT_POSITIVE
-        self._enough = rule.implicit_positives if has_views else rule.explicit_positives
-        self._negative = next((signal for signal in (IMPLICIT_NEGATIVE, EXPLICIT_NEGATIVE) if signal in signals), None)
-        # Where a release did not keep to sure labels, each category's most typical items stand in.
-        share = 1 if benchmark.has_only_sure_labels else _SURE_SHARE
-        self._items = {
-            topic: np.sort(items[: max(round(share * len(items)), self._enough)])
-            for topic, items in benchmark.members.items()
-        }
+        self._planting = Planting(benchmark)
 
     def variants(self, case: Case) -> list[Variant]:
         """Returns the variants that the signals and items can make, each checked with the rule.
@@ -48,10 +37,12 @@ class Planter:
         Without `planted` there are none.
         """
         rng = np.random.default_rng(content_seed(self._benchmark.id, case.history.id, "probes"))
-        topic = self._topic(case, rng)
-        items = rng.permutation(self._items[topic])
-        rest = self._thinned(case.history.part(self._benchmark.item_categories[case.history.items] != topic), rng)
-        places, times = _slots(rest if len(rest) else case.history, 2 * self._enough + _MOST_DROWNING + len(items), rng)
+        planting, enough = self._planting, self._planting.enough
+        topic = planting.topics_for(case, rng, wanted_items=enough + _FEWEST_DROWNING)[0]
+        items = rng.permutation(planting.items[topic])
+        rest = case.history.part(self._benchmark.item_categories[case.history.items] != topic)
+        rest = planting.thinned(rest, rng, smallest=enough, planted=enough)
+        places, times = _slots(rest if len(rest) else case.history, 2 * enough + _MOST_DROWNING + len(items), rng)
 
         variants = []
         for kind, is_interest in KINDS.items():
@@ -71,8 +62,8 @@ class Planter:
 
     def _ways(self, kind: str) -> list[Events]:
         """Returns the lists of events that could make a kind, to be tried in order."""
-        rule, negative = self._benchmark.rule, self._negative
-        watched = [(item, self._watched) for item in range(self._enough)]
+        rule, negative, enough = self._benchmark.rule, self._planting.negative, self._planting.enough
+        watched = [(item, self._planting.watched) for item in range(enough)]
         if kind == "planted":
             return [watched]
         if kind == "mixed" and {EXPLICIT_POSITIVE, IMPLICIT_POSITIVE} <= set(self._benchmark.signals):
@@ -86,37 +77,9 @@ class Planter:
         if kind == "flipped" and negative is not None:
             return [[(item, negative) for item, _ in watched]]
         if kind == "drowned" and negative is not None:
-            negatives = [(self._enough + item, negative) for item in range(_MOST_DROWNING)]
+            negatives = [(enough + item, negative) for item in range(_MOST_DROWNING)]
             return [watched + negatives[:count] for count in range(_FEWEST_DROWNING, _MOST_DROWNING + 1)]
         return []
-
-    def _topic(self, case: Case, rng: np.random.Generator) -> int:
-        """Chooses a topic with enough items, as far as possible from what the history holds."""
-        parents = self._benchmark.category_parents
-        seen = set(self._benchmark.item_categories[case.history.items].tolist())
-        liked_families = {parents.get(category) or category for category in case.oracle}
-        seen_families = {parents.get(category) or category for category in seen}
-
-        def drawbacks(topic: int) -> tuple[bool, ...]:
-            family, size = parents.get(topic) or topic, len(self._items[topic])
-            return (
-                size < self._enough,
-                family in liked_families,
-                size < self._enough + _FEWEST_DROWNING,
-                family in seen_families,
-                topic in seen,
-            )
-
-        return min(rng.permutation(list(self._items)).tolist(), key=drawbacks)
-
-    def _thinned(self, history: History, rng: np.random.Generator) -> History:
-        """Items go at random, negative ones too, until the planted ones would clear the rule's floor."""
-        floor = self._benchmark.rule.floor
-        room = min(_MOST_POSITIVES, int(self._enough / floor + 1e-9) - self._enough) if floor else _MOST_POSITIVES
-        items, flags = history.signal_flags()
-        order = rng.permutation(len(items))
-        is_kept = np.cumsum(flags[order][:, [EXPLICIT_POSITIVE, IMPLICIT_POSITIVE]].sum(axis=1)) <= room
-        return history.part(np.isin(history.items, items[order][is_kept]))
 
 
 def _slots(history: History, count: int, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
