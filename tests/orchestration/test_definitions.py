@@ -141,7 +141,7 @@ def test_warnings_are_on_the_runs_page_and_stages_that_a_lone_asset_computes_are
     assert ("draw on the same users" in warning, run.tags["gist/warnings"]) == (True, "1")
     events = filter(None, (entry.asset_materialization for entry in entries))
     recorded = {event.asset_key.path[-1]: event.metadata for event in events}
-    assert list(recorded) == ["splits", "privacy", "validity", "release"]
+    assert list(recorded) == ["taxonomy", "splits", "privacy", "validity", "release"]
     assert recorded["splits"]["computed"].value
 
 

@@ -2,9 +2,11 @@
 
 import json
 import tomllib
+from unittest import mock
 
 import duckdb
 
+from gist_data.audit.expectations import Validator
 from gist_data.pipeline.build import open_build
 from gist_data.pipeline.publishing.publish import publish
 from gist_data.project.folders import Project
@@ -49,9 +51,12 @@ def settings_of(platform):
 
 
 def build(config, version="1.0.0", *options):
-    """The release's folder. With no options it skips the command and Dagster, which take half of a small build."""
+    """The release's folder. With no options it skips the command, Dagster and the Data Docs: half of a small build."""
     if not options:
-        with open_build(Project.open(config), Request(version)) as opened:
+        with (
+            mock.patch.object(Validator, "write_data_docs"),
+            open_build(Project.open(config), Request(version)) as opened,
+        ):
             return publish(opened).folder
     return build_by_command(config, version, *options)
 
