@@ -1,16 +1,17 @@
 """A team's own Great Expectations suites, beside its config."""
 
 import json
+import re
 
 import great_expectations as gx
 import pytest
 
-from gist_data.errors import CheckFailedError, GistError
+from gist_data.errors import GistError
 from gist_data.pipeline.build import open_build
 from gist_data.pipeline.checks.gates import check_suite
 from gist_data.project.folders import Project
 from gist_data.project.request import Request
-from tests.support.projects import build
+from tests.support.commands import gist
 
 
 def write_suite(config, file_name, content):
@@ -32,8 +33,8 @@ def test_a_suite_that_great_expectations_saved_blocks_a_release_and_shows_in_the
     rule = gx.expectations.ExpectColumnValuesToBeBetween(column="users", min_value=9_000, description="Days are busy")
     saved = gx.get_context(mode="ephemeral").suites.add(gx.ExpectationSuite(name="ours", expectations=[rule]))
     write_suite(built_config, "events.json", json.dumps(saved.to_json_dict()))
-    with pytest.raises(CheckFailedError, match=r"The team_events check failed.*Days are busy"):
-        build(built_config, "2.0.0")
+    refused = gist("build", "-c", built_config, "--version", "2.0.0", status=1)
+    assert re.search(r"The team_events check failed.*Days are busy", refused.err)
     assert not (built_config.parent / "releases/clips/2.0.0").exists()
     assert "team_events" in (built_config.parent / ".gist/work/clips/data_docs/index.html").read_text()
 
