@@ -15,11 +15,10 @@ from gist_data.project.request import Request
 
 GUARANTEE = {"privacy.epsilon": 2, "privacy.budget": 100}
 CASES = [
-    ("amazon-beauty", {}),
     ("amazon-beauty", {"items.min_viewers": 60}),
-    ("mind-histories", {}),
     ("mind-histories", GUARANTEE),
-    ("movietweetings", {}),
+    ("movietweetings", {"window.days": 3}),
+    ("movietweetings", {"taxonomy.categories": 160}),
     ("movietweetings", GUARANTEE),
     ("movietweetings", {"cohorts.min_events": 30}),
 ]

@@ -78,7 +78,8 @@ def _for_popularity(build: Circumstances, limit: float) -> str:
     if not items.min_viewers:
         cause = "Most items have so few viewers that the noise hides how many."
     now = items.popularity_distance()
-    for change in build.changes:
+    # A public catalogue adds the rare items, but on real logs their weights were too noisy to help.
+    for change in (change for change in build.changes if change.min_viewers != 0):
         if (then := _forecast(items, change).popularity_distance()) < now - _WORTHWHILE_POPULARITY:
             return f"{cause} {change.words}, which should lower this distance by about {now - then:.2f}."
     enough = (

@@ -12,7 +12,13 @@ from scipy import sparse
 from gist_data.audit.comparison import chart, compare
 from gist_data.audit.sides import FEWEST_USERS, Side, Sides
 from gist_data.evidence import EvidenceRule, is_positive
-from gist_data.synthesis.sequences import Sequences, interests_by_half, mean_by_owner, order_figures
+from gist_data.synthesis.sequences import (
+    Sequences,
+    interests_by_half,
+    mean_by_owner,
+    order_figures,
+    same_category_chances,
+)
 
 _CLOSENESS_TOLERANCE, _RUNS_TOLERANCE = 0.15, 0.25  # as shares of the real figure
 _SMALLEST_TOLERANCE = 0.005
@@ -84,7 +90,7 @@ def audit_coherence(
         add("taste_across_categories", "TF-IDF cosine", across, lambda real: _CLOSENESS_TOLERANCE * real)
         runs = [staying(side) for side in released]
         if add("staying_in_a_category", "share beyond chance", runs, lambda real: _RUNS_TOLERANCE * real):
-            title = "In the same category, so many events later"
+            title = "Staying, so many events later"
             charts.append(chart(title, list(map(str, _CHARTED_LAGS)), *map(_same_category_later, released[::2])))
     drift = [starting_or_stopping(side, rule) for side in whole]
     if add("interests_that_start_or_stop", "share", drift, lambda real: _DRIFT_TOLERANCE):
@@ -119,16 +125,17 @@ def _closeness_shares(closeness: NDArray) -> NDArray:
 
 
 def _same_category_later(side: Side) -> NDArray:
-    """Returns the mean share of events that are in the category of an earlier one, among owners with enough events."""
+    """Returns by how much more than chance an event is in the category of an earlier one, among owners with enough."""
     is_long_enough = side.lengths > max(_CHARTED_LAGS)
     if is_long_enough.mean() < _SMALLEST_SHARE_OF_THE_CONTROL:
         return np.zeros(len(_CHARTED_LAGS))
+    by_chance = same_category_chances(_as_sequences(side))[::2]
     shares = []
     for lag in _CHARTED_LAGS:
         later = lag + np.flatnonzero(side.owner[lag:] == side.owner[:-lag])
         by_owner = mean_by_owner(side.owner[later], side.category[later] == side.category[later - lag], len(side))
-        shares.append(by_owner[is_long_enough].mean())
-    return np.array(shares)
+        shares.append((by_owner - by_chance)[is_long_enough].mean())
+    return np.maximum(shares, 0)
 
 
 def _early_shares(side: Side, rule: EvidenceRule) -> NDArray:

@@ -45,6 +45,7 @@ def a_build(*, views_a_viewer=3.0, sigma=0.7, held=3, **changes):
         ("item_popularity", a_build(views_a_viewer=0.2, changes=[LONGER]), "window.days = 90"),
         ("item_popularity", a_build(views_a_viewer=0.2, sigma=4, changes=[WEAKER]), "epsilon = 8"),
         ("item_popularity", a_build(views_a_viewer=0.2, changes=[Change("Do nothing")]), "at least 2 times the users"),
+        ("item_popularity", a_build(views_a_viewer=0.05, changes=[Change("Go public", min_viewers=0)]), "No setting"),
         ("history_length", a_build(lengths=np.repeat([100, 5_000], 25)), "window.days = 15"),
         ("validity", a_build(views_a_viewer=0.3, sigma=6, held=5, changes=[WEAKER]), "run out of items. Set privacy"),
         ("category_cooccurrence", a_build(members=500), "taxonomy.categories = 20"),
