@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -222,7 +223,11 @@ def test_an_llm_judge_reads_each_distinct_name_once(release, readers, serve, tmp
     assert len(judge.requests) == len({request.prompt for request in judge.requests}) <= len(readers.area_of)
     assert gist_data.evaluate(release, readers.vague, **settings)["is"] == 0
     judge.script = lambda request: {"categories": [99, 98]}
-    assert gist_data.evaluate(release, readers.right, **settings | {"judge": "confused"})["score"] is None
+    row = gist_data.evaluate(release, readers.right, **settings | {"judge": "confused"})
+    with_an_interest = pd.read_parquet(release / "data/test.parquet").merge(
+        pd.read_parquet(release / "labels/oracle.parquet")
+    )
+    assert (row["errors"], row["rank"]) == (with_an_interest["user_id"].nunique(), None)
 
 
 def test_tags_are_scored_by_their_names_and_other_protocols_point_to_tags(

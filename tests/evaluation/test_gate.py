@@ -146,7 +146,7 @@ def test_an_exception_costs_its_history_and_neither_replaces_a_complete_run_nor_
 
 
 def test_explain_opens_any_history(results):
-    scores = pd.read_parquet(results / "scores.parquet").query("label == @MARKUP").iloc[:5:-1]
+    scores = pd.read_parquet(results / "scores.parquet").query("label == @MARKUP and score > 0").iloc[:5:-1]
     worst = scores.loc[scores["score"].idxmin()]
     command = ("explain", results, "--model", MARKUP, "--history", worst["user_id"])
     found = gist(*command, "--json").json

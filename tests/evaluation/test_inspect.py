@@ -37,7 +37,7 @@ def test_inspect_sends_our_prompts_and_gives_our_scores(inspect_eval, release, s
         answer = {"interests": [{"interest": "Chess", "topics": [1]}]} if is_decision else profiler(request)
         return completion(json.dumps(answer), model="m")
 
-    ours, theirs, options = serve(script), serve(script), {"n": 8, "chunk_size": 100}
+    ours, theirs, options = serve(script), serve(script), {"n": 8, "chunk_size": 40}
     row = gist_data.evaluate(release, "m", base_url=ours.url, results=tmp_path, **options)
     log = inspect_eval(theirs, **options)
     assert log.status == "success", log.error

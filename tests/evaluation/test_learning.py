@@ -51,7 +51,10 @@ def test_an_examples_answer_is_right_also_in_a_copy(release, protocol):
 
 def test_the_feedback_names_each_fault(examples):
     example = next(one for one in examples if len(json.loads(one.answer)["interests"]) >= 3)
-    first, second, third, *_ = (Interest(*entry.values()) for entry in json.loads(example.answer)["interests"])
+    first, second, third, *_ = sorted(
+        (Interest(*entry.values()) for entry in json.loads(example.answer)["interests"]),
+        key=lambda interest: -len(interest.item_ids),
+    )
     answer = [Interest(first.name, [*first.item_ids[:3], "made up"]), Interest(third.name, second.item_ids)]
     feedback = gist_data.score(example, answer)["feedback"]
     for fault in (

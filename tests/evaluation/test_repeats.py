@@ -50,7 +50,7 @@ def test_a_shift_of_whole_repeats_widens_the_intervals_and_holds_the_gate(releas
     calls = itertools.count()
 
     def shifting(events):
-        return readers.right(events) if next(calls) < steady["histories"] else readers.cites_three(events)
+        return readers.right(events) if next(calls) < steady["histories"] else readers.right(events)[:2]
 
     row = gist_data.evaluate(release, shifting, repeats=2, **options)
     low, high = row["score_interval"]

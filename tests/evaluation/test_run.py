@@ -90,15 +90,15 @@ def test_a_dry_run_sends_nothing_and_a_budget_stops_cleanly(evaluate, good):
 
 def test_prompt_chunks_sampling_and_cap_reach_the_server_and_the_result(evaluate, good, tmp_path):
     (prompt := tmp_path / "prompt.txt").write_text("Mine {braces}. {rule}\n{history}")
-    options = ("--prompt", prompt, "--chunk-size", 7, "--max-events", 14, "--keep", "balanced", "--temperature", 0.5)
+    options = ("--prompt", prompt, "--chunk-size", 5, "--max-events", 10, "--keep", "balanced", "--temperature", 0.5)
     [row] = evaluate(
         "--model", "m", "--base-url", good.url, "-n", 3, "--protocol", "strict", "--threshold", "floor=0.1", *options
     )
-    assert [len(request.events) for request in good.requests] == [7] * 6
+    assert [len(request.events) for request in good.requests] == [5] * 6
     assert good.requests[0].prompt.startswith("Mine {braces}.")
     assert "under 10%" in good.requests[0].prompt
     assert good.requests[0].body["temperature"] == row["settings"]["temperature"] == 0.5
-    assert "max_events 14" in row["label"]
+    assert "max_events 10" in row["label"]
 
 
 def test_an_overflow_names_the_setting_to_lower(release, serve, tmp_path):

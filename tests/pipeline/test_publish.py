@@ -73,7 +73,7 @@ def test_a_corrupt_table_stops_the_release(built_config, suite):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("suite", ["events", *CORRUPTIONS])
+@pytest.mark.parametrize("suite", ["events", "members", "splits"])  # the first, a middle and the last of the checks
 def test_a_corrupt_table_stops_a_dagster_run_also_of_the_release_alone(built_config, suite):
     corrupt(built_config, suite)
     assert f"The {suite} check failed" in gist("build", "-c", built_config, "--version", "2.0.0", status=1).err

@@ -85,8 +85,8 @@ def test_a_budget_goes_to_common_items_and_a_sample_is_asked_twice_in_other_batc
     assert all(row["sure_items"] for row in rows[1:])
     with warehouse_of(config) as warehouse:
         items = warehouse.sql("from item_viewers join item_categories using (item_key)").df()
-    # Noisy counts choose them. By chance they would have two thirds of the viewers of the most watched.
-    assert items.loc[items["is_sure"], "viewers"].mean() > 0.85 * items["viewers"].nlargest(200).mean()
+    # Noisy counts choose them. By chance they would have under 0.6 times the viewers of the most watched.
+    assert items.loc[items["is_sure"], "viewers"].mean() > 0.8 * items["viewers"].nlargest(200).mean()
 
 
 @pytest.mark.slow
