@@ -130,6 +130,7 @@ def test_a_baseline_file_and_a_runs_details_open(guaranteed):
     assert (explained["score"], len(explained["replies"]), explained["missed"]) == (1, 1, [])
 
 
+@pytest.mark.slow
 def test_old_charges_count_and_old_fits_and_labels_open(guaranteed):
     old, ledger = guaranteed / "releases/tiny/1.0.0", guaranteed / ".gist/ledger.json"
     assert gist("verify", old, "--json").json["warnings"] == []

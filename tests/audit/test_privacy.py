@@ -87,6 +87,7 @@ def test_a_published_audit_has_decided_and_its_report_opens_with_who_may_have_it
         assert "You may share this release with colleagues and partners" in (release / page).read_text()
 
 
+@pytest.mark.slow
 def test_histories_swapped_for_real_events_block_the_release(built_config):
     with warehouse_of(built_config) as tables:
         tables.execute(
@@ -103,6 +104,7 @@ def test_histories_swapped_for_real_events_block_the_release(built_config):
     assert not (built_config.parent / "releases/clips/2.0.0").exists()
 
 
+@pytest.mark.slow
 def test_releases_that_together_show_who_was_used_block_the_next(built_config):
     """The earlier release's scores are replaced by those of one that leaks."""
     path = built_config.parent / ".gist/records/clips/1.0.0/attack_scores.parquet"

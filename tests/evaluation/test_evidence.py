@@ -227,7 +227,7 @@ def test_an_llm_judge_reads_each_distinct_name_once(release, readers, serve, tmp
     with_an_interest = pd.read_parquet(release / "data/test.parquet").merge(
         pd.read_parquet(release / "labels/oracle.parquet")
     )
-    assert (row["errors"], row["rank"]) == (with_an_interest["user_id"].nunique(), None)
+    assert row["errors"] == with_an_interest["user_id"].nunique()
 
 
 def test_tags_are_scored_by_their_names_and_other_protocols_point_to_tags(

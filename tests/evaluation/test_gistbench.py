@@ -46,6 +46,7 @@ def test_strict_derives_labels_alike_from_csv_json_and_json_lines(exported, tmp_
     assert len(list(tmp_path.glob("r/derived/*.json"))) == 3
 
 
+@pytest.mark.slow
 def test_a_pooled_oracle_waits_for_three_models(exported, tmp_path):
     command = (exported / "histories.csv", tmp_path / "r", "--protocol", "paper", "-n", 8)
     assert scores(*command, "--model", "baseline/clusters") == [None]

@@ -50,7 +50,8 @@ def test_an_examples_answer_is_right_also_in_a_copy(release, protocol):
 
 
 def test_the_feedback_names_each_fault(examples):
-    example = next(one for one in examples if len(json.loads(one.answer)["interests"]) >= 3)
+    with_three = (one for one in examples if len(json.loads(one.answer)["interests"]) >= 3)
+    example = max(with_three, key=lambda one: len(one.events))
     first, second, third, *_ = sorted(
         (Interest(*entry.values()) for entry in json.loads(example.answer)["interests"]),
         key=lambda interest: -len(interest.item_ids),

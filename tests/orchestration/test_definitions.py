@@ -133,6 +133,7 @@ def last_run(config):
         return run, instance.all_logs(run.run_id)
 
 
+@pytest.mark.slow
 def test_warnings_are_on_the_runs_page_and_stages_that_a_lone_asset_computes_are_recorded(built_config):
     built_config.write_text(built_config.read_text() + "splits = {train = 0.4}\n")
     launch(Project.open(built_config), Request("2.0.0"), only="release")
@@ -157,6 +158,7 @@ def test_a_failed_steps_first_line_is_the_cause_and_the_fix(built_config, settin
     assert words in failure_of_a_build(built_config, status)
 
 
+@pytest.mark.slow
 def test_a_failed_check_gives_its_cause_too(built_config):
     with warehouse_of(built_config) as warehouse:
         warehouse.execute("update cohorts set members = 9")

@@ -89,6 +89,7 @@ def test_light_users_who_come_or_go_redraw_everything(configure, log, release, t
 
 
 @pytest.mark.parametrize("labels", [{}, NO_COLUMN], ids=["column", "embedding"])
+@pytest.mark.slow
 def test_a_members_unique_items_and_interest_do_not_reach_the_release(
     configure, built_config, log, platform, tmp_path, labels
 ):

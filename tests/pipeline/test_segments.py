@@ -47,6 +47,7 @@ def test_histories_keep_their_segments_tastes_and_scores_are_sliced(configure, p
     assert sliced["difference"] == pytest.approx(rows[1]["segments"]["Chile"]["score"] - segments["Chile"]["score"])
 
 
+@pytest.mark.slow
 def test_too_few_others_are_left_out_and_every_cohort_has_enough_members(configure, platform, tmp_path):
     lands = ["Tuvalu"] * 8 + ["Peru"] * 100 + ["Chile"] * 392
     pd.DataFrame({"uid": platform.tastes.user_ids, "land": lands}).to_csv(tmp_path / "users.csv", index=False)

@@ -90,6 +90,7 @@ def test_the_report_opens_with_its_verdicts_and_needs_no_network(release, page):
         ("oracle = {floor = 0.1}", "no", "oracle.floor"),
     ],
 )
+@pytest.mark.slow
 def test_diff_says_what_changed_and_whether_scores_compare(release, built_config, change, comparability, setting):
     built_config.write_text(f"{built_config.read_text()}{change}\n")
     new = build(built_config, "2.0.0")

@@ -54,6 +54,7 @@ def test_categories_that_are_liked_together_stay_together_though_there_is_one_co
     assert (drawn[:, ::2] & drawn[:, 1::2]).any(axis=1).mean() > 0.45  # by chance, one in seven
 
 
+@pytest.mark.slow
 def test_a_catalogue_of_a_thousand_categories_keeps_its_rare_interests_rare():
     rng = np.random.default_rng(0)
     fit, _ = fitted(members_with(random_likes(3_000, 1_000, 7, rng)), rng, items_a_category=20)
