@@ -4,7 +4,7 @@ with checked_splits as (
         history_id,
         split
     from splits
-    where $holds_items_out and splits.split is not null and splits.split is not null and splits.split is not null
+    where $holds_items_out
 ),
 
 placed as (
