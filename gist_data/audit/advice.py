@@ -25,9 +25,8 @@ _FEWEST_CATEGORIES = 12
 class Change:
     """A change of the config, and the factors by which it would scale this build's figures."""
 
-    words: str  # such as "Set window.days = 60"
+    words: str  # such as "Set cohorts.min_events = 5"
     members: float = 1
-    views: float = 1
     rho: float = 1
     categories: float = 1
     periods: float = 1
@@ -96,7 +95,7 @@ def _for_crowding(build: Circumstances) -> str:
         "category can offer, so histories run out of items."
     )
     for change in build.changes:
-        if (then := _forecast(build.items, change).crowding(change.views)) < now - _WORTHWHILE_CROWDING:
+        if (then := _forecast(build.items, change).crowding()) < now - _WORTHWHILE_CROWDING:
             return f"{cause} {change.words}, which should bring that to {_about(then)}."
     return f"{cause} No setting will help: that takes a log with more users."
 
@@ -125,10 +124,8 @@ def _members_to_spare(build: Circumstances, change: Change) -> float:
 
 
 def _forecast(items: ItemForecast, change: Change) -> ItemForecast:
-    # A user's views are clipped together, so their sum grows with the root of how many they are.
     return replace(
         items,
-        views=items.views * math.sqrt(change.views),
         sigma=items.sigma / math.sqrt(change.rho),
         min_viewers=items.min_viewers if change.min_viewers is None else change.min_viewers,
     )

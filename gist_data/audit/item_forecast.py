@@ -43,9 +43,8 @@ class ItemForecast:
         real, drawn = (normalised(np.bincount(band, values)) for values in (views, self._weights[is_drawable]))
         return float(np.abs(real - drawn).sum() / 2)
 
-    def crowding(self, times_the_events: float = 1) -> float:
+    def crowding(self) -> float:
         """The mean share of a member's items that lie beyond half of their category's pool."""
         pooled = self.category[(self._weights > 0) & (self.category >= 0)]
         room = np.bincount(pooled, minlength=self.held.shape[1]) / 2
-        held = self.held * times_the_events
-        return float(np.mean(np.maximum(held - room, 0).sum(axis=1) / held.sum(axis=1)))
+        return float(np.mean(np.maximum(self.held - room, 0).sum(axis=1) / self.held.sum(axis=1)))

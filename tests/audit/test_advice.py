@@ -9,7 +9,7 @@ from gist_data.audit.advice import Change, Circumstances, advice_for
 from gist_data.audit.item_forecast import ItemForecast
 
 VIEWERS = np.ceil(20_000 / np.arange(20, 2_020))
-LONGER = Change("Set window.days = 90", views=3, members=1.7)
+LIGHTER = Change("Set cohorts.min_events = 5", members=3)
 WEAKER = Change("Set privacy.epsilon = 8", rho=12)
 
 
@@ -42,7 +42,7 @@ def a_build(*, views_a_viewer=3.0, sigma=0.7, held=3, **changes):
 @pytest.mark.parametrize(
     ("measure", "build", "words"),
     [
-        ("item_popularity", a_build(views_a_viewer=0.2, changes=[LONGER]), "window.days = 90"),
+        ("category_cooccurrence", a_build(members=500, changes=[LIGHTER]), "cohorts.min_events = 5"),
         ("item_popularity", a_build(views_a_viewer=0.2, sigma=4, changes=[WEAKER]), "epsilon = 8"),
         ("item_popularity", a_build(views_a_viewer=0.2, changes=[Change("Do nothing")]), "at least 2 times the users"),
         ("item_popularity", a_build(views_a_viewer=0.05, changes=[Change("Go public", min_viewers=0)]), "No setting"),
@@ -51,7 +51,7 @@ def a_build(*, views_a_viewer=3.0, sigma=0.7, held=3, **changes):
         ("category_cooccurrence", a_build(members=500), "taxonomy.categories = 20"),
         ("category_cooccurrence", a_build(members=500, changes=[WEAKER]), "epsilon = 8"),
         ("category_cooccurrence", a_build(members=500, can_choose_categories=False), "takes a larger log"),
-        ("category_cooccurrence", a_build(changes=[LONGER, WEAKER]), "the noise is not the cause"),
+        ("category_cooccurrence", a_build(changes=[LIGHTER, WEAKER]), "the noise is not the cause"),
     ],
 )
 def test_the_advice_follows_from_the_build(measure, build, words):

@@ -1,9 +1,7 @@
 """Gathers what the audits' advice is derived from."""
 
-import datetime
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from gist_data.audit.advice import Change, Circumstances
@@ -26,9 +24,7 @@ STAGES_OF_THE_ADVICE = (
     "profiles",
     "noise",
 )
-_LONGER_WINDOW = 3  # times, at most
 _FEWEST_EVENTS = 5
-_WORTH_TRYING = 1.3
 
 
 def circumstances_of(inputs: StageInputs) -> Circumstances:
@@ -63,11 +59,11 @@ def circumstances_of(inputs: StageInputs) -> Circumstances:
 
 
 def _possible_changes(inputs: StageInputs) -> Iterator[Change]:
+    """A longer window is not among them: it brings rare items as fast as it brings views."""
     config = inputs.config
     usual_viewers = Items.model_fields["min_viewers"].default
     if config.items.min_viewers > usual_viewers:
         yield Change(f"Set items.min_viewers = {usual_viewers}", min_viewers=usual_viewers)
-    yield from _longer_window(inputs)
 
     def eligible(events: int, *, in_both: bool) -> float:
         """As a multiple of today's, and coarse, since advice is published."""
@@ -89,18 +85,3 @@ def _possible_changes(inputs: StageInputs) -> Iterator[Change]:
         yield Change(words, rho=times_the_rho)
     if config.items.min_viewers:
         yield Change("If anyone may see your whole catalogue, set items.min_viewers = 0", min_viewers=0)
-
-
-def _longer_window(inputs: StageInputs) -> Iterator[Change]:
-    """Only if the log has more days, and they bring more views of the same items. News gets new items instead."""
-    config, log = inputs.config, inputs.summaries["events"]
-    if not config.events.time:
-        return
-    first, last = (datetime.datetime.fromisoformat(log[name]) for name in ("first_time", "last_time"))
-    times = min(((last - first).days + 1) // (periods(config) * config.window.days), _LONGER_WINDOW)
-    items_in_window = inputs.warehouse.value("select count(distinct item_key) from item_viewers")
-    views_an_item = log["events_kept"] / log["items"] / (inputs.summaries["windows"]["events"] / items_in_window)
-    gain = round(min(views_an_item, times), 1)
-    if gain >= _WORTH_TRYING:
-        start = ", and move any window.start back to match" if config.window.align == "calendar" else ""
-        yield Change(f"Set window.days = {times * config.window.days}{start}", views=gain, members=float(np.sqrt(gain)))
