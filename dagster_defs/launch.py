@@ -1,13 +1,12 @@
 """Launches the build job from the command line, on the project's own Dagster instance, so that the UI shows it."""
 
-import shutil
-
 import dagster as dg
 
 from dagster_defs.factory import named_definitions
 from dagster_defs.instance import LAUNCHED_BY_THE_CLI, fail_killed_runs, open_instance
 from dagster_defs.names import Names
-from dagster_defs.resources import run_config
+from dagster_defs.resources import continuing, run_config
+from gist_data.pipeline.build import Build
 from gist_data.project.folders import Project, checked_version
 from gist_data.project.request import Request
 
@@ -15,13 +14,11 @@ _NO_CONSOLE_LOG = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}
 
 
 def launch(
-    project: Project, request: Request, *, job: str = "build", only: str | None = None, fresh: bool = False
+    project: Project, request: Request, *, job: str = "build", only: str | None = None, build: Build | None = None
 ) -> bool:
-    """Whether the release is new. `only` materialises that asset alone, and `fresh` first forgets every stage."""
+    """Whether the release is new. `only` materialises that asset alone, and `build` is one that is under way."""
     names, version = Names(project.config.name), checked_version(str(request.version))
-    with project.lock(), open_instance(project) as instance:
-        if fresh:
-            shutil.rmtree(project.work, ignore_errors=True)
+    with project.lock(), open_instance(project) as instance, continuing(build):
         fail_killed_runs(instance, names.project)
         instance.add_dynamic_partitions(str(names.versions.name), [version])
         job_definition = named_definitions(project.config, project.config_path).resolve_job_def(names.of(job))

@@ -29,6 +29,8 @@ def stage_metadata(names: Names, build: Build, stage: Stage) -> dict[str, Any]:
         name: value for name, value in flattened(summary).items() if isinstance(value, int | float | str)
     }
     metadata["computed"] = stage.name in build.computed
+    if stage.name in build.computed:  # its step may be shorter, since a stage can start before it
+        metadata["seconds"] = round(build.computed[stage.name], 2)
     if stage.tables:
         table = stage.tables[0]
         metadata |= table_metadata(

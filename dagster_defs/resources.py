@@ -1,8 +1,9 @@
 """The resource through which all of a run's steps share one build."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import dagster as dg
@@ -13,8 +14,21 @@ from dagster_defs.names import Names
 from dagster_defs.observations import observe_all
 from gist_data.errors import GistError
 from gist_data.pipeline.build import Build, open_build
+from gist_data.pipeline.libraries import import_slow_libraries
 from gist_data.project.folders import Project
 from gist_data.project.request import Request, parse_window_start
+
+_open_build: ContextVar[Build | None] = ContextVar("open_build", default=None)
+
+
+@contextmanager
+def continuing(build: Build | None) -> Iterator[None]:
+    """A run in this thread then uses this build, and does not open its own."""
+    token = _open_build.set(build)
+    try:
+        yield
+    finally:
+        _open_build.reset(token)
 
 
 @dataclass
@@ -24,6 +38,7 @@ class _RunState:
     project: Project | None = None
     build: Build | None = None
     warnings: int = 0
+    recorded: set[str] = field(default_factory=set)  # the stages that a step has recorded, or that their own will
 
 
 class BuildResource(dg.ConfigurableResource):
@@ -52,13 +67,26 @@ class BuildResource(dg.ConfigurableResource):
             state.project = project
         return state.project
 
-    def build(self) -> Build:
+    def build(self, planned: Collection[str]) -> Build:
+        """`planned` are the stages that have a step in this process. They start without waiting for it."""
         state = self._state
         if state.build is None:
             version = state.context.run.tags.get("dagster/partition") if state.context.run else None
             request = Request(version, parse_window_start(self.window_start), self.send_real_histories)
-            state.build = state.stack.enter_context(open_build(self.project(), request))
+            project = self.project()
+            state.build = _open_build.get() or state.stack.enter_context(open_build(project, request))
+            state.recorded.update(planned)
+            if len(planned) > 1:
+                import_slow_libraries()
+                state.build.run_ahead(planned)
         return state.build
+
+    def newly_computed(self) -> list[str]:
+        """Lists, once each, the stages that the build has computed and that have no step in this process."""
+        state = self._state
+        names = [name for name in list(state.build.computed if state.build else ()) if name not in state.recorded]
+        state.recorded.update(names)
+        return names
 
     def count_a_warning(self) -> int:
         """Gives the number of the run's warnings so far."""

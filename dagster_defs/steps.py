@@ -42,14 +42,22 @@ def reporting(names: Names, context: Context) -> Iterator[BuildResource]:
 def step(names: Names, context: Context, *, stage_name: str | None = None) -> Iterator[Build]:
     """Other stages that the step had to compute are recorded too, as when one asset is run alone."""
     with reporting(names, context) as resource:
-        build = resource.build()
-        already_computed = len(build.computed)
+        build = resource.build(_planned_stages(names, context, stage_name))
         try:
             yield build
         finally:
-            for name in build.computed[already_computed:]:
-                if name != stage_name:
-                    context.op_execution_context.log_event(_materialization(names, build, STAGES[name]))
+            for name in resource.newly_computed():
+                context.op_execution_context.log_event(_materialization(names, build, STAGES[name]))
+
+
+def _planned_stages(names: Names, context: Context, stage_name: str | None) -> list[str]:
+    """Lists the stages whose steps this process will run. Other executors give each step a process of its own."""
+    op = context.op_execution_context
+    if "in_process" not in op.job_def.executor_def.name:
+        return [stage_name] if stage_name else []
+    selected, step_keys = op.job_def.asset_layer.selected_asset_keys, op.run.step_keys_to_execute
+    planned = [name for name in STAGES if names.asset(name) in selected]
+    return [name for name in planned if not step_keys or names.asset(name).to_python_identifier() in step_keys]
 
 
 def _materialization(names: Names, build: Build, stage: Stage) -> dg.AssetMaterialization:

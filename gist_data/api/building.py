@@ -2,16 +2,19 @@
 
 import contextlib
 import datetime
-import threading
+import shutil
 from pathlib import Path
 
 from gist_data.errors import GistError
+from gist_data.pipeline.build import Build, open_build
 from gist_data.pipeline.unchanged import is_unchanged
 from gist_data.project.folders import Project
 from gist_data.project.raw_files import RawInputs
 from gist_data.project.records import read_record, require_same_generator
 from gist_data.project.request import Request, parse_window_start
 from gist_data.project.versions import require_not_withdrawn
+
+_SECONDS_FOR_THE_ITEMS = 5
 
 
 def build(
@@ -36,15 +39,28 @@ def run_build(project: Project, request: Request, *, fresh: bool = False) -> boo
         require_same_generator(record)
     if not fresh and is_unchanged(project, request):
         return False
-    # Hashing the log takes about as long as importing Dagster, so both happen at once. --fresh deletes the hashes.
-    hashing = threading.Thread(target=_hash_the_log, args=(project,), daemon=True)
-    if not fresh:
-        hashing.start()
-    from dagster_defs.launch import launch
+    with project.lock():
+        if fresh:
+            shutil.rmtree(project.work, ignore_errors=True)
+        with open_build(project, request) as opened:
+            _start_reading(opened)
+            from dagster_defs.launch import launch
 
-    if not fresh:
-        hashing.join()
-    return launch(project, request, fresh=fresh)
+            return launch(project, request, build=opened)
+
+
+def _start_reading(build: Build) -> None:
+    """Has the log read while Dagster and Great Expectations are imported, which takes seconds."""
+    engine = build.config.engine
+    if engine.scheduler or engine.shared:  # their libraries must not be imported beside those
+        return
+    if not build.config.captions:
+        build.ensure("captions")
+    build.run_ahead(["items"])
+    _hash_the_log(build.project)
+    build.run_ahead(["events", "calendar", "windows", "panels"])
+    # Screening the items is Python's work, as importing is, so the two would only hold each other up.
+    build.scheduler.wait_for("items", seconds=_SECONDS_FOR_THE_ITEMS)
 
 
 def _hash_the_log(project: Project) -> None:

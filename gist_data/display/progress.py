@@ -3,18 +3,20 @@
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 Step = TypeVar("Step")
+Listener = Callable[[str], None]
 
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _SECONDS_BETWEEN_LINES = 10
-_listeners: list[Callable[[str], None]] = []
 
 
 def printable(text: str) -> str:
@@ -26,20 +28,42 @@ def say(message: str, style: str = "") -> None:
     _console.print(printable(message), style=style)
 
 
-def warn(message: str) -> None:
+def _show_warning(message: str) -> None:
     say(f"Warning: {message}", style="yellow")
-    for listener in _listeners:
+
+
+# A thread has listeners of its own, so that stages which run side by side keep their warnings apart.
+_listeners: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=(_show_warning,))
+
+
+def warn(message: str) -> None:
+    for listener in _listeners.get():
         listener(message)
 
 
+def hearing_warnings(listener: Listener) -> AbstractContextManager[None]:
+    """Also hands each warning to the listener: this thread's, and those of the threads of its `thread_pool`."""
+    return _only_to(*_listeners.get(), listener)
+
+
+def holding_warnings(held: list[str]) -> AbstractContextManager[None]:
+    """Collects the same warnings in place of showing them."""
+    return _only_to(held.append)
+
+
 @contextmanager
-def hearing_warnings(listener: Callable[[str], None]) -> Iterator[None]:
-    """Also hands each warning to the listener, from whichever thread gives it."""
-    _listeners.append(listener)
+def _only_to(*listeners: Listener) -> Iterator[None]:
+    token = _listeners.set(listeners)
     try:
         yield
     finally:
-        _listeners.remove(listener)
+        _listeners.reset(token)
+
+
+def thread_pool(threads: int, initializer: Callable[[], object] = lambda: None) -> ThreadPoolExecutor:
+    """Returns a pool whose warnings go where this thread's do."""
+    listeners = _listeners.get()
+    return ThreadPoolExecutor(threads, initializer=lambda: (_listeners.set(listeners), initializer()))
 
 
 @contextmanager

@@ -1,18 +1,18 @@
 """Runs a function over many tasks, in this process or on a Dask cluster, and SQL over the shards of the events."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gist_data.config import Engine
-from gist_data.display.progress import track
-from gist_data.engine.warehouse import damaged, literal, scratch_database, statement
+from gist_data.display.progress import thread_pool, track
+from gist_data.engine.shard_files import open_events, window_events
+from gist_data.engine.warehouse import scratch_database, statement
 from gist_data.errors import GistError
 
 _TASKS_AT_ONCE = 2
@@ -30,13 +30,15 @@ class Workers:
         self.engine = engine
         self.folder = folder
         self._client: Any = None
+        self._connecting = threading.Lock()
 
     def map(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
         """Yields results in the order of the tasks. A task may run twice, when its worker dies."""
         if not self.engine.scheduler:
             yield from map(function, tasks)
             return
-        client = self._connect()
+        with self._connecting:
+            client = self._connect()
         from distributed import KilledWorker
 
         futures = [client.submit(function, task, pure=False) for task in tasks]
@@ -55,7 +57,7 @@ class Workers:
         if self.engine.threads == 1:
             yield from map(function, tasks)
             return
-        pool = ThreadPoolExecutor(_TASKS_AT_ONCE)
+        pool = thread_pool(_TASKS_AT_ONCE)
         try:
             yield from pool.map(function, tasks)
         finally:
@@ -70,7 +72,7 @@ class Workers:
         then: Reducer | None = None,
         **arguments: Any,
     ) -> pa.Table:
-        """Runs a statement of `sql/` on each shard, as `events`. With `users`, it also sees `window_events`.
+        """Runs a statement of `sql/` on each shard's `events`, or with `users` on those and their `window_events`.
 
         `then` turns a shard's rows and users into its result. The results are stacked, with a column for their shard.
         """
@@ -92,6 +94,10 @@ class Workers:
             rows.append_column("shard", pa.repeat(pa.scalar(shard, pa.int16()), len(rows)))
             for shard, rows in zip(shards, results, strict=True)
         )
+
+    def scan(self, function: Callable[[str], Any], shards: Sequence[int], *, label: str) -> Iterator[Any]:
+        """Yields what the function makes of each shard's file, in order, and keeps none of the results."""
+        return track(self.map_shards(function, list(map(self.shard_path, shards))), total=len(shards), label=label)
 
     def shard_path(self, shard: int) -> str:
         return f"{self.folder}/events/{shard:05}.parquet"
@@ -130,12 +136,10 @@ class _ShardQuery:
 
 def _run_query(task: _ShardQuery) -> pa.Table:
     with scratch_database(task.engine, task.path, within=task.scratch) as (database, _):
-        try:
-            database.rows(f"create view events as from read_parquet({literal(task.path)}, hive_partitioning = 0)")
-        except duckdb.Error:
-            raise GistError(f"{damaged(task.path)} With Dask, every worker must reach engine.shared.") from None
-        if task.users is not None:
-            database.put("users", task.users.append_column("user_row", pa.arange(0, len(task.users))))
-            database.rows(f"create view window_events as {statement('synthesis/window_events')}")
-        rows = database.arrow(statement(task.name), **task.arguments)
+        tables = {}
+        if task.users is None:
+            open_events(database, task.path)
+        else:
+            tables = {"users": task.users, "window_events": window_events(task.path, task.users)}
+        rows = database.arrow(statement(task.name), **tables, **task.arguments)
     return task.then(rows, task.users) if task.then else rows

@@ -3,7 +3,8 @@
 import functools
 import re
 import tempfile
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -56,18 +57,27 @@ class Warehouse:
         if spill:
             settings["temp_directory"] = str(spill)
         try:
-            self.connection = duckdb.connect(str(path or ":memory:"), config=settings)
+            self._database = duckdb.connect(str(path or ":memory:"), config=settings)
         except duckdb.Error as error:
             if "set lock" in str(error):
                 raise GistError(f"Another program has {path} open. Close it and try again.") from None
             raise GistError(explain(error) or damaged(path)) from None
-        self.connection.execute("set timezone = 'UTC'; set enable_progress_bar = false")
+        self._of_thread, self._opening = threading.local(), threading.Lock()
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        """Each thread has its own, with its own temporary views."""
+        if not hasattr(self._of_thread, "connection"):
+            with self._opening:
+                self._of_thread.connection = self._database.cursor()
+            self._of_thread.connection.execute("set timezone = 'UTC'; set enable_progress_bar = false")
+        return self._of_thread.connection
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.connection.close()
+        self._database.close()
 
     def reach(self, location: str) -> None:
         """Lets statements name files in this location's object store."""
@@ -111,6 +121,14 @@ class Warehouse:
 
     def put(self, table: str, content: pd.DataFrame | pa.Table) -> None:
         self.rows(f"create or replace table {table} as select * from new_rows", new_rows=content)
+
+    def put_parts(self, table: str, parts: Iterable[pa.Table]) -> None:
+        """Makes a table from parts that need not fit in memory together. There must be at least one."""
+        for number, part in enumerate(parts):
+            if number:
+                self.rows(f"insert into {table} select * from new_rows", new_rows=part)
+            else:
+                self.put(table, part)
 
     def digest(self, sql: str) -> str:
         """Returns a digest of the rows that ignores their order, and is the same in every version of DuckDB."""

@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from gist_data.display.progress import track
+from gist_data.display.progress import thread_pool, track
 from gist_data.errors import RequestFailedError
 
 Task = TypeVar("Task")
@@ -45,7 +45,7 @@ def run_concurrently(
             running |= {pool.submit(attempt, index) for index in itertools.islice(waiting, len(done))}
 
     interruption: Future[None] = Future()
-    with ThreadPoolExecutor(concurrency, initializer=_interruption.set, initargs=(interruption,)) as pool:
+    with thread_pool(concurrency, lambda: _interruption.set(interruption)) as pool:
         try:
             steps = completions(pool) if concurrency > 1 else map(attempt, range(len(tasks)))
             for _ in track(steps, total=len(tasks), label=label):

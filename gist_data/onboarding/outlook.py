@@ -76,7 +76,7 @@ def outlook_of(
         eligible = make_panels(warehouse, config)
         outlook.releasable_share = _count_items(warehouse, config, rho["items"])
         if config.users:
-            warehouse.put("user_segments", read_segments(config, inputs.input("user_files"), user_secret))
+            warehouse.put_parts("user_segments", read_segments(config, inputs.input("user_files"), user_secret))
             outlook.segments = _segment_sizes(warehouse, max(COHORTS_A_SEGMENT * config.cohorts.min_users, cohort_size))
         if config.taxonomy.label_items:
             outlook.labelling = _labelling(project, warehouse, config.taxonomy.label_items)

@@ -1,7 +1,8 @@
 """One build of a project: it brings stages up to date, and computes nothing whose inputs are unchanged."""
 
 import datetime
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
 import fsspec
@@ -16,6 +17,7 @@ from gist_data.pipeline.code import code_digest
 from gist_data.pipeline.models import Models
 from gist_data.pipeline.protection.choice import protection_kind
 from gist_data.pipeline.real_data import RealData
+from gist_data.pipeline.scheduler import Scheduler
 from gist_data.pipeline.stage import Stage, StageInputs, window_start_of
 from gist_data.pipeline.stages import STAGES
 from gist_data.pipeline.store import StoredStage, Summary
@@ -40,13 +42,19 @@ class Build(Workspace):
         self.real_data = RealData(self)
         self.validator = Validator(warehouse, project.work / "data_docs")
         self.may_compute = True  # if not, it may still look up a stored fit or a known start
-        self.computed: list[str] = []  # the stages that this build computed, in order
-        self._fingerprints: dict[str, str] = {}
+        self.computed: dict[str, float] = {}  # the stages that this build computed, each with its seconds
+        self.scheduler = Scheduler(self._bring_up_to_date, lambda name: STAGES[name].upstream)
 
     def ensure(self, name: str) -> str:
         """Brings a stage and all before it up to date, each whole or not at all, and gives its fingerprint."""
-        if name in self._fingerprints:
-            return self._fingerprints[name]
+        return self.scheduler.result(name)
+
+    def run_ahead(self, names: Iterable[str]) -> None:
+        """Starts these stages in the background: each when it can, and side by side where they are independent."""
+        if self.config.engine.threads != 1:
+            self.scheduler.run_ahead(name for name in names if STAGES[name].may_run_ahead(self.config))
+
+    def _bring_up_to_date(self, name: str) -> str:
         stage, inputs = STAGES[name], self.inputs_of(name)
         fingerprint = self._fingerprint(stage, stage.also_depends_on(inputs) if stage.also_depends_on else None)
         stored = self.store.find(name)
@@ -59,7 +67,6 @@ class Build(Workspace):
             fingerprint = digest(self.store.summary(name))
         elif stage.result_name:
             fingerprint = self._fingerprint(stage, self.store.summary(name)[stage.result_name])
-        self._fingerprints[name] = fingerprint
         return fingerprint
 
     def summary(self, name: str) -> Summary:
@@ -119,15 +126,15 @@ class Build(Workspace):
         self.store.forget(stage.name)  # first, since a stage may also write files, which no transaction covers
         raw_files = stage.raw_files(self.config)
         warnings: list[str] = []
-        # Sums must not depend on the number of threads.
-        with threadpool_limits(1, user_api="blas"), hearing_warnings(warnings.append):
+        started = time.perf_counter()
+        with hearing_warnings(warnings.append):
             for note in self.raw_inputs.notes(*raw_files):
                 warn(note)
             summary = stage.compute(inputs) or {}
         for name in raw_files:
             self.raw_inputs.require_unchanged(name)
         self.store.put(stage.name, StoredStage(fingerprint, summary, warnings))
-        self.computed.append(stage.name)
+        self.computed[stage.name] = time.perf_counter() - started
 
 
 def _settings_behind(stage: Stage) -> set[str]:
@@ -151,4 +158,6 @@ def open_build(project: Project, request: Request) -> Iterator[Build]:
         build = Build(project, request, warehouse)
         stack.callback(build.close)
         stack.callback(build.validator.write_data_docs)
+        stack.enter_context(threadpool_limits(1, user_api="blas"))  # sums must not depend on the number of threads
+        stack.callback(build.scheduler.stop)
         yield build

@@ -1,30 +1,43 @@
 """The tables about real users that several stages work on, loaded into memory once for a build."""
 
-import functools
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from gist_data.audit.sides import Sample, Sides, load_sample, load_sides
 from gist_data.pipeline.workspace import Workspace
 from gist_data.synthesis.measure.members import Members, read_members
 
+Loaded = TypeVar("Loaded")
+
 
 class RealData:
+    """A stage that asks for what another is loading waits for it."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._sides: dict[int, Sides] = {}
+        self._loaded: dict[str, Any] = {}
+        self._locks: dict[str, threading.Lock] = {}
 
-    @functools.cached_property
+    @property
     def members(self) -> Members:
-        """What the fit is measured on. It needs the stage `profiles`."""
+        """What the fit is measured on. It needs the stage `samples`."""
         workspace = self._workspace
-        return read_members(workspace.warehouse, workspace.workers, workspace.shards, workspace.config)
+        return self._once(
+            "members", lambda: read_members(workspace.warehouse, workspace.workers, workspace.shards, workspace.config)
+        )
 
-    @functools.cached_property
+    @property
     def sample(self) -> Sample:
         """The users whom the audits attack and compare with. It needs the stage `samples`."""
-        return load_sample(self._workspace.warehouse)
+        return self._once("sample", lambda: load_sample(self._workspace.warehouse))
 
     def sides(self, period: int) -> Sides:
         """That sample beside the histories. It needs the stage `histories` too."""
-        if period not in self._sides:
-            self._sides[period] = load_sides(self._workspace.warehouse, self.sample, period)
-        return self._sides[period]
+        return self._once(f"sides {period}", lambda: load_sides(self._workspace.warehouse, self.sample, period))
+
+    def _once(self, name: str, load: Callable[[], Loaded]) -> Loaded:
+        with self._locks.setdefault(name, threading.Lock()):
+            if name not in self._loaded:
+                self._loaded[name] = load()
+            return self._loaded[name]

@@ -72,6 +72,11 @@ class Stage:
     is_all_in_its_summary: bool = False  # then later stages depend on what it found, and not on how
     result_name: str = ""  # in its summary. Later stages depend on that, in place of what `also_depends_on` gives.
     is_a_fit: bool = False  # then a guarantee's ledger is asked for it in every build
+    asks_an_llm: Callable[[Config], bool] = lambda config: False
+
+    def may_run_ahead(self, config: Config) -> bool:
+        """A stage that spends privacy budget or money waits until the checks before it have passed."""
+        return not (self.is_a_fit or self.asks_an_llm(config))
 
 
 def copied_from(stage: str, *columns: str) -> dict[str, tuple[str, ...]]:

@@ -1,6 +1,7 @@
 """The files and tables that a project's config names. A build reads exactly those that it hashed."""
 
 import datetime
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -75,10 +76,12 @@ class RawInputs:
         self._pinned = snapshots or {}
         self._found: dict[str, tuple[Input, list[File]]] = {}  # with the other files that reading it opens
         self._hashed: dict[str, list[HashedFile]] = {}
+        self._locks = {name: threading.RLock() for name in RAW_FILES}  # or two stages could see two snapshots
 
     def input(self, name: str) -> Input:
-        if name not in self._found:
-            self._found[name] = self._find(name)
+        with self._locks[name]:
+            if name not in self._found:
+                self._found[name] = self._find(name)
         return self._found[name][0]
 
     def _other_files(self, name: str) -> list[File]:
@@ -87,7 +90,8 @@ class RawInputs:
         return self._found[name][1]
 
     def files(self, name: str) -> list[File]:
-        return self.input(name).files(f"{self._folder}/{name}")
+        with self._locks[name]:
+            return self.input(name).files(f"{self._folder}/{name}")
 
     def item_files(self) -> list[File]:
         config = self._project.config
@@ -118,16 +122,18 @@ class RawInputs:
 
     def hashed(self, name: str) -> list[HashedFile]:
         """Hashes an input. A file is read again only when its size or times change, and a database every time."""
-        if name not in self._hashed:
-            found = self.input(name)
-            if connector := found.connector:
-                content = connector.snapshot or self._rows_digest(name)
-                span = f", from {found.span.start} to {found.span.end}" if found.span else ""
-                hashed = [HashedFile(self._project.relative(connector.name), 0, content + span)]
-            else:
-                hashed = self._with_hashes(found.listed)
-            self._hashed[name] = hashed + self._with_hashes(self._other_files(name))
-        return self._hashed[name]
+        with self._locks[name]:
+            if name not in self._hashed:
+                self._hashed[name] = self._own_hashes(name) + self._with_hashes(self._other_files(name))
+            return self._hashed[name]
+
+    def _own_hashes(self, name: str) -> list[HashedFile]:
+        found = self.input(name)
+        if not found.connector:
+            return self._with_hashes(found.listed)
+        content = found.connector.snapshot or self._rows_digest(name)
+        span = f", from {found.span.start} to {found.span.end}" if found.span else ""
+        return [HashedFile(self._project.relative(found.connector.name), 0, content + span)]
 
     def observed(self, name: str) -> list[HashedFile]:
         """Identifies an input cheaply enough for a sensor, and with no lock.

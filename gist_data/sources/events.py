@@ -151,14 +151,18 @@ def _split_batch(batch: _Batch) -> _Split | None:
         table.forget_malformed_lines()
         database.put("known_items", batch.items)
         _order_rows(database, batch)
-        with database.stream(
-            statement("sources/split_events"),
-            shard_count=batch.shard_count,
-            with_examples=batch.with_examples,
-            has_times=bool(events.time),
-        ) as rows:
+        database.rows(statement("sources/drop_reason"))
+        query = _split_events(with_examples=batch.with_examples, with_actions=bool(mapped.action))
+        with database.stream(query, shard_count=batch.shard_count, has_times=bool(events.time)) as rows:
             scatter(_without_actions(rows, actions), batch.output, batch.shard_count)
         return _Split(batch.output, mapped, table.malformed_lines(), table.notes, doubts, columns, actions)
+
+
+def _split_events(*, with_examples: bool, with_actions: bool) -> str:
+    """A column that is not needed becomes an empty flag, since text takes time even where it is all null."""
+    example = "example" if with_examples else "null::boolean"
+    action = "action" if with_actions else "null::boolean"
+    return f"select * replace ({example} as example, {action} as action) from ({statement('sources/split_events')})"
 
 
 def _order_rows(database: Warehouse, batch: _Batch) -> None:

@@ -1,10 +1,10 @@
 """Tables about users: their segments, and what they said in a survey."""
 
 import re
+from collections.abc import Iterator
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gist_data.config import Config, Source
 from gist_data.display.progress import warn
@@ -18,8 +18,11 @@ MAX_ANSWERS, MAX_ANSWER_CHARACTERS = 200_000, 1_000
 _LONGEST_SEGMENT = 100
 
 
-def read_segments(config: Config, found: Input, user_secret: str) -> pa.Table:
-    """Reads each user's `user_key` and `segment`. A segment has its commonest spelling, or that of users.segments."""
+def read_segments(config: Config, found: Input, user_secret: str) -> Iterator[pa.Table]:
+    """Yields each user's `user_key` and `segment`, in parts.
+
+    A segment has its commonest spelling, or that of users.segments.
+    """
     assert config.users
     settings, id_name = config.users, config.users.id or config.events.user
     with opened(settings, "users", [id_name, settings.segment], found) as table:
@@ -38,12 +41,14 @@ def read_segments(config: Config, found: Input, user_secret: str) -> pa.Table:
             {"value": values, "segment": [names.get(name.casefold()) or None for name in cleaned.values()]},
             pa.schema({"value": pa.string(), "segment": pa.string()}),
         )
-        rows = table.database.arrow(statement("sources/user_segments"), segments=segments, user_secret=user_secret)
-    if twice := pc.sum(rows["has_several"]).as_py():
-        raise GistError(
-            f"{twice:,} users have several segments in users.path. Keep one row for each, as users.query can."
-        )
-    return rows.select(["user_key", "segment"])
+        table.database.make("sources/user_segments", segments=segments, user_secret=user_secret)
+        if twice := table.database.value("select count(*) from user_segments where has_several"):
+            raise GistError(
+                f"{twice:,} users have several segments in users.path. Keep one row for each, as users.query can."
+            )
+        with table.database.stream("select user_key, segment from user_segments") as rows:
+            yield rows.schema.empty_table()
+            yield from map(pa.table, rows)
 
 
 def read_answers(path: str, user_secret: str) -> pd.DataFrame:

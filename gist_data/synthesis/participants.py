@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from gist_data.config import Config
 from gist_data.display.progress import warn
+from gist_data.engine.shard_files import SAMPLE_RANGE
 from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.evidence import SIGNALS
@@ -18,7 +19,6 @@ from gist_data.synthesis.windows import panel_users, periods, require_a_cohort
 
 SAMPLED_USERS = 2_000
 MAX_SAMPLED_EVENTS = 5_000
-_SAMPLE_RANGE = 1_000_000_007  # a key's remainder by this is independent of the panel
 
 
 def make_profiles(
@@ -35,7 +35,7 @@ def make_profiles(
     by_shard = workers.query(
         "synthesis/profiles",
         shards,
-        users=panel_users(warehouse, f"is_eligible and user_key % {_SAMPLE_RANGE} < {round(share * _SAMPLE_RANGE)}"),
+        users=panel_users(warehouse, f"is_eligible and user_key % {SAMPLE_RANGE} < {round(share * SAMPLE_RANGE)}"),
         then=partial(_count_cells, slots=slots),
         slots=len(slots),
         item_slots=warehouse.arrow(
@@ -69,7 +69,7 @@ def _warn_of_empty_segments(warehouse: Warehouse, listed: list[str]) -> None:
 
 def _count_cells(rows: pa.Table, users: pa.Table, *, slots: pa.Table) -> pa.Table:
     """Returns one row for each user, period and category, with the number of events of each signal."""
-    cells, events = count_cells(rows)
+    cells, events = count_cells(rows["cell"].to_numpy())
     entries, signal = cells >> 2, cells & 3  # a cell's two lowest bits hold the signal
     opens_entry = np.diff(entries, prepend=-1) != 0
     counts = np.zeros((len(SIGNALS), opens_entry.sum()), dtype=np.int32)
@@ -90,11 +90,11 @@ def make_samples(
 
     Returns the events, in order, of the members whose key puts them in the `sequence_share`. One read serves both.
     """
-    warehouse.make("synthesis/sampled_users", size=SAMPLED_USERS, profiled_below=round(share * _SAMPLE_RANGE))
+    warehouse.make("synthesis/sampled_users", size=SAMPLED_USERS, profiled_below=round(share * SAMPLE_RANGE))
     sequenced = warehouse.arrow(
         "select user_key from participants where panel = 'member' and user_key % $range < $below",
-        range=_SAMPLE_RANGE,
-        below=round(sequence_share * _SAMPLE_RANGE),
+        range=SAMPLE_RANGE,
+        below=round(sequence_share * SAMPLE_RANGE),
     )
     is_sampled = "user_key in (select user_key from sampled_users)"
     users = panel_users(warehouse, f"{is_sampled} or user_key in (from sequenced)", sequenced=sequenced)

@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,7 @@ from gist_data.engine.calendar import last_busy_day
 from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import MICROSECONDS_A_DAY, Warehouse
 from gist_data.errors import GistError
-from gist_data.storage.files import digest
-from gist_data.synthesis.viewers import count_viewers
+from gist_data.synthesis.window_scan import WindowScan, WindowTotals
 
 EPOCH = datetime.date(1970, 1, 1)
 NOMINAL_START = datetime.date(2000, 1, 1)  # for windows that are not one span of the calendar
@@ -88,25 +87,31 @@ def shortfall(by_day: dict[int, int], config: Config, start: datetime.date | Non
 def make_windows(
     warehouse: Warehouse, workers: Workers, config: Config, shards: range, start: datetime.date | None
 ) -> dict[str, Any]:
-    """Makes `windows`, and `item_viewers` among the users outside the control."""
-    length_us = config.window.days * MICROSECONDS_A_DAY
-    name = "synthesis/busiest_windows" if config.events.time and not start else "synthesis/calendar_windows"
-    start_us = ((start or EPOCH) - EPOCH).days * MICROSECONDS_A_DAY
-    spans: dict[str, Any] = {"length_us": length_us, "last_us": length_us - 1, "last_of_next_us": 2 * length_us - 1}
-    user_windows = workers.query(name, shards, start_us=start_us, **spans)
-    warehouse.make("synthesis/windows", found=user_windows, length_us=length_us, periods=periods(config))
-    items = warehouse.value("select count(*) from items")
-    count = partial(count_viewers, items=items, first_key_after_control=_first_key_after(config.panels.control))
-    warehouse.rows(
-        "create or replace table item_viewers as select period, item_key, sum(viewers)::bigint as viewers, "
-        "sum(all_viewers)::bigint as all_viewers, sum(clipped_views)::bigint as clipped_views "
-        "from by_shard group by all",
-        by_shard=workers.query(
-            "synthesis/item_viewers", shards, users=warehouse.arrow("from windows"), then=count, items=items
-        ),
+    """Makes `windows` and `item_viewers`, in one read of the shards. The driver holds one shard's users at a time.
+
+    Its `digests` stand for each panel's events in the window, and are the same however the log's files hold them.
+    """
+    has_own_windows = config.events.time and not start
+    scan = WindowScan(
+        start_us=None if has_own_windows else ((start or EPOCH) - EPOCH).days * MICROSECONDS_A_DAY,
+        length_us=config.window.days * MICROSECONDS_A_DAY,
+        periods=periods(config),
+        items=warehouse.value("select count(*) from items"),
+        first_key_after_control=_first_key_after(config.panels.control),
+        engine=workers.engine,
+        scratch=workers.scratch,
     )
+    totals = WindowTotals.of_nobody(scan.periods * scan.items)
+
+    def users_by_shard() -> Iterator[pa.Table]:
+        for shard, (users, of_shard) in zip(shards, workers.scan(scan, shards, label="Windows"), strict=True):
+            totals.add(of_shard)
+            yield users.add_column(1, "shard", pa.repeat(pa.scalar(shard, pa.int16()), len(users)))
+
+    warehouse.put_parts("windows", users_by_shard())
+    warehouse.put("item_viewers", totals.item_viewers(scan.items))
     [(users, events)] = warehouse.rows("select count(*), coalesce(sum(events + next_events), 0)::bigint from windows")
-    return {"users": users, "events": events}
+    return {"users": users, "events": events, "digests": totals.digests()}
 
 
 def make_panels(warehouse: Warehouse, config: Config) -> dict[str, Any]:
@@ -119,21 +124,10 @@ def make_panels(warehouse: Warehouse, config: Config) -> dict[str, Any]:
     return {panel: eligible.get(panel, 0) for panel in ("member", "control")}
 
 
-def window_digests(warehouse: Warehouse, workers: Workers, config: Config, shards: range) -> dict[str, str]:
-    """Returns a digest of each panel's events in the window, which is the same however the log's files hold them."""
-    rows = workers.query(
-        "synthesis/window_digest",
-        shards,
-        users=panel_users(warehouse, "true"),
-        first_key_after_control=_first_key_after(config.panels.control),
-    ).to_pylist()
-    digests = {}
-    for panel, is_member in (("member", True), ("control", False)):
-        panel_rows = [row for row in rows if row["is_member"] == is_member]
-        events = sum(int(row["events"]) for row in panel_rows)
-        checksum = sum(int(row["checksum"]) for row in panel_rows)
-        digests[panel] = digest([events, checksum])
-    return digests
+def users_outside_control(warehouse: Warehouse) -> tuple[int, int]:
+    """Counts those who are eligible, and the light users."""
+    counts = dict(warehouse.rows("select is_eligible, count(*) from panels where panel = 'member' group by all"))
+    return counts.get(True, 0), counts.get(False, 0)
 
 
 def panel_users(warehouse: Warehouse, condition: str, **arguments: Any) -> pa.Table:

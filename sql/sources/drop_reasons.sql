@@ -1,7 +1,8 @@
--- One row a reason for which this shard's rows were dropped. The null reason counts the rest.
+-- One row a reason for which this shard's rows were dropped.
 select
     drop_reason,
     count(*) as row_count,
-    min(example) as example
+    min(example::varchar) as example
 from split_events
+where drop_reason is not null
 group by drop_reason

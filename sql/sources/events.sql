@@ -2,7 +2,7 @@
 -- Signals 0 and 3 are explicit. `strength` is their order of precedence: 3, 0, 1, 2 and then none.
 with ranked as (
     select
-        user_key,
+        user_number,
         item_key,
         time_us,
         signal,
@@ -15,7 +15,7 @@ with ranked as (
 -- One row an action that a row takes back.
 undone as (
     select
-        ranked.user_key,
+        ranked.user_number,
         ranked.item_key,
         undoings.undone_action,
         ranked.moment_us
@@ -32,18 +32,18 @@ judged as (
     from ranked
     asof left join undone
         on
-            ranked.user_key = undone.user_key
+            ranked.user_number = undone.user_number
             and ranked.item_key = undone.item_key
             and ranked.undo_action = undone.undone_action
             and ranked.moment_us <= undone.moment_us
-    window user_item as (partition by ranked.user_key, ranked.item_key)
+    window user_item as (partition by ranked.user_number, ranked.item_key)
 ),
 
 -- A like can be taken back at any time, also by a dislike, but a view only while it lasts.
 standing as (
     select
         *,
-        moment_us - lag(moment_us) over (partition by user_key, item_key order by moment_us) as gap_us
+        moment_us - lag(moment_us) over (partition by user_number, item_key order by moment_us) as gap_us
     from judged
     where not coalesce(
         case signal
@@ -61,14 +61,14 @@ numbered as (
     select
         *,
         count(*) filter (where gap_us > $view_gap_us)
-            over (partition by user_key, item_key order by moment_us)
+            over (partition by user_number, item_key order by moment_us)
             as view_number
     from standing
 ),
 
 views as (
     select
-        user_key,
+        user_number,
         item_key,
         min(time_us) as time_us,
         count(*) as row_count,
@@ -76,11 +76,11 @@ views as (
         last(signal order by moment_us, strength) as final_state,
         bool_or(signal = 1) as is_finished
     from numbered
-    group by user_key, item_key, view_number
+    group by user_number, item_key, view_number
 )
 
 select
-    user_key,
+    user_number,
     item_key,
     time_us,
     -- An action stands until it is taken back, while a flag is a state that the next row restates.

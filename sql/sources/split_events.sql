@@ -13,18 +13,20 @@ with judged as (
         log_rows.signal,
         known_items.item_key,
         case
-            when log_rows.is_ignored then 'ignored_row'
-            when log_rows.user_id is null and log_rows.item_id is null then 'malformed_row'
-            when log_rows.user_id is null then 'missing_user'
-            when log_rows.item_id is null then 'missing_item'
-            when log_rows.is_undated then 'undated'
+            when log_rows.is_ignored then 'ignored_row'::drop_reason
+            when log_rows.user_id is null and log_rows.item_id is null then 'malformed_row'::drop_reason
+            when log_rows.user_id is null then 'missing_user'::drop_reason
+            when log_rows.item_id is null then 'missing_item'::drop_reason
+            when log_rows.is_undated then 'undated'::drop_reason
             -- From 1970 to 2100.
-            when $has_times and not coalesce(log_rows.time_us between 0 and 4102444800000000, false) then 'bad_time'
-            when log_rows.unreadable_value is not null then 'unreadable_value'
-            when known_items.item_key is null then 'unknown_item'
-            when known_items.is_private then 'private_item'
-            when not known_items.has_text then 'item_without_text'
-            when log_rows.signal is null then if(log_rows.has_impossible_value, 'impossible_value', 'no_signal')
+            when $has_times and not coalesce(log_rows.time_us between 0 and 4102444800000000, false)
+                then 'bad_time'::drop_reason
+            when log_rows.unreadable_value is not null then 'unreadable_value'::drop_reason
+            when known_items.item_key is null then 'unknown_item'::drop_reason
+            when known_items.is_private then 'private_item'::drop_reason
+            when not known_items.has_text then 'item_without_text'::drop_reason
+            when log_rows.signal is null and log_rows.has_impossible_value then 'impossible_value'::drop_reason
+            when log_rows.signal is null then 'no_signal'::drop_reason
         end as drop_reason
     from ordered_rows as log_rows
     left join known_items on log_rows.item_id = known_items.item_id
@@ -39,7 +41,7 @@ select
     undo_action,
     drop_reason,
     case
-        when drop_reason is null or not $with_examples then null
+        when drop_reason is null then null
         when drop_reason = 'ignored_row' then 'a row that meets events.ignore_rows'
         when drop_reason in ('bad_time', 'undated')
             then coalesce('time ' || nullif(left(raw_time::varchar, 60), ''), 'no time')

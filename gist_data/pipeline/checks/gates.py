@@ -46,6 +46,8 @@ def check_suite(build: Build, name: str) -> Verdict:
     """Our suite of that name, and the team's if it has one."""
     if name not in build.validator.results:
         build.validator.results[name] = _run_suites(build, SUITES[name])
+        if len(build.validator.results) == len(SUITES):
+            build.validator.write_data_docs()  # now, since the audits may still be running
     results = build.validator.results[name]
     for result in results:
         if result.failures:

@@ -117,7 +117,7 @@ class Guarantee(Protection):
     def _log_digest(self, query: Query) -> str:
         """It covers the control and the opt-outs too. A fit that outlived a change to one would show who had no say."""
         workspace = self._workspace
-        control = workspace.store.summary("panels")["digests"]["control"]
+        control = workspace.store.summary("windows")["digests"]["control"]
         opt_outs = [file.sha256 for file in workspace.raw_inputs.hashed("excluded_users")]
         segments = workspace.warehouse.digest("from user_segments") if query.part == "tastes" else None
         return digest(query.log, control, opt_outs, segments)

@@ -37,6 +37,7 @@ STAGE = Stage(
     settings=("captions",),
     also_depends_on=_frames,
     is_used=lambda config: bool(config.captions),
+    asks_an_llm=lambda config: bool(config.captions),
     row_count_name="captions",
     columns={"video_id": "VARCHAR", "caption": "VARCHAR", "hashtags": "VARCHAR[]"},
 )

@@ -15,7 +15,6 @@ from gist_data.synthesis.viewers import UNIT, item_totals
 from gist_data.synthesis.windows import periods
 
 STAGES_OF_THE_ADVICE = (
-    "events",
     "windows",
     "panels",
     "noisy_items",
@@ -68,7 +67,7 @@ def _possible_changes(inputs: StageInputs) -> Iterator[Change]:
     def eligible(events: int, *, in_both: bool) -> float:
         """As a multiple of today's, and coarse, since advice is published."""
         count = inputs.warehouse.value(
-            "select count(*) from windows join panels using (user_key) "
+            "select count(*) from panels "
             "where panel = 'member' and events >= $events and (next_events >= $events or not $in_both)",
             events=events,
             in_both=in_both,

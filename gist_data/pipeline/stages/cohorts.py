@@ -36,7 +36,7 @@ def _compute(inputs: StageInputs) -> Summary:
         [config.users.segments] if config.users else None,
     )
     log = (
-        inputs.summaries["panels"]["digests"]["member"],
+        inputs.summaries["windows"]["digests"]["member"],
         warehouse.digest(f"{labels} semi join (from item_viewers where viewers > 0) using (item_key)"),
         warehouse.digest("select user_key, segment from participants where panel = 'member'"),
     )

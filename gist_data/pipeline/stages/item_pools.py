@@ -34,6 +34,7 @@ STAGE = Stage(
     compute=_compute,
     upstream=("taxonomy", "excluded_items", "items", "noisy_items", "windows", "panels", "item_counts"),
     settings=("items.style", "items.llm", "oracle.implicit_positives"),
+    asks_an_llm=lambda config: bool(config.items.llm),
     tables=("pool_items", "item_pools"),
     lineage=copied_from("taxonomy", "category_id") | {"object_text": ("items.item_text",)},
 )

@@ -17,7 +17,7 @@ from gist_data.synthesis.draw.pools import Pool
 from gist_data.synthesis.neighbours import Neighbours
 from gist_data.synthesis.pools import drawable_categories
 from gist_data.synthesis.viewers import item_totals
-from gist_data.synthesis.windows import FEWEST_MEMBERS, periods, too_few_users
+from gist_data.synthesis.windows import FEWEST_MEMBERS, periods, too_few_users, users_outside_control
 
 _MOST_ATTEMPTS = 10
 
@@ -55,9 +55,7 @@ def refitter_of(inputs: StageInputs) -> Refitter:
     category_ids *= np.isin(category_ids, inputs.real_data.members.category_ids)
     audiences = Audiences(item_totals(warehouse, "viewers", periods(config)), category_ids)
     sample = inputs.real_data.sample.only(inputs.real_data.sample.is_member)
-    [(eligible, light)] = warehouse.rows(
-        "select count_if(is_eligible), count_if(not is_eligible) from panels where panel = 'member'"
-    )
+    eligible, light = users_outside_control(warehouse)
     profiles = inputs.summaries["profiles"]
     members = min(round(profiles["members"] / profiles["share"]), eligible)
     return Refitter(

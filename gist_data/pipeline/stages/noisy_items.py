@@ -7,15 +7,15 @@ from gist_data.synthesis.measure.items import measure_items
 from gist_data.synthesis.measure.noise import Noise
 from gist_data.synthesis.model import NoisyItems
 from gist_data.synthesis.viewers import item_totals
-from gist_data.synthesis.windows import periods
+from gist_data.synthesis.windows import periods, users_outside_control
 
 
 def _compute(inputs: StageInputs) -> Summary:
     config, warehouse = inputs.config, inputs.warehouse
 
     def measure(noise: Noise) -> NoisyItems:
-        is_eligible = warehouse.arrow("select is_eligible from panels where panel = 'member'")[0].to_numpy()
-        return measure_items(item_totals(warehouse, "clipped_views", periods(config)), is_eligible, noise)
+        eligible, light = users_outside_control(warehouse)
+        return measure_items(item_totals(warehouse, "clipped_views", periods(config)), eligible, light, noise)
 
     settings = (
         warehouse.digest("select item_key, item_id, item_text is null as is_blank from items"),
@@ -24,7 +24,7 @@ def _compute(inputs: StageInputs) -> Summary:
         config.panels.control,
         config.cohorts.min_events,
     )
-    fit = inputs.protection.fit(Query("items", settings, inputs.summaries["panels"]["digests"]["member"], measure))
+    fit = inputs.protection.fit(Query("items", settings, inputs.summaries["windows"]["digests"]["member"], measure))
     fit.put(warehouse)
     return {"fit": fit.id, "sigma": fit.noisy["sigma"], "eligible_users": fit.noisy["eligible_users"]}
 

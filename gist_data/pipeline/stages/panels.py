@@ -2,15 +2,13 @@
 
 from gist_data.pipeline.stage import Stage, StageInputs, copied_from
 from gist_data.pipeline.store import Summary
-from gist_data.synthesis.windows import make_panels, require_a_cohort, window_digests
+from gist_data.synthesis.windows import make_panels, require_a_cohort
 
 
 def _compute(inputs: StageInputs) -> Summary:
     eligible = make_panels(inputs.warehouse, inputs.config)
     require_a_cohort(eligible["member"], inputs.config)
-    digests = window_digests(inputs.warehouse, inputs.workers, inputs.config, inputs.shards)
-    keyed = {panel: inputs.key.derive("window", rows_digest)[:32] for panel, rows_digest in digests.items()}
-    return eligible | {"digests": keyed}
+    return eligible
 
 
 STAGE = Stage(
@@ -18,7 +16,7 @@ STAGE = Stage(
     group="users",
     description="Who has a say in the release, and the control, which has none.",
     compute=_compute,
-    upstream=("events", "windows"),
+    upstream=("windows",),
     settings=("panels.control", "cohorts.min_events", "cohorts.min_users"),
     tables=("panels",),
     lineage=copied_from("windows", "user_key", "start_us") | {"is_eligible": ("windows.events",)},

@@ -70,5 +70,6 @@ STAGE = Stage(
     also_reads=("taxonomy.overrides",),  # the file counts by its contents
     also_depends_on=_kept_files,
     result_name="labels",  # keeping the last release's categories often changes no label
+    asks_an_llm=lambda config: bool(config.taxonomy.llm),
     tables=("categories", "item_categories", "label_support", "corrections", "dormant_categories"),
 )

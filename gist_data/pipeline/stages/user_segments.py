@@ -10,7 +10,7 @@ from gist_data.sources.people import read_segments
 def _compute(inputs: StageInputs) -> Summary:
     if inputs.config.users:
         segments = read_segments(inputs.config, inputs.raw_inputs.input("user_files"), inputs.key.user_secret)
-        inputs.warehouse.put("user_segments", segments)
+        inputs.warehouse.put_parts("user_segments", segments)
     else:
         inputs.warehouse.rows("create or replace table user_segments (user_key bigint, segment varchar)")
     return {}

@@ -39,4 +39,5 @@ STAGE = Stage(
     upstream=("oracle", "splits", "embeddings", *STAGES_OF_THE_ADVICE, *STAGES_OF_THE_SIDES),
     also_depends_on=_tables_and_models,
     also_reads=("validity",),
+    asks_an_llm=lambda config: bool(config.validity.models),
 )

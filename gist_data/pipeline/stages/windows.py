@@ -8,7 +8,9 @@ from gist_data.synthesis.windows import make_windows
 
 
 def _compute(inputs: StageInputs) -> Summary:
-    return make_windows(inputs.warehouse, inputs.workers, inputs.config, inputs.shards, inputs.window_start)
+    summary = make_windows(inputs.warehouse, inputs.workers, inputs.config, inputs.shards, inputs.window_start)
+    keyed = {panel: inputs.key.derive("window", rows_digest)[:32] for panel, rows_digest in summary["digests"].items()}
+    return summary | {"digests": keyed}
 
 
 STAGE = Stage(

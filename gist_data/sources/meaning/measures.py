@@ -82,4 +82,6 @@ def is_impossible(measure: Measure | None, value: str) -> str | None:
     if measure in (None, Measure.RATING):
         return None
     too_low = f"{value} <= 0" if measure is Measure.DURATION else f"{value} < 0"
-    return f"({too_low} or {value}::double in {FULL_COUNTERS} or not isfinite({value}::double))"
+    is_a_filler = f"{value}::double in {FULL_COUNTERS} or not isfinite({value}::double)"
+    # Nearly every value passes the first test, which costs a fraction of the others. NaN counts as the largest number.
+    return f"if({value} > 0 and {value} < {min(FULL_COUNTERS)}, false, {too_low} or {is_a_filler})"

@@ -14,10 +14,11 @@ from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.evidence import SIGNALS
 from gist_data.sources.meaning.mapping import undo_actions
 
-_COLUMNS = ["user_key", "item_key", "time_us", "signal"]
+_COLUMNS = ["user_number", "item_key", "time_us", "signal"]
 _ODD = 0x61C8864680B583EB  # spreads an item's number over 64 bits
 _LONGEST_VIEW_SECONDS = 1_800  # where events.view_gap does not say
 _FEWEST_ROWS = 10
+_SIEVE_SIZE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -79,13 +80,25 @@ def _may_change(rows: pa.Table, settings: Events) -> NDArray:
 
     It goes by hashes, since grouping all rows would take longer than reading the log.
     """
-    user, item, time, signal, action = (rows[name].fill_null(-1).to_numpy() for name in (*_COLUMNS, "undo_action"))
-    pairs = user + _ODD * item.astype(np.int64)
+    user, item, time, signal = (rows[name].fill_null(-1).to_numpy() for name in _COLUMNS)
+    pairs = item * np.int64(_ODD) + user
     keys = pairs if settings.view_gap else pairs + time
     ordered = np.sort(keys)
-    may_change = pd.Index(keys).isin(ordered[1:][ordered[1:] == ordered[:-1]])
+    is_repeated = _is_among(keys, ordered[1:][ordered[1:] == ordered[:-1]])
 
-    undoing = [undo_actions(settings).index(name.lower()) for name in settings.undo]
     liked, disliked = (pairs[signal == SIGNALS.index(name)] for name in ("explicit_positive", "explicit_negative"))
-    contested = np.concatenate([liked[pd.Index(liked).isin(disliked)], pairs[np.isin(action, undoing)]])
-    return may_change | pd.Index(pairs).isin(contested) if len(contested) else may_change
+    contested = [liked[_is_among(liked, disliked)]]
+    if undoing := [undo_actions(settings).index(name.lower()) for name in settings.undo]:
+        contested.append(pairs[np.isin(rows["undo_action"].fill_null(-1).to_numpy(), undoing)])
+    return is_repeated | _is_among(pairs, np.concatenate(contested))
+
+
+def _is_among(numbers: NDArray, few: NDArray) -> NDArray:
+    """Works as np.isin does. Most numbers are ruled out by their low bits, which is several times faster."""
+    if not len(few):
+        return np.zeros(len(numbers), dtype=bool)
+    sieve = np.zeros(_SIEVE_SIZE, dtype=bool)
+    sieve[few & (_SIEVE_SIZE - 1)] = True
+    is_among = sieve[numbers & (_SIEVE_SIZE - 1)]
+    is_among[is_among] = pd.Index(numbers[is_among]).isin(few)
+    return is_among

@@ -5,14 +5,15 @@ from numpy.typing import NDArray
 
 from gist_data.synthesis.measure.noise import Noise
 from gist_data.synthesis.model import NoisyItems
+from gist_data.synthesis.viewers import UNIT
 
 COUNTS_SHARE = 0.97  # the count of users gets the rest
 
 
-def measure_items(clipped_views: NDArray, is_eligible: NDArray, noise: Noise) -> NoisyItems:
-    """`clipped_views` is by period and item, and `is_eligible` has an entry for each user outside the control."""
+def measure_items(clipped_views: NDArray, eligible_users: int, light_users: int, noise: Noise) -> NoisyItems:
+    """`clipped_views` is by period and item, and each user outside the control is in one of the counts."""
     noisy_views = noise.add_to(clipped_views.ravel(), COUNTS_SHARE).reshape(clipped_views.shape)
-    eligible, light = noise.sum(np.column_stack([is_eligible, ~is_eligible]), 1 - COUNTS_SHARE)
+    eligible, light = noise.add_to(UNIT * np.array([eligible_users, light_users]), 1 - COUNTS_SHARE)
     return NoisyItems(
         clipped_views=noisy_views.round(3).tolist(),
         sigma=noise.sigma(COUNTS_SHARE),
