@@ -20,6 +20,7 @@ from gist_data.errors import GistError
 SAMPLE_RANGE = 1_000_000_007
 _ROWS_A_GROUP = 120_000  # few enough to stay in a core's cache
 _EVENT_COLUMNS = {"item_key": pa.int32(), "time_us": pa.int64(), "signal": pa.int8()}
+_COMPRESSION = {"user_key": "lz4", "item_key": "none", "time_us": "none", "signal": "lz4"}  # where it saves time
 _SCHEMA = pa.schema(
     pa.field(name, kind, nullable=False) for name, kind in {"user_key": pa.int64(), **_EVENT_COLUMNS}.items()
 )
@@ -53,7 +54,9 @@ def write_shard(url: str, user_keys: NDArray, user: NDArray, events: pa.Table) -
     filesystem, path = fsspec.url_to_fs(url)
     with (
         filesystem.open(path, "wb") as file,
-        pq.ParquetWriter(file, _SCHEMA, use_dictionary=False, compression="none", write_statistics=False) as writer,
+        pq.ParquetWriter(
+            file, _SCHEMA, use_dictionary=False, compression=_COMPRESSION, write_statistics=False
+        ) as writer,
     ):
         for first, last in pairwise(cuts):
             group = rows[starts[first] : starts[last]]

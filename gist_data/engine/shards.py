@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gist_data.config import Engine
-from gist_data.display.progress import thread_pool, track
+from gist_data.display.progress import track
+from gist_data.engine.cores import side_by_side
 from gist_data.engine.shard_files import open_events, window_events
 from gist_data.engine.warehouse import scratch_database, statement
 from gist_data.errors import GistError
 
-_TASKS_AT_ONCE = 2
 _SECONDS_TO_CONNECT = 15
 _SECONDS_TO_WAIT_FOR_A_WORKER = 120
 
@@ -54,50 +54,22 @@ class Workers:
 
     def map_here(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
         """Never leaves this process. It gains where the tasks spend their time in NumPy or DuckDB."""
-        if self.engine.threads == 1:
-            yield from map(function, tasks)
-            return
-        pool = thread_pool(_TASKS_AT_ONCE)
-        try:
-            yield from pool.map(function, tasks)
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-    def query(
-        self,
-        name: str,
-        shards: Sequence[int],
-        *,
-        users: pa.Table | None = None,
-        then: Reducer | None = None,
-        **arguments: Any,
-    ) -> pa.Table:
-        """Runs a statement of `sql/` on each shard's `events`, or with `users` on those and their `window_events`.
-
-        `then` turns a shard's rows and users into its result. The results are stacked, with a column for their shard.
-        """
-        tasks = [
-            _ShardQuery(
-                name=name,
-                path=self.shard_path(shard),
-                engine=self.engine,
-                scratch=self.scratch,
-                users=None if users is None else users.filter(pc.field("shard") == shard),
-                arguments=arguments,
-                then=then,
-            )
-            for shard in shards
-        ]
-        label = Path(name).name.replace("_", " ").capitalize()
-        results = list(track(self.map_shards(_run_query, tasks), total=len(tasks), label=label))
-        return pa.concat_tables(
-            rows.append_column("shard", pa.repeat(pa.scalar(shard, pa.int16()), len(rows)))
-            for shard, rows in zip(shards, results, strict=True)
-        )
+        return map(function, tasks) if self.engine.threads == 1 else side_by_side(function, tasks)
 
     def scan(self, function: Callable[[str], Any], shards: Sequence[int], *, label: str) -> Iterator[Any]:
         """Yields what the function makes of each shard's file, in order, and keeps none of the results."""
         return track(self.map_shards(function, list(map(self.shard_path, shards))), total=len(shards), label=label)
+
+    def query(self, name: str, shards: Sequence[int], **arguments: Any) -> pa.Table:
+        """Runs a statement of `sql/` on each shard, which it sees as `events`, and stacks the results."""
+        query = partial(_query, name, self.engine, self.scratch, arguments)
+        return pa.concat_tables(self.scan(query, shards, label=Path(name).name.replace("_", " ").capitalize()))
+
+    def read_windows(self, users: pa.Table, shards: Sequence[int], reduce: Reducer, *, label: str) -> pa.Table:
+        """Stacks what `reduce` makes of each shard's `window_events` and its part of these users."""
+        tasks = [(self.shard_path(shard), users.filter(pc.field("shard") == shard)) for shard in shards]
+        results = self.map_shards(partial(_reduce_windows, reduce), tasks)
+        return pa.concat_tables(track(results, total=len(tasks), label=label))
 
     def shard_path(self, shard: int) -> str:
         return f"{self.folder}/events/{shard:05}.parquet"
@@ -123,23 +95,12 @@ class Workers:
         return self._client
 
 
-@dataclass(frozen=True)
-class _ShardQuery:
-    name: str
-    path: str
-    engine: Engine
-    scratch: Path | None
-    users: pa.Table | None
-    arguments: dict[str, Any]
-    then: Reducer | None
+def _query(name: str, engine: Engine, scratch: Path | None, arguments: dict[str, Any], shard: str) -> pa.Table:
+    with scratch_database(engine, shard, within=scratch) as (database, _):
+        open_events(database, shard)
+        return database.arrow(statement(name), **arguments)
 
 
-def _run_query(task: _ShardQuery) -> pa.Table:
-    with scratch_database(task.engine, task.path, within=task.scratch) as (database, _):
-        tables = {}
-        if task.users is None:
-            open_events(database, task.path)
-        else:
-            tables = {"users": task.users, "window_events": window_events(task.path, task.users)}
-        rows = database.arrow(statement(task.name), **tables, **task.arguments)
-    return task.then(rows, task.users) if task.then else rows
+def _reduce_windows(reduce: Reducer, task: tuple[str, pa.Table]) -> pa.Table:
+    shard, users = task
+    return reduce(window_events(shard, users), users)

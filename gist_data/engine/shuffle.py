@@ -14,11 +14,12 @@ _MOST_ROWS_PER_ROUND = 8_000_000
 def scatter(rows: pa.RecordBatchReader, url: str, shard_count: int) -> None:
     """Writes one file, in rounds that hold a piece for each value of the column `shard`."""
     size = min(max(_ROWS_PER_PIECE * shard_count, _FEWEST_ROWS_PER_ROUND), _MOST_ROWS_PER_ROUND)
+    schema = rows.schema.remove(rows.schema.get_field_index("shard"))
     filesystem, path = fsspec.url_to_fs(url)
-    with filesystem.open(path, "wb") as file, pa.ipc.new_file(file, rows.schema) as writer:
+    with filesystem.open(path, "wb") as file, pa.ipc.new_file(file, schema) as writer:
         for batch in _rounds(rows, size):
             shard = batch["shard"].to_numpy()
-            ordered = batch.take(np.argsort(shard, kind="stable"))
+            ordered = batch.drop_columns("shard").take(np.argsort(shard, kind="stable"))
             sizes = np.bincount(shard, minlength=shard_count)
             for start, length in zip(np.cumsum(sizes) - sizes, sizes, strict=True):
                 writer.write_batch(ordered.slice(start, length))

@@ -67,7 +67,7 @@ def outlook_of(
     cohort_size = members_a_cohort(config.cohorts.min_users, sigma_of(SHARES["cohorts"] * rho["tastes"]))
     with Warehouse(engine=config.engine, spill=Path(workers.folder) / "spill") as warehouse:
         warehouse.put("items", items)
-        by_day = users_by_day(warehouse, workers, config, shards)
+        by_day = users_by_day(workers, config, shards)
         start = choose_start(by_day, config)
         outlook.window_start = str(start) if start else None
         make_windows(warehouse, workers, config, shards, start)

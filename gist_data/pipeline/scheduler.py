@@ -1,6 +1,7 @@
 """Runs each stage once, whichever thread asks for it, and runs stages in the background before anyone asks."""
 
 import ctypes
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
@@ -8,7 +9,9 @@ from dataclasses import dataclass, field
 
 from gist_data.display.progress import holding_warnings, warn
 
-_THREADS = 2
+_THREADS = 3
+# A thread that comes back from NumPy or DuckDB waits this long for one that runs Python. The default is 25 times that.
+_SECONDS_A_TURN = 0.0002
 
 
 @dataclass
@@ -27,6 +30,7 @@ class Scheduler:
         self._finished: set[str] = set()
         self._waiting: list[str] = []
         self._threads: set[threading.Thread] = set()
+        self._usual_turn = sys.getswitchinterval()
 
     def result(self, name: str) -> str:
         """Runs the stage in this thread, unless another has started it. A stage that failed may be asked for again."""
@@ -45,6 +49,7 @@ class Scheduler:
 
     def run_ahead(self, names: Iterable[str]) -> None:
         """Each of these stages starts in the background as soon as those before it have finished."""
+        sys.setswitchinterval(_SECONDS_A_TURN)
         with self._lock:
             self._waiting += [name for name in names if name not in self._waiting]
             self._start_those_ready()
@@ -64,6 +69,7 @@ class Scheduler:
                 )
         for thread in running:
             thread.join()
+        sys.setswitchinterval(self._usual_turn)
 
     def _attempt(self, name: str, attempt: _Attempt) -> None:
         try:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from gist_data.engine.bounded import bounded_events
 from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import GistError
@@ -35,7 +36,7 @@ def read_control(
     chosen = users.select(["user_key", "is_control", "segment"]).to_pandas().sort_values("user_key")
     if not chosen["is_control"].any():
         raise GistError("No control user has enough events in the release's window. Check that the log still holds it.")
-    events = workers.query("synthesis/sampled_events", shards, users=users, max_events=MOST_EVENTS).to_pandas()
+    events = bounded_events(workers, users, shards, most=MOST_EVENTS).to_pandas()
     everyone = warehouse.arrow("select user_key from panels where panel = 'control'")["user_key"].to_pylist()
     return Control(
         users=chosen.assign(user_id=[_history_id(key, number) for number in chosen["user_key"].tolist()]),

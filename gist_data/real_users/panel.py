@@ -1,6 +1,7 @@
 """Scores a panel of profilers for the validity audit. Its chat models, `validity.models`, are sent real histories."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain, cycle
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from gist_data.evaluation.profilers.asking import Question
 from gist_data.evaluation.profilers.base import Profiler
 from gist_data.evaluation.profilers.baseline import BaselineProfiler
 from gist_data.evaluation.profilers.chat import ChatProfiler
-from gist_data.evaluation.tasks.interests.answers import Interest, names_in
+from gist_data.evaluation.tasks.interests.answers import Interest
 from gist_data.evaluation.tasks.interests.baselines import answering
 from gist_data.evaluation.tasks.interests.protocols import PROTOCOLS
 from gist_data.llm.chat import Chat
@@ -29,15 +30,14 @@ def panel_scores(
     asking = protocol.asking(benchmark)
     questions = [Question(case, case.history) for case in benchmark.cases]
     answers_by_name = {name: profiler.answer(asking, questions) for name, profiler in _panel(offline, chats).items()}
-    # All names are embedded together, since that takes longer than everything else.
-    protocol.prepare([name for answers in answers_by_name.values() for name in names_in(answers)])
-    scores = {}
-    for name, answers in answers_by_name.items():
-        outcomes = protocol.mark(benchmark.cases, answers)
-        errors = [outcome.error for outcome in outcomes if outcome.error]
-        if errors:
-            raise RequestFailedError(f"A request to {name} failed: {errors[0]}. Build again to ask once more.")
-        scores[name] = [protocol.score(outcome).score for outcome in outcomes]
+    # Each history's answers are marked one after another, so that it is looked up once.
+    cases = [case for case in benchmark.cases for _ in answers_by_name]
+    outcomes = protocol.mark(cases, list(chain.from_iterable(zip(*answers_by_name.values(), strict=True))))
+    scores: dict[str, list[float]] = {name: [] for name in answers_by_name}
+    for name, outcome in zip(cycle(scores), outcomes):
+        if outcome.error:
+            raise RequestFailedError(f"A request to {name} failed: {outcome.error}. Build again to ask once more.")
+        scores[name].append(protocol.score(outcome).score)
     return pd.DataFrame(scores)
 
 

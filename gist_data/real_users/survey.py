@@ -10,6 +10,7 @@ import pandas as pd
 
 from gist_data.display.pages import render
 from gist_data.display.progress import warn
+from gist_data.engine.bounded import bounded_events
 from gist_data.errors import GistError
 from gist_data.evaluation.data.benchmark import Benchmark, Case
 from gist_data.evaluation.judges import open_judge
@@ -111,7 +112,7 @@ def _histories(log: LabelledLog, user_keys: np.ndarray) -> tuple[Benchmark, dict
     """
     warehouse, config = log.warehouse, log.config
     users = panel_users(warehouse, "user_key in (from surveyed)", surveyed=pd.DataFrame({"user_key": user_keys}))
-    events = log.workers.query("synthesis/sampled_events", log.shards, users=users, max_events=_MOST_EVENTS).to_pandas()
+    events = bounded_events(log.workers, users, log.shards, most=_MOST_EVENTS).to_pandas()
     events = events[events["period"] == periods(config) - 1].sort_values(["user_key", "time_us", "item_key"])
     in_log = events["user_key"].nunique()
     events = events[events["item_key"].isin(scorable_items(warehouse, config))]

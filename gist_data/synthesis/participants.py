@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from gist_data.config import Config
 from gist_data.display.progress import warn
+from gist_data.engine.bounded import bounded_events
 from gist_data.engine.shard_files import SAMPLE_RANGE
 from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import Warehouse, statement
@@ -32,16 +34,14 @@ def make_profiles(
         "select *, row_number() over (order by period, category_id) - 1 as slot "
         "from (select distinct period, category_id from item_pools) order by slot"
     )
-    by_shard = workers.query(
-        "synthesis/profiles",
-        shards,
-        users=panel_users(warehouse, f"is_eligible and user_key % {SAMPLE_RANGE} < {round(share * SAMPLE_RANGE)}"),
-        then=partial(_count_cells, slots=slots),
-        slots=len(slots),
-        item_slots=warehouse.arrow(
-            "select item_key * 2 + period as item_and_period, slot from item_categories join slots using (category_id)",
-            slots=slots,
-        ),
+    item_slots = warehouse.frame(
+        "select item_key, period, slot from item_categories join slots using (category_id)", slots=slots
+    )
+    slot_of = np.full((2, warehouse.value("select count(*) from items")), -1, dtype=np.int32)
+    slot_of[item_slots["period"], item_slots["item_key"]] = item_slots["slot"]
+    users = panel_users(warehouse, f"is_eligible and user_key % {SAMPLE_RANGE} < {round(share * SAMPLE_RANGE)}")
+    by_shard = workers.read_windows(
+        users, shards, partial(_count_cells, slots=slots, slot_of=slot_of), label="Profiles"
     )
     warehouse.make(
         "synthesis/participants", by_shard=by_shard, min_events=config.cohorts.min_events, periods=periods(config)
@@ -51,7 +51,7 @@ def make_profiles(
     counts = dict(warehouse.rows("select panel, count(*) from participants group by panel"))
     require_a_cohort(counts.get("member", 0), config)
     members = warehouse.arrow("select user_key from participants where panel = 'member'")["user_key"]
-    by_shard = by_shard.drop_columns("shard").filter(pc.is_in(by_shard["user_key"], members))
+    by_shard = by_shard.filter(pc.is_in(by_shard["user_key"], members))
     warehouse.put("profiles", by_shard)
     events = sum(pc.sum(by_shard[signal]).as_py() for signal in SIGNALS)
     return {"members": counts["member"], "control": counts.get("control", 0), "member_events": events, "share": share}
@@ -67,9 +67,14 @@ def _warn_of_empty_segments(warehouse: Warehouse, listed: list[str]) -> None:
         warn(f"No member is in {', '.join(empty)}, of users.segments. Check the spelling.")
 
 
-def _count_cells(rows: pa.Table, users: pa.Table, *, slots: pa.Table) -> pa.Table:
-    """Returns one row for each user, period and category, with the number of events of each signal."""
-    cells, events = count_cells(rows["cell"].to_numpy())
+def _count_cells(rows: pa.Table, users: pa.Table, *, slots: pa.Table, slot_of: NDArray) -> pa.Table:
+    """Returns one row for each user, period and category, with the number of events of each signal.
+
+    A slot is a period and a category with a pool. `slot_of` is by period and item, and -1 where there is none.
+    """
+    user, period, item, signal = (rows[name].to_numpy() for name in ("user_row", "period", "item_key", "signal"))
+    slot = slot_of[period, item]
+    cells, events = count_cells(((user * len(slots) + slot) * len(SIGNALS) + signal)[slot >= 0])
     entries, signal = cells >> 2, cells & 3  # a cell's two lowest bits hold the signal
     opens_entry = np.diff(entries, prepend=-1) != 0
     counts = np.zeros((len(SIGNALS), opens_entry.sum()), dtype=np.int32)
@@ -98,9 +103,9 @@ def make_samples(
     )
     is_sampled = "user_key in (select user_key from sampled_users)"
     users = panel_users(warehouse, f"{is_sampled} or user_key in (from sequenced)", sequenced=sequenced)
-    events = workers.query("synthesis/sampled_events", shards, users=users, max_events=MAX_SAMPLED_EVENTS)
+    events = bounded_events(workers, users, shards, most=MAX_SAMPLED_EVENTS)
     warehouse.rows(
-        f"create or replace table sampled_events as select * exclude (shard) from some_events where {is_sampled}",
+        f"create or replace table sampled_events as select * from some_events where {is_sampled}",
         some_events=events,
     )
     return warehouse.arrow(statement("synthesis/member_sequences"), some_events=events, sequenced=sequenced)

@@ -2,7 +2,9 @@
 
 import datetime
 import math
+from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,11 @@ import pyarrow as pa
 from gist_data.config import Config
 from gist_data.display.progress import warn
 from gist_data.engine.calendar import last_busy_day
+from gist_data.engine.shard_files import read_shard
 from gist_data.engine.shards import Workers
 from gist_data.engine.warehouse import MICROSECONDS_A_DAY, Warehouse
 from gist_data.errors import GistError
+from gist_data.synthesis.viewers import count_cells
 from gist_data.synthesis.window_scan import WindowScan, WindowTotals
 
 EPOCH = datetime.date(1970, 1, 1)
@@ -28,14 +32,23 @@ def periods(config: Config) -> int:
     return 2 if config.window.next else 1
 
 
-def users_by_day(warehouse: Warehouse, workers: Workers, config: Config, shards: range) -> dict[int, int]:
+def users_by_day(workers: Workers, config: Config, shards: range) -> dict[int, int]:
     """Counts each day's users outside the control. The result is empty if the window is no span of the calendar."""
     if not config.events.time or config.window.align == "user":
         return {}
-    days = workers.query(
-        "synthesis/active_days", shards, first_key_after_control=_first_key_after(config.panels.control)
-    )
-    return dict(warehouse.rows("select day_number, sum(users)::bigint from days group by all", days=days))
+    count = partial(_users_by_day, first_key=_first_key_after(config.panels.control))
+    return dict(sum(workers.scan(count, shards, label="Active days"), Counter[int]()))
+
+
+def _users_by_day(shard: str, *, first_key: int) -> Counter[int]:
+    users = Counter[int]()
+    for events in read_shard(shard):
+        day = events.time_us // MICROSECONDS_A_DAY
+        first_day, span = int(day.min()), int(np.ptp(day)) + 1
+        user, days = np.divmod(count_cells(events.user * span + day - first_day)[0], span)
+        days, counts = np.unique(days[events.user_keys[user] >= first_key], return_counts=True)
+        users.update(dict(zip((days + first_day).tolist(), counts.tolist(), strict=True)))
+    return users
 
 
 def choose_start(by_day: dict[int, int], config: Config) -> datetime.date | None:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from gist_data.engine.cores import side_by_side
 from gist_data.text.embeddings import unit
 
 _NEIGHBOURS = 10
@@ -97,7 +98,11 @@ def ward_clusters(vectors: NDArray, count: int) -> NDArray:
 def nearest_neighbours(vectors: NDArray, count: int) -> NDArray:
     """Returns the `count` nearest of each unit vector, in no order. The vector itself is among them."""
     blocks = np.array_split(vectors, math.ceil(len(vectors) / _VECTORS_PER_BLOCK))
-    return np.concatenate([np.argpartition(-block @ vectors.T, count - 1, axis=1)[:, :count] for block in blocks])
+
+    def nearest(block: NDArray) -> NDArray:
+        return np.argpartition(-block @ vectors.T, count - 1, axis=1)[:, :count].copy()  # or the whole would be kept
+
+    return np.concatenate(list(side_by_side(nearest, blocks)))
 
 
 def neighbour_count(items: int) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gist_data.engine.cores import side_by_side
 from gist_data.evidence import UNASSIGNED
 from gist_data.taxonomy.clusters import neighbour_count
 from gist_data.taxonomy.model import Labels, Taxonomy, unrepeated_sample
@@ -100,16 +101,17 @@ def _agreement(sample: NDArray, sample_ids: NDArray) -> Callable[[NDArray, NDArr
     voters, count = unit(sample - mean), neighbour_count(len(sample))
 
     def votes(vectors: NDArray, category_ids: NDArray, trust: NDArray) -> NDArray:
-        shares = np.zeros(len(vectors))
-        for start in range(0, len(vectors), _VECTORS_PER_BLOCK):
+        def of_block(start: int) -> NDArray:
             rows = slice(start, start + _VECTORS_PER_BLOCK)
             fits = unit(vectors[rows] - mean) @ voters.T
             np.put_along_axis(fits, fits.argmax(axis=1, keepdims=True), 0, axis=1)  # the text itself, or its repeat
             nearest = np.sort(np.argpartition(-fits, count - 1, axis=1)[:, :count])
             weights = np.maximum(np.take_along_axis(fits, nearest, axis=1), 0) ** 2
             agrees = (sample_ids[nearest] == category_ids[rows, None]) * trust[nearest]
-            shares[rows] = (weights * agrees).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
-        return shares.round(4)
+            return (weights * agrees).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
+
+        shares = side_by_side(of_block, range(0, len(vectors), _VECTORS_PER_BLOCK))
+        return np.concatenate([np.empty(0), *shares]).round(4)
 
     trust = votes(sample, sample_ids, np.ones(len(sample)))
     return lambda vectors, category_ids: votes(vectors, category_ids, trust)

@@ -9,7 +9,7 @@ from gist_data.synthesis.windows import choose_start, logged_share, shortfall, u
 
 
 def _compute(inputs: StageInputs) -> Summary:
-    by_day = users_by_day(inputs.warehouse, inputs.workers, inputs.config, inputs.shards)
+    by_day = users_by_day(inputs.workers, inputs.config, inputs.shards)
     start = choose_start(by_day, inputs.config)
     if start:
         say(f"  The window opens on {start}")

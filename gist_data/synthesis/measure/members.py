@@ -10,7 +10,7 @@ from scipy import sparse
 
 from gist_data.config import Config
 from gist_data.engine.shards import Workers
-from gist_data.engine.warehouse import Warehouse
+from gist_data.engine.warehouse import MICROSECONDS_A_DAY, Warehouse
 from gist_data.evidence import SIGNALS, EvidenceRule
 from gist_data.synthesis.model import DAY, GAP_EDGES, HOUR, LIKED, ROLES, SESSION_BREAK, SHUNNED, STRAY
 from gist_data.synthesis.sequences import Figures
@@ -57,7 +57,7 @@ def read_members(warehouse: Warehouse, workers: Workers, shards: range, config: 
     user_keys = listed["user_key"].to_numpy()
     category_ids = warehouse.arrow("select distinct category_id from item_pools order by all")[0].to_numpy()
     users = panel_users(warehouse, "user_key in (select user_key from participants where panel = 'member')")
-    timed = workers.query("synthesis/user_times", shards, users=users, then=_count_times).to_pandas()
+    timed = workers.read_windows(users, shards, _count_times, label="Times").to_pandas()
     widths = {"days": config.window.days, "hours": 24, "gaps": len(GAP_EDGES) - 1, "sessions": 1, "items": 1}
 
     def window(period: int) -> MemberWindow:
@@ -128,8 +128,11 @@ def member_window(
 
 def _count_times(rows: pa.Table, users: pa.Table) -> pa.Table:
     """Returns one row for each user, period, kind and bin, with a count. Sessions and items have only the bin 0."""
-    window = rows["window_number"].to_numpy().astype(np.int64) << 32
-    timed = np.sort(window | rows["second"].to_numpy())
+    number = 2 * rows["user_row"].to_numpy() + rows["period"].to_numpy()
+    starts = np.column_stack([users["start_us"], users["cutoff_us"]]).ravel()
+    midnights = starts // MICROSECONDS_A_DAY * DAY  # that open each window
+    window = number << 32
+    timed = np.sort(window | rows["time_us"].to_numpy() // 10**6 - midnights[number])
     items = np.sort(window | rows["item_key"].to_numpy())
     window, second = timed & ~_LOW_BITS, timed & _LOW_BITS
     gap = np.diff(timed, prepend=-DAY)

@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from gist_data.evaluation.data.benchmark import Case
+from gist_data.evaluation.data.benchmark import Benchmark, Case
+from gist_data.evaluation.data.history import History
 from gist_data.evaluation.tasks.interests.answers import Interest
 from gist_data.evaluation.tasks.interests.metrics import harmonic_mean
 from gist_data.evaluation.tasks.interests.outcome import Claim, Uncited
@@ -56,7 +58,7 @@ class Evidence(NameProtocol):
     task, schema = EVIDENCE_TASK, ANSWER_SCHEMA
 
     def verify(self, case: Case, interests: list[Interest]) -> Verdict:
-        items, disliked = self._items(case), self._disliked(case)
+        items, disliked = _items_of(case.history, self.benchmark), self._disliked(case)
         grounds = [self._grounds(interest, items, case.oracle, disliked) for interest in interests]
         claims = [claim for ground in grounds for claim in self._claims(ground)]
         citers = Counter(item_id for interest in interests for item_id in set(interest.item_ids))
@@ -74,12 +76,6 @@ class Evidence(NameProtocol):
         scores = {"ig_precision": precision, "ig_recall": recall, "ig_f1": f1, "specificity": specificity}
         uncited = [covered for covered in coverage if covered.item_ids]
         return Verdict(claims, scores | {"score": harmonic_mean(f1, specificity)}, uncited)
-
-    def _items(self, case: Case) -> dict[str, _Item]:
-        items, flags = case.history.signal_flags()
-        ids, categories = case.history.catalogue.ids, self.benchmark.item_categories[items].tolist()
-        rows = zip(categories, flags.tolist(), (positives(flags) > 0).tolist(), strict=True)
-        return dict(zip(map(ids.__getitem__, items.tolist()), map(_Item._make, rows), strict=True))
 
     def _grounds(
         self, interest: Interest, items: dict[str, _Item], oracle: frozenset[int], disliked: frozenset[int]
@@ -134,6 +130,14 @@ class Evidence(NameProtocol):
             claims.append(claim)
         claims[0].misses = dict(Counter(grounds.misses.values()))
         return claims
+
+
+@lru_cache(maxsize=1)  # a history's answers often come one after another
+def _items_of(history: History, benchmark: Benchmark) -> dict[str, _Item]:
+    items, flags = history.signal_flags()
+    ids, categories = history.catalogue.ids, benchmark.item_categories[items].tolist()
+    rows = zip(categories, flags.tolist(), (positives(flags) > 0).tolist(), strict=True)
+    return dict(zip(map(ids.__getitem__, items.tolist()), map(_Item._make, rows), strict=True))
 
 
 def _precision(grounds: list[_Grounds], citers: Counter[str]) -> float:
