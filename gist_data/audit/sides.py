@@ -151,10 +151,10 @@ def load_histories(warehouse: Warehouse, *periods: int) -> Side:
     return _side(warehouse, warehouse.arrow(statement("audit/history_side"), periods=list(periods)))
 
 
-def load_sides(warehouse: Warehouse, sample: Sample, period: int) -> Sides:
+def sides_of(sample: Sample, histories: Side, period: int) -> Sides:
     members = sample.side(sample.is_member & ~sample.is_light, period)
     control = sample.side(~sample.is_member & ~sample.is_light, period)
-    return Sides(members, control, load_histories(warehouse, period))
+    return Sides(members, control, histories)
 
 
 def _side(warehouse: Warehouse, rows: pa.Table) -> Side:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 _ADVERBS = r"(?:(?:really|very|much|at all|particularly|especially|that|too|seem to|appear to|be) )*"
 _NOT = r"(?:not|never|no longer|(?:does|do|did|is|are|was)(?: not|n['’]?t))"
@@ -45,6 +46,7 @@ _DOUBTFUL = re.compile(
     rf"(?P<opening>(?:no|not|never|hate|avoid|avoiding) (?=(?P<next>\w+)))(?!crime|speech){_SUBJECT}", re.I
 )
 _LONGEST_READ = 200
+_REMEMBERED_NAMES = 20_000
 
 
 def denied_subject(name: str, texts: Iterable[str]) -> str | None:
@@ -52,12 +54,19 @@ def denied_subject(name: str, texts: Iterable[str]) -> str | None:
 
     A doubtful opening is no denial where one of `texts`, the history's items, has the same two words.
     """
-    name = " ".join(name[:_LONGEST_READ].replace("_", " ").split()).strip("\"'“”()[].!。 ")
+    subject, opening = _denial_in(name[:_LONGEST_READ])
+    if opening and any(opening in text.casefold().replace("-", " ") for text in texts):
+        return None
+    return subject
+
+
+@lru_cache(_REMEMBERED_NAMES)
+def _denial_in(name: str) -> tuple[str | None, str | None]:
+    """Returns the subject that it may deny, and its opening if that is doubtful."""
+    name = " ".join(name.replace("_", " ").split()).strip("\"'“”()[].!。 ")
     for pattern in _CLEAR:
         if found := pattern.fullmatch(name):
-            return found["subject"]
+            return found["subject"], None
     if found := _DOUBTFUL.fullmatch(name):
-        opening = (found["opening"] + found["next"]).casefold()
-        if not any(opening in text.casefold().replace("-", " ") for text in texts):
-            return found["subject"]
-    return None
+        return found["subject"], (found["opening"] + found["next"]).casefold()
+    return None, None

@@ -2,7 +2,7 @@
 
 import datetime
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 
 import fsspec
@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from gist_data.audit.expectations import Validator
 from gist_data.config import Embedding
 from gist_data.display.progress import hearing_warnings, say, warn
+from gist_data.engine.memory import release_freed_memory
 from gist_data.engine.warehouse import Warehouse
 from gist_data.pipeline import settings
 from gist_data.pipeline.code import code_digest
@@ -49,10 +50,12 @@ class Build(Workspace):
         """Brings a stage and all before it up to date, each whole or not at all, and gives its fingerprint."""
         return self.scheduler.result(name)
 
-    def run_ahead(self, names: Iterable[str]) -> None:
+    def run_ahead(self, names: Collection[str]) -> None:
         """Starts these stages in the background: each when it can, and side by side where they are independent."""
         if self.config.engine.threads != 1:
-            self.scheduler.run_ahead(name for name in names if STAGES[name].may_run_ahead(self.config))
+            # From the last, since the validity audit takes longest and would otherwise end up running alone.
+            chosen = [name for name in reversed(STAGES) if name in names and STAGES[name].may_run_ahead(self.config)]
+            self.scheduler.run_ahead(chosen)
 
     def _bring_up_to_date(self, name: str) -> str:
         stage, inputs = STAGES[name], self.inputs_of(name)
@@ -135,6 +138,7 @@ class Build(Workspace):
             self.raw_inputs.require_unchanged(name)
         self.store.put(stage.name, StoredStage(fingerprint, summary, warnings))
         self.computed[stage.name] = time.perf_counter() - started
+        release_freed_memory()
 
 
 def _settings_behind(stage: Stage) -> set[str]:

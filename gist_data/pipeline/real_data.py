@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from gist_data.audit.sides import Sample, Sides, load_sample, load_sides
+from gist_data.audit.sides import Sample, Side, Sides, load_histories, load_sample, sides_of
 from gist_data.pipeline.workspace import Workspace
 from gist_data.synthesis.measure.members import Members, read_members
 
@@ -32,9 +32,13 @@ class RealData:
         """The users whom the audits attack and compare with. It needs the stage `samples`."""
         return self._once("sample", lambda: load_sample(self._workspace.warehouse))
 
+    def histories(self, *periods: int) -> Side:
+        """It needs the stage `histories`."""
+        return self._once(f"histories {periods}", lambda: load_histories(self._workspace.warehouse, *periods))
+
     def sides(self, period: int) -> Sides:
-        """That sample beside the histories. It needs the stage `histories` too."""
-        return self._once(f"sides {period}", lambda: load_sides(self._workspace.warehouse, self.sample, period))
+        """That sample beside the histories."""
+        return self._once(f"sides {period}", lambda: sides_of(self.sample, self.histories(period), period))
 
     def _once(self, name: str, load: Callable[[], Loaded]) -> Loaded:
         with self._locks.setdefault(name, threading.Lock()):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from gist_data.display.progress import holding_warnings, warn
 
-_THREADS = 3
+_THREADS = 2
 # A thread that comes back from NumPy or DuckDB waits this long for one that runs Python. The default is 25 times that.
 _SECONDS_A_TURN = 0.0002
 
@@ -28,7 +28,8 @@ class Scheduler:
         self._lock = threading.Lock()
         self._attempts: dict[str, _Attempt] = {}
         self._finished: set[str] = set()
-        self._waiting: list[str] = []
+        self._waiting: list[str] = []  # for the stages before them
+        self._ready: list[str] = []  # and waiting only for a thread
         self._threads: set[threading.Thread] = set()
         self._usual_turn = sys.getswitchinterval()
 
@@ -48,10 +49,10 @@ class Scheduler:
         return attempt.outcome.result()
 
     def run_ahead(self, names: Iterable[str]) -> None:
-        """Each of these stages starts in the background as soon as those before it have finished."""
+        """Each of these stages starts in the background once those before it have finished, the first named first."""
         sys.setswitchinterval(_SECONDS_A_TURN)
         with self._lock:
-            self._waiting += [name for name in names if name not in self._waiting]
+            self._waiting += names
             self._start_those_ready()
 
     def wait_for(self, name: str, *, seconds: float) -> None:
@@ -62,6 +63,7 @@ class Scheduler:
         """Interrupts the background as Ctrl-C does the main thread, so that each stage cleans up after itself."""
         with self._lock:
             self._waiting.clear()
+            self._ready.clear()
             running = list(self._threads)
             for thread in running:
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(
@@ -94,12 +96,13 @@ class Scheduler:
 
     def _start_those_ready(self) -> None:
         """The lock must be held."""
-        for name in list(self._waiting):
-            if name in self._attempts:
-                self._waiting.remove(name)
-            elif len(self._threads) < _THREADS and self._finished.issuperset(self._upstream_of(name)):
-                self._waiting.remove(name)
-                self._attempts[name] = attempt = _Attempt()
-                thread = threading.Thread(target=self._in_background, args=(name, attempt), name=name)
-                self._threads.add(thread)
-                thread.start()
+        for name in self._waiting:
+            if name not in self._attempts and self._finished.issuperset(self._upstream_of(name)):
+                self._attempts[name] = _Attempt()
+                self._ready.append(name)
+        self._waiting = [name for name in self._waiting if name not in self._attempts]
+        while self._ready and len(self._threads) < _THREADS:
+            name = self._ready.pop(0)
+            thread = threading.Thread(target=self._in_background, args=(name, self._attempts[name]), name=name)
+            self._threads.add(thread)
+            thread.start()

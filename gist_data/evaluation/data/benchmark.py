@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -92,10 +92,7 @@ class Benchmark:
 
     def category_counts(self, history: History) -> tuple[NDArray, NDArray]:
         """Returns the history's category ids, and how many distinct items each has for each signal."""
-        items, flags = history.signal_flags()
-        categories, groups = np.unique(self.item_categories[items], return_inverse=True)
-        rows, signals = flags.nonzero()
-        return categories, count_signals(groups[rows], signals, len(categories))
+        return _category_counts(self, history)
 
     def interests_of(self, history: History) -> frozenset[int]:
         """Returns the categories that the history supports by the evidence rule."""
@@ -104,8 +101,7 @@ class Benchmark:
 
     def dislikes_of(self, history: History) -> frozenset[int]:
         """Returns the categories that the history dislikes by the evidence rule."""
-        categories, counts = self.category_counts(history)
-        return frozenset(categories[self.rule.is_disliked(counts, counts.sum(axis=0))].tolist()) - {UNASSIGNED}
+        return _dislikes(self, history)
 
     def with_rule(self, rule: EvidenceRule) -> "Benchmark":
         """Returns a copy with this rule, and with the oracle that it gives."""
@@ -221,3 +217,17 @@ def histories_of(events: pa.Table, catalogue: Catalogue) -> dict[str, History]:
         rows["interaction_time"].dt.tz_localize(None).to_numpy(),
         catalogue,
     )
+
+
+@lru_cache(maxsize=1)  # marking an answer asks several times, and a history's answers often come together
+def _category_counts(benchmark: Benchmark, history: History) -> tuple[NDArray, NDArray]:
+    items, flags = history.signal_flags()
+    categories, groups = np.unique(benchmark.item_categories[items], return_inverse=True)
+    rows, signals = flags.nonzero()
+    return categories, count_signals(groups[rows], signals, len(categories))
+
+
+@lru_cache(maxsize=1)
+def _dislikes(benchmark: Benchmark, history: History) -> frozenset[int]:
+    categories, counts = _category_counts(benchmark, history)
+    return frozenset(categories[benchmark.rule.is_disliked(counts, counts.sum(axis=0))].tolist()) - {UNASSIGNED}

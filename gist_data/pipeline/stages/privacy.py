@@ -8,7 +8,6 @@ import pandas as pd
 
 from gist_data.audit.findings import Finding, strongest_auc
 from gist_data.audit.privacy import attack_a_merge, audit_release
-from gist_data.audit.sides import load_histories
 from gist_data.audit.targets import Audiences, Shown, Targets
 from gist_data.pipeline.stage import Stage, StageInputs
 from gist_data.pipeline.stages.auditing import STAGES_OF_THE_SIDES, audited_tables, rounded
@@ -24,7 +23,7 @@ def _compute(inputs: StageInputs) -> Summary:
     warehouse, sample, period_count = inputs.warehouse, inputs.real_data.sample, periods(inputs.config)
     audiences = Audiences(item_totals(warehouse, "all_viewers", period_count), drawable_categories(warehouse))
     targets = Targets(sample, audiences, inputs.config.oracle, inputs.key.rng("targets"))
-    histories = load_histories(warehouse, *range(period_count))
+    histories = inputs.real_data.histories(*range(period_count))
     segments = warehouse.arrow("select coalesce(segment, '') from histories order by history_id")[0].to_numpy()
     item_counts = np.bincount(histories.item, minlength=audiences.viewers.size)
     scores = targets.attack(Shown(histories, item_counts, segments))

@@ -4,7 +4,7 @@ import re
 import reprlib
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import pandas as pd
 
 from gist_data.errors import GistError, RequestFailedError
 from gist_data.evaluation.profilers.predictions import prediction_lines, read_id
-from gist_data.evaluation.tasks.interests.name_limit import first_words
+from gist_data.evaluation.tasks.interests.name_limit import REMEMBERED_NAMES, first_words
 from gist_data.llm.json_blocks import decoded, json_blocks
 from gist_data.llm.text import encodable, last_answer, without_reasoning
 
@@ -56,7 +56,7 @@ class Answer:
 
     @property
     def status(self) -> str:
-        if self.interests:
+        if any(interest.liked for interest in self.stated):
             return "answered"
         if self.unparsable_replies:
             return "unparsable"
@@ -64,10 +64,6 @@ class Answer:
 
 
 Answers = list[Answer | RequestFailedError]
-
-
-def names_in(answers: Answers) -> list[str]:
-    return [interest.name for answer in answers if isinstance(answer, Answer) for interest in answer.interests]
 
 
 def merged(interests: Iterable[Interest], cut: Callable[[str], str] = first_words) -> list[Interest]:
@@ -82,6 +78,7 @@ def merged(interests: Iterable[Interest], cut: Callable[[str], str] = first_word
     return [Interest(name, sorted(ids), liked) for (_, liked), (name, ids) in sorted(by_name.items())]
 
 
+@lru_cache(REMEMBERED_NAMES)
 def name_key(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", name.casefold())) or name
 

@@ -8,13 +8,13 @@ from gist_data.llm.text import encodable
 
 MAX_NAME_WORDS = 5
 _MAX_NAME_CHARACTERS = 80
-_REMEMBERED_NAMES = 4_096  # the same names come up in history after history
+REMEMBERED_NAMES = 4_096  # the same names come up in history after history
 _LINKING_WORDS = {"a", "an", "and", "about", "for", "in", "of", "on", "s", "the", "to", "with"}
 # In a script without spaces, each letter counts as part of a word.
 _LETTERS_A_WORD = {"CJK": 2.4, **dict.fromkeys(("HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR"), 5.0)}
 
 
-@lru_cache(_REMEMBERED_NAMES)
+@lru_cache(REMEMBERED_NAMES)
 def tidied(name: str) -> str:
     return " ".join(encodable(unicodedata.normalize("NFKC", name[:1_000])).split())
 
@@ -25,7 +25,7 @@ def first_words(name: str) -> str:
     return _up_to_the_limit(name, [(word.end(), 1) for word in re.finditer(r"[^\W_]+", name) if _counts(word[0])])
 
 
-@lru_cache(_REMEMBERED_NAMES)
+@lru_cache(REMEMBERED_NAMES)
 def first_words_in_any_script(name: str) -> str:
     """Also cuts a script without spaces, and does not take a vowel mark for the end of a word."""
     name = tidied(name)
