@@ -31,14 +31,29 @@ class EvidenceRule(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    explicit_positives: int = Field(2, ge=1)
-    implicit_positives: int = Field(3, ge=1)
-    mixed_explicit: int = Field(1, ge=1)
-    mixed_implicit: int = Field(2, ge=1)
-    max_implicit_negatives: int = Field(3, ge=0)
-    max_explicit_negatives: int = Field(2, ge=0)
-    floor: float = Field(0.05, ge=0, lt=1)
-    dislike_significance: float = Field(0.05, gt=0, lt=1)
+    explicit_positives: int = Field(2, ge=1, description="This many explicit positives support a category.")
+    implicit_positives: int = Field(3, ge=1, description="This many implicit positives support a category.")
+    mixed_explicit: int = Field(
+        1, ge=1, description="This many explicit positives support a category, together with `mixed_implicit`."
+    )
+    mixed_implicit: int = Field(
+        2, ge=1, description="This many implicit positives support a category, together with `mixed_explicit`."
+    )
+    max_implicit_negatives: int = Field(
+        3, ge=0, description="A category with more implicit negatives than this is tested for being disliked."
+    )
+    max_explicit_negatives: int = Field(
+        2, ge=0, description="A category with more explicit negatives than this is tested for being disliked."
+    )
+    floor: float = Field(
+        0.05,
+        ge=0,
+        lt=1,
+        description="A category with a smaller share of the history's positives is too faint to be an interest.",
+    )
+    dislike_significance: float = Field(
+        0.05, gt=0, lt=1, description="The significance level of the test for a disliked category."
+    )
 
     def has_support(self, counts: NDArray) -> NDArray:
         explicit, implicit = counts[..., EXPLICIT_POSITIVE], counts[..., IMPLICIT_POSITIVE]

@@ -66,15 +66,33 @@ ExtraBody = Annotated[dict[str, Any], BeforeValidator(_from_json), AfterValidato
 class Endpoint(Section):
     """A chat model behind an OpenAI-compatible API."""
 
-    model: str
-    base_url: str
-    api_key_env: KeyVariable | None = Field(None, exclude=True)  # never recorded, in case it is the key itself
-    concurrency: int = Field(4, ge=1, le=512)
-    timeout: float = Field(300, gt=0)
-    max_tokens: int | None = Field(None, ge=1)
-    system: Location | None = None  # a file
-    extra_body: ExtraBody = {}
-    headers: Headers = {}
+    model: str = Field(description="The model's name, as its server knows it.")
+    base_url: str = Field(description="The URL of an OpenAI-compatible API, such as `http://localhost:8000/v1`.")
+    # Never recorded, in case it is the key itself.
+    api_key_env: KeyVariable | None = Field(
+        None, exclude=True, description="The name of the environment variable that holds this server's API key."
+    )
+    concurrency: int = Field(4, ge=1, le=512, description="How many requests are sent at a time.")
+    timeout: float = Field(300, gt=0, description="How many seconds a whole reply may take.")
+    max_tokens: int | None = Field(
+        None,
+        ge=1,
+        description=(
+            "The most tokens in a reply. If it is unset, the cap depends on the job, and a reply that is cut off "
+            "before its answer is requested again with a higher cap. A cap that you set is never raised."
+        ),
+    )
+    system: Location | None = Field(None, description="A file that holds a system prompt.")
+    extra_body: ExtraBody = Field(
+        {},
+        description=(
+            "Fields to add to the body of every request, such as `{top_k = 5}`. To remove one of gist-data's own "
+            "fields, write the body as JSON in a string and give that field a null."
+        ),
+    )
+    headers: Headers = Field(
+        {}, description="HTTP headers for every request. `${NAME}` in a value is read from the environment."
+    )
 
     @field_serializer("base_url", "extra_body")
     def _without_secrets(self, value: Any) -> Any:

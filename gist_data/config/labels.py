@@ -25,8 +25,20 @@ LabelSource = Literal["column", "llm", "embedding"]
 
 
 class Embedding(Section):
-    model: str = DEFAULT_EMBEDDING_MODEL
-    precision: Literal["fp32", "bf16", "int8"] = "fp32"
+    model: str = Field(
+        DEFAULT_EMBEDDING_MODEL,
+        description=(
+            "A model's name on Hugging Face, or a folder. If you name none, text that is not in English gets [a "
+            "multilingual model](logs.md#languages)."
+        ),
+    )
+    precision: Literal["fp32", "bf16", "int8"] = Field(
+        "fp32",
+        description=(
+            "`int8` is the fastest on a CPU, and gives slightly worse labels. `bf16` helps on CPUs that have "
+            "instructions for it."
+        ),
+    )
 
     @property
     def names_a_model(self) -> bool:
@@ -48,11 +60,53 @@ def default_embedding(label_source: LabelSource) -> Embedding:
 
 
 class TaxonomySettings(Section):
-    categories: int | None = Field(None, ge=2, le=MAX_CATEGORIES)
-    path: Location | None = None
-    keep: str | None = None
-    overrides: Location | None = None
-    min_fit: float = Field(0.15, ge=-1, le=1)
-    stop_words: Names = []
-    llm: Endpoint | None = None
-    label_items: int | None = Field(None, ge=1, le=MAX_LABELLED_ITEMS)
+    categories: int | None = Field(
+        None,
+        ge=2,
+        le=MAX_CATEGORIES,
+        description="How many categories to find. If it is unset, the data decides. An LLM takes it only as a guide.",
+    )
+    path: Location | None = Field(
+        None, description="A CSV file of [your own categories](labels.md#your-own-categories)."
+    )
+    keep: str | None = Field(
+        None,
+        description=(
+            'Which release\'s categories to reuse: a version of this project, `"previous"`, or `"none"` to start '
+            "afresh. If it is unset, the last release's are kept [as long as they still "
+            "apply](releases.md#month-after-month)."
+        ),
+    )
+    overrides: Location | None = Field(
+        None,
+        description=(
+            "A CSV file of item ids and categories that [corrects single labels](labels.md#correcting-labels)."
+        ),
+    )
+    min_fit: float = Field(
+        0.15,
+        ge=-1,
+        le=1,
+        description="The lowest cosine similarity at which the classifier places an item in a category.",
+    )
+    stop_words: Names = Field(
+        [],
+        description=(
+            "Words that say nothing on your platform. They are kept out of the category names that embeddings give."
+        ),
+    )
+    llm: Endpoint | None = Field(
+        None,
+        description=(
+            "The chat model that names the categories and, if `taxonomy.label_items` is set, labels the items."
+        ),
+    )
+    label_items: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_LABELLED_ITEMS,
+        description=(
+            "How many items [`[taxonomy.llm]` labels](labels.md#from-an-llm). If it is unset, the model only names "
+            "the categories."
+        ),
+    )

@@ -26,16 +26,32 @@ CONFIG_FORMAT = 2
 
 
 class Validity(Section):
-    models: list[Endpoint] = []
+    models: list[Endpoint] = Field(
+        [],
+        description=(
+            "A chat model to add to [the validity audit](method.md#validity). It sees real histories, so it is used "
+            "only under `build --send-real-histories`. Repeat the section for each model."
+        ),
+    )
 
 
 class Engine(Section):
     """How the work is run. No setting here changes a release."""
 
-    threads: int | None = Field(None, ge=1)
-    memory: str = "2GB"
-    scheduler: str | None = None
-    shared: Location | None = None
+    threads: int | None = Field(
+        None, ge=1, description="How many threads DuckDB uses. If it is unset, DuckDB uses every core."
+    )
+    memory: str = Field("2GB", description="How much memory each DuckDB database may use before it spills to disk.")
+    scheduler: str | None = Field(
+        None, description="The address of a Dask scheduler. If it is unset, all work runs on this machine."
+    )
+    shared: Location | None = Field(
+        None,
+        description=(
+            "A folder or URL for the event shards, which every Dask worker must be able to reach. It will hold real "
+            "events. If it is unset, the shards stay in `.gist/`."
+        ),
+    )
 
     @field_validator("memory")
     @classmethod
@@ -46,29 +62,116 @@ class Engine(Section):
 
 
 class Config(Section):
-    format_version: int = CONFIG_FORMAT
-    name: str
-    license: str = Field("unknown", pattern=r"^[\w.+-]+$")
-    description: str | None = None
-    creator: str | None = None
-    url: str | None = Field(None, pattern=r"^https?://\S+$")
-    date_published: datetime.date | None = None
-    events: Events
-    signals: Signals
-    items: Items = Items()
-    captions: Captions | None = None
-    users: Users | None = None
-    embedding: Embedding = Embedding()
-    taxonomy: TaxonomySettings = TaxonomySettings()
-    window: Window = Window()
-    panels: Panels = Panels()
-    cohorts: Cohorts = Cohorts()
-    oracle: EvidenceRule = EvidenceRule()
-    splits: Splits = Splits()
-    privacy: Privacy = Privacy()
-    validity: Validity = Validity()
-    engine: Engine = Engine()
-    models: list[StandingModel] = Field([], exclude=True, repr=False)  # they shape no release, and may hold secrets
+    format_version: int = Field(
+        CONFIG_FORMAT,
+        description=(
+            "The config's format, which `init` writes. A file that states none is read as [format "
+            "1](../CHANGELOG.md#older-configs)."
+        ),
+    )
+    name: str = Field(description="The project's name, which also names its releases and their folder.")
+    license: str = Field(
+        "unknown",
+        pattern=r"^[\w.+-]+$",
+        description="The release's licence, as a Hugging Face licence id, for the dataset card.",
+    )
+    description: str | None = Field(
+        None, description="Describes the data set in `croissant.json`. If it is unset, a general sentence is used."
+    )
+    creator: str | None = Field(
+        None, description="The creator that `croissant.json` names. If it is unset, that is `unknown`."
+    )
+    url: str | None = Field(
+        None,
+        pattern=r"^https?://\S+$",
+        description="The data set's URL in `croissant.json`. If it is unset, that points to the dataset card.",
+    )
+    date_published: datetime.date | None = Field(
+        None,
+        description=(
+            "The date of publication in `croissant.json`. If it is unset, that is the day after a calendar window ends."
+        ),
+    )
+    events: Events = Field(
+        description="Where the log is, and what its columns mean. See [Read your own logs](logs.md)."
+    )
+    signals: Signals = Field(
+        description=(
+            "SQL conditions that give each row of the log [a signal](logs.md#signals). The first that holds wins, "
+            "in the order below. At least one of the two positive signals is required."
+        )
+    )
+    items: Items = Field(
+        Items(),
+        description=(
+            "The catalogue, which gives each item its text. With no `path` and no `[captions]`, the text [comes "
+            "from the log](screening.md#text-from-the-log)."
+        ),
+    )
+    captions: Captions | None = Field(
+        None,
+        description=(
+            "Has a vision model [caption your videos](logs.md#videos) during the build, in place of `items.path`."
+        ),
+    )
+    users: Users | None = Field(
+        None,
+        description=(
+            "An optional table that puts each user in a [segment](glossary.md), so that scores can be sliced by it."
+        ),
+    )
+    embedding: Embedding = Field(
+        Embedding(),
+        description=(
+            "The model that embeds the items' texts. If you leave this section out, the defaults [depend on where "
+            "the labels come from](labels.md#choosing-an-embedding-model)."
+        ),
+    )
+    taxonomy: TaxonomySettings = Field(
+        TaxonomySettings(), description="How items get their categories. See [Label the items](labels.md)."
+    )
+    window: Window = Field(
+        Window(), description="The period of the log that a release describes. See [The window](logs.md#the-window)."
+    )
+    panels: Panels = Field(Panels(), description="How many real users are held out.")
+    cohorts: Cohorts = Field(
+        Cohorts(), description="Which users count, and how many histories are drawn. See [the method](method.md)."
+    )
+    oracle: EvidenceRule = Field(
+        EvidenceRule(),
+        description=(
+            "The thresholds of [the evidence rule](scoring.md#the-evidence-rule), which decides whether a category "
+            "is one of a history's interests. They count distinct items."
+        ),
+    )
+    splits: Splits = Field(
+        Splits(),
+        description=(
+            "How the histories are divided into train, validation and test. Train and validation may add up to 0.95 "
+            "at most, and test gets the rest."
+        ),
+    )
+    privacy: Privacy = Field(
+        Privacy(), description="See [Protect your users](privacy.md) and [Differential privacy](guarantee.md)."
+    )
+    validity: Validity = Field(
+        Validity(), description="The audit that checks whether profilers rank alike on synthetic and real users."
+    )
+    engine: Engine = Field(
+        Engine(),
+        description="How the work is run. No setting here changes a release. See [Performance](performance.md).",
+    )
+    # They shape no release, and may hold secrets.
+    models: list[StandingModel] = Field(
+        [],
+        exclude=True,
+        repr=False,
+        description=(
+            "A model that `gist-data rescore` and the monthly schedule score. Repeat the section for each one. Any "
+            "[option of `evaluate`](commands.md#evaluate) may follow under its Python name, with [a few "
+            "exceptions](next-month.md#options-for-your-models)."
+        ),
+    )
 
     @property
     def label_source(self) -> LabelSource:

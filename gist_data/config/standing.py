@@ -20,9 +20,23 @@ class StandingModel(Section):
 
     model_config = ConfigDict(extra="allow")
 
-    name: str = Field(pattern=r"^\S([^\x00-\x1f]{0,98}\S)?$")
-    model: str | None = Field(None, min_length=1)
-    function: str | None = Field(None, min_length=1)
+    name: str = Field(
+        pattern=r"^\S([^\x00-\x1f]{0,98}\S)?$",
+        description="The label of this model's runs, and of its line in the trend.",
+    )
+    model: str | None = Field(
+        None,
+        min_length=1,
+        description="The name of a chat model. It needs its own `base_url`, since `OPENAI_BASE_URL` is not used here.",
+    )
+    function: str | None = Field(
+        None,
+        min_length=1,
+        description=(
+            'A Python function to score in place of a model, as `"package.module:name"`. It is looked for beside '
+            "the config, and then in the working folder."
+        ),
+    )
 
     @property
     def options(self) -> dict[str, Any]:
