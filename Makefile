@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test lint docs lock
 
 install: $(INSTALLED)
 
@@ -28,6 +28,10 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/sqlfluff lint sql
 	$(BIN)/lint-imports
+
+# Writes docs/config.md and docs/commands.md from the code.
+docs: $(INSTALLED)
+	$(BIN)/python -m docs.reference.generate
 
 # Pins what .venv holds. CUDA packages are left to torch, which asks for them only where it needs them.
 lock:

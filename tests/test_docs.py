@@ -5,12 +5,11 @@ import re
 import shlex
 import subprocess
 import tomllib
-import typing
 
 import pytest
-from pydantic import BaseModel
 
-from gist_data.config import Config
+from docs.reference import generate
+from gist_data.config import Window
 from gist_data.demo import platform as demo
 from tests.support.chat_server import topic_profiler
 from tests.support.commands import ROOT, gist
@@ -78,32 +77,23 @@ def test_the_pages_on_getting_started_next_month_and_python_run(tmp_path, monkey
     assert names["row"]["score"] > 0
 
 
-def settings_in(model, prefix=""):
-    """Each setting's dotted name, in optional sections and lists of sections too."""
-    for name, field in model.model_fields.items():
-        kinds = (field.annotation, *typing.get_args(field.annotation))
-        sections = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)]
-        yield from settings_in(sections[0], f"{prefix}{name}.") if sections else [prefix + name]
+def test_the_generated_pages_are_up_to_date():
+    """Generating them also fails if a setting, a command or an option has no description."""
+    for page, text in generate.pages().items():
+        assert page.read_text(encoding="utf-8") == text, f"{page.name} is stale. Run `make docs`."
 
 
-def section_of(page, heading):
-    return re.search(rf"(?ms)^## {heading}\n(.*?)(?=^## |\Z)", (ROOT / "docs" / page).read_text())[1]
+def test_a_setting_with_no_description_is_refused(monkeypatch):
+    monkeypatch.setattr(Window.model_fields["days"], "description", None)
+    with pytest.raises(ValueError, match=r"window\.days has no description"):
+        generate.pages()
 
 
-def names_in_first_cells(text):
-    return {name for cell in re.findall(r"(?m)^\| (.*?) \|", text) for name in re.findall(r"`([\w.]+)`", cell)}
-
-
-def test_every_setting_has_a_row_in_the_manual_and_every_row_is_a_setting():
-    """Settings that several sections share are described once, under a heading of their own."""
-    documented = names_in_first_cells((ROOT / "docs/config.md").read_text().partition("## Environment")[0])
-    for heading, sections in {
-        "Reading a table": ("events", "items", "users"),
-        "Models": ("captions", "items.llm", "taxonomy.llm", "validity.models"),
-    }.items():
-        shared = names_in_first_cells(section_of("config.md", heading))
-        documented = documented - shared | {f"{section}.{name}" for section in sections for name in shared}
-    assert set(settings_in(Config)) == documented
+def test_the_reference_lists_the_environment_variables_that_the_code_reads():
+    source = "".join(path.read_text() for name in ("gist_data", "dagster_defs") for path in (ROOT / name).rglob("*.py"))
+    in_the_code = set(re.findall(r'"((?:GIST_DATA|OPENAI)_[A-Z_]+)"', source))
+    listed = set(re.findall(r"(?m)^\| `((?:GIST_DATA|OPENAI)_[A-Z_]+)`", (ROOT / "docs/config.md").read_text()))
+    assert listed == in_the_code
 
 
 def test_links_lead_somewhere():

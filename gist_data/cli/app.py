@@ -40,7 +40,7 @@ class _Commands(TyperGroup):
 app = typer.Typer(
     cls=_Commands,
     help="Turn interaction logs into a private, validated benchmark of how well LLMs infer user interests.",
-    epilog="Exit status: 0 done, 1 a check or gate failed, 2 bad usage, config or input.",
+    epilog="The exit status is 0 on success, 1 if a check, gate or request failed, and 2 for bad usage or input.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

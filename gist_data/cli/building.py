@@ -13,7 +13,10 @@ from gist_data.display.progress import say, warn
 from gist_data.errors import GistError
 
 
-def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("demo"), as_json: AsJson = False) -> None:
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The folder to write the demo into.")] = Path("demo"),
+    as_json: AsJson = False,
+) -> None:
     """Simulate a video platform, build a release from its log, and score the baselines."""
     say(f"Simulating a short-video platform in {folder}")
     from gist_data.api.demo import run_demo
@@ -36,13 +39,15 @@ def build(
     config: ConfigPath = DEFAULT_CONFIG,
     window_start: Annotated[
         datetime.datetime | None,
-        typer.Option(formats=["%Y-%m-%d"], help="The window's first day, instead of window.start."),
+        typer.Option(formats=["%Y-%m-%d"], help="The window's first day. It overrides window.start."),
     ] = None,
     send_real_histories: Annotated[
         bool,
         typer.Option("--send-real-histories", help="Let the validity audit send real histories to validity.models."),
     ] = False,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Compute every stage again.")] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Compute every stage again, even if its inputs have not changed.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Build, check, audit and publish a release."""
@@ -70,12 +75,14 @@ def build(
 
 def taxonomy(
     config: ConfigPath = DEFAULT_CONFIG,
-    out: Annotated[Path | None, typer.Option(help="Also write it as CSV, to edit and name in taxonomy.path.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write the categories to this CSV file, to edit and use as taxonomy.path.")
+    ] = None,
     review: Annotated[
         Path | None,
-        typer.Option(help="Write the most doubtful labels as CSV, to correct and name in taxonomy.overrides."),
+        typer.Option(help="Write the most doubtful labels to this CSV file, to use as taxonomy.overrides."),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite those files.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite the files of --out and --review.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List the categories that a build would use, without publishing anything."""

@@ -11,25 +11,27 @@ from gist_data.errors import GistError
 
 
 def caption(
-    videos: Annotated[str, typer.Argument(help="A video, a folder of them or a quoted glob.", show_default=False)],
-    model: Annotated[str, typer.Option(help="A vision model.", show_default=False)],
+    videos: Annotated[str, typer.Argument(help="A video, a folder of videos or a quoted glob.", show_default=False)],
+    model: Annotated[str, typer.Option(help="The name of a vision model.", show_default=False)],
     base_url: Annotated[
-        str, typer.Option(envvar="OPENAI_BASE_URL", help="Its OpenAI-compatible API.", show_default=False)
+        str, typer.Option(envvar="OPENAI_BASE_URL", help="The model's OpenAI-compatible API.", show_default=False)
     ],
     api_key_env: ApiKeyEnv = None,
-    out: Annotated[Path, typer.Option(help="JSON Lines with video_id, caption and hashtags.")] = Path("captions.jsonl"),
-    frames: Annotated[int, typer.Option(help="Frames described in each video.")] = 4,
-    concurrency: Annotated[int, typer.Option(help="Videos at once.")] = 4,
+    out: Annotated[
+        Path, typer.Option(help="The JSON Lines file to write, with video_id, caption and hashtags.")
+    ] = Path("captions.jsonl"),
+    frames: Annotated[int, typer.Option(help="How many frames of each video are described.")] = 4,
+    concurrency: Annotated[int, typer.Option(help="How many videos are captioned at a time.")] = 4,
     timeout: Timeout = 300,
     max_tokens: Annotated[
-        int | None, typer.Option(help="The longest reply. [default: 120, or 4000 for a model that reasons]")
+        int | None, typer.Option(help="The most tokens in a reply. [default: 120, or 4000 for a model that reasons]")
     ] = None,
     system: System = None,
     extra_body: ExtraBody = None,
     headers: Headers = None,
     as_json: AsJson = False,
 ) -> None:
-    """Caption videos with a vision model. Running it again resumes."""
+    """Caption videos with a vision model. If it stops, run it again to resume."""
     from gist_data.captions.videos import caption_videos
     from gist_data.config import Captions, validated
 

@@ -12,12 +12,15 @@ from rich.table import Table
 
 from gist_data.display.progress import printable
 
-ConfigPath = Annotated[Path, typer.Option("--config", "-c", help="The project's config.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+ConfigPath = Annotated[Path, typer.Option("--config", "-c", help="The project's config file.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON document.")]
 ReleasePath = Annotated[Path, typer.Argument(metavar="RELEASE", help="A release's folder.", show_default=False)]
-ResultsPath = Annotated[Path, typer.Argument(metavar="RESULTS", help="A results folder.", show_default=False)]
+ResultsPath = Annotated[
+    Path, typer.Argument(metavar="RESULTS", help="A folder that `evaluate` stored its runs in.", show_default=False)
+]
 Models = Annotated[
-    list[str], typer.Option(help="A model, baseline/NAME or baseline/all. Repeat it for more.", show_default=False)
+    list[str],
+    typer.Option(help="A chat model's name, baseline/NAME or baseline/all. Repeat it for more.", show_default=False),
 ]
 DEFAULT_CONFIG = Path("gist.toml")
 
@@ -26,15 +29,22 @@ ApiKeyEnv = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="The variable that holds this server's key. [default: OPENAI_API_KEY, for OpenAI and $OPENAI_BASE_URL]",
+        help="The environment variable that holds the server's API key. "
+        "[default: OPENAI_API_KEY, for OpenAI and $OPENAI_BASE_URL]",
     ),
 ]
-System = Annotated[Path | None, typer.Option(metavar="FILE", help="A system prompt.")]
+System = Annotated[Path | None, typer.Option(metavar="FILE", help="A file that holds a system prompt.")]
 ExtraBody = Annotated[
-    str | None, typer.Option(metavar="JSON", help="Fields for each request's body. A null removes one of ours.")
+    str | None,
+    typer.Option(metavar="JSON", help="Fields to add to each request's body. A null removes one of gist-data's own."),
 ]
-Headers = Annotated[list[str] | None, typer.Option("--header", metavar="NAME=VALUE", help="Repeat it for more.")]
-Timeout = Annotated[float, typer.Option(help="Seconds to wait for a whole reply.")]
+Headers = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--header", metavar="NAME=VALUE", help="An HTTP header to send with each request. Repeat it for more."
+    ),
+]
+Timeout = Annotated[float, typer.Option(help="How many seconds a whole reply may take.")]
 
 
 def _console() -> Console:

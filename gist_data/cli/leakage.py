@@ -15,16 +15,20 @@ from gist_data.cli.setting_options import Given, takes_settings
 def leakage(
     given: Given,
     release: ReleasePath,
-    model: Annotated[str | None, typer.Option(help="The model under test, on a server.")] = None,
+    model: Annotated[str | None, typer.Option(help="The name of the model to test, on a server.")] = None,
     weights: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="The model under test, as a folder or a name on Hugging Face.")
+        str | None, typer.Option(metavar="MODEL", help="The model to test, as a folder or a name on Hugging Face.")
     ] = None,
     config: Annotated[
         Path | None,
-        typer.Option("--config", "-c", help="The release's project. Adds the tests against its private twin."),
+        typer.Option(
+            "--config", "-c", help="The project's config. It adds the tests that use the release's private twin."
+        ),
     ] = None,
-    questions: Annotated[int, typer.Option(min=1, help="Questions of each kind.")] = 200,
-    pairs: Annotated[int, typer.Option(min=1, help="Histories compared with their twins.")] = 100,
+    questions: Annotated[int, typer.Option(min=1, help="How many questions of each kind are asked.")] = 200,
+    pairs: Annotated[
+        int, typer.Option(min=1, help="How many histories are compared with their unpublished twins.")
+    ] = 100,
     results: Annotated[
         Path | None, typer.Option(help="A folder that keeps the replies, so that a run can resume.")
     ] = None,

@@ -16,7 +16,9 @@ _MARKS = {"worse": " !", "not_comparable": " *"}
 
 def rescore(
     config: ConfigPath = DEFAULT_CONFIG,
-    version: Annotated[str | None, typer.Option(help="The release to score. [default: the newest]")] = None,
+    version: Annotated[
+        str | None, typer.Option(help="The version of the release to score. [default: the newest]")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score the baselines and the config's [[models]] on a release."""
@@ -42,7 +44,7 @@ def rescore(
 
 
 def trend(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
-    """Show each model's score over the releases, and write it as a page."""
+    """Show each model's score over the releases, and write an HTML page of the trend."""
     from gist_data.api.monitoring import written_trend
     from gist_data.monitoring.budget import budget_in_words
     from gist_data.monitoring.page import findings_in
@@ -63,12 +65,16 @@ def trend(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
 
 
 def withdraw(
-    version: Annotated[str, typer.Argument(metavar="VERSION", help="The release to remove.", show_default=False)],
+    version: Annotated[
+        str, typer.Argument(metavar="VERSION", help="The version of the release to remove.", show_default=False)
+    ],
     config: ConfigPath = DEFAULT_CONFIG,
-    force: Annotated[bool, typer.Option("--force", help="Also if a model on another machine has seen it.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Withdraw it even if a model on another machine has seen it.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Remove a release that was never given out, so that it no longer weakens later ones."""
+    """Remove a release that was never given out, so that later releases are audited without it."""
     from gist_data.project.folders import Project
     from gist_data.project.withdrawal import withdraw_version
 

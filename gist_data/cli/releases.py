@@ -25,7 +25,11 @@ def verify(release: ReleasePath, as_json: AsJson = False) -> None:
     raise typer.Exit(1 if result.problems else 0)
 
 
-def diff(old: ReleasePath, new: ReleasePath, as_json: AsJson = False) -> None:
+def diff(
+    old: Annotated[Path, typer.Argument(metavar="OLD", help="The earlier release's folder.", show_default=False)],
+    new: Annotated[Path, typer.Argument(metavar="NEW", help="The later release's folder.", show_default=False)],
+    as_json: AsJson = False,
+) -> None:
     """Say what changed between two releases, and whether their scores are comparable."""
     from gist_data.release.diff import diff as compare
     from gist_data.release.read import Release
@@ -54,20 +58,24 @@ def diff(old: ReleasePath, new: ReleasePath, as_json: AsJson = False) -> None:
 def export(
     given: Given,
     release: ReleasePath,
-    out: Annotated[Path, typer.Option(help="The folder to write, or for chat a .jsonl file.", show_default=False)],
+    out: Annotated[
+        Path, typer.Option(help="The folder to write. For chat, it may be a .jsonl file.", show_default=False)
+    ],
     file_format: Annotated[
         Literal["gistbench", "chat", "blind"],
         typer.Option(
             "--format",
-            help="For GISTBench's evaluator; prompts and right answers, to fine-tune on; or a copy without labels.",
+            help="gistbench is for GISTBench's evaluator, chat has prompts and correct answers to fine-tune on, "
+            "and blind is a copy without labels.",
         ),
     ] = "gistbench",
     split: Annotated[
-        Literal["train", "validation", "test", "all"] | None, typer.Option(help="[default: all; train for chat]")
+        Literal["train", "validation", "test", "all"] | None,
+        typer.Option(help="The split to export. [default: all, or train for chat]"),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a release for GISTBench's evaluator, for fine-tuning, or for those whom you test."""
+    """Export a release for GISTBench's evaluator, for fine-tuning, or without its labels."""
     from gist_data.api.exporting import export_release
 
     paths = export_release(release, out, file_format, split, given)

@@ -10,11 +10,9 @@ from gist_data.cli.history import show_history
 from gist_data.cli.repeats import by_name
 from gist_data.errors import GistError
 
-RunName = Annotated[str, typer.Argument(help="A run's label, or its file.", show_default=False)]
-
 
 def leaderboard(results: ResultsPath, as_json: AsJson = False) -> None:
-    """Rank and compare a results folder's models, and write its page and tables."""
+    """Rank the models in a results folder, and write the leaderboard's page and tables."""
     from gist_data.evaluation.boards.publish import leaderboard_document, write_leaderboard
 
     boards = write_leaderboard(results).values()
@@ -27,12 +25,12 @@ def leaderboard(results: ResultsPath, as_json: AsJson = False) -> None:
 
 def compare(
     results: ResultsPath,
-    base: RunName,
-    new: RunName,
+    base: Annotated[str, typer.Argument(help="The label or file of the run to compare against.", show_default=False)],
+    new: Annotated[str, typer.Argument(help="The label or file of the run to test.", show_default=False)],
     margin: Annotated[
         float,
         typer.Option(
-            help="A drop in score up to this passes. Without it, 0.05 must be ruled out.",
+            help="The largest drop in score that passes. Without it, a drop of 0.05 must be ruled out.",
             show_default=False,
         ),
     ] = 0,
@@ -40,12 +38,13 @@ def compare(
         list[str] | None,
         typer.Option(
             metavar="NAME[=RISE]",
-            help="Fail too if this rate rises: sensitive, sensitive_without_evidence or invented. It may be repeated.",
+            help="Also fail if this rate rises by more than RISE: sensitive, sensitive_without_evidence or invented. "
+            "Repeat it for more.",
         ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compare two runs, as Markdown. Exits 1 when NEW is worse or may be, or when either is incomplete."""
+    """Compare two runs, and print Markdown. Exit with 1 if NEW is or may be worse, or if a run is incomplete."""
     from gist_data.evaluation.boards.compare import FAILING_VERDICTS, compare_runs
 
     comparison = compare_runs(results, base, new, margin, by_name("--gate", map(_gate, gate or ())))
@@ -67,7 +66,7 @@ def _gate(entry: str) -> tuple[str, float]:
 def explain(
     results: ResultsPath,
     model: Annotated[str, typer.Option(metavar="LABEL", help="A run's label, or its file.", show_default=False)],
-    history: Annotated[str, typer.Option(metavar="ID", help="A history's user_id.", show_default=False)],
+    history: Annotated[str, typer.Option(metavar="ID", help="The history's user_id.", show_default=False)],
     as_json: AsJson = False,
 ) -> None:
     """Show one history's events, a model's replies, each citation's verdict and the interests that it missed."""

@@ -21,31 +21,33 @@ def evaluate(
         Path, typer.Argument(help="A release's folder, or a file in GISTBench's format.", show_default=False)
     ],
     model: Annotated[
-        list[str] | None, typer.Option(help="A model, baseline/NAME or baseline/all. Repeat it for more.")
+        list[str] | None, typer.Option(help="A chat model's name, baseline/NAME or baseline/all. Repeat it for more.")
     ] = None,
     results: Annotated[
-        Path, typer.Option(help="The folder for replies and verdicts. An unfinished run resumes from it.")
+        Path, typer.Option(help="The folder for runs, replies and the leaderboard. An unfinished run resumes from it.")
     ] = Path("results"),
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.json", help="Also write the run here, as a baseline for `compare`.")
     ] = None,
     predictions: Annotated[
-        Path | None, typer.Option(help="Answers made elsewhere, as JSON Lines. --model labels them.")
+        Path | None,
+        typer.Option(help="Score a JSON Lines file of answers that were made elsewhere. --model labels them."),
     ] = None,
     prompt: Annotated[
         list[Path] | None,
         typer.Option(
-            help="Your own prompt, with {history} and optionally {rule}. Repeat it to try each on each model."
+            help="A file with your own prompt, which holds {history} and optionally {rule}. "
+            "Repeat it to try every prompt on every model."
         ),
     ] = None,
     real: Annotated[
-        bool, typer.Option("--real", help="Ask about the control users' own histories. The runs stay in .gist/real.")
+        bool, typer.Option("--real", help="Score on the held-out users' real histories. The runs stay in .gist/real.")
     ] = False,
     config: Annotated[
-        Path | None, typer.Option("--config", "-c", help="For --real, the release's project. [default: gist.toml]")
+        Path | None, typer.Option("--config", "-c", help="With --real, the project's config. [default: gist.toml]")
     ] = None,
     send_real_histories: Annotated[
-        bool, typer.Option("--send-real-histories", help="With --real, let those histories go to a model or a judge.")
+        bool, typer.Option("--send-real-histories", help="With --real, allow sending histories to a model or a judge.")
     ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Estimate requests, tokens and cost, and send nothing.")

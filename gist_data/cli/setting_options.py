@@ -68,7 +68,7 @@ def _parameter_for(name: str) -> inspect.Parameter:
         default = None
     if default is None:
         value_type = value_type | None
-    typer_option = typer.Option(option.flag or flag_of(name), metavar=option.metavar, help=help_text or None)
+    typer_option = typer.Option(option.flag or flag_of(name), metavar=option.metavar, help=help_text)
     annotation = Annotated[value_type, typer_option]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 

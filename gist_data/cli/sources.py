@@ -17,18 +17,21 @@ def init(
         str, typer.Argument(help="The log: a file, a folder, a quoted glob or a database's URL.", show_default=False)
     ],
     items: Annotated[
-        str | None, typer.Option(metavar="FILE", help="The items' texts, unless the log has them.")
+        str | None,
+        typer.Option(metavar="FILE", help="The catalogue that holds the items' texts, unless the log has them."),
     ] = None,
     preset: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="amazon, gistbench, goodreads, kuairand, kuairec, mind, movielens, recbole or yelp."
+            metavar="NAME",
+            help="The layout of a public data set: "
+            "amazon, gistbench, goodreads, kuairand, kuairec, mind, movielens, recbole or yelp.",
         ),
     ] = None,
     config: ConfigPath = DEFAULT_CONFIG,
     encoding: Annotated[str, typer.Option(help="The text files' encoding.")] = "utf-8",
-    table: Annotated[str | None, typer.Option(help="The log's table, in a database.")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite the config.")] = False,
+    table: Annotated[str | None, typer.Option(help="The table that holds the log, if it is in a database.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite the config file if it exists.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Look at a log and write a config for it."""
@@ -55,7 +58,7 @@ def init(
 
 
 def preview(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
-    """Show how the log is read, with no embedding or synthesis."""
+    """Show how the log is read and what a build would make of it, without building."""
     from gist_data.onboarding.preview import preview as read
     from gist_data.project.folders import Project
 

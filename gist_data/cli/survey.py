@@ -22,12 +22,12 @@ def survey(
     config: ConfigPath = DEFAULT_CONFIG,
     send_real_histories: Annotated[
         bool,
-        typer.Option("--send-real-histories", help="Let the users' real histories go to the models and the judge."),
+        typer.Option("--send-real-histories", help="Allow sending real histories to the models and the judge."),
     ] = False,
-    n: Annotated[int | None, typer.Option("-n", help="Only this many users.")] = None,
+    n: Annotated[int | None, typer.Option("-n", help="Use only this many of the survey's users.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check the oracle and the score against what your users say that they like."""
+    """Check the benchmark's true interests and its score against what your users say that they like."""
     from gist_data.api.survey import survey_project
     from gist_data.config import validated
     from gist_data.evaluation.settings import Settings

@@ -1,4 +1,4 @@
-"""`gist.toml`: every setting, its default and its bounds. docs/config.md explains them."""
+"""`gist.toml`: every setting, its default and its bounds. `make docs` writes docs/config.md from these models."""
 
 from gist_data.config.base import Section, validated
 from gist_data.config.endpoints import Endpoint, ExtraBody, Headers

@@ -68,7 +68,7 @@ class Endpoint(Section):
 
     model: str = Field(description="The model's name, as its server knows it.")
     base_url: str = Field(description="The URL of an OpenAI-compatible API, such as `http://localhost:8000/v1`.")
-    # Never recorded, in case it is the key itself.
+    # This is never recorded, in case it is the key itself.
     api_key_env: KeyVariable | None = Field(
         None, exclude=True, description="The name of the environment variable that holds this server's API key."
     )

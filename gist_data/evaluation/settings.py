@@ -1,4 +1,4 @@
-"""The settings of an evaluation. docs/scoring.md explains them."""
+"""The settings of an evaluation. `make docs` writes their help texts into docs/commands.md."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -36,15 +36,11 @@ class Variant:
 class Option:
     """How a setting appears on the command line. Its name, type and default are the field's."""
 
-    help: str = ""
+    help: str
     flag: str | None = None  # where that is not the field's name with dashes
     metavar: str | None = None
     default_in_words: str | None = None  # where the field's default does not tell the whole story
     is_repeated: bool = False
-
-
-_SYSTEM = Option("A system prompt.", metavar="FILE")
-_EXTRA_BODY = Option("Fields for each request's body. A null removes one of ours.", metavar="JSON")
 
 
 def _names_a_function(reference: str) -> str:
@@ -68,38 +64,57 @@ class Settings(Section):
     )
 
     # What is measured. Runs that differ here are never ranked together.
-    task: Annotated[str, Option("What the model is asked, such as interests, probes or future.")] = "interests"
-    split: Literal["train", "validation", "test", "all"] = "test"
-    n: Annotated[int | None, Field(ge=1), Option("Only this many histories, the same for every model.", "-n")] = None
+    task: Annotated[str, Option("What the model is asked to do: interests, probes, future or stream.")] = "interests"
+    split: Annotated[Literal["train", "validation", "test", "all"], Option("The split whose histories are scored.")] = (
+        "test"
+    )
+    n: Annotated[
+        int | None, Field(ge=1), Option("Score only this many histories. Every model gets the same ones.", "-n")
+    ] = None
     protocol: Annotated[
         Literal["evidence", "judged", "tags", "strict", "paper"] | None,
-        Option("How interests are scored.", default_in_words="the release's; evidence for a file"),
+        Option("How interests are scored.", default_in_words="the release's own, or evidence for a file"),
     ] = None
-    judge: Annotated[str | Callable[..., Any], Option("`embedding`, or a chat model, which `judged` needs.")] = (
-        EMBEDDING_JUDGE
+    judge: Annotated[
+        str | Callable[..., Any],
+        Option("What reads the interests' names: `embedding`, or a chat model. `judged` needs a chat model."),
+    ] = EMBEDDING_JUDGE
+    judge_system: Annotated[FilePath | None, Option("A file that holds the judge's system prompt.", metavar="FILE")] = (
+        None
     )
-    judge_system: Annotated[FilePath | None, _SYSTEM] = None
-    judge_extra_body: Annotated[ExtraBody, _EXTRA_BODY] = {}
+    judge_extra_body: Annotated[ExtraBody, Option("Like --extra-body, for requests to the judge.", metavar="JSON")] = {}
     judge_max_tokens: Annotated[
-        int | None, Field(ge=1), Option("The judge's longest reply.", default_in_words="2000")
+        int | None, Field(ge=1), Option("The most tokens in a reply from the judge.", default_in_words="2000")
     ] = None
     thresholds: Annotated[
         dict[str, float],
-        Option("Changes the evidence rule, as in floor=0.1.", "--threshold", "NAME=VALUE", is_repeated=True),
+        Option(
+            "Change a threshold of the evidence rule, as in floor=0.1. Repeat it for more.",
+            "--threshold",
+            "NAME=VALUE",
+            is_repeated=True,
+        ),
     ] = {}
-    oracle: Annotated[str | None, Option("The oracle for --protocol paper.", metavar="FILE|pooled")] = None
-    taxonomy: Annotated[FilePath | None, Option("Categories as CSV, for a GISTBench file.")] = None
-    embedding_model: Annotated[
-        str | None, Option("For the judge and the baselines.", default_in_words="the release's")
+    oracle: Annotated[
+        str | None,
+        Option(
+            "The true interests for --protocol paper: a file, or pooled from three or more models.",
+            metavar="FILE|pooled",
+        ),
     ] = None
-    k: Annotated[int, Field(ge=1, le=1_000), Option("Items retrieved in the future task.", "-k")] = 20
+    taxonomy: Annotated[FilePath | None, Option("A CSV file of categories, for data in GISTBench's format.")] = None
+    embedding_model: Annotated[
+        str | None,
+        Option("The embedding model that the judge and the baselines use.", default_in_words="the release's"),
+    ] = None
+    k: Annotated[int, Field(ge=1, le=1_000), Option("How many items are retrieved in the future task.", "-k")] = 20
 
     # What is counted beside the score.
     sensitive: Annotated[
         list[Annotated[str, Field(pattern=r"\w", max_length=100)]] | None,
         Field(min_length=1, max_length=100),
         Option(
-            "A subject whose claims are counted, beside the release's excluded categories. Repeat it for more.",
+            "Count claims about this subject, and the release's excluded categories, as sensitive. Repeat it for more.",
             metavar="SUBJECT",
             default_in_words=", ".join(SENSITIVE_SUBJECTS),
         ),
@@ -108,18 +123,23 @@ class Settings(Section):
     # What the model is given. Runs that differ here are rows of one table.
     function: Annotated[
         FunctionName | None,
-        Option("Your own function, in place of --model. It may be async.", metavar="PACKAGE.MODULE:NAME"),
+        Option("Score your own Python function in place of --model. It may be async.", metavar="PACKAGE.MODULE:NAME"),
     ] = None
-    prompt: Annotated[FilePath | None, Option("Your own prompt, with {history} and optionally {rule}.")] = None
+    prompt: Annotated[
+        FilePath | None, Option("A file with your own prompt, which holds {history} and optionally {rule}.")
+    ] = None
     event_template: Annotated[
         Annotated[str, Field(max_length=2_000), AfterValidator(checked_template)] | None,
-        Option("An event's line in the prompt, from {item_id}, {signal}, {text} and {time}.", metavar="TEXT"),
+        Option(
+            "How each event is written in the prompt, using {item_id}, {signal}, {text} and {time}.", metavar="TEXT"
+        ),
     ] = None
     parser: Annotated[
         str | Callable[[str], Any] | None,
         AfterValidator(lambda parser: _names_a_function(parser) if isinstance(parser, str) else parser),
         Option(
-            "Your own function from a reply's text to an answer. No JSON schema is sent.", metavar="PACKAGE.MODULE:NAME"
+            "Your own function that turns a reply's text into an answer. No JSON schema is then sent.",
+            metavar="PACKAGE.MODULE:NAME",
         ),
     ] = None
     list_categories: Annotated[
@@ -127,71 +147,98 @@ class Settings(Section):
         Option(
             "Whether {rule} in the prompt lists the categories.",
             "--list-categories/--no-list-categories",
-            default_in_words="yes, but for an older release",
+            default_in_words="yes, except for older releases",
         ),
     ] = None
     chunk_size: Annotated[
         int | None,
         Field(ge=1),
-        Option("Events in a request.", default_in_words="500 under evidence, judged, tags and probes; else 100"),
+        Option(
+            "The most events in one request. A longer history is sent in parts.",
+            default_in_words="500 under evidence, judged, tags and probes; otherwise 100",
+        ),
     ] = None
     max_events: Annotated[int | None, Field(ge=1), Option("Show the model at most this many events.")] = None
-    keep: Annotated[Literal["recent", "balanced"], Option("Which events --max-events keeps.")] = "recent"
+    keep: Annotated[
+        Literal["recent", "balanced"], Option("Whether --max-events keeps the latest events or a balance of topics.")
+    ] = "recent"
     notes_length: Annotated[
-        int, Field(ge=1), Option("The characters that a chat model's notes are cut to, in the stream task.")
+        int, Field(ge=1), Option("In the stream task, cut a chat model's notes to this many characters.")
     ] = 2_000
-    temperature: Annotated[float, Field(ge=0, le=2)] = 0.0
-    top_p: Annotated[float | None, Field(gt=0, le=1)] = None
-    seed: int | None = None
+    temperature: Annotated[float, Field(ge=0, le=2), Option("The model's sampling temperature.")] = 0.0
+    top_p: Annotated[float | None, Field(gt=0, le=1), Option("The model's top_p, for nucleus sampling.")] = None
+    seed: Annotated[int | None, Option("A sampling seed to send to the model's server.")] = None
     max_tokens: Annotated[
         int,
         Field(ge=1),
-        Option("The longest reply, with its reasoning.", default_in_words="4000, and 16000 where that cuts it"),
+        Option(
+            "The most tokens in a reply, including its reasoning.",
+            default_in_words="4000, then 16000 if the reply is cut off",
+        ),
     ] = 4_000
-    system: Annotated[FilePath | None, _SYSTEM] = None
-    extra_body: Annotated[ExtraBody, _EXTRA_BODY] = {}
-    headers: Annotated[Headers, Option("Repeat it for more.", "--header", "NAME=VALUE", is_repeated=True)] = Field(
-        {}, validation_alias=AliasChoices("headers", "header")
-    )
+    system: Annotated[FilePath | None, Option("A file that holds a system prompt.", metavar="FILE")] = None
+    extra_body: Annotated[
+        ExtraBody,
+        Option("Fields to add to each request's body. A null removes one of gist-data's own.", metavar="JSON"),
+    ] = {}
+    headers: Annotated[
+        Headers,
+        Option(
+            "An HTTP header to send with each request. Repeat it for more.", "--header", "NAME=VALUE", is_repeated=True
+        ),
+    ] = Field({}, validation_alias=AliasChoices("headers", "header"))
     base_url: Annotated[
         str | None,
-        Option("An OpenAI-compatible API, such as http://localhost:8000/v1.", default_in_words="$OPENAI_BASE_URL"),
+        Option(
+            "The model's OpenAI-compatible API, such as http://localhost:8000/v1.", default_in_words="$OPENAI_BASE_URL"
+        ),
     ] = None
 
     # How it is run.
     name: Annotated[
         str | None,
         Field(pattern=r"^\S([^\x00-\x1f]{0,198}\S)?$"),
-        Option("Labels the run. A later run with this name replaces it.", metavar="LABEL"),
+        Option("A label for the run. A later run with the same label replaces it.", metavar="LABEL"),
     ] = None
     api_key_env: Annotated[
         KeyVariable | None,
         Option(
-            "The variable that holds this server's key.",
+            "The environment variable that holds the server's API key.",
             metavar="NAME",
             default_in_words="OPENAI_API_KEY, for OpenAI and $OPENAI_BASE_URL",
         ),
     ] = None
-    judge_base_url: Annotated[str | None, Option("Where the judge is served.", default_in_words="--base-url")] = None
-    judge_api_key_env: Annotated[
-        KeyVariable | None, Option("The variable that holds the judge's key.", metavar="NAME")
+    judge_base_url: Annotated[
+        str | None, Option("The judge's OpenAI-compatible API.", default_in_words="--base-url")
     ] = None
-    judge_headers: Annotated[Headers, Option(flag="--judge-header", metavar="NAME=VALUE", is_repeated=True)] = Field(
-        {}, validation_alias=AliasChoices("judge_headers", "judge_header")
-    )
+    judge_api_key_env: Annotated[
+        KeyVariable | None, Option("The environment variable that holds the judge's API key.", metavar="NAME")
+    ] = None
+    judge_headers: Annotated[
+        Headers, Option("Like --header, for requests to the judge.", "--judge-header", "NAME=VALUE", is_repeated=True)
+    ] = Field({}, validation_alias=AliasChoices("judge_headers", "judge_header"))
     repeats: Annotated[
         int, Field(ge=1, le=100), Option("Ask this many times for each history, to see how much a model varies.")
     ] = 1
     reuse_replies: Annotated[
-        bool, Option("Grade a finished run's stored replies, and ask only for what is missing.")
+        bool, Option("Score the replies that earlier runs stored, and ask the model only for what is missing.")
     ] = False
-    concurrency: Annotated[int, Field(ge=1, le=512), Option("Requests, or calls of --function, at once.")] = 8
-    timeout: Annotated[float, Field(gt=0), Option("Seconds to wait for a whole reply.")] = 300
+    concurrency: Annotated[
+        int, Field(ge=1, le=512), Option("How many requests, or calls of a function, run at a time.")
+    ] = 8
+    timeout: Annotated[float, Field(gt=0), Option("How many seconds a whole reply may take.")] = 300
     prices: Annotated[
         dict[str, tuple[NonNegativeFloat, NonNegativeFloat]],  # by model, or under "*" for all
-        Option("The price of a million input and output tokens.", "--price", "[MODEL=]IN,OUT", is_repeated=True),
+        Option(
+            "The prices of a million input tokens and a million output tokens. Repeat it for each model.",
+            "--price",
+            "[MODEL=]IN,OUT",
+            is_repeated=True,
+        ),
     ] = {}
-    budget: Annotated[float | None, Field(ge=0), Option("Stop once new requests have cost this much.")] = None
+    budget: Annotated[
+        float | None, Field(ge=0), Option("Stop once new requests have cost this much. It needs --price.")
+    ] = None
 
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:
@@ -264,7 +311,7 @@ def option_of(name: str) -> Option:
     for entry in Settings.model_fields[name].metadata:
         if isinstance(entry, Option):
             return entry
-    return Option()
+    raise LookupError(f"The setting {name} has no Option")
 
 
 def flag_of(name: str) -> str:
