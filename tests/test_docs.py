@@ -3,14 +3,23 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import tomllib
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+import gist_data
 from docs.reference import generate
 from gist_data.config import Window
 from gist_data.demo import platform as demo
+from gist_data.demo.videos import make_videos
+from gist_data.release.read import Release
+from gist_data.release.verify import write_checksums
 from tests.support.chat_server import topic_profiler
 from tests.support.commands import ROOT, gist
 from tests.support.projects import write_config
@@ -75,6 +84,34 @@ def test_the_pages_on_getting_started_next_month_and_python_run(tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     exec(*blocks("python.md", "python"), names := {})
     assert names["row"]["score"] > 0
+
+
+def test_the_readmes_answer_gets_the_feedback_that_it_shows(tmp_path, release):
+    """Each key draws other histories, so the README's is put into a small release of the same platform."""
+    history, feedback = blocks("../README.md", "text")
+    [answer] = blocks("../README.md", "json")
+    events = pd.DataFrame(
+        re.findall(r'(?m)^(\d+) \| (\w+) \| "(.*)"$', history), columns=["object_id", "interaction_type", "object_text"]
+    ).assign(user_id="readme", interaction_time=pd.Timestamp("2026-04-01", tz="UTC"))
+    videos = make_videos(4_200, np.random.default_rng(0)).dropna(subset="category")  # the demo's catalogue
+    category_names = events["object_text"].map(dict(zip(videos["caption"], videos["category"], strict=True)))
+    category_ids = Release.open(release).taxonomy().set_index("category_name")["category_id"]
+
+    folder = shutil.copytree(release, tmp_path / "release")
+    for name, rows in {
+        "data/test": events,
+        "labels/items": events[["object_id"]].assign(category_id=category_ids[category_names].to_numpy()),
+        "labels/histories": pd.DataFrame([{"user_id": "readme", "cohort_id": -1, "split": "test"}]),
+        "labels/oracle": pd.DataFrame([{"user_id": "readme", "category_id": category_ids["Tea"]}]),
+    }.items():
+        path = folder / f"{name}.parquet"
+        table = pd.concat([pd.read_parquet(path), rows])
+        pq.write_table(pa.Table.from_pandas(table, pq.read_schema(path), preserve_index=False), path)
+    write_checksums(folder)
+
+    [example] = [example for example in gist_data.load(folder, "test") if example.id == "readme"]
+    assert history.strip() in example.prompt
+    assert gist_data.score(example, answer)["feedback"] == feedback.strip()
 
 
 def test_the_generated_pages_are_up_to_date():
