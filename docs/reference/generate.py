@@ -130,7 +130,7 @@ def command_sections() -> list[Section]:
         arguments = [_argument_name(entry) for entry in command.params if entry.param_type_name == "argument"]
         rows = [_parameter_row(parameter, context) for parameter in command.params]
         usage = " ".join(["gist-data", name, *arguments, "[OPTIONS]"])
-        sections.append(Section(name, _described(name, command.help), rows, usage))
+        sections.append(Section(name, _in_markdown(_described(name, command.help)), rows, usage))
     return sections
 
 

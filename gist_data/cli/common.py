@@ -20,7 +20,11 @@ ResultsPath = Annotated[
 ]
 Models = Annotated[
     list[str],
-    typer.Option(help="A chat model's name, baseline/NAME or baseline/all. Repeat it for more.", show_default=False),
+    typer.Option(
+        metavar="NAME",
+        help="A chat model's name, baseline/NAME or baseline/all. Repeat it for more.",
+        show_default=False,
+    ),
 ]
 DEFAULT_CONFIG = Path("gist.toml")
 

@@ -21,7 +21,8 @@ def evaluate(
         Path, typer.Argument(help="A release's folder, or a file in GISTBench's format.", show_default=False)
     ],
     model: Annotated[
-        list[str] | None, typer.Option(help="A chat model's name, baseline/NAME or baseline/all. Repeat it for more.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A chat model's name, baseline/NAME or baseline/all. Repeat it for more."),
     ] = None,
     results: Annotated[
         Path, typer.Option(help="The folder for runs, replies and the leaderboard. An unfinished run resumes from it.")
@@ -36,8 +37,9 @@ def evaluate(
     prompt: Annotated[
         list[Path] | None,
         typer.Option(
+            metavar="FILE",
             help="A file with your own prompt, which holds {history} and optionally {rule}. "
-            "Repeat it to try every prompt on every model."
+            "Repeat it to try every prompt on every model.",
         ),
     ] = None,
     real: Annotated[
