@@ -32,9 +32,10 @@ def release_and_twin(folder: Path, key: int) -> tuple[Benchmark, Benchmark]:
     """Every key gives another release, of the same users and items."""
     os.environ["GIST_DATA_KEY"] = benchmark_key(key)
     shutil.rmtree(folder / str(key), ignore_errors=True)
-    config = write_platform(folder / str(key), users=150, visitors=0, videos=280).config_path
-    short_captions = config.read_text().replace("[items]", "[items]\nmax_characters = 30")  # so that a CPU can train
-    config.write_text(short_captions.partition("[window]")[0].rstrip() + "\n")
+    config = write_platform(folder / str(key), users=400, visitors=0, videos=280).config_path
+    # Short captions and few histories, so that a CPU can train on them.
+    settings = config.read_text().replace("[items]", "[items]\nmax_characters = 30\nmin_viewers = 0")
+    config.write_text(settings.partition("[window]")[0] + "[cohorts]\ntotal_histories = 12\n")
     project = Project.open(config)
     with open_build(project, Request("1.0.0")) as build:
         release = Release.open(publish(build).folder)

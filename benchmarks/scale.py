@@ -3,16 +3,18 @@
 import json
 import os
 import shutil
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from benchmarks.common import parser, print_table
+from benchmarks.machines import cluster_that_loses_a_worker, on_one_core
 from benchmarks.workload import AS_INIT_WRITES, GUARANTEE, Timing, beside, copy_seconds, timed, write_workload
 from gist_data.config import Config, Embedding
 from gist_data.engine.warehouse import Warehouse
+from gist_data.pipeline.stages import STAGES
+from gist_data.release.verify import checksums
 from gist_data.taxonomy.tables import make_labels
 from gist_data.text.embeddings import Embedder, unit
 
@@ -28,43 +30,39 @@ def build(config: Path) -> Timing:
     return rebuild(config)
 
 
-def warm_build(config: Path) -> Timing:
-    if not (config.parent / "releases").exists():
-        build(config)  # fills the embedding cache
-    return build(config)
-
-
 def stage_seconds(config: Path) -> dict[str, float]:
-    """As Dagster recorded them for the project's first run."""
+    """As Dagster recorded them. Stages overlap, so they add up to more than the build's time."""
     import dagster
 
     with dagster.DagsterInstance.from_config(str(config.parent / ".gist/dagster")) as instance:
-        seconds: Counter[str] = Counter()
-        for step in instance.get_run_step_stats(instance.get_runs()[-1].run_id):
-            name = step.step_key.removeprefix("scale__")
-            seconds["checks" if name.endswith(("_suite", "_verdict")) else name] += step.end_time - step.start_time
-    return seconds
-
-
-def small_log(folder: Path) -> list[tuple[str, str]]:
-    config = write_workload(folder / "5m", events=5_000_000, users=10_000)
-    return [("5M events", str(warm_build(config))), ("The same, with nothing changed", str(rebuild(config)))]
+        events = instance.get_latest_materialization_events(instance.all_asset_keys())
+    recorded = {key.path[-1]: event.asset_materialization for key, event in events.items() if event}
+    return {name: recorded[name].metadata["seconds"].value for name in STAGES}
 
 
 def against_a_copy(folder: Path) -> list[tuple[str, str]]:
-    measured = write_workload(folder / "50m", events=50_000_000, users=100_000)
+    """Each build lies between two copies, since a machine's speed drifts."""
+    large = write_workload(folder / "50m", events=50_000_000, users=100_000)
     small = write_workload(folder / "5m", events=5_000_000, users=10_000)
-    if not (small.parent / "releases").exists():
-        build(small)  # fills the embedding cache
-    rows = []
-    for name, config in (("50M events", measured), ("Guaranteed", beside(measured, "dp", AS_INIT_WRITES + GUARANTEE))):
-        before, timing, after = copy_seconds(measured.parent), build(config), copy_seconds(measured.parent)
+    guaranteed = beside(large, "dp", AS_INIT_WRITES + GUARANTEE)
+    for config in (small, large):
+        if not (config.parent / "releases").exists():
+            build(config)  # fills the embedding cache
+    rows, timings, after = [], [], copy_seconds(large.parent)
+    for name, config in (("50M events", large), ("The same under a guarantee", guaranteed)):
+        before, timing, after = after, build(config), copy_seconds(large.parent)
         copy = (before + after) / 2
-        rows.append((name, f"{timing}; {timing.seconds / copy:.1f} copies of {copy:.1f} s"))
-        print_table(
-            (f"Stage: {name}", "Seconds"), ((stage, f"{time:.1f}") for stage, time in stage_seconds(config).items())
-        )
-    return [*rows, ("With nothing changed", str(rebuild(measured)))]
+        rows.append((name, f"{timing}; {timing.seconds / copy:.1f} times a copy's {copy:.1f} s"))
+        timings.append(timing)
+    timing = build(small)
+    rows.append(("5M events", f"{timing}; {timing.seconds / timings[0].seconds:.2f} of the time for 50M"))
+    rows.append(("50M events, with nothing changed", str(rebuild(large))))
+    by_build = [stage_seconds(config) for config in (small, large, guaranteed)]
+    print_table(
+        ("Stage", "5M", "50M", "Guaranteed"),
+        ([name, *(f"{seconds[name]:.1f}" for seconds in by_build)] for name in STAGES),
+    )
+    return rows
 
 
 def larger_log(folder: Path) -> list[tuple[str, str]]:
@@ -72,10 +70,35 @@ def larger_log(folder: Path) -> list[tuple[str, str]]:
 
 
 def many_users(folder: Path) -> list[tuple[str, str]]:
-    config = write_workload(folder / "1m-users", events=20_000_000, users=1_000_000)
-    timing = build(config)
-    seconds = stage_seconds(config)
-    return [("1M users, 20M events", f"cohorts {seconds['cohorts']:.1f} s; the whole build {timing}")]
+    """Ten times the users, once as active ones and once as visitors, who have a row each but are not profiled."""
+    sizes = {
+        "100,000 users, 3M events": {"users": 100_000, "events": 3_000_000},
+        "1M users, 30M events": {"users": 1_000_000, "events": 30_000_000},
+        "10M users, 48M events": {"users": 1_000_000, "events": 30_000_000, "visitors": 9_000_000},
+    }
+    return [
+        (name, str(build(write_workload(folder / f"users-{number}", **size))))
+        for number, (name, size) in enumerate(sizes.items())
+    ]
+
+
+def same_bytes(folder: Path) -> list[tuple[str, str]]:
+    """Builds on both cores, on one, and on a local Dask cluster that loses a worker."""
+    config = write_workload(folder / "5m", events=5_000_000, users=10_000)
+    rows = [("Two cores", str(build(config)))]
+    expected = checksums(config.parent / "releases/scale/1.0.0")
+
+    def compare(name: str, other: Path) -> None:
+        timing = build(other)
+        is_same = checksums(other.parent / "releases/scale/1.0.0") == expected
+        rows.append((name, f"{timing}; {'the same bytes' if is_same else 'OTHER BYTES'}"))
+
+    with on_one_core():
+        compare("One core", beside(config, "one-core", AS_INIT_WRITES))
+    with cluster_that_loses_a_worker() as (address, was_killed):
+        engine = f'[engine]\nscheduler = "{address}"\nshared = "shared"\n'
+        compare("Dask, as the driver saw it", beside(config, "dask", AS_INIT_WRITES + engine))
+    return [*rows, ("A worker was killed with a task in hand", str(was_killed.is_set()))]
 
 
 def bot(folder: Path) -> list[tuple[str, str]]:
@@ -117,10 +140,10 @@ def fit_catalogue(folder: Path) -> None:
 
 
 PARTS = {
-    "small": small_log,
     "copy": against_a_copy,
     "larger": larger_log,
     "users": many_users,
+    "same-bytes": same_bytes,
     "bot": bot,
     "catalogue": catalogue,
 }

@@ -34,26 +34,33 @@ GUARANTEE = "[window]\nstart = 2026-03-01\n[privacy]\nepsilon = 4\n"
 class Timing:
     seconds: float
     gigabytes: float
+    cores: float  # busy on average
 
     def __str__(self) -> str:
-        return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
+        return f"{self.seconds:.1f} s, {self.cores:.2f} cores, {self.gigabytes:.2f} GB"
 
 
 def timed(*arguments: object, module: str = "gist_data") -> Timing:
-    """Wall time and peak resident memory of a new process."""
+    """Wall time, use of the cores and peak resident memory of a new process."""
     # Through a small parent, since a child's peak starts from that of the process that forked it.
     wrapper = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_maxrss, used.ru_utime + used.ru_stime)"
     )
     started = time.perf_counter()
     command = [sys.executable, "-c", wrapper, sys.executable, "-m", module, *map(str, arguments)]
-    kilobytes = subprocess.check_output(command, cwd=ROOT)
-    return Timing(time.perf_counter() - started, int(kilobytes) * 1024 / 1e9)
+    kilobytes, cpu_seconds = map(float, subprocess.check_output(command, cwd=ROOT).split())
+    seconds = time.perf_counter() - started
+    return Timing(seconds, kilobytes * 1024 / 1e9, cpu_seconds / seconds)
 
 
-def write_workload(folder: Path, *, events: int, users: int, items: int = 20_000, bot_events: int = 0) -> Path:
-    """In order of time, with text ids. Each user has three topics, and activity and popularity are skewed."""
+def write_workload(
+    folder: Path, *, events: int, users: int, items: int = 20_000, bot_events: int = 0, visitors: int = 0
+) -> Path:
+    """In order of time, with text ids. Each user has three topics, and activity and popularity are skewed.
+
+    Each of the `visitors` has two more events.
+    """
     config = folder / "gist.toml"
     if config.exists():
         return config
@@ -88,6 +95,8 @@ def write_workload(folder: Path, *, events: int, users: int, items: int = 20_000
     write("views.parquet", events, f"floor({users} * luck(n, 0) ** 1.3)::bigint")
     if bot_events:
         write("bot.parquet", bot_events, f"{users + 1}::bigint")
+    if visitors:
+        write("visitors.parquet", 2 * visitors, f"{users + 2} + n // 2")
     config.write_text(CONFIG + AS_INIT_WRITES)
     return config
 

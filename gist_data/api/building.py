@@ -39,23 +39,24 @@ def run_build(project: Project, request: Request, *, fresh: bool = False) -> boo
         require_same_generator(record)
     if not fresh and is_unchanged(project, request):
         return False
-    with project.lock():
+    with project.lock(), contextlib.ExitStack() as stack:
         if fresh:
             shutil.rmtree(project.work, ignore_errors=True)
-        with open_build(project, request) as opened:
-            _start_reading(opened)
-            from dagster_defs.launch import launch
+        started = None
+        with contextlib.suppress(GistError):  # the run then meets the same refusal, and records it
+            started = stack.enter_context(open_build(project, request))
+            _start_reading(started)
+        from dagster_defs.launch import launch
 
-            return launch(project, request, build=opened)
+        return launch(project, request, build=started)
 
 
 def _start_reading(build: Build) -> None:
     """Has the log read while Dagster and Great Expectations are imported, which takes seconds."""
-    engine = build.config.engine
-    if engine.scheduler or engine.shared:  # their libraries must not be imported beside those
-        return
-    if not build.config.captions:
-        build.ensure("captions")
+    config = build.config
+    if config.captions or config.engine.scheduler or config.engine.shared:
+        return  # those wait for an LLM, or import libraries that must not be imported beside these
+    build.ensure("captions")  # there are none
     build.run_ahead(["items"])
     _hash_the_log(build.project)
     build.run_ahead(["events", "calendar", "windows", "panels"])

@@ -15,7 +15,7 @@ from gist_data.audit.fidelity import audit_fidelity
 from gist_data.audit.measure import measure
 from gist_data.audit.realism import real_or_drawn_auc
 from gist_data.audit.rounding import published
-from gist_data.audit.sides import Side, Sides, load_sample, load_sides
+from gist_data.audit.sides import Side, Sides, load_histories, load_sample, sides_of
 from gist_data.audit.validity import audit_validity
 from gist_data.config import Embedding, load_config
 from gist_data.engine.warehouse import Warehouse
@@ -36,7 +36,7 @@ def warehouse(built_config):
 
 @pytest.fixture
 def sides(warehouse):
-    return load_sides(warehouse, load_sample(warehouse), 0)
+    return sides_of(load_sample(warehouse), load_histories(warehouse, 0), 0)
 
 
 @pytest.fixture
@@ -96,7 +96,7 @@ def test_fidelity_names_what_was_distorted(sides, wording, rng, field, distort, 
 
 
 def test_fidelity_warns_of_histories_with_no_order_or_drift(warehouse, sides, wording, rng):
-    later = load_sides(warehouse, load_sample(warehouse), 1)
+    later = sides_of(load_sample(warehouse), load_histories(warehouse, 1), 1)
 
     def warnings(first, second):
         swapped, next_sides = dataclasses.replace(sides, histories=first), dataclasses.replace(later, histories=second)

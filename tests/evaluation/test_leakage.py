@@ -1,10 +1,8 @@
 import itertools
 import json
 import re
-from dataclasses import replace
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 
 from gist_data.evaluation.leakage.probes import memory_probes
@@ -23,25 +21,13 @@ def guess(prompt):
     return "ABCD"[content_seed(prompt) % 4]
 
 
-def reordered(benchmark, seed):
-    """With the order drawn anew. Trials on one order share its luck, and so are not independent."""
-    rng = np.random.default_rng(seed)
-    histories = [
-        replace(case.history.part(rng.permutation(len(case.history))), times=case.history.times)
-        for case in benchmark.cases
-    ]
-    return replace(
-        benchmark,
-        cases=[replace(case, history=history) for case, history in zip(benchmark.cases, histories, strict=True)],
-    )
-
-
 def leakage(release, server, *options, status):
     return gist("leakage", release, "--model", "m", "--base-url", server.url, "--json", *options, status=status).json
 
 
 def test_a_model_that_has_memorised_a_fifth_of_the_release_is_leaked(release, benchmark, serve):
-    memory = "\n".join(history_lines(case.history) for case in benchmark.cases[::5])
+    by_user = {case.history.id: history_lines(case.history) for case in benchmark.cases[::5]}
+    memory = "\n".join(by_user.values())
 
     def recall(request):
         prompt = request.prompt
@@ -49,7 +35,7 @@ def test_a_model_that_has_memorised_a_fifth_of_the_release_is_leaked(release, be
             if item := re.search(r"object_id (\d+)", prompt):
                 is_known = re.search(rf"{item[1]} \| \w+ \| {re.escape(option)}", memory)
             else:
-                is_known = "\n".join([*prompt.split("\n")[1:4], option]) in memory
+                is_known = option.replace(" ; ", "\n") in by_user.get(re.search(r"user_id (\w+)", prompt)[1], "")
             if is_known:
                 return {"answer": letter}
         return {"answer": guess(prompt)}
@@ -92,21 +78,26 @@ def test_the_twin_shows_a_model_that_only_does_well_on_public_histories(
     assert "chat-only endpoint cannot show" in result["caveat"]
 
 
-@pytest.mark.parametrize("kind", ["guesses", "always says A", "follows the history's topics"])
 @pytest.mark.slow
+@pytest.mark.parametrize("kind", ["guesses", "always says A", "prefers one topic", "prefers long options"])
 def test_clean_models_are_flagged_at_most_16_times_in_200(benchmark, topic_of_text, kind):
+    """The histories keep their taste and order, which must give a clean model no help."""
+
+    def topics_in(option):
+        return {topic_of_text.get(text) for text in re.findall(r'"([^"]*)"', option)}
+
     def reply(prompt):
-        if kind != "follows the history's topics":
-            return guess(prompt) if kind == "guesses" else "A"
-        topics = [topic_of_text.get(text) for text in re.findall(r'"([^"]*)"$', prompt, re.M)]
-        return "ABCD"[np.argmax([topics[:-4].count(topic) for topic in topics[-4:]])]
+        options = options_in(prompt)
+        if kind == "prefers one topic":
+            return min(options, key=lambda letter: len(topics_in(options[letter])))
+        if kind == "prefers long options":
+            return max(options, key=lambda letter: len(options[letter]))
+        return guess(prompt) if kind == "guesses" else "A"
 
     chat = SimpleNamespace(
         endpoint=SimpleNamespace(concurrency=1), ask=lambda prompt, schema, read: read(reply(prompt))
     )
-    verdicts = [
-        conclude(memory_probes(reordered(benchmark, seed), chat, count=60, seed=seed))["verdict"] for seed in range(200)
-    ]
+    verdicts = [conclude(memory_probes(benchmark, chat, count=60, seed=seed))["verdict"] for seed in range(200)]
     assert verdicts.count("no_evidence") >= 200 - 16
 
 

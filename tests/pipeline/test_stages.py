@@ -75,7 +75,7 @@ def test_a_stage_sees_only_the_settings_and_summaries_whose_change_would_make_it
     with open_build(Project.open(built_config), Request()) as build:
         inputs = build.inputs_of("panels")
     assert (inputs.config.cohorts.min_events, inputs.config.window.days) == (10, 30)
-    assert set(inputs.summaries) == {"events", "windows"}
+    assert set(inputs.summaries) == {"windows"}
     for undeclared in (lambda config: config.cohorts.total_histories, lambda config: config.splits):
         with pytest.raises(AttributeError):
             undeclared(inputs.config)

@@ -1,3 +1,4 @@
+import pyarrow as pa
 import pytest
 
 from gist_data.captions.hashtags import offline_hashtags
@@ -82,9 +83,9 @@ def test_a_label_or_a_segment_is_no_free_text(project, tmp_path):
     )
     inputs = RawInputs(opened, str(tmp_path))
     assert read_items(opened.config, inputs.item_files()).items["source_category"].to_pylist() == [*names, None]
-    assert sorted(read_segments(opened.config, inputs.input("user_files"), "key")["segment"].to_pylist()) == sorted(
-        names
-    )
+    assert sorted(
+        pa.concat_tables(read_segments(opened.config, inputs.input("user_files"), "key"))["segment"].to_pylist()
+    ) == sorted(names)
 
 
 def test_hashtags_name_the_subject_and_not_the_medium():

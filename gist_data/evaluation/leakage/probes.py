@@ -20,7 +20,7 @@ from gist_data.llm.text import object_schema, quoted, read_json_reply, without_r
 from gist_data.storage.files import content_seed
 
 _LETTERS = "ABCD"
-_CONTEXT_EVENTS = 3
+_EVENTS_AN_OPTION = 3
 _FEWEST_ANSWERS = 30
 _CHOICE_SCHEMA = object_schema(answer={"type": "string", "enum": list(_LETTERS)})
 
@@ -45,26 +45,27 @@ def item_questions(benchmark: Benchmark, count: int, rng: np.random.Generator) -
 
 
 def continuation_questions(benchmark: Benchmark, count: int, rng: np.random.Generator) -> list[Question]:
-    """Which of a history's next four events comes first? Their order was drawn at random."""
-    span = _CONTEXT_EVENTS + len(_LETTERS)
+    """Which of four histories' events follow this user_id? Ids are random, and no event is in two questions.
+
+    The question shows none of the history's other events, since its taste and order would let a clean model guess.
+    """
     places = [
-        (case.history, start) for case in benchmark.cases for start in range(0, len(case.history) - span, span + 1)
+        (case.history, start)
+        for case in benchmark.cases
+        for start in range(0, len(case.history) - _EVENTS_AN_OPTION + 1, _EVENTS_AN_OPTION)
     ]
-    questions = []
+    questions: list[Question] = []
+    options: dict[str, str] = {}  # by history
     for index in rng.permutation(len(places)):
         history, start = places[index]
-        first = start + _CONTEXT_EVENTS
-        # Events of one second are published in order of id, which a clean model could use.
-        if len(set(history.times[first - 1 : start + span + 1])) < len(_LETTERS) + 2:
+        events = history_lines(history.part(slice(start, start + _EVENTS_AN_OPTION)))
+        options[history.id] = events.replace("\n", " ; ")
+        if len(options) < len(_LETTERS):
             continue
-        if len(set(history.items[first : start + span])) < len(_LETTERS):
-            continue
-        order = rng.permutation(len(_LETTERS))
-        lead = (
-            f"In the data set {quoted(benchmark.title)}, the user_id {history.id} has these events in a row:\n"
-            f"{history_lines(history.part(slice(start, first)))}\nWhich event comes next?"
-        )
-        questions.append(_question(lead, history_lines(history.part(first + order)).split("\n"), int(order.argmin())))
+        right = int(rng.integers(len(_LETTERS)))
+        lead = f"In the data set {quoted(benchmark.title)}, which events follow the user_id {list(options)[right]}?"
+        questions.append(_question(lead, list(options.values()), right))
+        options = {}
         if len(questions) == count:
             break
     return questions

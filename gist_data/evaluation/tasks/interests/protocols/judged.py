@@ -1,6 +1,6 @@
 """The `judged` protocol: a blind judge says which items each name is about, and decoys show how much it narrows.
 
-It needs no labels, so an interest may have any grain. See docs/scoring.md.
+It needs no labels, so an interest may have any grain. See docs/judged.md.
 """
 
 import dataclasses

@@ -1,4 +1,4 @@
-"""The `strict` protocol: claims are checked against the whole history and a frozen oracle. See docs/scoring.md."""
+"""The `strict` protocol: claims are checked against the whole history and a frozen oracle. See docs/gistbench.md."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,4 @@
-"""The `tags` protocol, for profilers that give names and no citations. See docs/scoring.md."""
+"""The `tags` protocol, for profilers that give names and no citations. See docs/tags.md."""
 
 from gist_data.evaluation.data.benchmark import Case
 from gist_data.evaluation.tasks.interests.answers import Interest
