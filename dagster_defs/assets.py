@@ -82,9 +82,7 @@ def _release_asset(names: Names) -> dg.AssetsDefinition:
         group_name="release",
         kinds={"parquet"},
         code_version=code_version(publish),
-        pool=names.pool,
-        partitions_def=names.versions,
-        required_resource_keys={names.resource},
+        **names.by_version,
     )
     def release(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         with step(names, context) as build:

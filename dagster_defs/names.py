@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import dagster as dg
 
@@ -33,6 +34,11 @@ class Names:
     def pool(self) -> str:
         """Every step that opens the project's DuckDB file is in it, since that file has one writer."""
         return self.of("duckdb")
+
+    @property
+    def by_version(self) -> dict[str, Any]:
+        """The arguments that every asset with one partition a version takes."""
+        return {"pool": self.pool, "partitions_def": self.versions, "required_resource_keys": {self.resource}}
 
     @property
     def versions(self) -> dg.DynamicPartitionsDefinition:

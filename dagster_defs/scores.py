@@ -41,9 +41,7 @@ def _leaderboard_asset(names: Names) -> dg.AssetsDefinition:
         group_name="release",
         kinds={"python"},
         code_version=code_version(score_baselines),
-        pool=names.pool,
-        partitions_def=names.versions,
-        required_resource_keys={names.resource},
+        **names.by_version,
     )
     def leaderboard(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         with _scoring(names, context) as (project, version):
@@ -70,10 +68,8 @@ def _model_asset(names: Names, defined: StandingModel) -> dg.AssetsDefinition:
         group_name="models",
         kinds={"python"},
         code_version=code_version(score_model),
-        pool=names.pool,
-        partitions_def=names.versions,
-        required_resource_keys={names.resource},
         check_specs=[dg.AssetCheckSpec(_CHECK, asset=key, description="It is no worse than on the release before.")],
+        **names.by_version,
     )
     def model(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         with _scoring(names, context) as (project, version):
@@ -112,9 +108,7 @@ def _trend_asset(names: Names, config: Config) -> dg.AssetsDefinition:
         group_name="models",
         kinds={"python"},
         code_version=code_version(write_trend),
-        pool=names.pool,
-        partitions_def=names.versions,
-        required_resource_keys={names.resource},
+        **names.by_version,
     )
     def trend(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         with _scoring(names, context) as (project, _):

@@ -12,7 +12,6 @@ from gist_data.config import AFRESH, Config
 from gist_data.display.progress import say, warn
 from gist_data.errors import GistError
 from gist_data.evaluation.data.benchmark import Benchmark, from_release
-from gist_data.evaluation.data.private_vectors import storing_in
 from gist_data.evaluation.settings import Settings
 from gist_data.evaluation.stored.real import link_results, remove_departed
 from gist_data.evaluation.tasks import task_named
@@ -99,7 +98,7 @@ def _items(
     labels = label_items(
         build.warehouse,
         build.config,
-        storing_in(private, SpreadEmbedder(model.settings, revision=model.revision)),
+        SpreadEmbedder(model.settings, revision=model.revision).storing_in(private),
         np.unique(events["item_key"]),
         release=benchmark,
         record=build.project.record_folder(record.version),

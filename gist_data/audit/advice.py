@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gist_data.audit.item_forecast import ItemForecast
 from gist_data.synthesis.measure.accounting import members_needed
+from gist_data.synthesis.participants import MAX_SAMPLED_EVENTS
 
 _MEASURES_OF_CROWDING = (
     *("history_length", "category_mix", "category_cooccurrence", "interests_per_history", "active_days"),
@@ -43,7 +44,6 @@ class Circumstances:
     rho: float  # of the whole fit, after any noise that the privacy audit added
     items: ItemForecast
     lengths: NDArray  # of sampled members' windows
-    longest_history: int
     window_days: int | None  # None for a log with no times
     can_choose_categories: bool
     changes: list[Change]  # those that this log and config allow, with the most harmless first
@@ -53,11 +53,9 @@ def advice_for(measure: str, build: Circumstances, *, limit: float = 0) -> str:
     """`measure` is a name in the fidelity audit, or "validity". `limit` is how far item popularity may be off."""
     if measure == "item_popularity":
         return _for_popularity(build, limit)
-    too_long = float(np.mean(build.lengths >= build.longest_history))
+    too_long = float(np.mean(build.lengths >= MAX_SAMPLED_EVENTS))
     if measure == "history_length" and too_long > _TOO_LONG:
-        cause = (
-            f"A history holds {build.longest_history:,} events at most, and {_about(too_long)} of members have more."
-        )
+        cause = f"A history holds {MAX_SAMPLED_EVENTS:,} events at most, and {_about(too_long)} of members have more."
         if build.window_days and build.window_days > 1:
             return f"{cause} Set window.days = {build.window_days // 2}, or list any bots in events.exclude_users."
         return f"{cause} List any bots in events.exclude_users."

@@ -39,7 +39,10 @@ class Engine(Section):
     """How the work is run. No setting here changes a release."""
 
     threads: int | None = Field(
-        None, ge=1, description="How many threads DuckDB uses. If it is unset, DuckDB uses every core."
+        None,
+        ge=1,
+        description="How many threads DuckDB uses. If it is unset, DuckDB uses every core. "
+        "With 1, a build also runs one stage at a time.",
     )
     memory: str = Field("2GB", description="How much memory each DuckDB database may use before it spills to disk.")
     scheduler: str | None = Field(

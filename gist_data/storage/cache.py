@@ -70,3 +70,15 @@ class Cache:
             if error.sqlite_errorcode not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 raise
             raise GistError(f"{self._path} is damaged. Move it away, and its contents will be made again.") from None
+
+
+class OverlayCache(Cache):
+    """Reads another cache too, and never writes to it."""
+
+    def __init__(self, path: Path, other: Cache) -> None:
+        super().__init__(path)
+        self._other = other
+
+    def get(self, keys: Sequence[str]) -> dict[str, bytes]:
+        found = super().get(keys)
+        return found | self._other.get([key for key in keys if key not in found])

@@ -3,14 +3,15 @@
 import functools
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gist_data.config import Embedding
 from gist_data.display.progress import track
-from gist_data.storage.cache import Cache, user_cache
+from gist_data.storage.cache import Cache, OverlayCache, user_cache
 from gist_data.storage.files import digest
 from gist_data.text.int8 import encode_with_int8
 from gist_data.text.models import find_model
@@ -35,7 +36,13 @@ class Embedder:
         self._mapper = mapper
         model = find_model(settings.model, revision)
         self.name, self.revision = model.name, model.revision
-        self._cache = Cache(user_cache() / f"vectors-{digest(self.name, self.revision, settings.precision)[:16]}.db")
+        self._file_name = f"vectors-{digest(self.name, self.revision, settings.precision)[:16]}.db"
+        self._cache = Cache(user_cache() / self._file_name)
+
+    def storing_in(self, folder: Path) -> Self:
+        """Keeps new vectors out of the machine's shared cache, as those of what real users watched must be."""
+        self._cache = OverlayCache(folder / self._file_name, self._cache)
+        return self
 
     def embed(self, texts: Sequence[str]) -> NDArray:
         """Returns one float32 row for each text."""

@@ -31,7 +31,6 @@ def a_build(*, views_a_viewer=3.0, sigma=0.7, held=3, **changes):
         rho=4,
         items=items,
         lengths=np.full(50, 100),
-        longest_history=5_000,
         window_days=30,
         can_choose_categories=True,
         changes=[],

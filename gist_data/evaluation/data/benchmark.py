@@ -15,7 +15,6 @@ from gist_data.config import Embedding, validated
 from gist_data.display.progress import warn
 from gist_data.errors import GistError
 from gist_data.evaluation.data.history import Catalogue, History, split_histories
-from gist_data.evaluation.data.private_vectors import storing_in
 from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule, count_signals, is_positive
 from gist_data.release.labels import LabelOrigin
 from gist_data.release.manifest import LANGUAGE_IN_PROMPT, SCORING_REVISION, SURE_LABELS, RealOrigin, predates
@@ -138,7 +137,7 @@ def from_release(release: Release, embedding_model: str | None = None) -> Benchm
     settings = release.manifest["settings"]
     embedder = _embedder(release, embedding_model)
     if "real" in release.manifest:
-        embedder = storing_in(release.folder.parent, embedder)
+        embedder = embedder.storing_in(release.folder.parent)
     windows = [events, release.events(future=True)] if release.has_future else [events]
     catalogue = catalogue_of(windows, embedder)
     histories, oracle = histories_of(events, catalogue), release.oracle()

@@ -9,7 +9,6 @@ from gist_data.audit.item_forecast import ItemForecast
 from gist_data.config import AFRESH
 from gist_data.config.sources import Items
 from gist_data.pipeline.stage import StageInputs
-from gist_data.synthesis.participants import MAX_SAMPLED_EVENTS
 from gist_data.synthesis.pools import drawable_categories
 from gist_data.synthesis.viewers import UNIT, item_totals
 from gist_data.synthesis.windows import periods
@@ -48,7 +47,6 @@ def circumstances_of(inputs: StageInputs) -> Circumstances:
         rho=sum(rho.values()) / more_noise["tastes"] ** 2,
         items=items,
         lengths=members.lengths,
-        longest_history=MAX_SAMPLED_EVENTS,
         window_days=config.window.days if config.events.time else None,
         can_choose_categories=not (
             config.items.category or config.taxonomy.path or config.taxonomy.keep not in (None, AFRESH)
