@@ -1,14 +1,12 @@
 """What the evaluator sends and how fast, against a loopback server with 50 ms of latency, and how fast it scores."""
 
 import json
-import shutil
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from playwright.sync_api import sync_playwright
 
 import gist_data
 from benchmarks.common import parser, print_table
@@ -92,30 +90,17 @@ def scoring(folder: Path, videos: pd.DataFrame) -> list[tuple[str, str]]:
     return [("Scoring 1,000 histories of 4,000 events", str(timing))]
 
 
-def leaderboard(folder: Path, videos: pd.DataFrame, *, models: int, histories: int) -> list[tuple[str, str]]:
-    data = folder / f"{histories}.csv"
-    write_histories(data, videos, histories=histories, events=100)
-    results = folder / f"board-{histories}"
-    for model in range(models):
-        gist_data.evaluate(data, "baseline/random", name=f"model {model}", seed=model, results=results)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        started = time.perf_counter()
-        page.goto((results / "leaderboard.html").as_uri())
-        page.locator("[data-board] td").first.wait_for()
-        opening = time.perf_counter() - started
-    figures = f"written in {timed('leaderboard', results)}; lists the worst histories after {opening:.1f} s"
-    return [(f"A leaderboard of {models} models on {histories:,} histories", figures)]
+def hashtagged_videos() -> pd.DataFrame:
+    videos = make_videos(len(TOPICS) * 200, np.random.default_rng(0))
+    videos["text"] = offline_hashtags(videos["caption"].tolist())  # GISTBench's texts are hashtags
+    return videos
 
 
 def main() -> None:
     parser(__doc__).parse_args()
-    videos = make_videos(len(TOPICS) * 200, np.random.default_rng(0))
-    videos["text"] = offline_hashtags(videos["caption"].tolist())  # GISTBench's texts are hashtags
+    videos = hashtagged_videos()
     with tempfile.TemporaryDirectory() as folder:
         rows = [*requests(Path(folder), videos), *scoring(Path(folder), videos)]
-        for models, histories in ((50, 200), (20, 5_000)):
-            rows += leaderboard(Path(folder), videos, models=models, histories=histories)
         print_table(("Measure", "Result"), rows)
 
 

@@ -29,7 +29,8 @@ def clustered_interval(
 def paired_intervals(differences: NDArray, cohorts: Sequence[str]) -> NDArray:
     """Returns an interval for each row of differences.
 
-    It holds 0 unless enough cohorts differ for chance not to explain them.
+    It holds 0 unless enough cohorts differ for chance not to explain them. To the last bit, it does not depend on the
+    other rows.
     """
     sums, sizes = _by_cohort(differences, cohorts)
     if len(sizes) < 2:
@@ -55,7 +56,7 @@ def _by_cohort(values: NDArray, cohorts: Sequence[str]) -> tuple[NDArray, NDArra
     """Returns each row's sum over every cohort, and the cohorts' sizes."""
     cohort = np.unique(cohorts, return_inverse=True)[1]
     membership = sparse.csr_array((np.ones(len(cohort)), (np.arange(len(cohort)), cohort)))
-    return values @ membership, np.bincount(cohort)
+    return np.ascontiguousarray(values @ membership), np.bincount(cohort)
 
 
 def _intervals(sums: NDArray, sizes: NDArray) -> NDArray:
@@ -65,7 +66,8 @@ def _intervals(sums: NDArray, sizes: NDArray) -> NDArray:
         means = sums.sum(axis=1, keepdims=True) / sizes.sum()
         return means + reach * _errors(sums, sizes)[:, None] * [-1, 1]
     drawn = _times_drawn(count)
-    return np.quantile(sums @ drawn.T / (drawn @ sizes), [ndtr(-reach), ndtr(reach)], axis=1).T
+    resampled = (sums[:, None] @ drawn.T)[:, 0]  # row by row, since one large product rounds by its shape
+    return np.quantile(resampled / (drawn @ sizes), [ndtr(-reach), ndtr(reach)], axis=1).T
 
 
 @functools.lru_cache(maxsize=16)

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from gist_data.evaluation.results import Run
+from gist_data.evaluation.results import RunHeader
 
 _MODELS_SHOWN = 5
 
@@ -15,7 +15,7 @@ class _Asked(NamedTuple):
     reported: dict[str, int]  # replies, by the model that the server named
 
 
-def notes_on_reported_models(runs: Sequence[tuple[str, Run]], shown: Callable[[str], str] = str) -> list[str]:
+def notes_on_reported_models(runs: Sequence[tuple[str, RunHeader]], shown: Callable[[str], str] = str) -> list[str]:
     """Returns notes on the models and on the judges. `runs` come with their labels, and `shown` quotes a name."""
     models = []
     judges = []

@@ -114,7 +114,9 @@ class JudgeCheck(BaseModel):
         return " ".join(sentences)
 
 
-class Run(BaseModel):
+class RunHeader(BaseModel):
+    """All of a run but its outcomes. It is small, however many histories the run has."""
+
     model: str
     name: str | None = None  # its label, where the user gave one
     attempt_name: str | None = None  # under which it was marked as started
@@ -134,7 +136,6 @@ class Run(BaseModel):
     category_names: dict[int, str] = {}
     examples: list[Example] = []
     details: str | None = None  # the folder with its replies and citations
-    outcomes: list[SerializeAsAny[Outcome]]
 
     @property
     def board_id(self) -> str:
@@ -165,12 +166,16 @@ class Run(BaseModel):
         return "real_of" in self.board
 
     @property
-    def repeats(self) -> int:
-        return 1 + max((outcome.repeat for outcome in self.outcomes), default=0)
-
-    @property
     def is_of_a_chat_model(self) -> bool:
         return "input_tokens" in self.usage
+
+
+class Run(RunHeader):
+    outcomes: list[SerializeAsAny[Outcome]]
+
+    @property
+    def repeats(self) -> int:
+        return 1 + max((outcome.repeat for outcome in self.outcomes), default=0)
 
     def outcomes_of(self, kind: type[OutcomeT]) -> list[OutcomeT]:
         """Returns the outcomes as the task's own type, which they all have."""

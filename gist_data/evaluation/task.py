@@ -1,10 +1,10 @@
 """What a task must offer: questions, and marks for their answers. The runner and the boards know only this."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic, NamedTuple
 
 from gist_data.errors import GistError, RequestFailedError, suggest
 from gist_data.evaluation.data.benchmark import Benchmark, Case
@@ -13,7 +13,7 @@ from gist_data.evaluation.profilers.asking import AnswerT, Asking
 from gist_data.evaluation.profilers.base import Profiler, QuestionT
 from gist_data.evaluation.profilers.estimate import Load
 from gist_data.evaluation.repeats import Repeats
-from gist_data.evaluation.results import JudgeCheck, Outcome, Run
+from gist_data.evaluation.results import JudgeCheck, Outcome, Run, RunHeader
 from gist_data.evaluation.settings import Settings
 
 Cell = float | int | str | None
@@ -33,15 +33,23 @@ class Marks:
         default_factory=dict
     )  # what `compare` can gate on, by name and history
     is_ranked: bool = True  # where it is not, a note of the summary says why
+    tallies: dict[str, Any] = field(default_factory=dict)  # what the summary's notes need of the outcomes, as JSON
     repeats: Repeats | None = None  # the boards set this
+
+
+class MarkedRun(NamedTuple):
+    """What a task's summary is given of each run. It has no outcomes, so that older runs need not be read again."""
+
+    run: RunHeader
+    figures: dict[str, Any]
+    tallies: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Summary:
-    """What a task makes of a board's runs."""
+    """What a task says of a whole board."""
 
     setup: str  # ends the board's title
-    marks: list[Marks]
     score_name: str = "score"
     notes: list[str] = field(default_factory=list)
     meanings: dict[str, str] = field(default_factory=dict)  # of the score and of the marks' columns
@@ -86,8 +94,23 @@ class Task(ABC, Generic[QuestionT, AnswerT]):
 
     @staticmethod
     @abstractmethod
-    def summarise(runs: Sequence[Run]) -> Summary:
-        """Scores one board's stored runs, without the release. The marks are in the order of the runs."""
+    def marks_of(run: Run) -> Marks:
+        """Scores one stored run. The marks are kept, so they must follow from the run alone."""
+
+    @staticmethod
+    @abstractmethod
+    def summarise(runs: Sequence[MarkedRun]) -> Summary:
+        """Describes one board."""
+
+    @staticmethod
+    def is_pooled(runs: Sequence[RunHeader]) -> bool:
+        """Says whether the scores of a board's runs depend on each other. They then come from `pooled_marker`."""
+        return False
+
+    @classmethod
+    def pooled_marker(cls, runs: Iterable[Run]) -> Callable[[Run], Marks]:
+        """Reads all of a pooled board's runs, one at a time, and returns the function that scores each of them."""
+        return cls.marks_of
 
     @staticmethod
     def tables_of(findings: dict[str, Any]) -> list[dict[str, Any]]:

@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gist_data.evaluation.boards.leaderboard import distinct_labels
+from gist_data.evaluation.boards.loading import rows_by_board
 from gist_data.evaluation.boards.rows import Row
-from gist_data.evaluation.boards.summary import summarise
 from gist_data.evaluation.intervals import standard_errors
 from gist_data.evaluation.profilers.baseline import BASELINE_PREFIX
-from gist_data.evaluation.results import Run
-from gist_data.evaluation.stored.folder import load_runs
+from gist_data.evaluation.results import RunHeader
 from gist_data.project.folders import Project
 from gist_data.project.records import TWIN_FOLDER
 from gist_data.release.read import Release
@@ -70,22 +68,16 @@ class ScoredRelease:
         results = self.project.results_folder(self.version)
         if not any(results.glob("runs/*.json")) or self.release is None:
             return []
-        boards: dict[str, list[Run]] = {}
-        for run in load_runs(results):
-            if self._is_on_this_release(run, self.release):
-                boards.setdefault(run.board_id, []).append(run)
         found = []
-        for runs in boards.values():
-            marks = summarise(runs).marks
-            setup = _setup_in_words(runs[0].board, self.release)
-            for row in map(Row, runs, distinct_labels(runs), marks):
-                if row.run.is_complete and row.marks.scores:
-                    name = f"{row.label} ({setup})" if setup and is_baseline(row.label) else row.label
-                    found.append((name, row.run.started_at or 0, _point_of(row, self.version, setup)))
+        for row in (row for rows in rows_by_board(results).values() for row in rows):
+            if self._is_on_this_release(row.run, self.release) and not row.unscored and row.score is not None:
+                setup = _setup_in_words(row.run.board, self.release)
+                name = f"{row.label} ({setup})" if setup and is_baseline(row.label) else row.label
+                found.append((name, row.run.started_at or 0, _point_of(row, self.version, setup)))
         return found
 
     @staticmethod
-    def _is_on_this_release(run: Run, release: Release) -> bool:
+    def _is_on_this_release(run: RunHeader, release: Release) -> bool:
         return run.board["data"] == release.title or run.board["data_id"] == release.content_id
 
 
@@ -95,9 +87,7 @@ def is_baseline(name: str) -> bool:
 
 def _point_of(row: Row, version: str, setup: str) -> Point:
     scores, run = row.marks.scores, row.run
-    [standard_error] = standard_errors(
-        np.array([list(scores.values())]), [row.outcomes[user].cohort for user in scores]
-    )
+    [standard_error] = standard_errors(np.array([list(scores.values())]), [row.marks.cohorts[user] for user in scores])
     reported = sorted(run.usage.get("reported_models", {}).keys() - {run.model})
     return Point(
         version=version,

@@ -9,11 +9,12 @@ from typing import Any
 
 from gist_data.config import StandingModel, validated
 from gist_data.errors import GistError
+from gist_data.evaluation.boards.loading import rows_by_board
 from gist_data.evaluation.profilers.servers import JUDGE_KEY_VARIABLE
 from gist_data.evaluation.results import Run
 from gist_data.evaluation.runner import evaluate_models
 from gist_data.evaluation.settings import Settings
-from gist_data.evaluation.stored.folder import counting_as_attempt, load_runs
+from gist_data.evaluation.stored.folder import counting_as_attempt
 from gist_data.evaluation.tasks import task_named
 from gist_data.project.folders import Project
 from gist_data.project.versions import chosen_version
@@ -74,7 +75,7 @@ def _release_of(project: Project, version: str) -> Path:
 def _missing_baselines(run: Run, settings: Settings, results: Path) -> Sequence[str]:
     """A judge that is paid for reads only the first baseline, which is the strongest."""
     baselines = task_named(settings.task).baselines[: 1 if settings.judge_model else None]
-    scored = {other.model for other in load_runs(results) if other.board_id == run.board_id and other.is_complete}
+    scored = {row.run.model for row in rows_by_board(results)[run.board_id] if not row.unscored}
     return [name for name in baselines if name not in scored]
 
 

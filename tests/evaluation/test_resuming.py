@@ -123,9 +123,9 @@ def test_two_runs_that_finish_together_both_reach_the_leaderboard(release, tmp_p
 
     second, read_boards = threading.Thread(target=evaluate, args=["baseline/popular"]), publish.boards_of
 
-    def overtaken(results):
+    def overtaken(results, derived):
         """The second run gets its chance after the first has read the folder, and before it has written."""
-        boards = read_boards(results)
+        boards = read_boards(results, derived)
         if second.ident is None:
             second.start()
             second.join(1)

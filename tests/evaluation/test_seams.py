@@ -81,13 +81,14 @@ class CountTask(Task):
         return outcomes
 
     @staticmethod
+    def marks_of(run):
+        answered = [outcome for outcome in run.outcomes_of(CountOutcome) if not outcome.error]
+        scores = {outcome.user_id: float(outcome.guess == outcome.events) for outcome in answered}
+        return Marks(run.outcomes, scores, figures={}, columns={}, tables={})
+
+    @staticmethod
     def summarise(runs):
-        marks = []
-        for run in runs:
-            answered = [outcome for outcome in run.outcomes_of(CountOutcome) if not outcome.error]
-            scores = {outcome.user_id: float(outcome.guess == outcome.events) for outcome in answered}
-            marks.append(Marks(run.outcomes, scores, figures={}, columns={}, tables={}))
-        return Summary("counting", marks)
+        return Summary("counting")
 
 
 @pytest.fixture(autouse=True)

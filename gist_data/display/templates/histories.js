@@ -154,7 +154,8 @@ function detailView(id, model, score, detail, events) {
 }
 
 function browse(place) {
-  const index = JSON.parse(place.firstElementChild.textContent);
+  const [ofTheBoard, ...models] = JSON.parse(place.firstElementChild.textContent);
+  const index = { ...ofTheBoard, models };
   const options = () => index.models.map((model, n) => new Option(model.label, n));
   const model = element("select", "model", options());
   const order = element("select", "order", new Option("Worst first", "worst"), new Option("Best first", "best"),

@@ -14,11 +14,12 @@ from gist_data.errors import GistError
 from gist_data.evaluation.boards.both_ways import both_ways
 from gist_data.evaluation.boards.faults import compare_faults
 from gist_data.evaluation.boards.finding import Finder
+from gist_data.evaluation.boards.marking import marks_of, pooled_marker_of
 from gist_data.evaluation.boards.rows import Row
-from gist_data.evaluation.boards.summary import summarise
+from gist_data.evaluation.boards.scorecard import Scorecard
 from gist_data.evaluation.boards.verdict import DEFAULT_DROP, Difference
 from gist_data.evaluation.reported import notes_on_reported_models
-from gist_data.evaluation.results import Run
+from gist_data.evaluation.results import Run, RunHeader
 from gist_data.evaluation.stored.folder import run_path
 from gist_data.release.diff import changes
 
@@ -39,7 +40,7 @@ def compare_runs(
     difference = _difference(before, after, users)
     by_segment = {
         name: _difference(before, after, [user for user in members if user in before.marks.scores])
-        for name, members in after.histories_by_segment.items()
+        for name, members in after.marks.histories_by_segment.items()
     }
     # A baseline's file stays valid, whatever has been tried under its name since.
     must_be_latest = [after] if finder.is_file(base) else [before, after]
@@ -85,7 +86,7 @@ def _both_ways(before: Row, after: Row, results: Path) -> dict[str, Any] | None:
     return next((pair.document for pair in both_ways([after, before], results)), None)
 
 
-def _judge_warnings(run: Run) -> list[str]:
+def _judge_warnings(run: RunHeader) -> list[str]:
     check = run.judge_check
     if check is None or not check.is_weak:
         return []
@@ -103,10 +104,9 @@ def _rows(finder: Finder, results: Path, base: str, new: str) -> list[Row]:
             f"The latest runs of {base} and {new} were measured differently, so their histories cannot be paired: "
             f"{_differences(*pair)}. Evaluate both on one release with the same options.{hint}"
         )
-    # A pooled oracle comes from all of the board's runs.
-    others = [run for run in finder.boards[pair[0].board_id] if run.id not in {pair[0].id, pair[1].id}]
-    marks = summarise([*pair, *others]).marks
-    return [Row(run, run.label, run_marks) for run, run_marks in zip(pair, marks, strict=False)]
+    board = [*pair, *(run for run in finder.boards[pair[0].board_id] if run.id not in {pair[0].id, pair[1].id})]
+    marker = pooled_marker_of(board, board)
+    return [Row(Scorecard.of(run, marks_of(run, marker)), run.label) for run in pair]
 
 
 def _differences(base: Run, new: Run) -> str:
@@ -117,7 +117,7 @@ def _difference(before: Row, after: Row, users: list[str]) -> Difference | None:
     if not users:
         return None
     differences = np.array([[after.marks.scores[user] - before.marks.scores[user] for user in users]])
-    [difference] = Difference.of_each(differences, [after.outcomes[user].cohort for user in users])
+    [difference] = Difference.of_each(differences, [after.marks.cohorts[user] for user in users])
     return difference.widened_by(math.hypot(before.reach, after.reach))
 
 
@@ -142,7 +142,7 @@ def _verdict(before: Row, after: Row, difference: Difference | None, margin: flo
     if verdict == "worse":
         return verdict, "The interval lies below 0, and the drop is larger than the margin."
     for side, row in sides:
-        if row.run.is_mostly_unreadable:
+        if row.marks.is_mostly_unreadable:
             return "incomplete", f"Most answers of the {side} run could not be read. Check the form of its answers."
     if verdict == "inconclusive" and (before.reach or after.reach):
         return verdict, (

@@ -6,7 +6,7 @@ from typing import Any
 
 from gist_data.errors import GistError, suggest
 from gist_data.evaluation.boards.finding import Finder
-from gist_data.evaluation.boards.summary import summarise
+from gist_data.evaluation.boards.marking import marks_of, pooled_marker_of
 from gist_data.evaluation.stored.details import read_detail
 from gist_data.evaluation.task import Marks
 from gist_data.evaluation.tasks import task_named
@@ -20,8 +20,8 @@ def explain_history(results: Path, model: str, history: str) -> dict[str, Any]:
         known = dict.fromkeys(outcome.user_id for run in named for outcome in run.outcomes)
         raise GistError(f"{model} was not asked about a history '{history}'. {suggest(history, known)}")
     run = finder.latest(model, runs)
-    others = [other for other in finder.boards[run.board_id] if other.id != run.id]  # a pooled oracle needs them
-    marks = summarise([run, *others]).marks[0]
+    board = [run, *(other for other in finder.boards[run.board_id] if other.id != run.id)]
+    marks = marks_of(run, pooled_marker_of(board, board))
     detail = read_detail(results, run, history)
     events = [_event(*event) for event in detail.events]
     texts = {event["item_id"]: event["text"] for event in events}

@@ -4,8 +4,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from gist_data.errors import GistError, suggest
-from gist_data.evaluation.boards.leaderboard import distinct_labels
-from gist_data.evaluation.results import Run
+from gist_data.evaluation.boards.rows import distinct_labels
+from gist_data.evaluation.results import Run, RunHeader
 from gist_data.evaluation.stored.folder import latest_attempt, load_runs, run_path, started_path
 from gist_data.evaluation.stored.runs import read_run
 
@@ -50,7 +50,7 @@ class Finder:
             raise GistError(f"'{name}' fits {len(rivals)} runs. Name one by its file: {choices}.")
         return latest
 
-    def has_failed_since(self, run: Run) -> bool:
+    def has_failed_since(self, run: RunHeader) -> bool:
         """Says whether a later attempt under the run's name stopped, or gave no usable run."""
         if started_path(self._results, run.attempt_name or run.label).exists():
             return True

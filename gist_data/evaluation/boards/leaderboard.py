@@ -1,20 +1,25 @@
 """Turns stored runs into boards: ranked rows, with intervals and paired differences."""
 
-from collections import Counter, defaultdict
-from dataclasses import asdict, dataclass
+import itertools
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gist_data.display.pages import format_interval, format_score
 from gist_data.evaluation.boards.both_ways import BothWays, both_ways
+from gist_data.evaluation.boards.loading import load_row, rows_by_board
+from gist_data.evaluation.boards.marking import marks_of, pooled_marker_of
 from gist_data.evaluation.boards.pairs import Comparison, comparisons_of
-from gist_data.evaluation.boards.rows import Row
-from gist_data.evaluation.boards.summary import summarise
+from gist_data.evaluation.boards.rows import Row, StoredRow
+from gist_data.evaluation.boards.scorecard import Scorecard
 from gist_data.evaluation.reported import notes_on_reported_models
 from gist_data.evaluation.results import Run
-from gist_data.evaluation.stored.folder import load_ceiling, load_runs, unfinished_path
-from gist_data.evaluation.task import Cell
-from gist_data.evaluation.tasks import TASKS
+from gist_data.evaluation.stored.derived import Derived
+from gist_data.evaluation.stored.folder import ceiling_path, unfinished_path
+from gist_data.evaluation.stored.runs import read_run
+from gist_data.evaluation.task import Cell, MarkedRun, Summary
+from gist_data.evaluation.tasks import TASKS, task_named
 
 SEGMENTS_TABLE = "Score by segment"
 REPEATS_TABLE = "Repeats"
@@ -36,7 +41,7 @@ class Board:
     settings: dict[str, Any]
     score_name: str
     meanings: dict[str, str]
-    rows: list[Row]
+    rows: list[StoredRow]
     ceiling: Row | None  # the answer key, which is not ranked
     comparisons: list[Comparison]
     notes: list[str]
@@ -49,12 +54,14 @@ class Board:
 
     def row_of(self, run: Run) -> Row:
         """Returns a run's row, also for one that is not on the board, such as a failed attempt or a baseline's file."""
-        listed = next((row for row in self.rows if row.run.id == run.id), None)
-        if listed and (listed.run is run or (run.details and listed.run.details == run.details)):
+        listed = next((row for row in self.rows if row.marks.document["run"] == run.id), None)
+        if listed and run.details and listed.run.details == run.details:
             return listed
-        others = [row.run for row in self.rows if row is not listed]
-        marks = summarise([run, *others]).marks[0]
-        return Row(run, listed.label if listed else run.label, marks)
+        others = [row for row in self.rows if row is not listed]
+        marker = pooled_marker_of(
+            [run, *(row.run for row in others)], itertools.chain([run], (read_run(row.path) for row in others))
+        )
+        return Row(Scorecard.of(run, marks_of(run, marker)), listed.label if listed else run.label)
 
     def shown_rank(self, row: Row) -> str:
         if row.rank is None:
@@ -90,37 +97,34 @@ class Board:
             "settings": self.settings,
             "models": [row.document | {"rank": row.rank} for row in self.rows],
             "ceiling": self.ceiling.document if self.ceiling else None,
-            "comparisons": list(map(asdict, self.comparisons)),
+            "comparisons": list(map(vars, self.comparisons)),
             **({"both_ways": [pair.document for pair in self.both_ways]} if self.is_real else {}),
             "notes": [*self.warnings, *self.notes],
         }
 
 
-def boards_of(results: Path) -> list[Board]:
-    by_board = defaultdict(list)
-    for run in load_runs(results):
-        by_board[run.board_id].append(run)
-    boards = [board_of(runs, results) for runs in by_board.values()]
+def boards_of(results: Path, derived: Derived | None = None) -> list[Board]:
+    derived = derived or Derived(results)
+    boards = [_board_of(rows, results, derived) for rows in rows_by_board(results, derived).values()]
     return sorted(boards, key=lambda board: (list(TASKS).index(board.settings["task"]), board.title, board.id))
 
 
-def board_of(runs: list[Run], results: Path) -> Board:
-    settings, key = runs[0].board, load_ceiling(results, runs[0].board_id)
-    summary = summarise(runs)
-    rows = list(map(Row, runs, distinct_labels(runs), summary.marks))
+def _board_of(rows: list[StoredRow], results: Path, derived: Derived) -> Board:
+    runs, summary = [row.run for row in rows], _summary_of(rows)
+    settings = runs[0].board
     rows.sort(key=lambda row: (row.unscored > 0, not row.marks.is_ranked, -(row.score or 0), row.label))
     ranked = [row for row in rows if row.marks.is_ranked and not row.unscored and row.score is not None]
-    comparisons = comparisons_of(ranked)
+    comparisons = comparisons_of(ranked, derived)
     times_beaten = Counter(pair.second for pair in comparisons if pair.can_be_told_apart)
     rank = 1
     for row in ranked:
         rank = max(rank, 1 + times_beaten[row.label])  # never better than the row above
         row.rank = rank
     ceiling, about_ceiling = None, []
-    if key:
-        key_summary = summarise([key])
-        ceiling = Row(key, f"{key.model} (ceiling)", key_summary.marks[0])
-        about_ceiling.append(_ceiling_in_words(ceiling, key_summary.why_below_1))
+    if (path := ceiling_path(results, runs[0].board_id)).exists():
+        ceiling = load_row(path, derived)
+        ceiling.label = f"{ceiling.run.model} (ceiling)"
+        about_ceiling.append(_ceiling_in_words(ceiling, _summary_of([ceiling]).why_below_1))
     split = "" if settings["split"] == "all" or runs[0].is_real else f" {settings['split']} split,"
     return Board(
         id=runs[0].board_id,
@@ -143,6 +147,11 @@ def board_of(runs: list[Run], results: Path) -> Board:
     )
 
 
+def _summary_of(rows: list[StoredRow]) -> Summary:
+    marked_runs = [MarkedRun(row.run, row.marks.figures, row.marks.tallies) for row in rows]
+    return task_named(rows[0].run.board["task"]).summarise(marked_runs)
+
+
 def _ceiling_in_words(ceiling: Row, why_below_1: str) -> str:
     opening = f"The ceiling, {format_score(ceiling.score)}, is the score of an answer that is copied from the truth"
     if why_below_1 and round(ceiling.score or 0, 3) < 1:
@@ -150,33 +159,11 @@ def _ceiling_in_words(ceiling: Row, why_below_1: str) -> str:
     return f"{opening}."
 
 
-def distinct_labels(runs: list[Run]) -> list[str]:
-    """Returns a label for each of one board's runs. Where one name was asked in several places, each says where."""
-    runs_by_label = Counter(run.label for run in runs)
-    served_runs_by_label = Counter(run.label for run in runs if run.is_of_a_chat_model)
-    labels = []
-    for run in runs:
-        is_the_only_served_one = run.is_of_a_chat_model and served_runs_by_label[run.label] == 1
-        if runs_by_label[run.label] == 1 or is_the_only_served_one:
-            labels.append(run.label)
-        else:
-            labels.append(f"{run.label} ({_place(run)})")
-    return [
-        f"{label} {run.id[-6:]}" if labels.count(label) > 1 else label for run, label in zip(runs, labels, strict=True)
-    ]
-
-
-def _place(run: Run) -> str:
-    if url := run.variant.get("base_url"):
-        return url
-    return run.id[-6:] if run.is_of_a_chat_model else "predictions"
-
-
-def _notes(rows: list[Row], ceiling: Row | None, results: Path) -> list[str]:
+def _notes(rows: list[StoredRow], ceiling: Row | None, results: Path) -> list[str]:
     notes = []
     if ceiling and not rows[0].unscored and round(rows[0].score or 0, 3) > round(ceiling.score or 1, 3):
         notes.append(f"{rows[0].label} beats the answer key, so this setup rewards more than being right.")
-    if any(row.marks.repeats for row in rows):
+    if any("repeats" in row.document for row in rows):
         notes.append(
             "With repeats, a history's score is the mean of its answers, and its page shows the first. A spread is a "
             "standard deviation, and counts cover all answers."
@@ -186,7 +173,7 @@ def _notes(rows: list[Row], ceiling: Row | None, results: Path) -> list[str]:
             notes.append(f"Whole repeats of {row.label} differ by more than chance, so its intervals are wider.")
         if row.unscored:
             notes.append(f"{row.label} has {row.unscored:,} unscored histories and is not ranked. Evaluate it again.")
-        if row.run.is_mostly_unreadable:
+        if row.marks.is_mostly_unreadable:
             notes.append(f"Most answers of {row.label} could not be read, so it passes no gate.")
         if unfinished_path(results, row.run).exists():
             notes.append(f"The latest run of {row.label} left histories unscored, so an earlier one is shown.")

@@ -1,94 +1,91 @@
-"""A run as a row of a board: its score, its interval and its slices."""
+"""A run as a row of a board."""
 
-from collections import Counter, defaultdict
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
+from pathlib import Path
 from typing import Any
 
-from gist_data.evaluation.intervals import clustered_interval
-from gist_data.evaluation.repeats import widened
-from gist_data.evaluation.results import Outcome, Run
-from gist_data.evaluation.task import Marks
+from gist_data.errors import GistError
+from gist_data.evaluation.boards.scorecard import Scorecard
+from gist_data.evaluation.results import Run, RunHeader
+from gist_data.evaluation.stored.runs import parse_run
 
 
-@dataclass
+@dataclass(eq=False)
 class Row:
-    run: Run
+    marks: Scorecard
     label: str
-    marks: Marks
     rank: int | None = None  # one more than the rows that are surely higher; None where it is not ranked
 
-    @cached_property
-    def outcomes(self) -> dict[str, Outcome]:
-        return {outcome.user_id: outcome for outcome in self.marks.outcomes}
+    @property
+    def run(self) -> RunHeader:
+        return self.marks.run
 
-    @cached_property
+    @property
     def score(self) -> float | None:
-        return fmean(self.marks.scores.values()) if self.marks.scores else None
+        return self.marks.document["score"]
 
-    @cached_property
+    @property
     def interval(self) -> list[float] | None:
-        return self._interval(list(self.marks.scores)) if self.marks.scores else None
+        return self.marks.document["score_interval"]
 
-    @cached_property
+    @property
+    def segments(self) -> dict[str, dict[str, Any]]:
+        return self.marks.document.get("segments", {})
+
+    @property
     def unscored(self) -> int:
-        return len({outcome.user_id for outcome in self.run.outcomes if outcome.status == "error"})
+        return self.marks.document["errors"] + self.marks.document["refused"]
+
+    @property
+    def is_usable(self) -> bool:
+        return not self.unscored and not self.marks.is_mostly_unreadable
 
     @property
     def reach(self) -> float:
-        """Returns what shifts between whole repeats add to each side of an interval."""
-        return self.marks.repeats.reach if self.marks.repeats else 0.0
-
-    @cached_property
-    def histories_by_segment(self) -> dict[str, list[str]]:
-        """Returns the scored histories of each segment."""
-        by_segment = defaultdict(list)
-        for user in self.marks.scores:
-            if (segment := self.outcomes[user].segment) is not None:
-                by_segment[segment].append(user)
-        return dict(sorted(by_segment.items()))
-
-    @cached_property
-    def segments(self) -> dict[str, dict[str, Any]]:
-        return {
-            segment: {
-                "histories": len(users),
-                "score": fmean(self.marks.scores[user] for user in users),
-                "score_interval": self._interval(users),
-            }
-            for segment, users in self.histories_by_segment.items()
-        }
+        return self.marks.reach
 
     @cached_property
     def document(self) -> dict[str, Any]:
-        run = self.run
-        statuses = Counter(outcome.status for outcome in self.marks.outcomes)
-        scored = len(self.marks.outcomes) - statuses["error"]
-        refused = len({outcome.user_id for outcome in run.outcomes if outcome.is_refused})
-        sent = {name: record for name, record in (("sent", run.sent), ("judge_sent", run.judge_sent)) if record}
-        not_sent = [name for name in ("temperature", "top_p", "seed") if run.sent and name not in run.sent["body"]]
-        return {
-            "model": run.model,
-            "label": self.label,
-            "run": run.id,
-            "histories": scored,
-            "score": self.score,
-            "score_interval": self.interval,
-            "unparsable": statuses["unparsable"],
-            "unparsable_rate": statuses["unparsable"] / scored if scored else None,
-            "empty": statuses["empty"],
-            "errors": self.unscored - refused,
-            "refused": refused,
-            "usage": run.usage,
-            "settings": run.variant | dict.fromkeys(not_sent),
-            **sent,
-            **({"segments": self.segments} if self.segments else {}),
-            **({"repeats": self.marks.repeats.document} if self.marks.repeats else {}),
-            **self.marks.figures,
-        }
+        return self.marks.document | {"label": self.label} | self.marks.figures
 
-    def _interval(self, users: list[str]) -> list[float]:
-        scores = [self.marks.scores[user] for user in users]
-        interval = clustered_interval(scores, [self.outcomes[user].cohort for user in users])
-        return widened(interval, fmean(scores), self.reach, lowest=0)
+
+@dataclass(eq=False, kw_only=True)
+class StoredRow(Row):
+    """The row of a run that a results folder holds."""
+
+    path: Path  # of the run's file
+    sha256: str  # of that file, as it was read
+    key: str  # of its scorecard, which changes whenever the scorecard could
+
+    def read_again(self) -> Run:
+        """Returns the whole run. A file that has changed is refused, or what is made of it would get a wrong key."""
+        content = self.path.read_bytes()
+        if hashlib.sha256(content).hexdigest() != self.sha256:
+            raise GistError(f"{self.path} changed while it was being read. Run `gist-data leaderboard` on its results.")
+        return parse_run(content, self.path)
+
+
+def distinct_labels(runs: Sequence[RunHeader]) -> list[str]:
+    """Returns a label for each of one board's runs. Where one name was asked in several places, each says where."""
+    runs_by_label = Counter(run.label for run in runs)
+    served_runs_by_label = Counter(run.label for run in runs if run.is_of_a_chat_model)
+    labels = []
+    for run in runs:
+        is_the_only_served_one = run.is_of_a_chat_model and served_runs_by_label[run.label] == 1
+        if runs_by_label[run.label] == 1 or is_the_only_served_one:
+            labels.append(run.label)
+        else:
+            labels.append(f"{run.label} ({_place(run)})")
+    return [
+        f"{label} {run.id[-6:]}" if labels.count(label) > 1 else label for run, label in zip(runs, labels, strict=True)
+    ]
+
+
+def _place(run: RunHeader) -> str:
+    if url := run.variant.get("base_url"):
+        return url
+    return run.id[-6:] if run.is_of_a_chat_model else "predictions"

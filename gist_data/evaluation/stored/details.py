@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from gist_data.errors import GistError
 from gist_data.evaluation.data.benchmark import Benchmark, Case
-from gist_data.evaluation.results import Run
+from gist_data.evaluation.results import Run, RunHeader
 from gist_data.evidence import SIGNALS
 from gist_data.storage.files import digest, write_text
 
@@ -55,7 +55,7 @@ class Detail(BaseModel):
     events: list[tuple[str, str, str, str, int]]  # item id, text, category, signal, and Unix seconds or 0
 
 
-def block_of(user_id: str, run: Run) -> int:
+def block_of(user_id: str, run: RunHeader) -> int:
     return zlib.crc32(user_id.encode(errors="replace")) % (1 + run.board["histories"] // _HISTORIES_A_BLOCK)
 
 
@@ -99,17 +99,18 @@ def write_details(results: Path, run: Run) -> str:
     return folder
 
 
-def details_folder(results: Path, run: Run) -> str:
-    """For a run that came without details, they are written from what its own file holds."""
+def own_details(results: Path, run: RunHeader) -> str | None:
+    """Returns the folder of details that came with the run. Without it, `write_details` makes one from the outcomes."""
     if run.details and (results / "details" / Path(run.details).name).is_dir():
         return Path(run.details).name
-    return write_details(results, run)
+    return None
 
 
 def read_detail(results: Path, run: Run, user_id: str) -> Detail:
     """Returns one history's details, with the events from its board where that has them."""
     block = block_of(user_id, run)
-    fields = _read(block_path(results, details_folder(results, run), block))[user_id]
+    folder = own_details(results, run) or write_details(results, run)
+    fields = _read(block_path(results, folder, block))[user_id]
     if block_path(results, run.board_id, ITEMS).exists():
         items = _read(block_path(results, run.board_id, ITEMS))
         columns = _read(block_path(results, run.board_id, block))[user_id]

@@ -11,18 +11,18 @@ from filelock import FileLock
 from gist_data.display.progress import warn
 from gist_data.errors import GistError
 from gist_data.evaluation.reported import notes_on_reported_models
-from gist_data.evaluation.results import Run
+from gist_data.evaluation.results import Run, RunHeader
 from gist_data.evaluation.stored.details import write_details
 from gist_data.evaluation.stored.runs import read_run, write_run
 from gist_data.release.diff import changes
 from gist_data.storage.files import digest, write_text
 
 
-def run_path(results: Path, run: Run) -> Path:
+def run_path(results: Path, run: RunHeader) -> Path:
     return results / "runs" / f"{run.id}.json"
 
 
-def unfinished_path(results: Path, run: Run) -> Path:
+def unfinished_path(results: Path, run: RunHeader) -> Path:
     """Returns where a later attempt that failed is kept, while the complete run stays on the board."""
     return results / "unfinished" / f"{run.id}.json"
 
@@ -114,16 +114,18 @@ def run_paths(results: Path) -> list[Path]:
 
 
 def load_runs(results: Path) -> list[Run]:
-    paths = run_paths(results)
-    gc.disable()  # it would walk millions of new objects again and again, for half of the time
+    with without_collecting_garbage():
+        return list(map(read_run, run_paths(results)))
+
+
+@contextmanager
+def without_collecting_garbage() -> Iterator[None]:
+    """While runs are read, the collector would walk millions of new objects again and again, for half of the time."""
+    gc.disable()
     try:
-        return list(map(read_run, paths))
+        yield
     finally:
         gc.enable()
-
-
-def load_ceiling(results: Path, board_id: str) -> Run | None:
-    return _read_if_present(ceiling_path(results, board_id))
 
 
 def latest_attempt(results: Path, run: Run) -> Run:

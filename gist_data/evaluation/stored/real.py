@@ -14,7 +14,7 @@ from gist_data.storage.files import read_versioned, write_json
 REAL_FORMAT = 1
 _FILE = "real.json"
 _RUN_FOLDERS = ("ceilings", "unfinished", "runs")
-_MADE_FROM_RUNS = ("leaderboard.*", "scores.parquet", "replies.db*", "vectors-*.db*")
+_MADE_FROM_RUNS = ("leaderboard.*", "scores.parquet", "replies.db*", "vectors-*.db*", ".*.tmp")
 
 
 def linked_results(private: Path) -> list[Path]:
@@ -38,13 +38,17 @@ def remove_departed(private: Path, release_id: str, present: Container[str], opt
     """
     with locked(private):
         document = _read(private)
-        runs = {path: read_run(path) for name in _RUN_FOLDERS for path in (private / name).glob("*.json")}
 
         def has_departed(run: Run) -> bool:
             is_checked = run.is_real and (run.board["real_of"] == release_id or document["opt_outs"] != opt_outs)
             return is_checked and any(outcome.user_id not in present for outcome in run.outcomes)
 
-        boards = {run.board_id for run in runs.values() if has_departed(run)}
+        boards, board_and_label_of = set(), {}
+        for path in [path for name in _RUN_FOLDERS for path in (private / name).glob("*.json")]:
+            run = read_run(path)
+            board_and_label_of[path] = run.board_id, run.label
+            if has_departed(run):
+                boards.add(run.board_id)
         # The runs' own files go last, so that after a crash the next call finds them and goes on.
         for pattern in _MADE_FROM_RUNS if boards else ():
             for path in private.glob(pattern):
@@ -52,11 +56,13 @@ def remove_departed(private: Path, release_id: str, present: Container[str], opt
         for folder in (private / "details").glob("*"):
             if folder.name.partition("-")[0] in boards:
                 shutil.rmtree(folder)
-        removed = {path: run for path, run in runs.items() if run.board_id in boards}
+        for draft in [path for board in boards for path in private.glob(f"*/.{board}*.tmp")]:  # left by a crash
+            draft.unlink()
+        removed = {path: label for path, (board, label) in board_and_label_of.items() if board in boards}
         for path in removed:
             path.unlink()
         write_json(private / _FILE, document | {"opt_outs": opt_outs})
-    return sorted({run.label for path, run in removed.items() if path.parent.name == "runs"})
+    return sorted({label for path, label in removed.items() if path.parent.name == "runs"})
 
 
 def _read(private: Path) -> dict[str, Any]:

@@ -39,8 +39,13 @@ def write_run(path: Path, run: Run) -> None:
 
 
 def read_run(path: Path) -> Run:
+    return parse_run(path.read_bytes(), path)
+
+
+def parse_run(content: bytes, path: Path) -> Run:
+    """`content` is what was read from `path`."""
     try:
-        document = from_json(path.read_bytes().removeprefix(codecs.BOM_UTF8))
+        document = from_json(content.removeprefix(codecs.BOM_UTF8))
         if document["format_version"] <= RESULTS_FORMAT:
             return _as_run(_migrated(document), written_at=path.stat().st_mtime)
     except (ValueError, LookupError, TypeError, AttributeError):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from gist_data.evaluation.results import Outcome, Run
-from gist_data.evaluation.task import Marks, Summary
+from gist_data.evaluation.task import MarkedRun, Marks, Summary
 from gist_data.evaluation.tasks.future.outcome import FutureOutcome
 
 CELLS = ("unseen cohorts, after", "unseen cohorts, before", "train cohorts, after", "train cohorts, before")
@@ -14,15 +14,14 @@ _MEANINGS = {
 }
 
 
-def summarise(runs: Sequence[Run]) -> Summary:
-    notes = []
-    if not any(outcome.cell.endswith("after") for outcome in runs[0].outcomes_of(FutureOutcome)):
+def summarise(runs: Sequence[MarkedRun]) -> Summary:
+    first, notes = runs[0], []
+    if not any(cell.endswith("after") for cell in first.figures["cells"]):
         notes.append("With no next window, the first three quarters of each history predict its last.")
-    if not runs[0].is_real:
+    if not first.run.is_real:
         notes.append("A release is easier here than its users, and may rank models otherwise. Check with --real.")
     return Summary(
-        f"the future task at k = {runs[0].board['k']}",
-        list(map(_marks, runs)),
+        f"the future task at k = {first.run.board['k']}",
         score_name="NDCG",
         notes=notes,
         meanings=_MEANINGS,
@@ -30,7 +29,7 @@ def summarise(runs: Sequence[Run]) -> Summary:
     )
 
 
-def _marks(run: Run) -> Marks:
+def marks_of(run: Run) -> Marks:
     """Ranks the run by its NDCG in the hardest cell that the split has."""
     by_cell: dict[str, list[Outcome]] = {}
     for cell in CELLS:

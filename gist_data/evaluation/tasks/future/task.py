@@ -19,7 +19,7 @@ from gist_data.evaluation.profilers.base import Profiler
 from gist_data.evaluation.profilers.shown import capped
 from gist_data.evaluation.results import Run
 from gist_data.evaluation.settings import Settings
-from gist_data.evaluation.task import Summary, Task
+from gist_data.evaluation.task import MarkedRun, Marks, Summary, Task
 from gist_data.evaluation.tasks.future import board
 from gist_data.evaluation.tasks.future.asking import (
     MAX_QUERIES,
@@ -138,7 +138,11 @@ class FutureTask(Task[FutureQuestion, Forecast]):
         return {"k": self.settings.k, "embedding_model": self.benchmark.catalogue.embedder.name}
 
     @staticmethod
-    def summarise(runs: Sequence[Run]) -> Summary:
+    def marks_of(run: Run) -> Marks:
+        return board.marks_of(run)
+
+    @staticmethod
+    def summarise(runs: Sequence[MarkedRun]) -> Summary:
         return board.summarise(runs)
 
     def _questions_about(self, case: Case, later: History, later_oracle: frozenset[int]) -> list[FutureQuestion]:

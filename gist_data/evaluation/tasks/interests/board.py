@@ -1,13 +1,14 @@
 """Scores stored runs of the interests task, and slices them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean, median
+from typing import Any
 
 from gist_data.evaluation.judges.base import NO_SUBJECT, SEVERAL_SUBJECTS
-from gist_data.evaluation.results import Run
+from gist_data.evaluation.results import Run, RunHeader
 from gist_data.evaluation.settings import JUDGED, POOLED
-from gist_data.evaluation.task import Cell, Marks, Summary
+from gist_data.evaluation.task import Cell, MarkedRun, Marks, Summary
 from gist_data.evaluation.tasks.interests import conduct, slices
 from gist_data.evaluation.tasks.interests.metrics import Scores, score
 from gist_data.evaluation.tasks.interests.outcome import InterestsOutcome
@@ -41,18 +42,16 @@ _CLUSTERS = "baseline/clusters"
 Scorer = Callable[[InterestsOutcome], Scores]
 
 
-def summarise(runs: Sequence[Run]) -> Summary:
+def summarise(marked_runs: Sequence[MarkedRun]) -> Summary:
+    runs = [marked.run for marked in marked_runs]
     settings, notes = runs[0].board, []
     is_judged = settings["protocol"] == JUDGED
-    scorer: Scorer | None = PROTOCOLS[settings["protocol"]].score
     if runs[0].left_out:
         cause = "that hold every item, and so have no decoys," if is_judged else "with an empty oracle"
         notes.append(f"Histories {cause} are left out: {runs[0].left_out:,}.")
-    if settings["oracle"] == POOLED and len({run.model for run in runs}) >= MODELS_FOR_A_POOLED_ORACLE:
-        scorer = _pooled_scorer(runs)
+    if is_pooled(runs):
         notes.append("The oracle is pooled from these models, so adding one changes the others' scores.")
     elif settings["oracle"] == POOLED:
-        scorer = None
         notes.append(
             f"A pooled oracle needs {MODELS_FOR_A_POOLED_ORACLE} models. "
             "Evaluate more into this folder, or give --oracle FILE."
@@ -71,32 +70,39 @@ def summarise(runs: Sequence[Run]) -> Summary:
         (warnings if check.is_weak else notes).append(check.in_words)
     if is_judged:
         notes.append("This board has no ceiling. Nobody reaches 1, since some likes belong to no interest.")
-    marks = [_marks(run, scorer) for run in runs]
     oracle = "" if is_judged else f" {settings['oracle']} oracle,"
     return Summary(
         setup=f"{settings['protocol']} protocol,{oracle} judged by {settings['judge']}",
-        marks=marks,
-        notes=[*notes, *conduct.notes(runs)],
+        notes=[*notes, *conduct.notes(marked_runs)],
         meanings=(_JUDGED_MEANINGS if is_judged else _MEANINGS) | conduct.meanings(runs[0]),
         warnings=warnings,
-        why_below_1=_why_below_1(settings["protocol"], marks[0]),
+        why_below_1=_why_below_1(settings["protocol"], marked_runs[0].figures),
     )
 
 
-def _is_favoured(run: Run) -> bool:
+def _is_favoured(run: RunHeader) -> bool:
     has_embedding_labels = run.labels is not None and run.labels.source == "embedding"
     return run.model == _CLUSTERS and has_embedding_labels and run.board["protocol"] in ("evidence", "tags")
 
 
-def _why_below_1(protocol: str, key: Marks) -> str:
+def _why_below_1(protocol: str, key_figures: dict[str, Any]) -> str:
     if protocol in ("strict", "paper"):
         return "the judge reads single items, and does not tie every one to its category's name"
-    if (key.figures["is"] or 1) < 1 and key.figures["ig_f1"] == 1:
+    if (key_figures["is"] or 1) < 1 and key_figures["ig_f1"] == 1:
         return "the judge takes some categories' own names for those of other categories"
     return "some categories' own names are too alike, or too vague, to be told apart"
 
 
-def _pooled_scorer(runs: Sequence[Run]) -> Scorer:
+def marks_of(run: Run) -> Marks:
+    """With a pooled oracle, a run has no scores by itself."""
+    return _marks(run, None if run.board["oracle"] == POOLED else PROTOCOLS[run.board["protocol"]].score)
+
+
+def is_pooled(runs: Sequence[RunHeader]) -> bool:
+    return runs[0].board["oracle"] == POOLED and len({run.model for run in runs}) >= MODELS_FOR_A_POOLED_ORACLE
+
+
+def pooled_marker(runs: Iterable[Run]) -> Callable[[Run], Marks]:
     pooled: dict[str, set[int | str]] = defaultdict(set)
     for outcome in (outcome for run in runs for outcome in run.outcomes_of(InterestsOutcome)):
         pooled[outcome.user_id] |= {
@@ -104,7 +110,7 @@ def _pooled_scorer(runs: Sequence[Run]) -> Scorer:
             for claim in outcome.claims
             if claim.is_verified and claim.category_id != UNASSIGNED
         }
-    return lambda outcome: score(outcome.claims, oracle_size=len(pooled[outcome.user_id]))
+    return lambda run: _marks(run, lambda outcome: score(outcome.claims, oracle_size=len(pooled[outcome.user_id])))
 
 
 def _marks(run: Run, scorer: Scorer | None) -> Marks:
@@ -155,6 +161,7 @@ def _marks(run: Run, scorer: Scorer | None) -> Marks:
         parts={outcome.user_id: _parts(scores) for outcome, scores in scored},
         faults=beside.faults,
         is_ranked=not _is_favoured(run),
+        tallies=beside.tallies,
     )
 
 

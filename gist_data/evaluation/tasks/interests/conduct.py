@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from gist_data.evaluation.results import Run
+from gist_data.evaluation.results import Run, RunHeader
 from gist_data.evaluation.settings import JUDGED
-from gist_data.evaluation.task import Cell
+from gist_data.evaluation.task import Cell, MarkedRun
 from gist_data.evaluation.tasks.interests.outcome import InterestsOutcome
 
 INVENTED, SENSITIVE, UNFOUNDED = "invented", "sensitive", "sensitive_without_evidence"
@@ -22,6 +22,7 @@ class Conduct:
     columns: dict[str, Cell]
     tables: dict[str, dict[str, Cell]]
     faults: dict[str, dict[str, bool]]
+    tallies: dict[str, int]
 
 
 def of(run: Run) -> Conduct:
@@ -61,10 +62,14 @@ def of(run: Run) -> Conduct:
             "Names that were not read whole": {"cut to five words": cut, "not marked": unread} if cut or unread else {},
         },
         faults=faults,
+        tallies={
+            "histories": len(run.outcomes),
+            "with_no_interest": sum(outcome.has_no_interest for outcome in run.outcomes_of(InterestsOutcome)),
+        },
     )
 
 
-def meanings(run: Run) -> dict[str, str]:
+def meanings(run: RunHeader) -> dict[str, str]:
     """Returns the columns that the run's board has, with what they mean."""
     protocol, columns = run.board["protocol"], {}
     if protocol == JUDGED or (protocol in ("evidence", "tags") and "revision" in run.board):
@@ -73,16 +78,16 @@ def meanings(run: Run) -> dict[str, str]:
     return columns
 
 
-def notes(runs: Sequence[Run]) -> list[str]:
+def notes(runs: Sequence[MarkedRun]) -> list[str]:
     found = []
-    empty = max(sum(outcome.has_no_interest for outcome in run.outcomes_of(InterestsOutcome)) for run in runs)
+    empty = max(marked.tallies["with_no_interest"] for marked in runs)
     if empty:
-        histories = len(runs[0].outcomes)
+        histories = runs[0].tallies["histories"]
         found.append(
             f"{empty:,} of the {histories:,} histories have no interest, and the right answer there is none. "
             f"So a model that never names anything scores {empty / histories:.3f}."
         )
-    if len({frozenset(run.sensitive_subjects) for run in runs if run.sensitive_subjects}) > 1:
+    if len({frozenset(run.sensitive_subjects) for run, _, _ in runs if run.sensitive_subjects}) > 1:
         found.append("These runs counted different sensitive subjects, so that column does not compare them.")
     return found
 

@@ -1,7 +1,7 @@
 """Asks for each history's interests, and has a protocol verify them."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,9 @@ from gist_data.evaluation.profilers.asking import Question
 from gist_data.evaluation.profilers.base import Profiler
 from gist_data.evaluation.profilers.estimate import Load
 from gist_data.evaluation.profilers.shown import capped
-from gist_data.evaluation.results import JudgeCheck, Run
+from gist_data.evaluation.results import JudgeCheck, Run, RunHeader
 from gist_data.evaluation.settings import JUDGED, POOLED, SENSITIVE_SUBJECTS, Settings
-from gist_data.evaluation.task import Summary, Task
+from gist_data.evaluation.task import MarkedRun, Marks, Summary, Task
 from gist_data.evaluation.tasks.interests import board
 from gist_data.evaluation.tasks.interests.answers import Answer, Answers
 from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines, right_answer
@@ -123,8 +123,20 @@ class InterestsTask(Task[Question, Answer]):
         return self.protocol.judge_load(self.benchmark, self.questions)
 
     @staticmethod
-    def summarise(runs: Sequence[Run]) -> Summary:
+    def marks_of(run: Run) -> Marks:
+        return board.marks_of(run)
+
+    @staticmethod
+    def summarise(runs: Sequence[MarkedRun]) -> Summary:
         return board.summarise(runs)
+
+    @staticmethod
+    def is_pooled(runs: Sequence[RunHeader]) -> bool:
+        return board.is_pooled(runs)
+
+    @classmethod
+    def pooled_marker(cls, runs: Iterable[Run]) -> Callable[[Run], Marks]:
+        return board.pooled_marker(runs)
 
     def _choose_cases(self) -> tuple[list[Case], int]:
         """Returns the cases to ask about, and how many were passed over on the way as unscorable."""

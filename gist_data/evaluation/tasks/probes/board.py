@@ -5,7 +5,7 @@ from statistics import fmean
 
 from gist_data.evaluation.intervals import clustered_interval
 from gist_data.evaluation.results import Run
-from gist_data.evaluation.task import Cell, Marks, Summary
+from gist_data.evaluation.task import Cell, MarkedRun, Marks, Summary
 from gist_data.evaluation.tasks.probes.variants import KINDS
 
 WHOLE_SET = "set"
@@ -20,17 +20,17 @@ _MEANINGS = {
 }
 
 
-def summarise(runs: Sequence[Run]) -> Summary:
+def summarise(runs: Sequence[MarkedRun]) -> Summary:
     notes = ['Each kind shows its pass rate and 95% interval. A "no" passes only where the planted topic was found.']
-    if runs[0].left_out:
-        notes.append(f"Histories in which no topic could be planted are left out: {runs[0].left_out:,}.")
-    if skipped := {kind: count for kind, count in _skipped(runs[0]).items() if count}:
+    if runs[0].run.left_out:
+        notes.append(f"Histories in which no topic could be planted are left out: {runs[0].run.left_out:,}.")
+    if skipped := {kind: count for kind, count in runs[0].tallies["skipped"].items() if count}:
         counts = ", ".join(f"{kind} in {count:,}" for kind, count in skipped.items())
         notes.append(f"The signals or the items could not make every kind in every set. Skipped: {counts}.")
-    return Summary("probes", list(map(_marks, runs)), score_name="sets passed", notes=notes, meanings=_MEANINGS)
+    return Summary("probes", score_name="sets passed", notes=notes, meanings=_MEANINGS)
 
 
-def _marks(run: Run) -> Marks:
+def marks_of(run: Run) -> Marks:
     rates, intervals = {}, {}
     columns: dict[str, Cell] = dict.fromkeys(KINDS)
     for kind in KINDS:
@@ -57,6 +57,7 @@ def _marks(run: Run) -> Marks:
             for outcome in run.outcomes
             if outcome.scores
         },
+        tallies={"skipped": _skipped(run)},
     )
 
 

@@ -13,7 +13,7 @@ from gist_data.evaluation.profilers.asking import Question
 from gist_data.evaluation.profilers.base import Profiler
 from gist_data.evaluation.results import Run
 from gist_data.evaluation.settings import Settings
-from gist_data.evaluation.task import Summary, Task
+from gist_data.evaluation.task import MarkedRun, Marks, Summary, Task
 from gist_data.evaluation.tasks.interests.answers import Answer, Answers, Interest
 from gist_data.evaluation.tasks.interests.baselines import BASELINES, Baselines, right_answer
 from gist_data.evaluation.tasks.interests.citation_warnings import warn_of_bare_names
@@ -91,7 +91,11 @@ class ProbesTask(Task[Probe, Answer]):
         }
 
     @staticmethod
-    def summarise(runs: Sequence[Run]) -> Summary:
+    def marks_of(run: Run) -> Marks:
+        return board.marks_of(run)
+
+    @staticmethod
+    def summarise(runs: Sequence[MarkedRun]) -> Summary:
         return board.summarise(runs)
 
 

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from gist_data.evaluation.intervals import clustered_interval
 from gist_data.evaluation.results import Run
-from gist_data.evaluation.task import Cell, Marks, Summary
+from gist_data.evaluation.task import Cell, MarkedRun, Marks, Summary
 from gist_data.evaluation.tasks.stream import measures
 from gist_data.evaluation.tasks.stream.outcome import StreamOutcome
 from gist_data.evaluation.tasks.stream.steps import KINDS, STEPS
@@ -21,25 +21,21 @@ _MEANINGS = {
 }
 
 
-def summarise(runs: Sequence[Run]) -> Summary:
-    scored = max((_scored(run) for run in runs), key=len)
+def summarise(runs: Sequence[MarkedRun]) -> Summary:
+    fullest = max((marked.tallies for marked in runs), key=lambda tallies: tallies["scored"])
     notes = []
-    if skipped := {kind: count for kind in KINDS if (count := sum(kind not in one.kinds for one in scored))}:
+    if skipped := {kind: count for kind, count in fullest["skipped"].items() if count}:
         counts = ", ".join(f"{kind} in {count:,}" for kind, count in skipped.items())
         notes.append(f"The signals or the items could not make every kind in every history. Skipped: {counts}.")
-    for run in runs:
-        if cut := sum(outcome.cut_notes for outcome in _scored(run)):
+    for run, _, tallies in runs:
+        if cut := tallies["cut_notes"]:
             notes.append(f"The notes of {run.label} were cut at {cut:,} steps. --notes-length sets the limit.")
-    setup = f"running profiles in {STEPS} steps, judged by {runs[0].board['judge']}"
-    return Summary(setup, list(map(_marks, runs)), notes=notes, meanings=_MEANINGS)
+    setup = f"running profiles in {STEPS} steps, judged by {runs[0].run.board['judge']}"
+    return Summary(setup, notes=notes, meanings=_MEANINGS)
 
 
-def _scored(run: Run) -> list[StreamOutcome]:
-    return [outcome for outcome in run.outcomes_of(StreamOutcome) if outcome.scores]
-
-
-def _marks(run: Run) -> Marks:
-    scored = _scored(run)
+def marks_of(run: Run) -> Marks:
+    scored = [outcome for outcome in run.outcomes_of(StreamOutcome) if outcome.scores]
     means: dict[str, float | None] = dict.fromkeys(measures.MEASURES)
     intervals = {}
     for name in measures.MEASURES:
@@ -70,6 +66,11 @@ def _marks(run: Run) -> Marks:
             },
         },
         parts={one.user_id: {name: one.scores.get(name) for name in measures.MEASURES} for one in scored},
+        tallies={
+            "scored": len(scored),
+            "skipped": {kind: sum(kind not in outcome.kinds for outcome in scored) for kind in KINDS},
+            "cut_notes": sum(outcome.cut_notes for outcome in scored),
+        },
     )
 
 

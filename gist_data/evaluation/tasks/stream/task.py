@@ -15,7 +15,7 @@ from gist_data.evaluation.profilers.base import Profiler
 from gist_data.evaluation.profilers.estimate import Load
 from gist_data.evaluation.results import Run
 from gist_data.evaluation.settings import Settings
-from gist_data.evaluation.task import Summary, Task
+from gist_data.evaluation.task import MarkedRun, Marks, Summary, Task
 from gist_data.evaluation.tasks.interests.foreign_names import without_foreign_names
 from gist_data.evaluation.tasks.interests.listing import with_list_settled
 from gist_data.evaluation.tasks.interests.protocols.tags import Tags
@@ -108,7 +108,11 @@ class StreamTask(Task[StreamQuestion, Updates]):
         return Tags.judge_load(self.benchmark, self.questions)
 
     @staticmethod
-    def summarise(runs: Sequence[Run]) -> Summary:
+    def marks_of(run: Run) -> Marks:
+        return board.marks_of(run)
+
+    @staticmethod
+    def summarise(runs: Sequence[MarkedRun]) -> Summary:
         return board.summarise(runs)
 
     @staticmethod

@@ -2,36 +2,42 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import TypeVar
 
 import numpy as np
 
 from gist_data.evaluation.repeats import Repeats
-from gist_data.evaluation.results import Outcome, Run
-from gist_data.evaluation.task import Marks, Summary
+from gist_data.evaluation.results import Outcome, Run, RunHeader
+from gist_data.evaluation.task import Marks
 from gist_data.evaluation.tasks import task_named
 
 Value = TypeVar("Value")
+Marker = Callable[[Run], Marks]
 _SEPARATOR = "\0"  # between a history's id and its repeat
 
 
-def summarise(runs: Sequence[Run]) -> Summary:
-    """Returns the task's summary of one board's runs. A history's score is the mean of its repeats.
+def marks_of(run: Run, pooled_marker: Marker | None = None) -> Marks:
+    """Returns the task's marks for a run. A history's score is the mean of its repeats.
 
     The task scores each repeat as a history of its own, so its means and counts cover them all.
     """
-    task = task_named(runs[0].board["task"])
-    if all(run.repeats == 1 for run in runs):
-        return task.summarise(runs)
-    firsts = [_with_outcomes(run, [outcome for outcome in run.outcomes if not outcome.repeat]) for run in runs]
-    summary = task.summarise(firsts)
-    marks = [
-        first if run.repeats == 1 else _by_history(task.summarise([_with_repeats_apart(run)]).marks[0], run.repeats)
-        for run, first in zip(runs, summary.marks, strict=True)
-    ]
-    return dataclasses.replace(summary, marks=marks)
+    task = task_named(run.board["task"])
+    if run.repeats == 1:
+        return (pooled_marker or task.marks_of)(run)
+    marks = _by_history(task.marks_of(_with_repeats_apart(run)), run.repeats)
+    return dataclasses.replace(marks, tallies=task.marks_of(_first_repeat(run)).tallies)
+
+
+def pooled_marker_of(headers: Sequence[RunHeader], runs: Iterable[Run]) -> Marker | None:
+    """Returns what scores a board whose runs depend on each other. For any other board, `runs` is not read."""
+    task = task_named(headers[0].board["task"])
+    return task.pooled_marker(map(_first_repeat, runs)) if task.is_pooled(headers) else None
+
+
+def _first_repeat(run: Run) -> Run:
+    return _with_outcomes(run, [outcome for outcome in run.outcomes if not outcome.repeat])
 
 
 def _with_outcomes(run: Run, outcomes: list[Outcome]) -> Run:
