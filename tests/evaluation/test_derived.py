@@ -170,6 +170,12 @@ def test_older_runs_give_the_same_bytes_from_what_was_kept(tmp_path, sample):
     assert_as_from_nothing(results)
 
 
+def test_entries_in_format_1_do_no_harm(tmp_path):
+    results = shutil.copytree(ROOT / "tests/fixtures/v3/gate/results", tmp_path / "results")
+    shutil.copytree(ROOT / "tests/fixtures/v3/scorecards", results / derived.FOLDER)
+    assert_as_from_nothing(results)
+
+
 @pytest.mark.parametrize("cohorts", [37, 1_001])
 def test_a_pairs_interval_does_not_depend_on_the_pairs_that_are_measured_with_it(cohorts):
     differences = np.random.default_rng(0).normal(size=(9, 2 * cohorts))

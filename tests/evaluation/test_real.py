@@ -132,6 +132,9 @@ def test_a_user_who_opts_out_is_no_longer_asked_about_or_stored(project, log):
     assert remove_departed(PRIVATE, Release.open(RELEASE).content_id, history_ids, "a list of other users") == []
     assert remove_departed(PRIVATE, "a release with another window", [], "a list of other users") == []
 
+    [run_file] = PRIVATE.glob("runs/*.json")
+    for draft_of_a_crash in (PRIVATE / ".scores.parquet.0.tmp", run_file.with_name(f".{run_file.name}.0.tmp")):
+        draft_of_a_crash.write_text(history_ids[0])
     Path("opt_outs.txt").write_text(f"{user.upper()}\n")
     change_config(events={"exclude_users": "opt_outs.txt"})
     assert user not in {owner_of(events, log) for events in histories_seen(n=3)}

@@ -1,4 +1,4 @@
-"""What the leaderboard has worked out from a folder's runs, kept in .derived/ so that it is not worked out again.
+"""What the leaderboard has worked out from a folder's runs, kept in scorecards/ so that it is worked out only once.
 
 An entry's key is a digest of all that it was made from, our code included, so a stale entry is never found. A missing
 or damaged one is made again, and the folder is safe to delete. An entry is one line of JSON, and then its content.
@@ -18,7 +18,7 @@ import scipy
 from gist_data.storage.files import PACKAGE, digest, file_digest, write_bytes
 
 DERIVED_FORMAT = 1
-FOLDER = ".derived"
+FOLDER = "scorecards"
 _KEY_LENGTH = 32
 _ENTRY_OR_DRAFT = re.compile(rf"\.?[0-9a-f]{{{_KEY_LENGTH}}}\.bin(\.\w+\.tmp)?")
 # It is taken on import, since a process goes on running the code that it has loaded after an upgrade.
