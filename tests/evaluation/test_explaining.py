@@ -6,7 +6,10 @@ import pytest
 import gist_data
 from gist_data import Interest
 from tests.support.commands import gist
+from tests.support.pages import faults_of
 from tests.support.readers import knowing_judge
+
+LONG_NAME = "通义千问<b>模型</b> " + "a_name_with_no_place_to_break_" * 4
 
 
 def explained(results, model):
@@ -47,7 +50,7 @@ def test_the_page_explains_every_task_and_keeps_a_name_as_text(page, release, re
 
     judged = {"protocol": "judged", "judge": knowing_judge(readers.topic_of, readers.area_of)}
     for settings in ({}, judged, {"task": "probes"}):
-        gist_data.evaluate(release, careless, n=3, results=tmp_path, **settings)
+        gist_data.evaluate(release, careless, name=LONG_NAME, n=3, results=tmp_path, **settings)
     gist_data.evaluate(release, "baseline/repeat", task="future", n=3, results=tmp_path)
     page.goto((tmp_path / "leaderboard.html").as_uri())
     for order in page.locator("select.order").all():
@@ -56,4 +59,4 @@ def test_the_page_explains_every_task_and_keeps_a_name_as_text(page, release, re
     text = "".join(page.locator(".detail").all_text_contents())
     for words in (f"Cut from “{name}”", "Uncited positives of", "60 decoys", "that the model saw", "Liked next: "):
         assert words in text
-    assert page.problems == []
+    assert faults_of(page) == []

@@ -9,6 +9,7 @@ import pytest
 import gist_data
 from tests.support.chat_server import ChatServer, topic_profiler
 from tests.support.commands import gist, refusal
+from tests.support.pages import faults_of
 
 MARKUP = "<img src=x onerror=alert(1)> | @all"
 
@@ -179,4 +180,35 @@ def test_the_page_opens_the_worst_history_on_a_phone(page, results, monkeypatch,
         assert words in page.text_content(".detail")
     page.select_option("select.model", index=3)
     page.wait_for_selector("pre:has-text('alert(1)')")
-    assert (page.evaluate("document.documentElement.scrollWidth"), page.problems) == (390, [])
+    assert (page.evaluate("document.documentElement.scrollWidth"), faults_of(page)) == (390, [])
+
+
+@pytest.mark.slow
+def test_a_keyboard_alone_works_the_list_of_histories(page, release, tmp_path):
+    def focus_after(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+        assert page.evaluate("getComputedStyle(document.activeElement).outlineStyle") == "solid"
+        return page.locator(":focus").text_content().strip()
+
+    gist_data.evaluate(release, "baseline/keywords", split="all", n=52, results=tmp_path)
+    page.goto((tmp_path / "leaderboard.html").as_uri())
+    listed = page.locator(".browser td button")
+    first, second, third, *_ = listed.all_text_contents()
+    assert focus_after("Tab").startswith("RankModel")
+    page.focus("input.search")
+    assert focus_after("Tab") == first
+    for key, history in (("Enter", second), ("Space", third)):
+        assert focus_after("ArrowDown", key) == history
+        page.wait_for_selector(f".detail h3:has-text('{history}, by')")
+    assert focus_after("Tab") == "Show 2 more"
+    assert focus_after("Enter") == listed.nth(50).text_content()
+    page.locator(".detail summary").last.press("Enter")
+    assert focus_after("Tab").startswith("ItemSignal")
+    assert focus_after("Escape") == third
+
+    page.locator("input.search").press_sequentially("zz")
+    assert (page.inner_text("[role=status]").startswith("No history"), page.inner_text(".detail")) == (True, "")
+    page.keyboard.press("Escape")
+    page.wait_for_selector(f".detail h3:has-text('{first}, by')")
+    assert page.problems == []

@@ -15,6 +15,7 @@ from gist_data.evaluation.tasks.stream.asking import StreamAsking
 from gist_data.evaluation.tasks.stream.steps import KINDS, STEPS, StreamMaker
 from gist_data.evidence import is_positive
 from tests.support.commands import ROOT, gist, refusal
+from tests.support.pages import faults_of
 from tests.support.updaters import note_keeper, updaters_of
 
 
@@ -156,8 +157,8 @@ def test_the_page_plots_the_steps_and_shows_each_state(page, board):
     page.goto((board[0] / "leaderboard.html").as_uri())
     page.select_option("select.model", label="baseline/counts")
     page.get_by_text("by baseline/counts").wait_for()
-    assert page.locator("table.steps tr").first.locator("td").count() == 1 + STEPS
+    assert page.locator("table.steps tr").first.locator("th, td").count() == 1 + STEPS
     assert "trickles" in page.locator("table.steps").inner_text()
     states = [json.loads(text) for text in page.locator(".detail pre").all_text_contents()]
     totals = [sum(map(sum, state.values())) for state in states]
-    assert (len(totals), totals == sorted(totals), page.problems) == (STEPS, True, [])
+    assert (len(totals), totals == sorted(totals), faults_of(page)) == (STEPS, True, [])

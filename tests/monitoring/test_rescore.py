@@ -11,6 +11,7 @@ from gist_data.errors import GistError
 from gist_data.release.verify import write_checksums
 from tests.support.chat_server import ChatServer, Refusal, topic_profiler
 from tests.support.commands import gist, refusal
+from tests.support.pages import faults_of
 
 LOOPBACK = "http://127.0.0.1:9/v1"  # never reached: these configs are refused first
 
@@ -135,4 +136,4 @@ def test_the_page_draws_the_line_its_alarm_and_its_break(page, series):
     line = page.locator('[data-line="<b>ours</b>"]')
     assert [line.locator(part).count() for part in ("circle[r='3']", ".join", ".alarm")] == [3, 1, 1]
     assert "<b>ours</b>: worse" in page.inner_text("body")
-    assert (page.evaluate("document.documentElement.scrollWidth"), page.problems) == (360, [])
+    assert faults_of(page) == []

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -5,6 +7,7 @@ from gist_data.demo.platform import FIRST_DAY
 from gist_data.release.verify import checksums
 from tests.support.chat_server import topic_profiler
 from tests.support.commands import gist, refusal
+from tests.support.pages import faults_of
 from tests.support.readers import blind_judge, knowing_judge
 
 
@@ -49,6 +52,13 @@ def test_a_shuffled_survey_gives_no_agreement(built_config, answers, tmp_path):
     assert result["oracle_agreement"] == pytest.approx(result["oracle_agreement_by_chance"], abs=0.06)
     assert abs(result["spearman"]) < 0.25
     assert result["spearman"] == pytest.approx(result["spearman_by_chance"], abs=0.2)
+
+
+@pytest.mark.slow
+def test_the_page_is_readable_on_a_phone(page, built_config, answers):
+    result = gist("survey", answers, "-c", built_config, "--model", "baseline/keywords", "-n", 10, "--json").json
+    page.goto(Path(result["page"]).as_uri())
+    assert ("baseline/keywords" in page.inner_text("table"), faults_of(page)) == (True, [])
 
 
 def test_a_survey_of_strangers_names_the_cause(built_config, tmp_path):

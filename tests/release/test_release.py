@@ -8,6 +8,7 @@ import pytest
 
 from gist_data.release.verify import write_checksums
 from tests.support.commands import gist, refusal
+from tests.support.pages import faults_of
 from tests.support.projects import build
 
 
@@ -79,7 +80,8 @@ def test_the_report_opens_with_its_verdicts_and_needs_no_network(release, page):
     assert page.locator("#sharing").bounding_box()["y"] < 150 < page.locator(".card").first.bounding_box()["y"] < 400
     assert page.locator(".bar").first.bounding_box()["width"] > 0
     assert not set(pd.read_parquet(release / "data/test.parquet")["user_id"]) & set(page.inner_text("body").split())
-    assert page.problems == []
+    page.locator(".bars span").first.evaluate("label => label.append('_and_a_long_name' * 9)")
+    assert faults_of(page) == []
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 // Lists a board's histories, worst first, and opens one. All text goes in as text, never as markup.
 "use strict";
-const ROWS_AT_ONCE = 50;
+const ROWS_AT_ONCE = 50, MORE_ROWS = 200;
+const UNSCORED = Number.MAX_SAFE_INTEGER; // in a sort, beyond any score
 const SIGNALS = ["explicit_positive", "implicit_positive", "implicit_negative", "explicit_negative"];
 const WHY = {
   invented_id: "The history has no such id.",
@@ -26,6 +27,15 @@ function fold(summary, isOpen, ...content) {
   return Object.assign(element("details", "", element("summary", "", summary), ...content), { open: isOpen });
 }
 
+function withAttributes(node, attributes) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  return node;
+}
+
+// A keyboard must reach a box that may scroll, and a screen reader must name it.
+const scrollable = (name, node) => withAttributes(node, { tabindex: 0, role: "group", "aria-label": name });
+const longText = (name, text) => scrollable(name, element("pre", "", text));
+
 // A block's file calls this.
 function receive(block) {
   document.currentScript.block = block;
@@ -40,6 +50,7 @@ function load(name) {
       script.onload = () => (script.block ? resolve(script.block.content) : reject());
       document.head.append(script);
     }));
+    blocks.get(name).catch(() => blocks.delete(name)); // so that it is tried again once the folder is back
   }
   return blocks.get(name);
 }
@@ -82,6 +93,7 @@ function claimView(claim, events, prefix = "") {
     cutFrom && element("span", "warn", ` Cut from “${cutFrom}”.`),
     element("span", "soft", ` ${notes.filter(Boolean).join(" ")}`),
   ];
+  if (!lines.length) return element("p", "", summary); // a fold would open on nothing
   return fold(summary, !claim.verified && lines.length <= 12, lines);
 }
 
@@ -94,13 +106,14 @@ function uncitedView({ topic, counted, needed, item_ids: ids }, events) {
 
 function eventsTable(events, isPlanted = () => false) {
   const rows = events.map(([id, text, category, signal, second]) => Object.assign(row("td", [
-    element("td", "", element("code", "", id), isPlanted(id) && " planted"),
+    element("td", "name", element("code", "", id), isPlanted(id) && " planted"),
     element("td", `left ${signal}`, words(signal)),
+    element("td", "left soft name", category),
     element("td", "text", text),
-    element("td", "left soft", category),
     element("td", "soft", second ? new Date(1000 * second).toISOString().slice(0, 16).replace("T", " ") : ""),
   ]), { className: isPlanted(id) ? "planted" : "" }));
-  return element("div", "scroll tall", element("table", "", rows));
+  const headings = row("th", ["Item", element("th", "left", "Signal"), element("th", "left", "Category"), element("th", "text", "Text"), "Time (UTC)"]);
+  return scrollable("Events", element("div", "scroll tall", element("table", "stacked", headings, rows)));
 }
 
 function probeView(probe, keptItems, events, isOpen) {
@@ -116,9 +129,9 @@ function probeView(probe, keptItems, events, isOpen) {
 }
 
 function forecastView(retrieved, likedNext) {
-  const column = (title, items, mark) => element("div", "", element("h3", "", title), element("div", "tall", items.map(
+  const column = (title, items, mark) => element("div", "", element("h3", "", title), scrollable(title, element("div", "scroll tall", items.map(
     ([, text, isMatch], n) => element("div", "line", element("span", isMatch ? "pass" : "soft", `${isMatch ? "✓" : "✗"} ${mark(n)}`), text),
-  )));
+  ))));
   const found = likedNext.filter(([, , isMatch]) => isMatch).length;
   return element("div", "grid", column("Retrieved", retrieved, (n) => `${n + 1}. `), column(`Liked next: ${found} of ${likedNext.length} found`, likedNext, () => ""));
 }
@@ -141,14 +154,14 @@ function detailView(id, model, score, detail, events) {
     listed("warn", "Sensitive", sensitive.map((claim) => `${claim.interest} (${claim.subject}, ${claim.has_evidence ? "with" : "without"} evidence)`)),
     listed("warn", "Not marked", unread),
     listed("", "Queries", detail.queries),
-    detail.prose && fold("The profile", false, element("pre", "", detail.prose)),
+    detail.prose && fold("The profile", false, longText("The profile", detail.prose)),
     ...detail.claims.map((claim) => claimView(claim, byId)),
     ...dislikes.map((claim) => claimView(claim, byId, "Dislikes ")),
     ...uncited.map((entry) => uncitedView(entry, byId)),
     ...probes.map((probe) => probeView(probe, detail.kept_items, events, probe === firstFailed)),
     likedNext.length && forecastView(detail.retrieved, likedNext),
     ...ownViews,
-    detail.replies.length && fold("Raw replies", !detail.claims.length && !probes.length && !ownViews.length, detail.replies.map((reply) => element("pre", "", reply))),
+    detail.replies.length && fold("Raw replies", !detail.claims.length && !probes.length && !ownViews.length, detail.replies.map((reply) => longText("A raw reply", reply))),
     events.length && fold(`The history's ${events.length} events${probes.length ? ", before planting" : ""}`, false, eventsTable(events)),
   ].filter(Boolean);
 }
@@ -161,25 +174,59 @@ function browse(place) {
   const order = element("select", "order", new Option("Worst first", "worst"), new Option("Best first", "best"),
     index.models.map((other, n) => new Option(`Largest drop from ${other.label}`, n)));
   const search = Object.assign(element("input", "search"), { type: "search", size: 12 });
-  const list = element("div", "tall"), pane = element("div", "detail");
+  const status = withAttributes(element("p", "soft"), { role: "status" });
+  const list = element("div", "scroll tall"), pane = element("div", "detail");
+  const buttons = new Map(); // of the listed histories, by their place in the index
   let shown = ROWS_AT_ONCE, chosen = null, latestRequest = 0;
 
   async function open(n) {
     chosen = n;
-    const request = ++latestRequest, run = index.models[model.value], [id, , , block] = index.histories[n];
+    markChosen();
+    const request = ++latestRequest;
+    if (n === null) return pane.replaceChildren();
+    const run = index.models[model.value], [id, , , block] = index.histories[n];
     let view;
     try {
       const detail = (await load(`${run.folder}/${block}`))[id];
-      view = detailView(id, run, run.scores[n], detail, index.hasEvents ? await eventsOf(index, id, block) : detail.events);
+      const events = index.hasEvents ? await eventsOf(index, id, block) : detail?.events;
+      view = detail ? detailView(id, run, run.scores[n], detail, events) : [element("p", "", `${run.label} was not asked about ${id}.`)];
     } catch {
       view = [element("p", "warn", "This history's details are not here. Keep the folder details/ beside this page.")];
     }
     if (request === latestRequest) pane.replaceChildren(...view);
   }
 
+  // The list is one stop for the Tab key, so that the details are next. The arrow keys move within it.
+  const tabStop = () => buttons.get(chosen) ?? buttons.values().next().value;
+
+  function markChosen() {
+    for (const [n, button] of buttons) {
+      withAttributes(button, { tabindex: button === tabStop() ? 0 : -1, "aria-current": n === chosen });
+      button.closest("tr").classList.toggle("chosen", n === chosen);
+    }
+  }
+
+  list.onkeydown = (event) => {
+    const all = [...buttons.values()], at = all.indexOf(event.target);
+    const next = all[{ ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: all.length - 1 }[event.key]];
+    if (at < 0 || !next) return;
+    event.preventDefault();
+    next.focus();
+  };
+  list.addEventListener("focusin", ({ target }) => {
+    if (target.closest("tr")) for (const button of buttons.values()) button.tabIndex = button === target ? 0 : -1;
+  });
+  pane.onkeydown = (event) => {
+    if (event.key === "Escape") tabStop().focus();
+  };
+
+  // An unscored history is the worst of all, but it is not the best, and it has no drop.
   function sorted() {
     const scores = index.models[model.value].scores, base = index.models[order.value]?.scores;
-    const key = (n) => (scores[n] === null ? -9 : order.value === "best" ? -scores[n] : scores[n] - (base?.[n] ?? 0));
+    const key = (n) => {
+      if (scores[n] === null || base?.[n] === null) return order.value === "worst" ? -UNSCORED : UNSCORED;
+      return order.value === "best" ? -scores[n] : scores[n] - (base?.[n] ?? 0);
+    };
     const wanted = search.value.trim().toLowerCase();
     const fits = (n) => `${index.histories[n][0]} ${index.histories[n][2] ?? ""}`.toLowerCase().includes(wanted);
     return [...scores.keys()].filter(fits).sort((first, second) => key(first) - key(second));
@@ -187,27 +234,39 @@ function browse(place) {
 
   function draw() {
     const scores = index.models[model.value].scores, base = index.models[order.value]?.scores, all = sorted();
+    buttons.clear();
     const rows = all.slice(0, shown).map((n) => {
       const [id, events, segment] = index.histories[n];
-      const button = Object.assign(element("button", "", id), { onclick: () => { open(n); draw(); } });
-      const name = element("td", "", button, segment && element("span", "soft", ` ${segment}`));
-      return Object.assign(row("td", [name, base ? figure(base[n]) : events, figure(scores[n])]), { className: n === chosen ? "chosen" : "" });
+      buttons.set(n, Object.assign(element("button", "", id), { onclick: () => open(n) }));
+      const name = element("td", "name", buttons.get(n), segment && element("span", "soft", ` ${segment}`));
+      return row("td", [name, base ? figure(base[n]) : events, figure(scores[n])]);
     });
-    const more = Object.assign(element("button", "", `More of ${all.length}`), { onclick: () => { shown += 4 * ROWS_AT_ONCE; draw(); } });
-    list.replaceChildren(element("table", "", row("th", ["History", base ? "Base" : "Events", "Score"]), rows), all.length > shown ? more : "");
+    const more = element("button", "more", `Show ${Math.min(MORE_ROWS, all.length - shown)} more`);
+    more.onclick = () => {
+      const firstNew = all[shown];
+      shown += MORE_ROWS;
+      draw();
+      buttons.get(firstNew).focus();
+    };
+    list.replaceChildren(element("table", "", row("th", ["History", base ? "Other model" : "Events", "Score"]), rows), all.length > shown ? more : "");
+    list.hidden = !all.length;
+    status.textContent = all.length
+      ? `Listing ${rows.length.toLocaleString("en")} of ${all.length.toLocaleString("en")}. The arrow keys move through the list, and Escape returns to it.`
+      : "No history or segment has that in its name.";
+    markChosen();
   }
 
   function restart() {
     shown = ROWS_AT_ONCE;
-    const [first] = sorted();
-    if (first !== undefined) open(first);
     draw();
+    list.scrollTop = 0;
+    open(buttons.keys().next().value ?? null);
   }
 
-  model.onchange = () => { open(chosen); draw(); };
+  model.onchange = () => { draw(); open(chosen); };
   order.onchange = search.oninput = restart;
   const labelled = [["Model", model], ["Order", order], ["History or segment", search]].map((parts) => element("label", "", parts));
-  place.append(element("div", "controls", labelled), element("div", "browser", list, pane));
+  place.append(element("div", "controls", labelled), status, element("div", "browser", list, pane));
   restart();
 }
 

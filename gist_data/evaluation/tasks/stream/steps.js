@@ -12,18 +12,18 @@ taskViews.push(function streamView(detail, events) {
   const namedAt = steps.map((step) => new Set(step.named.map(([name, category]) => category ?? `“${name}”`)));
   const topics = [...new Set([...kindOf.keys(), ...steps.flatMap((step, n) => [...step.truth, ...namedAt[n]])])];
 
-  const centred = (...content) => styled(element("td", "", ...content), "text-align: center; padding: 3px 1px");
-  const heading = (...content) => styled(element("td", "", ...content), "white-space: normal; overflow-wrap: anywhere; width: 30%");
-  const bar = (step) => styled(centred(
+  const cell = (...content) => element("td", "", ...content);
+  const heading = (...content) => withAttributes(element("th", "", ...content), { scope: "row" });
+  const bar = (step) => styled(cell(
     styled(element("div", "soft", step.score.toFixed(2)), "font-size: 11px"),
     styled(element("div", ""), `height: ${Math.max(1, 80 * step.score)}px; margin: 0 12%; background: var(--accent)`),
-  ), "text-align: center; padding: 3px 1px 0; vertical-align: bottom; height: 104px");
+  ), "padding-bottom: 0; vertical-align: bottom; height: 104px");
 
   function mark(topic, n) {
     const isTrue = steps[n].truth.includes(topic), isNamed = namedAt[n].has(topic);
-    if (!isTrue && !isNamed) return centred();
+    if (!isTrue && !isNamed) return cell();
     const [className, sign, title] = !isTrue ? MARKS.wrong : isNamed ? MARKS.found : MARKS.missed;
-    return centred(Object.assign(element("span", className, sign), { title }));
+    return cell(withAttributes(element("span", className, sign), { title, role: "img", "aria-label": title }));
   }
 
   function topicRow(topic) {
@@ -44,14 +44,14 @@ taskViews.push(function streamView(detail, events) {
     ];
     return fold(summary, n === 0,
       element("p", "soft", about.filter(Boolean).join(" ")),
-      step.state && element("pre", "", step.state),
+      step.state && longText(`The state after step ${n + 1}`, step.state),
       added.length ? fold(`Its ${added.length} events`, false, eventsTable(added, (id) => plantedIds.has(id))) : "");
   }
 
-  const plot = styled(element("table", "steps",
+  const plot = element("table", "steps",
     element("tr", "", heading("Score"), steps.map(bar)),
-    element("tr", "soft", heading("Step"), steps.map((_, n) => centred(n + 1))),
-    topics.map(topicRow)), "table-layout: fixed");
+    element("tr", "soft", heading("Step"), steps.map((_, n) => cell(n + 1))),
+    topics.map(topicRow));
   const legend = Object.values(MARKS).flatMap(([className, sign, title]) => [element("span", className, sign), ` ${title}. `]);
   return [plot, element("p", "soft", legend, "Shaded topics were planted."), ...steps.map(stepView)];
 });
