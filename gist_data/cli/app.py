@@ -14,6 +14,7 @@ from gist_data.cli import building, captions, leakage, monitoring, releases, res
 from gist_data.cli.repeats import StrictCommand
 from gist_data.cli.setting_options import CommandWithSettings
 from gist_data.display.progress import say
+from gist_data.engine.memory import share_one_heap
 from gist_data.errors import GistError, explain
 from gist_data.version import __version__
 
@@ -59,6 +60,7 @@ def _options(version: Annotated[bool, typer.Option("--version", help="Print gist
 
 def main() -> None:
     gc.set_threshold(200_000)  # the libraries make millions of objects that stay
+    share_one_heap()
     atexit.register(gc.freeze)  # or Python walks every library's objects once more on its way out
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal that is not UTF-8

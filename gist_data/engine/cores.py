@@ -1,5 +1,6 @@
 """Spreads NumPy's or DuckDB's work over threads. The tasks are the same on any machine, and so are the results."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
@@ -10,7 +11,8 @@ from gist_data.display.progress import thread_pool
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_TASKS_AT_ONCE = 2  # each may hold a shard in memory
+# One more than the cores, since a task also waits for files and for Python. Each may hold a shard in memory.
+_TASKS_AT_ONCE = min((os.cpu_count() or 1) + 1, 4)
 
 
 def side_by_side(function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:

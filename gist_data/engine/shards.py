@@ -49,7 +49,7 @@ class Workers:
             raise GistError("Dask workers kept dying on one task. Give them more memory than engine.memory.") from None
 
     def map_shards(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
-        """Works as `map` does, but runs two tasks at a time in this process, since parts of each use one core."""
+        """Works as `map` does, but runs several tasks at a time in this process, since parts of each use one core."""
         return self.map(function, tasks) if self.engine.scheduler else self.map_here(function, tasks)
 
     def map_here(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:

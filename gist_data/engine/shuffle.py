@@ -19,7 +19,8 @@ def scatter(rows: pa.RecordBatchReader, url: str, shard_count: int) -> None:
     with filesystem.open(path, "wb") as file, pa.ipc.new_file(file, schema) as writer:
         for batch in _rounds(rows, size):
             shard = batch["shard"].to_numpy()
-            ordered = batch.drop_columns("shard").take(np.argsort(shard, kind="stable"))
+            order = pa.array(np.argsort(shard, kind="stable"))
+            ordered = pa.record_batch([_taken(batch[name], order) for name in schema.names], schema)
             sizes = np.bincount(shard, minlength=shard_count)
             for start, length in zip(np.cumsum(sizes) - sizes, sizes, strict=True):
                 writer.write_batch(ordered.slice(start, length))
@@ -33,6 +34,10 @@ def gather(urls: Sequence[str], shard: int, shard_count: int) -> pa.Table:
         with filesystem.open(path, "rb", cache_type="none") as file, pa.ipc.open_file(file) as reader:
             pieces += map(reader.get_batch, range(shard, reader.num_record_batches, shard_count))
     return pa.Table.from_batches(pieces, reader.schema)
+
+
+def _taken(column: pa.Array, order: pa.Array) -> pa.Array:
+    return column if column.null_count == len(column) else column.take(order)
 
 
 def _rounds(rows: pa.RecordBatchReader, size: int) -> Iterator[pa.RecordBatch]:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gist_data.engine.cores import side_by_side
 from gist_data.engine.warehouse import Warehouse, statement
 from gist_data.evidence import SIGNALS
 from gist_data.release.read import SPLITS
@@ -32,9 +33,12 @@ def write_tables(
     texts = items.select(["object_id", "object_text"])
     warehouse.put("item_rows", items.select(["item_key"]).append_column("item_row", pa.arange(0, len(items))))
     for period, (events_folder, oracle_name) in enumerate(_NAMES_BY_PERIOD[:periods]):
-        for split in SPLITS:
-            rows = warehouse.arrow(statement("release/released_events"), split=split, period=period)
-            _write_events(rows, texts, folder / events_folder / f"{split}.parquet", canary)
+        query = statement("release/released_events")
+        by_split = (
+            (warehouse.arrow(query, split=split, period=period), folder / events_folder / f"{split}.parquet")
+            for split in reversed(SPLITS)  # the largest first, so that it is written while the others are sorted
+        )
+        list(side_by_side(lambda task: _write_events(*task, texts, canary), by_split))
         interests = f"select history_id as user_id, category_id from {oracle} where period = {period} order by all"
         _write(warehouse.arrow(interests), folder / "labels" / f"{oracle_name}.parquet")
     warehouse.rows("drop table item_rows")
@@ -59,7 +63,7 @@ def _write(table: pa.Table, path: Path) -> None:
     pq.write_table(table.combine_chunks(), path, compression="zstd")
 
 
-def _write_events(rows: pa.Table, texts: pa.Table, path: Path, canary: str) -> None:
+def _write_events(rows: pa.Table, path: Path, texts: pa.Table, canary: str) -> None:
     """Writes row groups of a fixed size, so that the bytes do not depend on how DuckDB's threads cut the result."""
     schema = pa.schema(
         [

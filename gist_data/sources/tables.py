@@ -111,9 +111,11 @@ class Table:
             return tidied
         # Most ids need no tidying, and these tests cost a fifth of it.
         is_plain = f"strlen({name}) > 4 and strlen({name}) = length({name}) and not ends_with({name}, 'ndefined')"
-        is_plain += f" and ascii({name}) not in {tuple(map(ord, '(<[#'))}"
-        has_no_mark = " and ".join(f"not contains({name}, '{mark}')" for mark in ". +")
-        return f"case when {is_plain} and {has_no_mark} then {name} else {tidied} end"
+        # A marker starts with a sign, and a number that needs tidying with a digit or a minus.
+        is_a_word = f"{name} >= 'a' or {name} >= 'A' and {name} < '['"
+        is_whole = f"{name} >= '0' and {name} < ':' and not contains({name}, '.') and not contains({name}, '+')"
+        is_plain += f" and not ends_with({name}, ' ') and ({is_a_word} or {is_whole})"
+        return f"case when {is_plain} then {name} else {tidied} end"
 
     def is_blank(self) -> str:
         """SQL that holds for a row of empty cells, or for a header that is repeated further down."""

@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from gist_data.engine.cores import side_by_side
 from gist_data.taxonomy.model import Labels, fit_sample
 from gist_data.text.embeddings import Embedder, unit
 from gist_data.text.repeats import without_numbered_parts, without_numbers
@@ -74,7 +75,8 @@ class _Classifier:
         self._ids, places, sizes = np.unique(examples["category_id"], return_inverse=True, return_counts=True)
         self._log_sizes, self._trust = np.log(sizes), sizes / (sizes + _TEXTS_FOR_A_MEAN)
         folds = _folds(examples["text"])
-        self._fitted = [_fit(vectors[folds != fold], places[folds != fold], len(sizes)) for fold in range(_FOLDS)]
+        others = (folds != fold for fold in range(_FOLDS))
+        self._fitted = list(side_by_side(lambda rows: _fit(vectors[rows], places[rows], len(sizes)), others))
 
         rows = slice(None, None, 1 + len(vectors) // _TEXTS_FOR_THE_CONFIDENCE)
         fits = self._fits(vectors[rows], folds[rows])
@@ -83,7 +85,7 @@ class _Classifier:
             chances = softmax(confidence * fits + self._log_sizes, axis=1)[np.arange(len(fits)), places[rows]]
             return np.log((1 - _WRONG_LABELS) * chances + _WRONG_LABELS / len(sizes)).sum()
 
-        self._confidence = max(_CONFIDENCES, key=likelihood)
+        self._confidence = _CONFIDENCES[np.argmax(list(side_by_side(likelihood, _CONFIDENCES)))]
 
     def support(self, vectors: NDArray, judged: pd.DataFrame) -> pd.DataFrame:
         rows, places = np.arange(len(vectors)), np.searchsorted(self._ids, judged["category_id"])

@@ -1,6 +1,6 @@
 """Draws any number of independent histories from a fit."""
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -143,7 +143,7 @@ def draw_events(
     def batch(start: int) -> list[tuple[NDArray, ...]]:
         rows, own_rng = slice(start, start + step), np.random.default_rng([seed, start])
         by_period = _draw_batch(sampler, style, plan.only(rows), own_rng)
-        return [astuple(replace(events, history=start + events.history)) for events in by_period]
+        return [tuple(vars(replace(events, history=start + events.history)).values()) for events in by_period]
 
     batches = mapper(batch, range(0, len(plan.cohorts), step))
     return [DrawnEvents(*map(np.concatenate, zip(*parts, strict=True))) for parts in zip(*batches, strict=True)]

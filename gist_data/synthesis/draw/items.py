@@ -53,15 +53,11 @@ class ItemSampler:
         self._shelf_starts = np.searchsorted(self._shelf, np.arange(self._shelf[-1] + 1))
         totals = np.bincount(self._shelf, self._weights)
         self._concentration = np.bincount(self._shelf, self._weights**2) / np.maximum(totals**2, 1e-300)
+        self._latest: tuple[Style, _Weights] | None = None
 
     def draw(self, events: Sequences, style: Style, rng: np.random.Generator) -> NDArray:
         """Returns an item key for each event."""
-        by_leaning = self._weights_by_leaning(style)
-        weights = _Weights(
-            bounds=np.concatenate([[0], np.cumsum(by_leaning)]),
-            within=self._followers(self._neighbours.within, by_leaning, style.taste),
-            across=self._followers(self._neighbours.across, by_leaning, style.taste_across_categories),
-        )
+        weights = self._weights_of(style)
         step = max(_CELLS_PER_BLOCK // len(self._weights), 1)
         cuts = np.searchsorted(events.owner, np.arange(step, events.owners, step))
         blocks = np.split(np.arange(len(events.owner)), cuts)
@@ -73,6 +69,19 @@ class ItemSampler:
             self._weights_by_leaning(style).mean(axis=0), np.cumsum([len(pool.weights) for pool in self._pools])
         )
         return [replace(pool, weights=drawn) for pool, drawn in zip(self._pools, weights, strict=False)]
+
+    def _weights_of(self, style: Style) -> _Weights:
+        """Keeps the latest, since all the batches of a draw have one style."""
+        if (latest := self._latest) and latest[0] == style:
+            return latest[1]
+        by_leaning = self._weights_by_leaning(style)
+        weights = _Weights(
+            bounds=np.concatenate([[0], np.cumsum(by_leaning)]),
+            within=self._followers(self._neighbours.within, by_leaning, style.taste),
+            across=self._followers(self._neighbours.across, by_leaning, style.taste_across_categories),
+        )
+        self._latest = style, weights
+        return weights
 
     def _weights_by_leaning(self, style: Style) -> NDArray:
         """Returns the slots' weights in histories that lean to rare items, and in those that lean to popular ones."""
