@@ -121,11 +121,13 @@ def from_scripted_llm(folder: Path) -> None:
     for name, texts, users in (("Reddit", forums, 2_000), ("Its titles in seven parts", repeated, 8_000)):
         with scripted_labeller(texts) as server:
             release = built_from_public_texts(folder, texts, llm_settings("scripted", server.url, 20_000), users=users)
-            estimate = gist("preview", "-c", folder / "gist.toml", "--json").json["labelling"]
-            tokens = sum(len(request.prompt) for request in server.requests) / 3.3
-            figures = (estimate["items"], len(server.requests), estimate["requests"], estimate["input_tokens"] / tokens)
-        self_agreement = Release.open(release).manifest["labels"]["agreement"]
-        rows.append((name, *figures, self_agreement, *agreement(release, texts).cells))
+        self_agreement, cells = Release.open(release).manifest["labels"]["agreement"], agreement(release, texts).cells
+        for built in (".gist", "releases"):  # or the estimate would leave out the labels that this build kept
+            shutil.rmtree(folder / built)
+        estimate = gist("preview", "-c", folder / "gist.toml", "--json").json["labelling"]
+        tokens = sum(len(request.prompt) for request in server.requests) / 3.3
+        figures = (estimate["items"], len(server.requests), estimate["requests"], estimate["input_tokens"] / tokens)
+        rows.append((name, *figures, self_agreement, *cells))
     extra = ("Items labelled", "Requests", "Estimated", "Estimated text, relative to sent", "Agreement")
     print_table(("From a script that errs on 5%", *extra, *HEADER), rows)
 

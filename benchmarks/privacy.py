@@ -13,7 +13,7 @@ from gist_data.audit.findings import worst_of
 from gist_data.audit.measure import measure
 from gist_data.audit.refits import MoreNoise, Refitter
 from gist_data.pipeline.build import Build
-from gist_data.pipeline.stages.noise import refitter_of
+from gist_data.pipeline.stages.refitting import refitter_of
 from gist_data.synthesis.viewers import UNIT, item_totals
 from gist_data.synthesis.weights import item_weights
 from gist_data.synthesis.windows import periods

@@ -17,7 +17,7 @@ from gist_data.engine.warehouse import Warehouse
 from gist_data.evidence import EvidenceRule
 from gist_data.pipeline.build import open_build
 from gist_data.pipeline.protection import measured
-from gist_data.pipeline.stages import noise
+from gist_data.pipeline.stages.refitting import refitter_of
 from gist_data.project.folders import Project
 from gist_data.project.request import Request
 from gist_data.release.read import Release
@@ -148,7 +148,7 @@ def test_the_audit_fails_an_exact_floor_of_viewers_and_passes_the_noisy_threshol
     with open_build(Project.open(write_config(tmp_path / "gist.toml", long_tailed)), Request()) as opened:
         assert opened.summary("noise")["verdict"] == "pass"
         monkeypatch.setattr(refits.Refitter, "_item_weights", behind_a_floor)
-        findings, _ = noise.refitter_of(opened.inputs_of("noise")).decide(refits.MoreNoise(), rng, most_refits=20)
+        findings, _ = refitter_of(opened.inputs_of("noise")).decide(refits.MoreNoise(), rng, most_refits=20)
     [presence] = [
         finding.result for finding in findings if (finding.attack, finding.group) == ("rare_item_presence", "members")
     ]

@@ -36,7 +36,7 @@ def _compute(inputs: StageInputs) -> Summary:
     distinct = {stored.canary: stored.by_user for stored in earlier.values()}
     on_the_release = audit_release(targets, sample, scores, list(distinct.values()))
 
-    summary: Summary = inputs.summaries["noise"] | on_the_release
+    summary: Summary = (inputs.summaries["trials"] or inputs.summaries["noise"]) | on_the_release
     summary |= _beside_a_merge(summary["attacks"], attack_a_merge(targets, sample, audiences.viewers.size))
     summary["attacked_with"] = list(earlier)
     if failure := on_the_release["this_release"]["failure"]:
@@ -70,7 +70,7 @@ STAGE = Stage(
     group="audits",
     description="Attacks on the release, alone and with earlier ones. With no guarantee, only a pass is published.",
     compute=_compute,
-    upstream=("oracle", "windows", "noise", "item_counts", "excluded_items", *STAGES_OF_THE_SIDES),
+    upstream=("oracle", "windows", "noise", "trials", "item_counts", "excluded_items", *STAGES_OF_THE_SIDES),
     also_depends_on=_audited_releases,
     tables=("privacy",),
 )
