@@ -5,7 +5,6 @@ A result is stored under the digest of the suite and of its table, so it vouches
 
 import json
 import logging
-import re
 import warnings
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -14,11 +13,12 @@ from typing import Any
 
 import pandas as pd
 
+from gist_data.audit.data_docs import finish_site, name_of
 from gist_data.engine.warehouse import Warehouse
 from gist_data.errors import GistError
 from gist_data.storage.files import digest, read_json
 
-_TRACKED_LOGO = re.compile(r"<img[^>]*great-expectations-web-assets[^>]*>")  # its address reports each visit
+_RESULTS_STORE = "validation_results_store"
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class SuiteResult:
 class Validator:
     def __init__(self, warehouse: Warehouse, data_docs: Path) -> None:
         self._warehouse = warehouse
-        self._data_docs = data_docs
+        self._data_docs, self._stores = data_docs, data_docs.with_name("expectation_stores")
         self._has_new_results = False
         self.results: dict[str, list[SuiteResult]] = {}  # what this build has checked already
         warehouse.rows(
@@ -64,8 +64,7 @@ class Validator:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             self._context.build_data_docs()
-        for page in self._data_docs.rglob("*.html"):
-            page.write_text(_TRACKED_LOGO.sub("", page.read_text(encoding="utf-8")), encoding="utf-8")
+        finish_site(self._data_docs, self._stores / _RESULTS_STORE)
         self._has_new_results = False
 
     def _add_suite(self, name: str, definition: Any, path: Path) -> Any:
@@ -124,8 +123,8 @@ class Validator:
         }
         defaults = InMemoryStoreBackendDefaults()
         # Results and suites outlive the process, so the site also shows those that this build did not need to repeat.
-        for store in (defaults.validation_results_store_name, defaults.expectations_store_name):
-            folder = str(self._data_docs.with_name("expectation_stores") / store)
+        for store in (_RESULTS_STORE, defaults.expectations_store_name):
+            folder = str(self._stores / store)
             defaults.stores[store]["store_backend"] = {
                 "class_name": "TupleFilesystemStoreBackend",
                 "base_directory": folder,
@@ -143,7 +142,7 @@ def _describe(result: Any, columns: list[str]) -> str:
     """A failed expectation, without any value of its table."""
     expectation = result.expectation_config
     column = expectation.kwargs.get("column")
-    description = expectation.description or (f"{expectation.type} on {column}" if column else expectation.type)
+    description = name_of(expectation.description, expectation.type, column)
     if column and column not in columns:
         return f"{description} (the table's columns are {', '.join(columns)})"
     if not result.result:  # a crash also shows as a failure, but with no result

@@ -2,6 +2,7 @@
 
 import json
 import re
+from urllib.parse import unquote
 
 import great_expectations as gx
 import pytest
@@ -12,6 +13,7 @@ from gist_data.pipeline.checks.gates import check_suite
 from gist_data.project.folders import Project
 from gist_data.project.request import Request
 from tests.support.commands import gist
+from tests.support.pages import faults_of
 
 
 def write_suite(config, file_name, content):
@@ -37,6 +39,21 @@ def test_a_suite_that_great_expectations_saved_blocks_a_release_and_shows_in_the
     assert re.search(r"The team_events check failed.*Days are busy", refused.err)
     assert not (built_config.parent / "releases/clips/2.0.0").exists()
     assert "team_events" in (built_config.parent / ".gist/work/clips/data_docs/index.html").read_text()
+
+
+def test_the_page_of_checks_shows_offline_what_failed_and_links_to_the_data_docs(built_config, page):
+    rule = between("users", min_value=9_000) | {"description": "Days are <b>busy</b>"}
+    write_suite(built_config, "events.json", [rule, between("no such column", min_value=0)])
+    assert verdict_of(built_config, "events").blocks
+    site = built_config.parent / ".gist/work/clips/data_docs"
+    page.goto((site / "index.html").as_uri())
+    shown = page.locator("details[open]").inner_text()
+    assert "team_events: 0 of 2 hold" in shown
+    assert re.search(r"Fails: Days are <b>busy</b>\. (\d+) of \1 rows fail, such as \d+, ", shown)
+    assert "on no such column. The check could not run." in shown
+    links = [unquote(link.get_attribute("href")) for link in page.locator("a").all()]
+    assert len(links) == 9 and all((site / link).is_file() for link in links)
+    assert faults_of(page) == []
 
 
 def test_suites_see_the_logs_days_the_items_and_the_histories(built_config, log):
