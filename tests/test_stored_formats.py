@@ -1,15 +1,18 @@
 """Files in each stored format. Every later version must go on opening them."""
 
+import datetime
 import json
 import shutil
 
 import pandas as pd
 import pytest
 
+from gist_data.pipeline.build import open_build
 from gist_data.project.fits import PARTS, StoredFit, fit_file
 from gist_data.project.folders import Project
 from gist_data.project.ledger import Ledger
 from gist_data.project.records import ATTACK_SCORES, all_records, read_attack_scores, twin_of
+from gist_data.project.request import Request
 from gist_data.release.read import Release
 from gist_data.release.verify import write_checksums
 from gist_data.storage.keys import load_key
@@ -170,6 +173,25 @@ def test_a_project_in_todays_formats_opens_whole(tmp_path, monkeypatch):
     for version in ("1.0.0", "1.1.0"):
         assert gist("verify", project.release_folder(version), "--json").json["warnings"] == []
         assert len(twin_of(project, Release.open(project.release_folder(version))).events())
+
+
+def test_two_months_keep_their_trend_and_their_fits_are_not_paid_for_again(tmp_path, monkeypatch):
+    """Both releases have a guarantee, fits with taste and order, and a standing model's scores."""
+    monkeypatch.delenv("GIST_DATA_KEY")
+    folder = project_from("v3/months", tmp_path)
+    project = Project.open(folder / "gist.toml")
+    stored = json.loads((project.results / "trend.json").read_text())
+    trend = gist("trend", "-c", project.config_path, "--json").json
+    assert trend["versions"] == stored["versions"] == ["1.0.0", "1.1.0"]
+    for name, entries in stored["models"].items():
+        assert [entry["score"] for entry in trend["models"][name]] == pytest.approx([one["score"] for one in entries])
+
+    tastes = StoredFit.read(project.record_folder("1.1.0") / fit_file("tastes"))
+    assert tastes.model == 3 and "runs" in NoisyTastes(**tastes.noisy).sequences
+    charges = Ledger(project).spending.charges
+    with open_build(project, Request("1.2.0", datetime.date(2026, 3, 31))) as again:
+        assert again.summary("noisy_items")["fit"] in charges
+    assert Ledger(project).spending.charges == charges
 
 
 def test_settings_that_are_gone_are_dropped_from_a_config(project):
