@@ -1,5 +1,5 @@
 -- Why a row is dropped. It is an enum, since a column of text would take as long as the rest of the row.
-create type drop_reason as enum (
+create type drop_reason as enum(
     'ignored_row',
     'malformed_row',
     'missing_user',
