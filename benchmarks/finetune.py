@@ -35,6 +35,7 @@ def release_and_twin(folder: Path, key: int) -> tuple[Benchmark, Benchmark]:
     config = write_platform(folder / str(key), users=400, visitors=0, videos=280).config_path
     # Short captions and few histories, so that a CPU can train on them.
     settings = config.read_text().replace("[items]", "[items]\nmax_characters = 30\nmin_viewers = 0")
+    settings = settings.replace("[events]", "[events]\nview_gap = 0")  # with so few videos, users soon repeat one
     config.write_text(settings.partition("[window]")[0] + "[cohorts]\ntotal_histories = 12\n")
     project = Project.open(config)
     with open_build(project, Request("1.0.0")) as build:

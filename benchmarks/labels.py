@@ -150,22 +150,14 @@ def from_real_llm(folder: Path, model: str, url: str) -> None:
         print_table((f"Taxonomy, with {model}", "Accuracy", "Agreement", *HEADER), rows)
 
 
-def f_over_keys(folder: Path, texts: pd.DataFrame, settings: str) -> str:
-    """The key decides the items' noisy weights, and clusters shift with them."""
-    scores = []
-    for key in range(5):
-        with mock.patch.dict(os.environ, GIST_DATA_KEY=benchmark_key(key)):
-            scores.append(agreement(built_from_public_texts(folder, texts, settings), texts).f)
-    return f"{np.mean(scores):.3f} ({min(scores):.2f} to {max(scores):.2f})"
-
-
 def by_model(folder: Path) -> None:
     sets = (reddit(), mind())
     rows = []
     for name, precision in itertools.product(MODELS, ("fp32", "int8")):
         model = DEFAULT_EMBEDDING_MODEL.replace(MODELS[0], name)
         settings = f'[embedding]\nmodel = "{model}"\nprecision = "{precision}"\n'
-        rows.append((name, precision, *(f_over_keys(folder, texts, settings) for texts in sets)))
+        scores = [agreement(built_from_public_texts(folder, texts, settings), texts).f for texts in sets]
+        rows.append((name, precision, *scores))
     print_table(("Embedding model", "Precision", "F on Reddit", "F on MIND"), rows)
 
 

@@ -64,8 +64,8 @@ def advice_for(measure: str, build: Circumstances, *, limit: float = 0) -> str:
     if _members_to_spare(build, Change("")) < _MEMBERS_TO_SPARE:
         return _for_noise(build)
     return (
-        "This log has enough users and items, so the noise is not the cause, and no setting will help. Histories are "
-        "simpler than your users in this respect, so check a gain that depends on it with `evaluate --real`."
+        "The noise does not explain this difference, so no setting will help. Histories are simpler than your users "
+        "in this respect, so check a gain that depends on it with `evaluate --real`."
     )
 
 
@@ -83,7 +83,9 @@ def _for_popularity(build: Circumstances, limit: float) -> str:
         times for times in _LARGER_LOGS if replace(items, views=times * items.views).popularity_distance() < limit
     )
     times = next(enough, _LARGER_LOGS[-1])
-    return f"{cause} No setting will help: that takes a log with at least {times} times the users."
+    if items.min_viewers:
+        cause += " items.min_viewers = 0 would release the others too, but with weights that are mostly noise."
+    return f"{cause} No setting will help this measure: that takes a log with at least {times} times the users."
 
 
 def _for_crowding(build: Circumstances) -> str:

@@ -122,5 +122,6 @@ def _show_release(summary: dict[str, Any]) -> None:
     if opt_outs := summary["opt_outs"]:
         show(f"Opt-outs:    {opt_outs['listed']:,} ids listed, {opt_outs['matched']:,} matched")
     show(f"Window:      {window_in_words(summary['window'])}")
-    show("Contents:    " + ", ".join(f"{counts[name]:,} {name}" for name in ("histories", "events", "categories")))
+    sizes = ", ".join(f"{counts[name]:,} {name}" for name in ("histories", "events", "items"))
+    show(f"Contents:    {sizes}, {counts['categories_with_items']:,} categories")
     show(f"Release:     {folder}" + ("" if summary["status"] == "published" else " is up to date"), style="bold")

@@ -5,6 +5,7 @@ from typing import Any
 from gist_data.cli.common import show, show_table
 from gist_data.display.pages import format_score
 
+_PART_NAMES = {"ig_precision": "precision", "ig_recall": "recall", "ig_f1": "F1", "is": "specificity"}
 _SHOWN_CHARACTERS = 100
 _LISTS = {
     "queries": "Queries",
@@ -46,7 +47,9 @@ def show_history(found: dict[str, Any]) -> None:
         show("This history has no interest, so the right answer is none.")
     if repeats := found.get("repeats"):
         show(f"The repeats scored {', '.join(map(format_score, repeats))}. This is the first, with their mean score.")
-    parts = ", ".join(f"{name} {value:.2f}" for name, value in found["scores"].items() if value is not None)
+    parts = ", ".join(
+        f"{_PART_NAMES.get(name, name)} {value:.2f}" for name, value in found["scores"].items() if value is not None
+    )
     outcome = found["error"] or ", ".join(filter(None, [found["status"], parts]))
     show(f"Score of {found['model']} on {found['history']}: {format_score(found['score'])} ({outcome})", style="bold")
 

@@ -4,6 +4,8 @@ from typing import Any
 
 from gist_data.cli.common import show
 
+_MOST_VIEWS = 0.8
+
 
 def show_outlook(result: dict[str, Any]) -> None:
     window = f" in the window from {result['window_start']}" if result["window_start"] else ""
@@ -12,12 +14,16 @@ def show_outlook(result: dict[str, Any]) -> None:
     )
     share = result["releasable_share"]
     if share is not None:
-        show(f"Releasable:   about {share:.0%} of the views are on items that stand clear of the noise")
+        items = result["releasable_items"]
+        show(f"Releasable:   about {items:,} items have enough viewers, and they hold {share:.0%} of the views")
+        if share < _MOST_VIEWS:
+            show("              A release may hold fewer. If anyone may see your catalogue, set items.min_viewers = 0")
     if result["segments"]:
         show("Segments:     " + ", ".join(f"{name} {members:,}" for name, members in result["segments"].items()))
-    epsilon = result["affordable_epsilon"]
-    affords = f"affords privacy.epsilon = {epsilon:g} or more" if epsilon else "is too small for privacy.epsilon"
-    show(f"Guarantee:    this log {affords}")
+    if epsilon := result["affordable_epsilon"]:
+        show(f"Guarantee:    the strongest that this log affords is privacy.epsilon = {epsilon:g} (lower is stronger)")
+    else:
+        show("Guarantee:    this log is too small for privacy.epsilon")
     if labelling := result["labelling"]:
         show(
             f"Labelling:    about {labelling['items']:,} items in {labelling['requests']:,} requests, with "

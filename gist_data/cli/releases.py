@@ -42,7 +42,7 @@ def diff(
         if result[section]:
             show_table((section, *titles), ([name, *map(_cell, values)] for name, values in result[section].items()))
         else:
-            show(f"The {section} are the same.")
+            show(f"The {section} that the releases state are the same.")
     _show_taxonomy_changes(result["taxonomy"])
     for name, shift in result["mix"].items():
         show(f"The mix of {name} moved by {shift['total_variation']:.3f} (total variation).")

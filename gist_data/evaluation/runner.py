@@ -115,7 +115,10 @@ def evaluate_models(
     runners = _open_runners(data, entries, results)
     runs: list[Run] = []
     for entry, runner in zip(entries, runners, strict=True):
-        say(f"Evaluating {entry.model}" + (f" with {entry.prompt_name}" if entry.prompt_name else ""))
+        say(
+            f"Evaluating {entry.settings.name or entry.model}"
+            + (f" with {entry.prompt_name}" if entry.prompt_name else "")
+        )
         try:
             run = _run_and_store(runner, entry, results)
         except KeyboardInterrupt:

@@ -34,6 +34,7 @@ class Point:
     board_id: str
     measure: dict[str, Any]  # the board's settings that must agree from release to release
     setup: str  # in words, where that is not the release's default
+    is_ranked: bool = True
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,14 @@ class ScoredRelease:
         return {name: point for name, (_, point) in latest.items()}
 
     def baselines_beside(self, point: Point) -> dict[str, Point]:
-        """Returns the baselines that were scored on the very same histories."""
+        """Returns the ranked baselines that were scored on the very same histories.
+
+        One that groups items as the labels do stays level, however hard a release is for a model.
+        """
         return {
-            name: other for name, _, other in self._all_points if is_baseline(name) and other.board_id == point.board_id
+            name: other
+            for name, _, other in self._all_points
+            if is_baseline(name) and other.is_ranked and other.board_id == point.board_id
         }
 
     @cached_property
@@ -100,6 +106,7 @@ def _point_of(row: Row, version: str, setup: str) -> Point:
         board_id=run.board_id,
         measure={name: value for name, value in run.board.items() if name not in _DIFFERS_BY_RELEASE},
         setup=setup,
+        is_ranked=row.marks.is_ranked,
     )
 
 

@@ -48,6 +48,7 @@ class Outlook:
     window_start: str | None = None
     eligible_users: int = 0
     expected_cohorts: int = 0
+    releasable_items: int = 0
     releasable_share: float | None = None  # of the views, on items that would stand clear of the noise
     segments: dict[str, int] | None = None
     affordable_epsilon: float | None = None
@@ -75,6 +76,7 @@ def outlook_of(
             outlook.warnings.append(f"A build would stop. {cause}")
         eligible = make_panels(warehouse, config)
         outlook.releasable_share = _count_items(warehouse, config, rho["items"])
+        outlook.releasable_items = warehouse.value("select count(*) from item_counts where is_common")
         if config.users:
             warehouse.put_parts("user_segments", read_segments(config, inputs.input("user_files"), user_secret))
             outlook.segments = _segment_sizes(warehouse, max(COHORTS_A_SEGMENT * config.cohorts.min_users, cohort_size))

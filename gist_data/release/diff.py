@@ -60,6 +60,9 @@ def diff(old: Release, new: Release) -> dict[str, Any]:
         reason += (
             f" Of the categories, {len(added)} are new and {len(removed)} are gone, which may move scores a little."
         )
+    empty_in_one = set(successors.values()) & (set(old_categories.index) ^ set(new_categories.index))
+    if comparable == "same_scale" and empty_in_one:
+        reason += f" Only one of them has items in {len(empty_in_one)} of the categories, which may move scores."
     return {
         "old": old.title,
         "new": new.title,

@@ -64,7 +64,10 @@ def _how_to_fix(error: duckdb.Error, table: Table) -> str:
         nearest = suggest(missing[1], table.types)
         return f"The {owner} has no column '{missing[1]}'. {nearest} Text goes in single quotes."
     if isinstance(error, duckdb.ConversionException):  # its message would quote the log
-        return "It uses a column of text as a number or a flag. Compare text with text, as in action = 'like'."
+        return (
+            "It mixes text with a number or a flag. Compare text with text, as in action = 'like'. If times are "
+            "stored as seconds, compare them with seconds, as in time >= epoch(date '2026-04-01')."
+        )
     return f"{first_line(error)} Write a SQL condition on the {owner}'s columns, such as {example}."
 
 

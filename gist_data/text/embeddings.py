@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gist_data.config import Embedding
-from gist_data.display.progress import track
+from gist_data.display.progress import say, track
 from gist_data.storage.cache import Cache, OverlayCache, user_cache
 from gist_data.storage.files import digest
 from gist_data.text.int8 import encode_with_int8
@@ -70,6 +70,8 @@ class Embedder:
             missing += [text for key, text in by_key.items() if key not in stored]
         missing.sort(key=lambda text: (len(text), text))  # texts of similar length fill their batches
         batches = [missing[start : start + _TEXTS_PER_TASK] for start in range(0, len(missing), _TEXTS_PER_TASK)]
+        if len(batches) > 1:
+            say(f"  Embedding {len(missing):,} texts, which are cached for the next time")
         if batches:
             encoded = self._mapper(functools.partial(_encode, self.settings, self.revision), batches)
             for index, vectors in enumerate(track(encoded, total=len(batches), label="Embedding batches")):

@@ -99,3 +99,14 @@ def test_diff_says_what_changed_and_whether_scores_compare(release, built_config
     result = gist("diff", release, new, "--json").json
     assert (result["comparability"], list(result["settings"])) == (comparability, [setting] if setting else [])
     assert result["reason"] in gist("diff", release, new).out
+
+
+def test_a_category_with_no_item_is_not_counted_and_diff_names_the_gap(release, built_config):
+    built_config.write_text(built_config.read_text().replace("total_histories = 60", "total_histories = 1"))
+    few = build(built_config, "2.0.0")
+    counts = json.loads((few / "manifest.json").read_text())["counts"]
+    in_use = pd.read_parquet(few / "labels/items.parquet")["category_id"].nunique()
+    assert counts["categories_with_items"] == in_use < counts["categories"]
+    assert f"items in {in_use} " in (few / "README.md").read_text()
+    reason = gist("diff", release, few, "--json").json["reason"]
+    assert f"Only one of them has items in {counts['categories'] - in_use} of the categories" in reason

@@ -102,7 +102,7 @@ def _rows(finder: Finder, results: Path, base: str, new: str) -> list[Row]:
         hint = f" To compare an older run, name its file: {run_path(results, older[0])}." if older else ""
         raise GistError(
             f"The latest runs of {base} and {new} were measured differently, so their histories cannot be paired: "
-            f"{_differences(*pair)}. Evaluate both on one release with the same options.{hint}"
+            f"{_differences(*pair)}. Evaluate both on one release, with the same -n and other options.{hint}"
         )
     board = [*pair, *(run for run in finder.boards[pair[0].board_id] if run.id not in {pair[0].id, pair[1].id})]
     marker = pooled_marker_of(board, board)

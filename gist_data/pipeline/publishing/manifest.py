@@ -113,6 +113,9 @@ def _counts(build: Build, source: SourceCounts) -> dict[str, Any]:
         "future_events": warehouse.value("select count(*) from history_events where period = 1"),
         "items": warehouse.value("select count(distinct item_key) from history_events"),
         "categories": taxonomy["categories"] - len(excluded["category_ids"]),
+        "categories_with_items": warehouse.value(
+            "select count(distinct category_id) from item_categories semi join history_events using (item_key)"
+        ),
         "excluded": {name: excluded[name] for name in ("items", "near_items")},
         **({"segments": segments} if segments else {}),
         "splits": {split: by_split.get(split, {"histories": 0, "events": 0}) for split in SPLITS},

@@ -35,7 +35,7 @@ def _compute(inputs: StageInputs) -> Summary:
             return summary
         more_noise = more_noise.against(findings)
         say(f"  {worst_of(findings).in_words}")
-        say(f"  Trying {more_noise.items:g} times the least noise on items, and {more_noise.tastes:g} times on tastes")
+        say(f"  Trying more noise: {more_noise.items:g}x on the items' counts, and {more_noise.tastes:g}x on tastes")
     raise too_few_items(
         inputs, "the privacy audit does not pass with any noise that leaves items to draw", more_noise.items
     )

@@ -14,7 +14,7 @@ def _compute(inputs: StageInputs) -> Summary:
 STAGE = Stage(
     name="panels",
     group="users",
-    description="Who has a say in the release, and the control, which has none.",
+    description="The users whom histories are modelled on, and the control, which is held out.",
     compute=_compute,
     upstream=("windows",),
     settings=("panels.control", "cohorts.min_events", "cohorts.min_users"),
