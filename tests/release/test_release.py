@@ -109,4 +109,5 @@ def test_a_category_with_no_item_is_not_counted_and_diff_names_the_gap(release, 
     assert counts["categories_with_items"] == in_use < counts["categories"]
     assert f"items in {in_use} " in (few / "README.md").read_text()
     reason = gist("diff", release, few, "--json").json["reason"]
-    assert f"Only one of them has items in {counts['categories'] - in_use} of the categories" in reason
+    before = pd.read_parquet(release / "labels/items.parquet")["category_id"].nunique()
+    assert f"Only one of them has items in {before - in_use} of the categories" in reason
