@@ -75,8 +75,7 @@ def train_one_epoch(
     losses = []
     for text in order.sample(texts, len(texts)):
         tokens = weights.tokenizer(text, return_tensors="pt").input_ids
-        with torch.autocast("cpu", torch.bfloat16):
-            loss = weights.model(tokens, labels=tokens).loss
+        loss = weights.model(tokens, labels=tokens).loss
         loss.backward()
         optimiser.step()
         optimiser.zero_grad()
@@ -85,8 +84,7 @@ def train_one_epoch(
 
 
 def p_value(weights: Weights, public: Benchmark, twin: Benchmark) -> float:
-    with torch.autocast("cpu", torch.bfloat16):
-        return likelihood_probe(public, twin, weights, count=100)["p_value"]
+    return likelihood_probe(public, twin, weights, count=100)["p_value"]
 
 
 def main() -> None:
