@@ -64,8 +64,8 @@ def advice_for(measure: str, build: Circumstances, *, limit: float = 0) -> str:
     if _members_to_spare(build, Change("")) < _MEMBERS_TO_SPARE:
         return _for_noise(build)
     return (
-        "The noise does not explain this difference, so no setting will help. Histories are simpler than your users "
-        "in this respect, so check a gain that depends on it with `evaluate --real`."
+        "For this measure the noise is not the cause, and no setting will help. Histories are simpler than your "
+        "users in this respect, so check a gain that depends on it with `evaluate --real`."
     )
 
 

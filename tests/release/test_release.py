@@ -109,5 +109,8 @@ def test_a_category_with_no_item_is_not_counted_and_diff_names_the_gap(release, 
     assert counts["categories_with_items"] == in_use < counts["categories"]
     assert f"items in {in_use} " in (few / "README.md").read_text()
     reason = gist("diff", release, few, "--json").json["reason"]
-    before = pd.read_parquet(release / "labels/items.parquet")["category_id"].nunique()
-    assert f"Only one of them has items in {before - in_use} of the categories" in reason
+    before, after = (
+        set(pd.read_parquet(folder / "data").merge(pd.read_parquet(folder / "labels/items.parquet"))["category_id"])
+        for folder in (release, few)
+    )
+    assert f"Only one of them has items in {len(before - after)} of the categories" in reason
