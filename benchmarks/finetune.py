@@ -91,13 +91,14 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--epochs", type=int, default=3, help="at most; it stops at p < 0.001")
     arguments.add_argument("--keys", type=int, default=20)
+    arguments.add_argument("--json-lines", action="store_true", help="also train on the rows as JSON, which is slow")
     options = arguments.parse_args()
     folder = options.folder / "finetune"
     untouched = Weights(MODEL)
     public, twin = release_and_twin(folder, 0)
     events = sum(len(case.history) for case in public.cases)
     print(f"The release has {len(public.cases)} histories and {events:,} events.")
-    for layout in (as_json_lines, as_prompts):
+    for layout in (as_json_lines, as_prompts) if options.json_lines else (as_prompts,):
         trained = copy.deepcopy(untouched)
         order = random.Random(0)
         rows = []
