@@ -55,13 +55,14 @@ def requests(folder: Path, videos: pd.DataFrame) -> list[tuple[str, str]]:
     write_histories(data, videos, histories=60, events=1_000)
     rows = []
     with ChatServer(topic_profiler(topics), 0.05) as model, ChatServer(topic_judge(topics), 0.05) as judge:
-        settings = {"base_url": model.url, "concurrency": 32, "results": folder / "results"}
+        # `strict` asks the judge what GISTBench's evaluator does.
+        settings = {"protocol": "strict", "base_url": model.url, "concurrency": 32, "results": folder / "results"}
         gist_data.evaluate(data, "start-up", n=1, **settings)  # derives the labels, and loads the libraries
         for name, judging in (("embedding", {}), ("LLM", {"judge": "judge", "judge_base_url": judge.url})):
             model.requests.clear()
             started = time.perf_counter()
             # Count only the scored histories: those with an empty oracle are left out, and would flatter the means.
-            count = gist_data.evaluate(data, name, **settings, **judging)["histories"]
+            count = gist_data.evaluate(data, f"judged by {name}", **settings, **judging)["histories"]
             seconds = (time.perf_counter() - started) / count
             sent = model.requests + judge.requests
             characters = sum(len(request.prompt) for request in sent) / count
