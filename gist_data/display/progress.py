@@ -1,6 +1,7 @@
 """Messages and progress bars, all on standard error."""
 
 import re
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ Listener = Callable[[str], None]
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _SECONDS_BETWEEN_LINES = 10
+_showing_a_bar = threading.Lock()
 
 
 def printable(text: str) -> str:
@@ -79,10 +81,17 @@ def holding_messages() -> Iterator[list[str]]:
 
 
 def track(steps: Iterable[Step], *, total: int, label: str) -> Iterator[Step]:
-    """Yields the steps under a bar on a terminal, and with a line now and then anywhere else."""
-    if _console.is_terminal:
-        with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=_console, transient=True) as bar:
-            yield from bar.track(steps, total=total, description=printable(label).replace("[", r"\["))
+    """Yields the steps under a bar on a terminal, and with a line now and then anywhere else.
+
+    Only one bar is shown at a time. Each takes over the output streams, and two could give them back out of order.
+    """
+    if _console.is_terminal and _showing_a_bar.acquire(blocking=False):
+        try:
+            columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+            with Progress(*columns, console=_console, transient=True) as bar:
+                yield from bar.track(steps, total=total, description=printable(label).replace("[", r"\["))
+        finally:
+            _showing_a_bar.release()
         return
     last_line = time.monotonic()
     for done, step in enumerate(steps, start=1):

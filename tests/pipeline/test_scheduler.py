@@ -1,7 +1,11 @@
+import io
+import sys
 import threading
 
 import pytest
+from rich.console import Console
 
+from gist_data.display import progress
 from gist_data.display.progress import hearing_warnings, thread_pool, warn
 from gist_data.pipeline.build import open_build
 from gist_data.pipeline.scheduler import Scheduler
@@ -91,3 +95,13 @@ def test_no_llm_is_asked_ahead_of_the_checks(configure):
     ).config
     waiting = {name for name, stage in STAGES.items() if not stage.may_run_ahead(config)}
     assert waiting == {"noisy_items", "cohorts", "taxonomy", "item_pools", "validity"}
+
+
+def test_progress_bars_that_overlap_give_the_output_back(monkeypatch):
+    terminal = io.StringIO()
+    monkeypatch.setattr(progress, "_console", Console(file=terminal, force_terminal=True))
+    streams = sys.stdout, sys.stderr
+    first, second = (progress.track(range(2), total=2, label=label) for label in ("First", "Second"))
+    assert (next(first), next(second), list(first), list(second)) == (0, 0, [1], [1])
+    assert (sys.stdout, sys.stderr) == streams
+    assert "First" in terminal.getvalue() and "Second" not in terminal.getvalue()
