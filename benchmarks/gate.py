@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.common import parser, print_table
+from benchmarks.common import benchmark_key, parser, print_table
 from benchmarks.labels import built
 from benchmarks.scoring import LABELS, readers_of
 from benchmarks.texts import mind
@@ -69,7 +69,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--runs", type=int, default=4, help="of each reader")
     options = arguments.parse_args()
-    os.environ["GIST_DATA_KEY"] = "benchmark key 0".ljust(32, ".")
+    os.environ["GIST_DATA_KEY"] = benchmark_key(0)
     texts, folder = mind(), options.folder / "gate"
     release, readers = built(folder, texts, LABELS["people"]), readers_of(texts)
 

@@ -1,6 +1,5 @@
 """The sides that audits compare: members, control users and histories, each as the events of one window."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from gist_data.engine.warehouse import Warehouse, statement
-from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule
+from gist_data.evidence import SIGNALS, UNASSIGNED, EvidenceRule, count_signals
 from gist_data.synthesis.participants import MAX_SAMPLED_EVENTS
 
 FEWEST_USERS = 10  # no figure is computed or published about a side with fewer
@@ -57,7 +56,7 @@ class Side:
     @cached_property
     def counts(self) -> NDArray:
         """Events by owner, category and signal."""
-        return self._count(self._cells * len(SIGNALS) + self.signal)
+        return self._count(self._cells, self.signal)
 
     def items(self, item_count: int) -> sparse.csr_array:
         """Returns a matrix with 1 where an owner has an item."""
@@ -71,16 +70,17 @@ class Side:
         """Marks interests by owner and category, by the evidence rule. An item counts once for each signal."""
         items = int(self.item.max()) + 1
         ordered = np.sort((self._cells * len(SIGNALS) + self.signal) * items + self.item)
-        counts = self._count(ordered[np.diff(ordered, prepend=-1) != 0] // items)
+        distinct = ordered[np.diff(ordered, prepend=-1) != 0] // items
+        counts = self._count(*np.divmod(distinct, len(SIGNALS)))
         return rule.is_interest(counts, counts.sum(axis=1, keepdims=True)) & (self.category_ids != UNASSIGNED)
 
     @property
     def _cells(self) -> NDArray:
         return self.owner.astype(np.int64) * len(self.category_ids) + self.category
 
-    def _count(self, cells_and_signals: NDArray) -> NDArray:
-        shape = (len(self), len(self.category_ids), len(SIGNALS))
-        return np.bincount(cells_and_signals, minlength=math.prod(shape)).reshape(shape).astype(np.int32)
+    def _count(self, cells: NDArray, signals: NDArray) -> NDArray:
+        owners, width = len(self), len(self.category_ids)
+        return count_signals(cells, signals, owners * width).reshape(owners, width, len(SIGNALS)).astype(np.int32)
 
     def _rows(self, rows: NDArray, owner: NDArray | None = None) -> "Side":
         owner = self.owner[rows] if owner is None else owner

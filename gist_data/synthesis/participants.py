@@ -95,7 +95,12 @@ def make_samples(
 
     Returns the events, in order, of the members whose key puts them in the `sequence_share`. One read serves both.
     """
-    warehouse.make("synthesis/sampled_users", size=SAMPLED_USERS, profiled_below=round(share * SAMPLE_RANGE))
+    warehouse.make(
+        "synthesis/sampled_users",
+        size=SAMPLED_USERS,
+        sample_range=SAMPLE_RANGE,
+        profiled_below=round(share * SAMPLE_RANGE),
+    )
     sequenced = warehouse.arrow(
         "select user_key from participants where panel = 'member' and user_key % $range < $below",
         range=SAMPLE_RANGE,

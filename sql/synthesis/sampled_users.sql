@@ -10,12 +10,12 @@ with candidates as not materialized (
     from panels
     left join participants on panels.user_key = participants.user_key
     -- Eligible users who were not profiled, since the log has more than enough, are not light.
-    where panels.user_key % 1000000007 < $profiled_below or not panels.is_eligible
+    where panels.user_key % $sample_range < $profiled_below or not panels.is_eligible
 ),
 
 -- This finds each group's first users without sorting all of them, which would hold a row for each in memory.
 first_users as (
-    select unnest(min_by(user_key, (user_key % 1000000007, user_key), $size)) as user_key
+    select unnest(min_by(user_key, (user_key % $sample_range, user_key), $size)) as user_key
     from candidates
     group by panel, is_light
 ),
@@ -25,7 +25,7 @@ ranked as (
         candidates.*,
         row_number() over (
             partition by candidates.panel, candidates.is_light
-            order by candidates.user_key % 1000000007, candidates.user_key
+            order by candidates.user_key % $sample_range, candidates.user_key
         ) as sample_rank
     from candidates
     semi join first_users on candidates.user_key = first_users.user_key
